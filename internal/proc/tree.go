@@ -1,0 +1,166 @@
+package proc
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+)
+
+// grace is how long a tree has between SIGTERM and SIGKILL.
+var grace = 3 * time.Second
+
+const killWait = 10 * time.Second
+
+// process is one row of the system's process table.
+type process struct {
+	pid, parent int
+	session     int
+	started     int64 // in the system's own unit; only ever compared
+	zombie      bool
+}
+
+// identity survives the reuse of a pid.
+type identity struct {
+	pid     int
+	started int64
+}
+
+// tree finds a command's processes in three ways, since each can be escaped
+// alone: by session, by descent, and by a marker in the environment.
+type tree struct {
+	leader int // 0 when only the marker is known
+	began  time.Time
+	marker []byte
+	member map[identity]bool // false: seen, and without the marker
+}
+
+func newTree(tag string) *tree {
+	return &tree{marker: []byte(marker(tag)), member: map[identity]bool{}}
+}
+
+// marker puts the tag in the variable's name, so that nested trees keep the outer mark.
+func marker(tag string) string {
+	sum := sha256.Sum256([]byte(tag))
+	return fmt.Sprintf("BLOOM_TREE_%X=1", sum[:10])
+}
+
+// EndTagged ends what is left of a tree that was run with the tag, perhaps by
+// a process that has since died. It returns once nothing is left.
+func EndTagged(tag string) error {
+	if tag == "" {
+		return nil
+	}
+	return newTree(tag).end()
+}
+
+// watch notes descendants while their line to the leader is unbroken, until
+// the leader exits or ctx ends. It reports whether ctx ended first.
+func (t *tree) watch(ctx context.Context, exited <-chan struct{}) (cancelled bool) {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		select {
+		case <-exited:
+			return false
+		case <-ctx.Done():
+			return true
+		case <-time.After(pause):
+			_, _ = t.living() // end reports a table that cannot be read
+		}
+	}
+}
+
+func (t *tree) end() error {
+	killAt := time.Now().Add(grace)
+	asked := map[int]bool{}
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		pids, err := t.living()
+		if err != nil {
+			return fmt.Errorf("list processes: %w", err)
+		}
+		overdue := time.Since(killAt)
+		var left []int
+		for _, pid := range pids {
+			var signal syscall.Signal // zero only probes
+			if overdue > 0 {
+				signal = syscall.SIGKILL
+			} else if !asked[pid] {
+				signal, asked[pid] = syscall.SIGTERM, true
+			}
+			// Another user's process (sudo) is beyond reach; waiting would not change that.
+			if err := syscall.Kill(pid, signal); !errors.Is(err, syscall.EPERM) || pid == t.leader {
+				left = append(left, pid)
+			}
+		}
+		if len(left) == 0 {
+			return nil
+		}
+		if overdue > killWait {
+			return fmt.Errorf("processes %v outlived SIGKILL", left)
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (t *tree) living() ([]int, error) {
+	// Pids cannot have gone full circle in an instant, so only the newest can be ours.
+	since := 0
+	if time.Since(t.began) < 500*time.Millisecond {
+		since = t.leader
+	}
+	table, err := processes(since)
+	if err != nil {
+		return nil, err
+	}
+	member := make(map[identity]bool, len(table))
+	sessions := map[int]bool{}
+	if t.leader != 0 {
+		sessions[t.leader] = true
+	}
+	for _, p := range table {
+		id := identity{p.pid, p.started}
+		ours, seen := t.member[id]
+		if !seen {
+			env := environment(p.pid)
+			if len(env) == 0 {
+				continue // unreadable, or in mid-exec: look again next time
+			}
+			ours = bytes.Contains(env, t.marker)
+		}
+		member[id] = ours
+		if ours && p.session == p.pid {
+			sessions[p.pid] = true
+		}
+	}
+	self := os.Getpid()
+	var pids []int
+	for _, p := range withDescendants(table, func(p process) bool {
+		return member[identity{p.pid, p.started}] || sessions[p.session]
+	}) {
+		member[identity{p.pid, p.started}] = true
+		if !p.zombie && p.pid != self {
+			pids = append(pids, p.pid)
+		}
+	}
+	t.member = member
+	return pids, nil
+}
+
+func withDescendants(table []process, isRoot func(process) bool) []process {
+	var found []process
+	children := map[int][]process{}
+	for _, p := range table {
+		if isRoot(p) {
+			found = append(found, p)
+		} else {
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].pid]...)
+	}
+	return found
+}

@@ -1,0 +1,122 @@
+// Package redact hides secrets in text before it is shown or stored.
+package redact
+
+import (
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Mask stands where a secret was.
+const Mask = "[redacted]"
+
+// Shorter values ("true", "none") would hide ordinary words.
+const minSecret = 8
+
+// Redactor hides known values and well-known shapes of token. It is safe for
+// concurrent use.
+type Redactor struct {
+	values []string // longest first
+	// starts has a bit for the first two bytes of everything worth a closer look.
+	starts [1 << 10]uint64
+}
+
+// FromEnv returns a Redactor for the values of the secret-looking variables in
+// environ, and the passwords of its URLs.
+func FromEnv(environ []string) *Redactor {
+	r := &Redactor{}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		if secretName(name) {
+			r.add(value)
+			// Output is often handled a line at a time.
+			for line := range strings.Lines(value) {
+				if len(line) > 2*minSecret {
+					r.add(line)
+				}
+			}
+		} else if strings.Contains(value, "@") {
+			if u, err := url.Parse(value); err == nil {
+				password, _ := u.User.Password()
+				r.add(password)
+			}
+		}
+	}
+	slices.SortFunc(r.values, func(a, b string) int { return len(b) - len(a) })
+	for _, s := range shapes {
+		r.mark(s.prefix)
+	}
+	r.mark(urlStart)
+	return r
+}
+
+func secretName(name string) bool {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(c rune) bool { return c == '_' || c == '-' })
+	if len(words) == 0 || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
+		return false
+	}
+	switch words[len(words)-1] {
+	case "FILE", "PATH", "DIR", "SOCK", "URL", "NAME", "TYPE", "CREDENTIALS":
+		return false // these say where a secret is
+	}
+	return slices.ContainsFunc(words, func(word string) bool {
+		switch word {
+		case "KEY", "APIKEY", "PASS", "PASSPHRASE", "PAT", "AUTH", "CREDENTIAL", "COOKIE", "WEBHOOK":
+			return true
+		}
+		return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD"}, func(end string) bool {
+			return strings.HasSuffix(word, end)
+		})
+	})
+}
+
+func (r *Redactor) add(value string) {
+	if value = strings.TrimSpace(value); len(value) >= minSecret && !slices.Contains(r.values, value) {
+		r.values = append(r.values, value)
+		r.mark(value)
+	}
+}
+
+func (r *Redactor) mark(start string) {
+	pair := uint(start[0])<<8 | uint(start[1])
+	r.starts[pair>>6] |= 1 << (pair & 63)
+}
+
+// String returns s with its secrets masked.
+func (r *Redactor) String(s string) string {
+	out, _ := r.scan(nil, []byte(s), 0, true)
+	return string(out)
+}
+
+// Writer returns a writer that masks secrets on their way to w, even one split
+// between writes. It holds back only an ending that may be the start of a
+// secret; Close writes that, and leaves w open.
+func (r *Redactor) Writer(w io.Writer) io.WriteCloser {
+	return &writer{redactor: r, to: w}
+}
+
+type writer struct {
+	redactor  *Redactor
+	to        io.Writer
+	held, out []byte
+	before    byte // the byte that came before held
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	w.held = append(w.held, p...)
+	return len(p), w.flush(false)
+}
+
+func (w *writer) Close() error { return w.flush(true) }
+
+func (w *writer) flush(final bool) error {
+	var used int
+	if w.out, used = w.redactor.scan(w.out[:0], w.held, w.before, final); used == 0 {
+		return nil
+	}
+	w.before = w.held[used-1]
+	w.held = append(w.held[:0], w.held[used:]...)
+	_, err := w.to.Write(w.out)
+	return err
+}
