@@ -1,0 +1,239 @@
+package gitstate
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/storage/memory"
+
+	"github.com/bloom/action/internal/flock"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/textfile"
+)
+
+const (
+	// packAbove is the number of objects past which one pack beats a file each.
+	packAbove = 200
+	// staleAfter is far longer than a live git holds a ref's lock file.
+	staleAfter = 3 * time.Second
+)
+
+// disk builds and reads loose objects in process, and leaves packs, refs and
+// the network to git, whose cost and locking go-git does not match.
+type disk struct {
+	*git.Repo
+	packed  *git.ObjectReader
+	writing atomic.Pointer[os.File]
+}
+
+// Disk returns the database of a real repository, for [New].
+func Disk(repo *git.Repo) git.Database {
+	return &disk{Repo: repo, packed: repo.ObjectReader()}
+}
+
+func (d *disk) Close() { d.packed.Close() }
+
+func (d *disk) Now() time.Time { return time.Now() }
+
+func (d *disk) Sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (d *disk) loosePath(hash Hash) string {
+	return filepath.Join(d.CommonDir, "objects", string(hash[:2]), string(hash[2:]))
+}
+
+func (d *disk) ReadObject(hash Hash) ([]byte, error) {
+	if !git.IsHash(string(hash)) {
+		return nil, git.ErrMissingObject
+	}
+	if data, err := d.readLoose(hash); err == nil {
+		return data, nil
+	}
+	return d.packed.Read(string(hash))
+}
+
+func (d *disk) readLoose(hash Hash) ([]byte, error) {
+	stored, err := os.ReadFile(d.loosePath(hash))
+	if err != nil {
+		return nil, err
+	}
+	reader, err := objfile.NewReader(bytes.NewReader(stored))
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	if _, _, err := reader.Header(); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(reader)
+}
+
+func (d *disk) WriteObjects(ctx context.Context, objects []git.Object) error {
+	if len(objects) > packAbove {
+		return d.writePack(ctx, objects)
+	}
+	for _, object := range objects {
+		if err := d.writeLoose(object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *disk) writeLoose(object git.Object) error {
+	path := d.loosePath(object.Hash)
+	// A fresh time keeps `git gc` from pruning an object that is about to be used again.
+	if now := time.Now(); os.Chtimes(path, now, now) == nil {
+		return nil
+	}
+	var stored bytes.Buffer
+	writer := objfile.NewWriter(&stored)
+	if err := writer.WriteHeader(objectType(object), int64(len(object.Data))); err != nil {
+		return err
+	}
+	if _, err := writer.Write(object.Data); err != nil {
+		return err
+	}
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	// New folders copy the mode of their parent, which keeps a group-shared repository writable.
+	if dir := filepath.Dir(path); os.Mkdir(dir, 0o777) == nil {
+		if parent, err := os.Stat(filepath.Dir(dir)); err == nil {
+			_ = os.Chmod(dir, parent.Mode())
+		}
+	}
+	return textfile.Replace(path, stored.Bytes(), 0o444)
+}
+
+func (d *disk) writePack(ctx context.Context, objects []git.Object) error {
+	storage := memory.NewStorage()
+	hashes := make([]plumbing.Hash, len(objects))
+	for i, object := range objects {
+		var err error
+		if hashes[i], err = storage.SetEncodedObject(inMemory(objectType(object), object.Data)); err != nil {
+			return err
+		}
+	}
+	var pack bytes.Buffer
+	if _, err := packfile.NewEncoder(&pack, storage, false).Encode(hashes, 0); err != nil {
+		return err
+	}
+	return d.AddPack(ctx, &pack)
+}
+
+func objectType(object git.Object) plumbing.ObjectType {
+	kind, _ := plumbing.ParseObjectType(object.Type)
+	return kind
+}
+
+func (d *disk) Exclusive(ctx context.Context, turn string) (func(), error) {
+	lock, err := flock.Acquire(ctx, d.DataDir(turn+".flock"))
+	if err != nil {
+		return nil, err
+	}
+	if turn != writeTurn {
+		return lock.Release, nil
+	}
+	d.writing.Store(lock.File)
+	return func() {
+		d.writing.Store(nil)
+		lock.Release()
+	}, nil
+}
+
+func (d *disk) UpdateRefs(ctx context.Context, updates []git.RefUpdate) error {
+	if len(updates) == 0 {
+		return nil
+	}
+	err := d.despiteStaleLocks(ctx, func() error { return d.Repo.UpdateRefs(ctx, d.writing.Load(), updates...) })
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(updates, func(u git.RefUpdate) bool { return u.Name == customPrefix+string(Notes) }) {
+		d.linkNotes(ctx)
+	}
+	d.Announce()
+	return nil
+}
+
+// linkNotes makes `git log --notes=bloom` work: git looks for notes under refs/notes/ only.
+func (d *disk) linkNotes(ctx context.Context) {
+	const link = "refs/notes/bloom"
+	if tip, err := d.Ref(link); err == nil && tip == "" {
+		_, _ = d.Run(ctx, "symbolic-ref", link, customPrefix+string(Notes))
+	}
+}
+
+func (d *disk) Fetch(ctx context.Context, remote string, refspecs []string) error {
+	return d.despiteStaleLocks(ctx, func() error { return d.Repo.Fetch(ctx, remote, refspecs...) })
+}
+
+func (d *disk) Push(ctx context.Context, remote string, updates []git.RefUpdate) error {
+	var work []Hash
+	for _, u := range updates {
+		if u.New != "" && carriesFiles(u.Name) {
+			work = append(work, u.New)
+		}
+	}
+	if err := d.PushLFS(ctx, remote, work); err != nil {
+		return err
+	}
+	return d.Repo.Push(ctx, remote, updates...)
+}
+
+func carriesFiles(ref string) bool {
+	for _, prefix := range []string{customPrefix, branchPrefix} {
+		if name, ours := strings.CutPrefix(ref, prefix); ours {
+			return strings.HasPrefix(name, workDir)
+		}
+	}
+	return true
+}
+
+// despiteStaleLocks runs update again once lock files that a dead git left on Bloom's own refs are gone.
+func (d *disk) despiteStaleLocks(ctx context.Context, update func() error) error {
+	err := update()
+	if err == nil || !strings.Contains(err.Error(), ".lock") {
+		return err
+	}
+	for _, dir := range []string{"refs/bloom", "refs/bloom-remote", "refs/heads/bloom", branchPrefix} {
+		_ = filepath.WalkDir(filepath.Join(d.CommonDir, dir), func(path string, _ fs.DirEntry, _ error) error {
+			if strings.HasSuffix(path, ".lock") {
+				d.removeIfStale(ctx, path)
+			}
+			return nil
+		})
+	}
+	return update()
+}
+
+func (d *disk) removeIfStale(ctx context.Context, path string) {
+	first, err := os.Stat(path)
+	for deadline := time.Now().Add(staleAfter); err == nil; err = d.Sleep(ctx, 20*time.Millisecond) {
+		if latest, err := os.Stat(path); err != nil || !latest.ModTime().Equal(first.ModTime()) {
+			return
+		}
+		if time.Since(first.ModTime()) > staleAfter || time.Now().After(deadline) {
+			_ = os.Remove(path)
+			return
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package gitstate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/bloom/action/internal/git"
+)
+
+// cachedTrees bounds the memory of a process that runs for days.
+const cachedTrees = 1024
+
+// objectReader is the database, or a draft of new objects laid over it.
+type objectReader interface {
+	read(hash Hash) ([]byte, error)
+	tree(hash Hash) ([]object.TreeEntry, error)
+}
+
+type objectCache struct {
+	db    git.Database
+	mu    sync.Mutex
+	trees map[Hash][]object.TreeEntry
+}
+
+func (c *objectCache) read(hash Hash) ([]byte, error) { return c.db.ReadObject(hash) }
+
+func (c *objectCache) tree(hash Hash) ([]object.TreeEntry, error) {
+	c.mu.Lock()
+	entries, ok := c.trees[hash]
+	c.mu.Unlock()
+	if ok || hash == "" {
+		return entries, nil
+	}
+	data, err := c.read(hash)
+	if err != nil {
+		return nil, err
+	}
+	var tree object.Tree
+	if err := tree.Decode(inMemory(plumbing.TreeObject, data)); err != nil {
+		return nil, fmt.Errorf("tree %s is damaged: %w", hash, err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.trees == nil || len(c.trees) >= cachedTrees {
+		c.trees = map[Hash][]object.TreeEntry{}
+	}
+	c.trees[hash] = tree.Entries
+	return tree.Entries, nil
+}
+
+// draft collects new objects so that a refused operation writes nothing.
+type draft struct {
+	base    *objectCache
+	objects []git.Object
+	data    map[Hash][]byte
+	trees   map[Hash][]object.TreeEntry
+}
+
+func (s *Store) newDraft() *draft {
+	return &draft{base: s.objects, data: map[Hash][]byte{}, trees: map[Hash][]object.TreeEntry{}}
+}
+
+func (d *draft) read(hash Hash) ([]byte, error) {
+	if data, ok := d.data[hash]; ok {
+		return data, nil
+	}
+	return d.base.read(hash)
+}
+
+func (d *draft) tree(hash Hash) ([]object.TreeEntry, error) {
+	if entries, ok := d.trees[hash]; ok {
+		return entries, nil
+	}
+	return d.base.tree(hash)
+}
+
+func (d *draft) add(kind plumbing.ObjectType, data []byte) Hash {
+	hash := Hash(plumbing.ComputeHash(kind, data).String())
+	if _, known := d.data[hash]; !known {
+		d.data[hash] = data
+		d.objects = append(d.objects, git.Object{Hash: hash, Type: kind.String(), Data: data})
+	}
+	return hash
+}
+
+func (d *draft) addTree(entries []object.TreeEntry) (Hash, error) {
+	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(sortKey(a), sortKey(b)) })
+	var encoded encodedObject
+	if err := (&object.Tree{Entries: entries}).Encode(&encoded); err != nil {
+		return "", err
+	}
+	hash := d.add(plumbing.TreeObject, encoded.Bytes())
+	d.trees[hash] = entries
+	return hash, nil
+}
+
+// sortKey follows git, which orders a folder as if its name ended in a slash.
+func sortKey(entry object.TreeEntry) string {
+	if entry.Mode == filemode.Dir {
+		return entry.Name + "/"
+	}
+	return entry.Name
+}
+
+// skipCI keeps Bloom's commits from starting workflows where they travel as branches.
+const skipCI = "[skip ci]"
+
+func (d *draft) addCommit(tree, parent Hash, actor string, when time.Time, subject, trailers string) (Hash, error) {
+	who := object.Signature{Name: oneLine(strings.NewReplacer("<", "", ">", "").Replace(actor)), Email: "bloom@localhost", When: when}
+	commit := object.Commit{
+		Author: who, Committer: who, TreeHash: plumbing.NewHash(string(tree)),
+		Message: strings.TrimSpace(oneLine(subject)+"\n\n"+skipCI+"\n\n"+trailers) + "\n",
+	}
+	if parent != "" {
+		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(string(parent))}
+	}
+	var encoded encodedObject
+	if err := commit.Encode(&encoded); err != nil {
+		return "", err
+	}
+	return d.add(plumbing.CommitObject, encoded.Bytes()), nil
+}
+
+type commit struct {
+	tree, parent Hash
+	message      string
+	author       object.Signature
+}
+
+func readCommit(objects objectReader, hash Hash) (commit, error) {
+	data, err := objects.read(hash)
+	if err != nil {
+		return commit{}, err
+	}
+	var decoded object.Commit
+	if err := decoded.Decode(inMemory(plumbing.CommitObject, data)); err != nil {
+		return commit{}, fmt.Errorf("commit %s is damaged: %w", hash, err)
+	}
+	c := commit{tree: Hash(decoded.TreeHash.String()), message: decoded.Message, author: decoded.Author}
+	if len(decoded.ParentHashes) > 0 {
+		c.parent = Hash(decoded.ParentHashes[0].String())
+	}
+	return c, nil
+}
+
+func oneLine(text string) string {
+	const limit = 160
+	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f }), " "))
+	if len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return string(runes)
+}

@@ -1,0 +1,63 @@
+package gitstate
+
+import (
+	"context"
+	"strings"
+
+	"github.com/bloom/action/internal/git"
+)
+
+const workDir = "work/"
+
+// SaveWork keeps a commit under refs/bloom/work/name and queues it for the
+// remote, along with the operations that refer to it.
+func (s *Store) SaveWork(ctx context.Context, name string, work Hash, ops ...Op) error {
+	stamped, err := s.stamp(ops)
+	if err != nil {
+		return err
+	}
+	return s.writeLocal(ctx, stamped, func(d *draft) ([]git.RefUpdate, error) {
+		// The ref holds a child of the work, which can say [skip ci] where the work cannot.
+		tree, err := d.addTree(nil)
+		if err != nil {
+			return nil, err
+		}
+		update := git.RefUpdate{Name: s.localPrefix + workDir + name}
+		if update.New, err = d.addCommit(tree, work, s.options.Actor, s.Now(), "Keep the work of "+name, ""); err != nil {
+			return nil, err
+		}
+		update.Old, err = s.db.Ref(update.Name)
+		return []git.RefUpdate{update}, err
+	})
+}
+
+// Work returns, by name, the saved commits whose names start with prefix, which
+// is empty or ends in a slash.
+func (s *Store) Work(prefix string) (map[string]Hash, error) {
+	work := map[string]Hash{}
+	for _, root := range []string{s.agreedPrefix() + workDir, s.localPrefix + workDir} {
+		refs, err := s.db.Refs(root + prefix)
+		if err != nil {
+			return nil, err
+		}
+		for ref, hash := range refs {
+			c, err := readCommit(s.objects, hash)
+			if err != nil {
+				return nil, err
+			}
+			work[strings.TrimPrefix(ref, root)] = c.parent
+		}
+	}
+	return work, nil
+}
+
+// addWork sends the queued work refs. With a remote, a clone holds one only until it is accepted.
+func (s *Store) addWork(out *outgoing) error {
+	queued, err := s.db.Refs(s.localPrefix + workDir)
+	for ref, hash := range queued {
+		if err == nil {
+			err = s.add(out, strings.TrimPrefix(ref, s.localPrefix), hash)
+		}
+	}
+	return err
+}
