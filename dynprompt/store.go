@@ -1,0 +1,131 @@
+package dynprompt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bloom/action/gitstate"
+)
+
+// Operations has one value of each kind of operation, for [gitstate.Options].
+func Operations() []gitstate.Op { return []gitstate.Op{&Store{}, &Archive{}, &SetContext{}} }
+
+// A Draft is a prompt that is yet to be stored.
+type Draft struct {
+	ID string
+	// File is changed by [NewStore].
+	File    *File
+	Changes string
+	// These take the place of the file's own keys, where they are set.
+	Agent, Phase, ExpiresAfter, CreatedBy string
+	StepIndices                           []int
+}
+
+// Store is the operation that adds a version. It numbers the version when it is
+// applied, so that two writers at once get two versions.
+//
+// A revision that names neither phase nor step_indices covers the same tasks as
+// the version before it, and one without agent keeps that version's.
+type Store struct {
+	PlanID  string   `json:"plan_id"`
+	ID      string   `json:"id"`
+	Content string   `json:"content"`
+	Changes string   `json:"changes,omitempty"`
+	Tasks   []string `json:"tasks,omitempty"`
+
+	stored Version
+}
+
+// NewStore checks a draft, and pins its step_indices to the plan's tasks as they are now.
+func NewStore(draft Draft, plan Plan) (*Store, error) {
+	if err := CheckID(draft.ID); err != nil {
+		return nil, err
+	}
+	file := draft.File
+	if strings.TrimSpace(file.Body.Text) == "" {
+		return nil, errors.New("the prompt is empty; write its instructions below the frontmatter")
+	}
+	for _, key := range [][2]string{
+		{"agent", draft.Agent}, {"created_by", draft.CreatedBy}, {"plan_id", plan.ID},
+		{"phase", draft.Phase}, {"expires_after", draft.ExpiresAfter},
+	} {
+		if key[1] != "" {
+			file.set(key[0], textNode(key[1]))
+		}
+	}
+	if draft.StepIndices != nil {
+		file.set("step_indices", numbersNode(draft.StepIndices))
+	}
+	content, err := file.encode()
+	if err != nil {
+		return nil, err
+	}
+	if file, err = Parse(file.Body.Name, content); err != nil {
+		return nil, err
+	}
+	op := &Store{PlanID: plan.ID, ID: draft.ID, Content: string(content), Changes: draft.Changes}
+	for _, index := range file.StepIndices {
+		op.Tasks = append(op.Tasks, plan.taskAt(index))
+	}
+	return op, nil
+}
+
+// Stored returns the version that the operation made when it was last applied.
+func (s *Store) Stored() Version { return s.stored }
+
+// Log implements [gitstate.Op].
+func (*Store) Log() gitstate.Log { return gitstate.Prompts }
+
+// Kind implements [gitstate.Op].
+func (*Store) Kind() string { return "prompt-store" }
+
+// Summary implements [gitstate.Op].
+func (s *Store) Summary() string { return fmt.Sprintf("Store prompt %s v%d", s.ID, s.stored.Version) }
+
+// Apply implements [gitstate.Op].
+func (s *Store) Apply(tx *gitstate.Tx) error {
+	file, err := Parse(s.ID, []byte(s.Content))
+	if err = cmp.Or(CheckID(s.ID), err); err != nil {
+		return gitstate.Refuse("%w", err)
+	}
+	versions, err := history(tx, historyPath(s.PlanID, s.ID))
+	if err != nil {
+		return err
+	}
+	version := Version{ID: s.ID, Changes: s.Changes, StoredAt: tx.Time, StoredBy: tx.Actor, Tasks: s.Tasks}
+	if len(versions) > 0 && file.inherit(versions[len(versions)-1].Frontmatter) {
+		version.Tasks = versions[len(versions)-1].Tasks
+	}
+	file.PlanID, file.Version = s.PlanID, len(versions)+1
+	file.set("version", plainNode(strconv.Itoa(file.Version)))
+	file.unarchive()
+	content, err := file.encode()
+	if err != nil {
+		return err
+	}
+	version.Frontmatter = file.Frontmatter
+	s.stored = version
+	tx.Put(version.path(), content)
+	return gitstate.Save(tx, historyPath(s.PlanID, s.ID), append(versions, version))
+}
+
+// inherit fills in what a revision leaves out, and reports whether that includes its tasks.
+func (f *File) inherit(previous Frontmatter) (sameTasks bool) {
+	if f.Agent == "" && previous.Agent != "" {
+		f.Agent = previous.Agent
+		f.set("agent", textNode(f.Agent))
+	}
+	if f.Phase != "" || f.StepIndices != nil {
+		return false
+	}
+	if f.Phase = previous.Phase; f.Phase != "" {
+		f.set("phase", textNode(f.Phase))
+	}
+	if f.StepIndices = previous.StepIndices; f.StepIndices != nil {
+		f.set("step_indices", numbersNode(f.StepIndices))
+	}
+	return true
+}
