@@ -1,0 +1,7 @@
+- id: bloom-validate
+  name: Validate Bloom prompts and plans
+  description: Checks prompt templates, .prompt.md files and tasks.yaml.
+  entry: bloom prompt validate --quiet --
+  language: golang
+  files: '\.prompt\.md$|(^|/)prompts/.*\.md$|(^|/)tasks\.yaml$'
+  exclude: '(^|/)(README|CAPABILITY_MAPPING)\.md$'

@@ -1,0 +1,55 @@
+package hooks
+
+import (
+	"bytes"
+	"embed"
+	"os"
+	"strings"
+
+	"github.com/bloom/action/internal/lint"
+	"github.com/bloom/action/internal/shellquote"
+)
+
+const (
+	preCommit            = "pre-commit"
+	postCommit           = "post-commit"
+	postMerge            = "post-merge"
+	postReceive          = "post-receive"
+	referenceTransaction = "reference-transaction"
+)
+
+const header = "#!/bin/sh\n# Written by `bloom hooks install`; `bloom hooks uninstall` removes it.\n"
+
+//go:embed scripts/*.sh
+var scripts embed.FS
+
+// script returns the hook called name. previousDir is a shell word.
+func script(name, previousDir, executable string) []byte {
+	variables := "bloom=" + shellquote.Quote(executable) + "\n[ -x \"$bloom\" ] || bloom=bloom\n"
+	switch name {
+	case preCommit:
+		patterns := "patterns=" + shellquote.Quote(strings.Join(lint.Patterns(), " ")) + "\n"
+		return assemble(name, previousDir, variables+patterns, "pre-commit")
+	case referenceTransaction:
+		return assemble(name, previousDir, variables, "reference-transaction", "advance")
+	}
+	return assemble(name, previousDir, variables, "after", "advance")
+}
+
+func forwardingScript(name, previousDir string) []byte {
+	return assemble(name, previousDir, "", "forward")
+}
+
+func assemble(name, previousDir, variables string, parts ...string) []byte {
+	text := []byte(header + "previous=" + previousDir + "/" + name + "\n" + variables)
+	for _, part := range parts {
+		body, _ := scripts.ReadFile("scripts/" + part + ".sh") // It is embedded.
+		text = append(append(text, '\n'), body...)
+	}
+	return text
+}
+
+func isOurs(path string) bool {
+	text, err := os.ReadFile(path)
+	return err == nil && bytes.HasPrefix(text, []byte(header))
+}

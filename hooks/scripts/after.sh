@@ -1,0 +1,2 @@
+[ ! -x "$previous" ] || "$previous" "$@"
+status=$?

@@ -1,0 +1,1 @@
+[ ! -x "$previous" ] || exec "$previous" "$@"
