@@ -35,8 +35,8 @@ type Version struct {
 	Frontmatter
 	// Changes says how this version differs from the one before.
 	Changes  string    `json:"changes,omitempty"`
-	StoredAt time.Time `json:"stored_at"`
-	StoredBy string    `json:"stored_by"`
+	StoredAt time.Time `json:"stored_at,omitzero"`
+	StoredBy string    `json:"stored_by,omitempty"`
 	// Tasks holds the id that each of StepIndices had when the version was
 	// stored, or "" if the plan had no such task.
 	Tasks    []string  `json:"tasks,omitempty"`
