@@ -1,0 +1,60 @@
+description: Claude Code
+install: npm install -g @anthropic-ai/claude-code
+command:
+  - claude
+  - -p
+  - [--output-format, stream-json, --verbose]
+  - "{{permissions}}"
+  - [--model, "{{model}}"]
+  - [--resume, "{{session}}"]
+  - [--max-budget-usd, "{{max_usd}}"]
+  - [--mcp-config, "{{mcp_file}}"]
+  - "{{extra_args}}"
+permissions:
+  allows: Any command, any file and the network, as you, without asking.
+  args: [--dangerously-skip-permissions]
+  refuses_root: true
+strict:
+  allows: Edits in its worktree, git, bloom, and what your Claude settings allow. Other commands are denied.
+  args: [--permission-mode, acceptEdits, --allowedTools, "Bash(git:*)", "Bash(bloom:*)", "Bash({{bloom}}:*)", mcp__bloom]
+interactive: [claude, [--model, "{{model}}"], [--resume, "{{session}}"], [--, "{{prompt}}"]]
+capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
+  supportsWebSearch, supportsWebFetch, supportsSystemPrompt, supportsAppendSystemPrompt]
+events:
+  - when: {type: system, subtype: init}
+    session: session_id
+  - when: {type: system, subtype: api_retry}
+    retrying: error
+    status: error_status
+  - when: {type: rate_limit_event, rate_limit_info.status: rejected}
+    retry_at: rate_limit_info.resetsAt
+  - when: {type: assistant, error: ""}
+    text: message.content.#(type=="text")#.text
+    tool: message.content.#(type=="tool_use").name
+    tool_input: message.content.#(type=="tool_use").input
+    usage:
+      covers: request
+      id: message.id
+      tokens: [message.usage.input_tokens, message.usage.output_tokens,
+        message.usage.cache_read_input_tokens, message.usage.cache_creation_input_tokens]
+  - when: {type: user}
+    tool_output: message.content.#(type=="tool_result").content
+  # The result's `usage` is zero after a budget stop; `modelUsage` is always right.
+  - when: {type: result}
+    warning: permission_denials.#.tool_name
+    warning_prefix: "permission denied: "
+    usage:
+      covers: session
+      usd: total_cost_usd
+      tokens: ["modelUsage.@values.#.inputTokens", "modelUsage.@values.#.outputTokens",
+        "modelUsage.@values.#.cacheReadInputTokens", "modelUsage.@values.#.cacheCreationInputTokens"]
+  # A failed API call has the subtype "success"; only is_error tells.
+  - when: {type: result, is_error: "false"}
+    means: finished
+  - when: {type: result, is_error: "true"}
+    error: "[result,errors,subtype]|@flatten|0"
+    status: api_error_status
+  - when: {type: result, subtype: error_max_budget_usd}
+    means: over_budget
+stderr:
+  - {match: No conversation found with session ID, means: session_lost}

@@ -1,0 +1,53 @@
+description: OpenAI Codex
+install: npm install -g @openai/codex
+command:
+  - codex
+  - exec
+  # Without -C a resumed conversation goes back to the directory it began in.
+  - [--json, -C, "{{dir}}"]
+  - "{{permissions}}"
+  - [--model, "{{model}}"]
+  - [-c, "mcp_servers.bloom.command={{mcp_command}}", -c, "mcp_servers.bloom.args={{mcp_args}}",
+     -c, "mcp_servers.bloom.env_vars={{mcp_env_names}}"]
+  - "{{extra_args}}"
+  - [resume, "{{session}}"]
+  - "-"
+permissions:
+  allows: Any command, any file and the network, as you, without asking.
+  args: [--dangerously-bypass-approvals-and-sandbox]
+strict:
+  allows: Commands in Codex's sandbox, with no network. It writes only to its worktree, the repository's git directory and the temporary directory.
+  args: [--sandbox, workspace-write, [--add-dir, "{{git_dir}}"], [-c, 'mcp_servers.bloom.default_tools_approval_mode="approve"{{if_mcp}}']]
+interactive: [codex, [resume, "{{session}}"], [-C, "{{dir}}"], [--model, "{{model}}"], [--, "{{prompt}}"]]
+# Given any other id, Codex starts a new conversation and does not say so.
+session_pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
+  supportsWebSearch, supportsSystemPrompt, supportsSessionFork, supportsStructuredOutput]
+events:
+  - when: {type: thread.started}
+    session: thread_id
+  - when: {type: item.completed, item.type: agent_message}
+    text: item.text
+  - when: {type: item.started, item.type: command_execution}
+    tool: '!"shell"'
+    tool_input: item.command
+  - when: {type: item.completed, item.type: command_execution}
+    tool_output: item.aggregated_output
+  - when: {type: item.completed, item.type: file_change}
+    tool: '!"edit"'
+    tool_input: item.changes.#.path
+  - when: {type: item.started, item.type: mcp_tool_call}
+    tool: item.tool
+    tool_input: item.arguments
+  # Neither kind of "error" ends the turn; only turn.failed does.
+  - when: {type: item.completed, item.type: error}
+    warning: item.message
+  - when: {type: error}
+    retrying: message
+  - when: {type: turn.failed}
+    error: error.message
+  - when: {type: turn.completed}
+    means: finished
+    usage: {covers: session, tokens: [usage.input_tokens, usage.output_tokens]}
+stderr:
+  - {match: no rollout found for thread id, means: session_lost}

@@ -1,0 +1,49 @@
+description: GitHub Copilot CLI
+install: npm install -g @github/copilot
+command:
+  - copilot
+  # Without -C a resumed conversation goes back to the directory it began in.
+  - [--output-format, json, --no-ask-user, -C, "{{dir}}"]
+  - "{{permissions}}"
+  - [--model, "{{model}}"]
+  # Copilot names its session only in its last event, too late after a crash.
+  - [--session-id, "{{new_session}}"]
+  - ["--resume={{session}}"]
+  - [--usage-output-file, "{{usage_file}}"]
+  - [--additional-mcp-config, "@{{mcp_file}}"]
+  - "{{extra_args}}"
+permissions:
+  allows: Any command, any file and the network, as you, without asking.
+  args: [--allow-all]
+strict:
+  allows: Any command, but Copilot denies one that names a URL, or a path outside its worktree, the repository's git directory and the temporary directory.
+  args: [--allow-all-tools, [--add-dir, "{{git_dir}}"]]
+interactive: [copilot, [-C, "{{dir}}"], [--model, "{{model}}"], ["--resume={{session}}"], ["--interactive={{prompt}}"]]
+capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
+  supportsWebSearch, supportsWebFetch]
+events:
+  - when: {type: assistant.message}
+    text: data.content
+  - when: {type: tool.execution_start}
+    tool: data.toolName
+    tool_input: data.arguments
+  - when: {type: tool.execution_complete}
+    tool_output: data.result.content
+    warning: data.error.message
+  - when: {type: model.call_failure}
+    retrying: data.errorMessage
+    status: data.statusCode
+  - when: {type: session.error}
+    error: data.message
+    status: data.statusCode
+  # After SIGTERM Copilot reports exit code 0.
+  - when: {type: abort}
+    error: '!"Copilot was interrupted"'
+  - when: {type: result, exitCode: "0"}
+    means: finished
+usage_file:
+  covers: session
+  tokens: ["modelMetrics.@values.#.usage.inputTokens", "modelMetrics.@values.#.usage.outputTokens"]
+stderr:
+  - {match: "No session, task, or name matched", means: session_lost}
+  - {match: No authentication information found, means: unauthorized}

@@ -1,0 +1,47 @@
+description: Gemini CLI
+install: npm install -g @google/gemini-cli
+command:
+  - gemini
+  - [--output-format, stream-json, --skip-trust]
+  - "{{permissions}}"
+  - [--model, "{{model}}"]
+  - [--resume, "{{session}}"]
+  - "{{extra_args}}"
+env:
+  GEMINI_CLI_SYSTEM_DEFAULTS_PATH: "{{mcp_file}}"
+  # --skip-trust comes too late for MCP servers.
+  GEMINI_CLI_TRUST_WORKSPACE: "true{{if_mcp}}"
+permissions:
+  allows: Any command, any file and the network, as you, without asking.
+  args: [--yolo]
+strict:
+  allows: Edits in its worktree, git, bloom, and what your Gemini policies allow. Other commands are denied.
+  args: [--approval-mode, auto_edit, "--allowed-tools=run_shell_command(git),run_shell_command(bloom),run_shell_command({{bloom}})"]
+interactive: [gemini, [--model, "{{model}}"], [--resume, "{{session}}"], ["--prompt-interactive={{prompt}}"]]
+capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
+  supportsWebSearch, supportsWebFetch]
+events:
+  - when: {type: init}
+    session: session_id
+  - when: {type: message, role: assistant}
+    text_delta: content
+  - when: {type: tool_use}
+    tool: tool_name
+    tool_input: parameters
+  - when: {type: tool_result}
+    tool_output: output
+    warning: error.message
+  - when: {type: error}
+    warning: message
+  - when: {type: result}
+    usage: {covers: turn, tokens: [stats.total_tokens]}
+  - when: {type: result, status: success}
+    means: finished
+  - when: {type: result, status: error}
+    error: error.message
+stderr:
+  - {match: ^Error resuming session, means: session_lost}
+  - {match: ^Attempt \d+ failed.*, means: retrying}
+  # The result event leaves out the status.
+  - {match: '^Error when talking to Gemini API.*? \w*Error: (.*)', means: retrying}
+  - {match: Please set an Auth method|you must specify the GEMINI_API_KEY, means: unauthorized}

@@ -1,0 +1,20 @@
+# Written from Goose's documentation and never run. Its events are not
+# documented, so it is read as plain text.
+description: Goose (untested)
+install: see https://block.github.io/goose
+command:
+  - goose
+  - run
+  - [--model, "{{model}}"]
+  - [--name, "{{new_session}}"]
+  - [--resume, --name, "{{session}}"]
+  - "{{extra_args}}"
+  - [--instructions, "-"]
+env:
+  GOOSE_MODE: auto
+permissions:
+  allows: Any command, any file and the network, as you, without asking.
+interactive: [goose, run, --interactive, [--model, "{{model}}"], [--resume, --name, "{{session}}"], ["--text={{prompt}}"]]
+capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsHumanQuestions, supportsAppendSystemPrompt]
+stderr:
+  - {match: '(?i)no session found|session not found', means: session_lost}

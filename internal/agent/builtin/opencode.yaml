@@ -1,0 +1,48 @@
+description: OpenCode
+install: npm install -g opencode-ai
+command:
+  - opencode
+  - run
+  # Without --title, OpenCode pays for a second request to think of one.
+  - [--format, json, --title, Bloom, --dir, "{{dir}}"]
+  # Its log is the only sign that it is retrying.
+  - [--print-logs, --log-level, ERROR]
+  - "{{permissions}}"
+  - [--model, "{{model}}"]
+  - [--session, "{{session}}"]
+  - "{{extra_args}}"
+env:
+  OPENCODE_CONFIG: "{{mcp_file}}"
+mcp_file: '{"mcp": {"bloom": {"type": "local", "command": {{mcp_argv}}, "environment": {{mcp_env}}}}}'
+permissions:
+  allows: Any command, any file and the network, as you, unless your OpenCode settings deny it.
+  args: [--auto]
+strict:
+  allows: What your OpenCode settings allow without asking. By default that is any command that names no path outside its worktree.
+interactive: [opencode, [--model, "{{model}}"], [--session, "{{session}}"], ["--prompt={{prompt}}"]]
+# Resumed from another directory, it works in the old one and then hangs.
+session_tied_to_dir: true
+capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
+  supportsWebFetch, supportsLSP]
+events:
+  - session: sessionID
+  - when: {type: text}
+    text: part.text
+  - when: {type: tool_use}
+    tool: part.tool
+    tool_input: part.state.input
+    tool_output: part.state.output
+    warning: part.state.error
+  - when: {type: step_finish}
+    usage:
+      covers: request
+      usd: part.cost
+      tokens: [part.tokens.input, part.tokens.output, part.tokens.reasoning, part.tokens.cache.read, part.tokens.cache.write]
+  - when: {type: step_finish, part.reason: stop}
+    means: finished
+  - when: {type: error}
+    error: "[error.data.message,error.name]|0"
+    status: error.data.statusCode
+stderr:
+  - {match: Session not found, means: session_lost}
+  - {match: 'message="stream error".* error\.error="(.*)"', means: retrying}

@@ -1,0 +1,141 @@
+package agent
+
+import (
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+const someUUID = "11111111-2222-4333-8444-555555555555"
+
+// replay runs a built-in definition on output recorded from its CLI.
+func replay(t *testing.T, name, sample, ending string, turn Turn) Result {
+	t.Helper()
+	base, err := filepath.Abs(filepath.Join("testdata", name, sample))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := define(t, name, "")
+	d.Permissions.RefusesRoot = false
+	d.Command = append(commandLine{{"sh", "-c", `cat "$0.stderr.txt" >&2 2>/dev/null; cat "$0.jsonl" 2>/dev/null; ` + ending, base}}, d.Command[1:]...)
+	turn.Dir = t.TempDir()
+	return d.Run(t.Context(), turn)
+}
+
+func TestRecordedOutput(t *testing.T) {
+	first := Usage{Tokens: 240, USD: 0.0016}
+	for _, c := range []struct {
+		agent, sample, ending string
+		want                  Outcome
+		usage                 Usage
+		detail                string
+	}{
+		{"claude", "success", "exit 0", Finished, first, ""},
+		{"claude", "resume", "exit 0", Finished, first, ""},
+		{"claude", "401", "sleep 60", Unauthorized, Usage{}, "401"},
+		{"claude", "429", "exit 0", RateLimited, Usage{}, "429"},
+		{"claude", "max-budget", "exit 1", Stopped, Usage{0.0008, 120}, "budget"},
+		{"claude", "sigterm", "exit 143", Failed, Usage{Tokens: 101}, "143"},
+		{"claude", "unknown-session", "exit 1", SessionLost, Usage{}, "No conversation"},
+		{"codex", "success", "exit 0", Finished, Usage{Tokens: 240}, ""},
+		{"codex", "resume", "exit 0", Finished, Usage{Tokens: 240}, ""},
+		{"codex", "401", "sleep 60", Unauthorized, Usage{}, "401"},
+		{"codex", "429", "exit 1", RateLimited, Usage{}, "429"},
+		{"codex", "sigterm", "exit 0", Failed, Usage{}, "without finishing"},
+		{"codex", "unknown-session", "exit 1", SessionLost, Usage{}, "no rollout"},
+		{"copilot", "success", "exit 0", Finished, Usage{}, ""},
+		{"copilot", "401", "sleep 60", Unauthorized, Usage{}, "401"},
+		{"copilot", "429", "sleep 60", RateLimited, Usage{}, "429"},
+		{"copilot", "sigterm", "exit 0", Failed, Usage{}, "interrupted"},
+		{"copilot", "unknown-session", "exit 1", SessionLost, Usage{}, "No session"},
+		{"opencode", "success", "exit 0", Finished, Usage{0.0012, 240}, ""},
+		{"opencode", "resume", "exit 0", Finished, Usage{0.0012, 240}, ""},
+		{"opencode", "401", "exit 1", Unauthorized, Usage{}, "401"},
+		{"opencode", "429", "exit 1", RateLimited, Usage{}, "429"},
+		{"opencode", "sigterm", "exit 0", Failed, Usage{}, "without finishing"},
+		{"opencode", "unknown-session", "exit 1", SessionLost, Usage{}, "Error: Session not found"},
+		{"gemini", "success", "exit 0", Finished, Usage{Tokens: 240}, ""},
+		{"gemini", "resume", "exit 0", Finished, Usage{Tokens: 240}, ""},
+		{"gemini", "401", "exit 145", Unauthorized, Usage{}, "401"},
+		{"gemini", "429", "exit 1", RateLimited, Usage{}, "429"},
+		{"gemini", "unknown-session", "exit 42", SessionLost, Usage{}, "Invalid session"},
+		{"cline", "success", "exit 0", Finished, Usage{Tokens: 240}, ""},
+		{"cline", "401", "exit 1", Unauthorized, Usage{}, "401"},
+		{"cline", "429", "exit 1", RateLimited, Usage{}, "429"},
+		{"cline", "sigterm", "exit 0", Failed, Usage{Tokens: 120}, "interrupted"},
+	} {
+		t.Run(c.agent+"/"+c.sample, func(t *testing.T) {
+			var log strings.Builder
+			var told Usage
+			turn := Turn{Log: &log, OnUsage: func(u Usage) { told = u }}
+			if c.sample == "resume" || c.sample == "unknown-session" {
+				turn.Session, turn.SessionUsage = someUUID, first
+			}
+			got := replay(t, c.agent, c.sample, c.ending, turn)
+			if got.Outcome != c.want || !strings.Contains(got.Detail, c.detail) || got.OverBudget != (c.sample == "max-budget") {
+				t.Errorf("got %+v, want %s with %q", got, c.want, c.detail)
+			}
+			if got.Usage.Tokens != c.usage.Tokens || math.Abs(got.Usage.USD-c.usage.USD) > 1e-9 || told != got.Usage {
+				t.Errorf("usage %+v, told %+v, want %+v", got.Usage, told, c.usage)
+			}
+			if c.sample != "success" {
+				return
+			}
+			if !strings.Contains(got.Text, "MOCK DONE") || (got.Session == "") != (c.agent == "cline") {
+				t.Errorf("text %q, session %q", got.Text, got.Session)
+			}
+			if !strings.Contains(log.String(), "git commit") || !strings.Contains(log.String(), "\n    committed") {
+				t.Errorf("the log lacks the tool call or its output:\n%s", &log)
+			}
+		})
+	}
+}
+
+func TestBloomStopsACLIThatHasNoBudgetFlag(t *testing.T) {
+	got := replay(t, "opencode", "sigterm", `echo '{"type":"step_finish","part":{"cost":2}}'; sleep 60`, Turn{MaxUSD: 1})
+	if got.Outcome != Stopped || !got.OverBudget || got.Usage.USD != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSessionsThatWouldMisbehaveAreNotTried(t *testing.T) {
+	elsewhere := replay(t, "opencode", "success", "", Turn{}).Session
+	for name, session := range map[string]string{"opencode": elsewhere, "codex": "not-a-uuid", "cline": someUUID, "claude": "--help"} {
+		if got := replay(t, name, "success", "", Turn{Session: session}); got.Outcome != SessionLost || got.Text != "" {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestClassify(t *testing.T) {
+	for message, want := range map[string]Outcome{
+		"Incorrect API key provided":                         Unauthorized,
+		"Not logged in · Please run /login":                  Unauthorized,
+		`429 {"code":"insufficient_quota"}`:                  Unauthorized,
+		"You've hit your usage limit. Try again in 2 hours.": RateLimited,
+		"request 5f-401-aa failed after 1.429 s":             Failed,
+	} {
+		if got := classify(0, message).outcome; got != want {
+			t.Errorf("%q is %s, want %s", message, got, want)
+		}
+	}
+}
+
+func TestRetryTime(t *testing.T) {
+	now := time.Unix(1800000000, 0)
+	for message, want := range map[string]time.Duration{
+		"Try again in 1 day 2 hours 5 minutes.": 26*time.Hour + 5*time.Minute,
+		"Please retry in 1.5s":                  1500 * time.Millisecond,
+		"quota will reset after 1h2m3s":         time.Hour + 2*time.Minute + 3*time.Second,
+		"usage limit reached|1800000060":        time.Minute,
+	} {
+		if got := retryTime(message, now).Sub(now); got != want {
+			t.Errorf("%q: %s, want %s", message, got, want)
+		}
+	}
+	if got := retryTime("slow down", now); !got.IsZero() {
+		t.Errorf("made up %s", got)
+	}
+}

@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"io"
+	"time"
+)
+
+// Turn is one run of an agent: a prompt in, and work until the CLI exits.
+type Turn struct {
+	// Dir is where the agent works. Bloom writes nothing there.
+	Dir string
+	// GitDirs are what a sandbox must leave writable for a commit: the
+	// repository's common git directory, the worktree's own, and the plan's.
+	GitDirs []string
+	// ScratchDir holds the turn's temporary files; "" means the system's.
+	ScratchDir string
+
+	Prompt string
+	Model  string
+	// Session, from an earlier Result, continues that conversation. An agent
+	// that cannot do so ends with SessionLost.
+	Session string
+	// SessionUsage is the sum of that conversation's earlier Results.
+	SessionUsage Usage
+	// MaxUSD is the most that this turn may spend; 0 is no limit.
+	MaxUSD float64
+	// MCP is the command of an MCP server to offer the agent, if it TakesMCP.
+	MCP []string
+
+	// Env is the environment before Environ filters it; nil means this process's.
+	Env []string
+	// Tag marks the agent's processes for proc.EndTagged.
+	Tag string
+	// Log receives the agent's text, tool calls and their output, readable and redacted.
+	Log io.Writer
+
+	// The callbacks are optional. They are called one at a time, never after
+	// Run returns, and hold up the agent's output while they run.
+	OnStart   func(pid int)
+	OnSession func(id string)
+	OnOutput  func(line string, kind OutputKind)
+	// OnUsage gets this turn's total so far whenever it grows.
+	OnUsage func(Usage)
+}
+
+// OutputKind says what a line of output is.
+type OutputKind string
+
+// The kinds of output.
+const (
+	Text  OutputKind = "text"
+	Tool  OutputKind = "tool"
+	Error OutputKind = "error"
+)
+
+// Usage is what a model was paid. Tokens counts input, cached or not, and output.
+type Usage struct {
+	USD    float64 `json:"usd,omitempty"`
+	Tokens int64   `json:"tokens,omitempty"`
+}
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(other Usage) Usage { return Usage{u.USD + other.USD, u.Tokens + other.Tokens} }
+
+// Outcome says how a turn ended.
+type Outcome string
+
+// The outcomes of a turn.
+const (
+	// Finished: the CLI ended its turn without error. Unless ExitIsDone, that
+	// does not say that the task is done.
+	Finished Outcome = "finished"
+	Failed   Outcome = "failed"
+	// RateLimited: the provider wants a pause; the same turn can work later.
+	RateLimited Outcome = "rate_limited"
+	// Unauthorized: the key is missing, wrong or out of credit.
+	Unauthorized Outcome = "unauthorized"
+	// SessionLost: Turn.Session cannot be continued; a new conversation can work.
+	SessionLost Outcome = "session_lost"
+	// Silent: nothing was printed for the SilenceTimeout.
+	Silent Outcome = "silent"
+	// Stopped: the context ended, or MaxUSD was reached.
+	Stopped Outcome = "stopped"
+	// Unavailable: the CLI could not be started; see Check.
+	Unavailable Outcome = "unavailable"
+)
+
+// Result is how a turn went. Its texts are redacted.
+type Result struct {
+	Outcome Outcome
+	// Detail is the cause, on one line. For Finished it is the last warning, if
+	// any, such as a denied tool.
+	Detail string
+	// Session continues the conversation; "" if there is none to continue.
+	Session string
+	// Usage is this turn's alone.
+	Usage Usage
+	// OverBudget is set when MaxUSD is what Stopped the turn.
+	OverBudget bool
+	// RetryAt is when a rate limit ends; zero if the provider did not say.
+	RetryAt time.Time
+	// Text is the agent's last message, or the end of a plain program's output.
+	Text string
+}
