@@ -83,6 +83,11 @@ func (p *Plan) Task(i int) *Task {
 	return &t
 }
 
+// SameTask reports whether the i-th task is, in every key, the j-th of another plan.
+func (p *Plan) SameTask(i int, other *Plan, j int) bool {
+	return bytes.Equal(p.tasks.at(i), other.tasks.at(j))
+}
+
 // Needs yields the tasks that must be done before the i-th, implied ones included.
 func (p *Plan) Needs(i int) iter.Seq[int] {
 	return func(yield func(int) bool) {

@@ -1,0 +1,252 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/plan"
+)
+
+// Progress is all that has happened to one task. It is laid over the task's definition.
+type Progress struct {
+	ID     string      `json:"id"`
+	Status plan.Status `json:"status"`
+	// Reason is why the task is blocked, is being retried, or cannot land yet.
+	Reason      string    `json:"reason,omitempty"`
+	AgentName   string    `json:"agent_name,omitempty"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	CompletedAt time.Time `json:"completed_at,omitzero"`
+
+	// Attempts counts against max_attempts. History has the free ones too.
+	Attempts  int       `json:"attempts,omitempty"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+	Claim     *Held     `json:"claim,omitempty"`
+	// Reported is the agent's word that the task is done, which the runner has yet to act on.
+	Reported bool                    `json:"reported,omitempty"`
+	Steps    map[string]StepProgress `json:"steps,omitempty"`
+	Session  *Session                `json:"session,omitempty"`
+	Feedback *Feedback               `json:"feedback,omitempty"`
+
+	// Branch has the task's work, which began at Base.
+	Branch string        `json:"branch,omitempty"`
+	Base   gitstate.Hash `json:"base,omitempty"`
+	// Commit is the sealed work, and the only commit that may land.
+	Commit      gitstate.Hash `json:"commit,omitempty"`
+	Landing     *Landing      `json:"landing,omitempty"`
+	Landed      *Landed       `json:"landed,omitempty"`
+	PullRequest *PullRequest  `json:"pull_request,omitempty"`
+
+	Notes   []Note     `json:"notes,omitempty"`
+	Answers []Exchange `json:"answers,omitempty"`
+	History []Attempt  `json:"history,omitempty"`
+	// Counted are the commits that have finished this task by hand, each of which counts once.
+	Counted []gitstate.Hash `json:"counted,omitempty"`
+}
+
+// Held is a runner's claim on a task.
+type Held struct {
+	Attempt string          `json:"attempt"`
+	Runner  gitstate.Runner `json:"runner"`
+	At      time.Time       `json:"at"`
+	// Allowance is the part of the plan's budget, in dollars, that is set aside for the attempt.
+	Allowance float64 `json:"allowance,omitempty"`
+}
+
+// Attempt is one claim's run of an agent.
+type Attempt struct {
+	ID    string `json:"id"`
+	Agent string `json:"agent"`
+	Model string `json:"model,omitempty"`
+	// Clone identifies the clone that has the attempt's worktree and log.
+	Clone     string    `json:"clone"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Outcome   Outcome   `json:"outcome,omitempty"`
+	Detail    string    `json:"detail,omitempty"`
+	Usage     Usage     `json:"usage,omitzero"`
+	// Prompts names the prompts that were sent, with their versions.
+	Prompts []string `json:"prompts,omitempty"`
+}
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes. Only Failed, Refused and Sealed cost an attempt.
+const (
+	Sealed      Outcome = "sealed"
+	Failed      Outcome = "failed"
+	Refused     Outcome = "blocked" // trying again cannot help
+	Asked       Outcome = "asked"
+	Stopped     Outcome = "stopped"
+	RateLimited Outcome = "rate_limited"
+	Conflicted  Outcome = "conflicted"
+	Lapsed      Outcome = "lapsed"
+	Superseded  Outcome = "superseded"
+)
+
+// StepProgress is where one step stands.
+type StepProgress struct {
+	Status plan.StepStatus `json:"status"`
+	// Reported is the agent's word that the step is done. It becomes done once its work is saved.
+	Reported    bool      `json:"reported,omitempty"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	CompletedAt time.Time `json:"completed_at,omitzero"`
+}
+
+// Session is a conversation that an agent's CLI may be able to resume.
+type Session struct {
+	ID    string `json:"id"`
+	Agent string `json:"agent,omitempty"`
+	// Usage is the conversation's so far, which some CLIs report again on every resume.
+	Usage Usage `json:"usage,omitzero"`
+	// Answers is how many of the task's answers the conversation has been told.
+	Answers int `json:"answers,omitempty"`
+}
+
+// Feedback is what the next attempt must put right.
+type Feedback struct {
+	Kind    string `json:"kind,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+	// Merge is a commit that conflicts with the work and must be merged into it.
+	Merge gitstate.Hash `json:"merge,omitempty"`
+}
+
+// Landing says that the claim's holder may be moving Target at this moment.
+type Landing struct {
+	Target string `json:"target"`
+	Lock   string `json:"lock"`
+}
+
+// Landed is where a task's work ended up.
+type Landed struct {
+	Target string        `json:"target"`
+	Commit gitstate.Hash `json:"commit,omitempty"`
+	// Squashed says that Target has the work under Commit alone, without the sealed commit.
+	Squashed  bool `json:"squashed,omitempty"`
+	NoChanges bool `json:"no_changes,omitempty"`
+	ByHand    bool `json:"by_hand,omitempty"`
+	// Unpushed says that push_to_remote has yet to be honoured.
+	Unpushed bool `json:"unpushed,omitempty"`
+}
+
+// PullRequest is the pull request that Bloom opened for a task.
+type PullRequest struct {
+	Number int    `json:"number"`
+	URL    string `json:"url"`
+	// Head is the sealed commit that was last offered for review.
+	Head gitstate.Hash `json:"head,omitempty"`
+}
+
+// Note is a remark by an agent or a person.
+type Note struct {
+	Text string    `json:"text"`
+	By   string    `json:"by,omitempty"`
+	At   time.Time `json:"at,omitzero"`
+}
+
+// Exchange is a question about the task whose answer has taken effect.
+type Exchange struct {
+	ID       string `json:"id"`
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+	By       string `json:"by,omitempty"`
+}
+
+// HeldBy reports whether attempt has the task's claim.
+func (p *Progress) HeldBy(attempt string) bool { return p.Claim != nil && p.Claim.Attempt == attempt }
+
+// HasUsed reports whether the answer to a question has taken effect.
+func (p *Progress) HasUsed(questionID string) bool {
+	return slices.ContainsFunc(p.Answers, func(e Exchange) bool { return e.ID == questionID })
+}
+
+// LastAttempt returns the newest attempt, or an empty one.
+func (p *Progress) LastAttempt() *Attempt {
+	if len(p.History) == 0 {
+		return &Attempt{}
+	}
+	return &p.History[len(p.History)-1]
+}
+
+// Streak counts the newest attempts that ended with outcome, ignoring one still running.
+func (p *Progress) Streak(outcome Outcome) (n int) {
+	for _, attempt := range slices.Backward(p.History) {
+		if attempt.Outcome == outcome {
+			n++
+		} else if attempt.Outcome != "" {
+			break
+		}
+	}
+	return n
+}
+
+// Usage is the total of all attempts.
+func (p *Progress) Usage() (total Usage) {
+	for _, attempt := range p.History {
+		total = total.Plus(attempt.Usage)
+	}
+	return total
+}
+
+// Result is the commit that dependents build on, if there is one.
+func (p *Progress) Result() gitstate.Hash {
+	if p.Landed != nil && p.Landed.Squashed {
+		return p.Landed.Commit
+	}
+	return p.Commit
+}
+
+// Waiting is the status of a task that is ready to be taken again.
+func (p *Progress) Waiting() plan.Status {
+	if p.AgentName != "" {
+		return plan.Assigned
+	}
+	return plan.Ready
+}
+
+// release ends the claim, and the attempt if it is still open.
+func (p *Progress) release(now time.Time, outcome Outcome, detail string) {
+	if last := p.LastAttempt(); p.HeldBy(last.ID) && last.Outcome == "" {
+		last.EndedAt, last.Outcome, last.Detail = now, outcome, detail
+	}
+	p.Claim, p.Landing = nil, nil
+}
+
+func (p *Progress) forgetReports() {
+	p.Reported = false
+	for id, step := range p.Steps {
+		step.Reported = false
+		p.Steps[id] = step
+	}
+}
+
+func (p *Progress) finish(now time.Time, landed *Landed) {
+	p.release(now, Superseded, "")
+	p.forgetReports()
+	p.Status, p.CompletedAt, p.Landed, p.Reason, p.Feedback, p.NotBefore = plan.Done, now, landed, "", nil, time.Time{}
+}
+
+func (p *Progress) editStep(id string, change func(*StepProgress)) {
+	if p.Steps == nil {
+		p.Steps = map[string]StepProgress{}
+	}
+	step := p.Steps[id]
+	change(&step)
+	p.Steps[id] = step
+}
+
+func (p *Progress) setStep(now time.Time, id string, status plan.StepStatus) {
+	p.editStep(id, func(step *StepProgress) {
+		switch {
+		case step.Status == status:
+		case status == plan.StepDone:
+			*step = StepProgress{Status: status, StartedAt: step.StartedAt, CompletedAt: now}
+		case status == plan.StepInProgress:
+			*step = StepProgress{Status: status, StartedAt: now}
+		default:
+			*step = StepProgress{Status: status}
+		}
+	})
+}
