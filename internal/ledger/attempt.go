@@ -20,10 +20,11 @@ const (
 // Begin records where an attempt works and what it is about to send.
 type Begin struct {
 	Holder
-	Branch  string        `json:"branch"`
-	Base    gitstate.Hash `json:"base"`
-	Step    string        `json:"step,omitempty"`
-	Prompts []string      `json:"prompts,omitempty"`
+	Branch    string        `json:"branch"`
+	Base      gitstate.Hash `json:"base"`
+	Step      string        `json:"step,omitempty"`
+	Prompts   []string      `json:"prompts,omitempty"`
+	Conflicts []string      `json:"conflicts,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -37,16 +38,21 @@ func (o *Begin) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		p.Branch, p.Base = o.Branch, o.Base
 		p.forgetReports()
-		for _, prompt := range o.Prompts {
-			if last := p.LastAttempt(); !slices.Contains(last.Prompts, prompt) {
-				last.Prompts = append(last.Prompts, prompt)
-			}
-		}
+		p.Conflicts, p.LastAttempt().Prompts = union(p.Conflicts, o.Conflicts), union(p.LastAttempt().Prompts, o.Prompts)
 		if o.Step != "" {
 			p.setStep(tx.Time, o.Step, plan.StepInProgress)
 		}
 		return nil
 	})
+}
+
+func union[T comparable](list, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // Report is an agent's word on its own task. Only the runner makes it count.
@@ -137,6 +143,7 @@ func (o *Seal) Apply(tx *gitstate.Tx) error {
 		}
 		p.forgetReports()
 		p.Status, p.Commit, p.Base, p.Feedback = plan.PendingMerge, o.Commit, cmp.Or(o.Base, p.Base), nil
+		p.MustContain, p.Conflicts, p.Reason = nil, nil, ""
 		p.Claim = &Held{Attempt: o.Attempt, Runner: p.Claim.Runner, At: tx.Time} // It needs its allowance no longer.
 		return nil
 	})
@@ -148,9 +155,10 @@ type End struct {
 	Outcome Outcome `json:"outcome"`
 	Reason  string  `json:"reason,omitempty"`
 	// Limit is the task's max_attempts.
-	Limit    int       `json:"limit,omitempty"`
-	RetryAt  time.Time `json:"retry_at,omitzero"`
-	Feedback *Feedback `json:"feedback,omitempty"`
+	Limit       int             `json:"limit,omitempty"`
+	RetryAt     time.Time       `json:"retry_at,omitzero"`
+	Feedback    *Feedback       `json:"feedback,omitempty"`
+	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -168,7 +176,7 @@ func (o *End) Apply(tx *gitstate.Tx) error {
 			last.Outcome, last.Detail = o.Outcome, o.Reason
 		}
 		p.release(tx.Time, o.Outcome, o.Reason)
-		p.Commit, p.Feedback = "", cmp.Or(o.Feedback, p.Feedback)
+		p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
 		if o.Outcome != Stopped {
 			p.forgetReports()
 		}

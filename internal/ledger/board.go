@@ -172,10 +172,15 @@ func (b *Board) Spending() (Spending, error) {
 	return spendingOf(b.state, b.Adoption.ID)
 }
 
-// Occupant returns the task that holds a lane, or "".
-func (b *Board) Occupant(lane Lane) (string, error) {
+// Rival returns a lane that the i-th task needs and another task holds, and that task's id. The id is "" if there is none.
+func (b *Board) Rival(i int, p *Progress) (Lane, string, error) {
 	if !b.Adopted() {
-		return "", nil
+		return Lane{}, "", nil
 	}
-	return lane.occupant(b.state, b.Adoption.ID)
+	for _, lane := range LanesOf(b.Task(i), p) {
+		if occupant, err := lane.occupant(b.state, b.Adoption.ID); err != nil || occupant != "" && occupant != p.ID {
+			return lane, occupant, err
+		}
+	}
+	return Lane{}, "", nil
 }

@@ -31,6 +31,9 @@ type Progress struct {
 	// Branch has the task's work, which began at Base.
 	Branch string        `json:"branch,omitempty"`
 	Base   gitstate.Hash `json:"base,omitempty"`
+	// MustContain are the two sides of a conflict, and Conflicts the files that may still hold its markers.
+	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
+	Conflicts   []string        `json:"conflicts,omitempty"`
 	// Commit is the sealed work, and the only commit that may land.
 	Commit      gitstate.Hash `json:"commit,omitempty"`
 	Landing     *Landing      `json:"landing,omitempty"`
@@ -100,8 +103,12 @@ type Session struct {
 	Agent string `json:"agent,omitempty"`
 	// Usage is the conversation's so far, which some CLIs report again on every resume.
 	Usage Usage `json:"usage,omitzero"`
-	// Answers is how many of the task's answers the conversation has been told.
-	Answers int `json:"answers,omitempty"`
+	// Told says that the conversation has had the task. Answers and Messages count
+	// those it has had too, and Prompts names the versions.
+	Told     bool     `json:"told,omitempty"`
+	Answers  int      `json:"answers,omitempty"`
+	Messages int      `json:"messages,omitempty"`
+	Prompts  []string `json:"prompts,omitempty"`
 }
 
 // Feedback is what the next attempt must put right.
@@ -109,8 +116,6 @@ type Feedback struct {
 	Kind    string `json:"kind,omitempty"`
 	Summary string `json:"summary,omitempty"`
 	Detail  string `json:"detail,omitempty"`
-	// Merge is a commit that conflicts with the work and must be merged into it.
-	Merge gitstate.Hash `json:"merge,omitempty"`
 }
 
 // Landing says that the claim's holder may be moving Target at this moment.
@@ -129,6 +134,16 @@ type Landed struct {
 	ByHand    bool `json:"by_hand,omitempty"`
 	// Unpushed says that push_to_remote has yet to be honoured.
 	Unpushed bool `json:"unpushed,omitempty"`
+}
+
+func (l *Landed) String() string {
+	switch {
+	case l.NoChanges:
+		return "no changes"
+	case l.ByHand:
+		return "finished by hand on " + l.Target + " at " + l.Commit.Short()
+	}
+	return "landed on " + l.Target + " at " + l.Commit.Short()
 }
 
 // PullRequest is the pull request that Bloom opened for a task.

@@ -80,6 +80,17 @@ func (q *Question) Effect() *UseAnswer {
 	return use
 }
 
+// Form shows what an answer looks like.
+func (q *Question) Form() string {
+	switch {
+	case q.Type == YesNo:
+		return "<yes|no>"
+	case len(q.Choices) > 0:
+		return "<" + strings.Join(q.Choices, "|") + ">"
+	}
+	return "<answer>"
+}
+
 // verdict reads the yes or no that an answer starts with.
 func verdict(answer string) (yes, decided bool) {
 	first, _, _ := strings.Cut(strings.Join(strings.Fields(strings.ToLower(answer)), " "), " ")

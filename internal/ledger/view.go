@@ -79,3 +79,31 @@ func stamp(t time.Time) string {
 	}
 	return t.UTC().Format(time.RFC3339)
 }
+
+// Next returns the tasks that can start now: their dependencies are done, no
+// question holds them, and no other task has their branch or their agent's name.
+func (b *Board) Next(questions []*Question) ([]TaskView, error) {
+	views := []TaskView{}
+	for i := range b.Len() {
+		if !b.Status(i).Runnable() || !b.Unblocked(i) {
+			continue
+		}
+		p, err := b.Progress(i)
+		if err != nil {
+			return nil, err
+		}
+		_, rival, err := b.Rival(i, p)
+		if err != nil {
+			return nil, err
+		}
+		if rival != "" || slices.ContainsFunc(questions, func(q *Question) bool { return q.Task == p.ID && q.Status == Pending }) {
+			continue
+		}
+		view, err := b.View(i)
+		if err != nil {
+			return nil, err
+		}
+		views = append(views, view)
+	}
+	return views, nil
+}

@@ -107,6 +107,18 @@ func (p *Plan) Find(id string) (int, bool) {
 	return intAt(p.byID, n), true
 }
 
+// Branches returns the branches that the tasks of one repository name, each once.
+func (p *Plan) Branches(repo string) []string {
+	var names []string
+	for i := range p.Len() {
+		if t := p.Task(i); t.Repo == repo {
+			names = append(names, t.Branch, t.BaseBranch, t.MergeInto)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
 // ErrNoTask marks an id that the plan does not have.
 var ErrNoTask = errors.New("no task")
 

@@ -1,0 +1,134 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"strings"
+)
+
+// Contains reports whether commit is tip or one of its ancestors. A commit that
+// this clone does not have is not.
+func (r *Repo) Contains(ctx context.Context, tip, commit Hash) (bool, error) {
+	if tip == "" || commit == "" || tip == commit {
+		return tip == commit && tip != "", nil
+	}
+	_, err := r.Run(ctx, "merge-base", "--is-ancestor", string(commit), string(tip))
+	if exitedWith(err, 1) || err != nil && ctx.Err() == nil && !r.Has(ctx, commit) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Has reports whether this clone has a commit.
+func (r *Repo) Has(ctx context.Context, commit Hash) bool {
+	return r.Resolve(ctx, string(commit)+"^{commit}") != ""
+}
+
+// Resolve returns the object that a revision names, or "".
+func (r *Repo) Resolve(ctx context.Context, revision string) Hash {
+	out, err := r.Run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+	if err != nil {
+		return ""
+	}
+	return Hash(out)
+}
+
+// MergeBase returns the newest commit that a and b share, or "".
+func (r *Repo) MergeBase(ctx context.Context, a, b Hash) Hash {
+	out, _ := r.Run(ctx, "merge-base", "--end-of-options", string(a), string(b))
+	return Hash(out)
+}
+
+// FileAt returns a file's content in a commit, or nil if it is not there.
+func (r *Repo) FileAt(ctx context.Context, commit Hash, path string) ([]byte, error) {
+	if commit == "" {
+		return nil, nil
+	}
+	id, err := r.FileID(ctx, commit, path)
+	if id == "" {
+		return nil, err
+	}
+	reader := r.ObjectReader()
+	defer reader.Close()
+	return reader.Read(string(id))
+}
+
+// FileID returns the name of a file's content in a commit, or "" if it is not there.
+func (r *Repo) FileID(ctx context.Context, commit Hash, path string) (Hash, error) {
+	if commit == "" {
+		return "", nil
+	}
+	out, err := r.Run(ctx, "ls-tree", "--full-tree", "--object-only", string(commit), "--", path)
+	return Hash(out), err
+}
+
+// ChangedFiles lists the paths that differ between two commits. A rename counts as both of its names.
+func (r *Repo) ChangedFiles(ctx context.Context, from, to Hash) ([]string, error) {
+	out, err := r.Run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", string(from), string(to))
+	return fields(out), err
+}
+
+// Trailer is one trailer of one commit.
+type Trailer struct {
+	Commit Hash
+	Value  string
+}
+
+// Trailers returns the trailers with a key in the commits that the arguments of
+// `git log` select. Revisions that this clone does not have are ignored.
+func (r *Repo) Trailers(ctx context.Context, key string, revisions ...string) ([]Trailer, error) {
+	args := []string{"log", "-z", "--ignore-missing", "--no-notes", "-i", "--basic-regexp", "--grep=^" + key + ":", "--format=%H%n%B"}
+	out, err := r.Run(ctx, append(append(args, revisions...), "--")...)
+	var trailers []Trailer
+	for _, entry := range fields(out) {
+		commit, message, _ := strings.Cut(entry, "\n")
+		// Any line counts, since a squash merge leaves trailers in the middle of a message.
+		for line := range strings.Lines(message) {
+			if name, value, ok := strings.Cut(line, ":"); ok && strings.EqualFold(name, key) {
+				trailers = append(trailers, Trailer{Hash(commit), strings.TrimSpace(value)})
+			}
+		}
+	}
+	return trailers, err
+}
+
+// Commits returns the commits that the arguments of `git rev-list` select.
+func (r *Repo) Commits(ctx context.Context, revisions ...string) ([]Hash, error) {
+	out, err := r.Run(ctx, append(append([]string{"rev-list", "--ignore-missing"}, revisions...), "--")...)
+	var commits []Hash
+	for commit := range strings.FieldsSeq(out) {
+		commits = append(commits, Hash(commit))
+	}
+	return commits, err
+}
+
+// MergeCommit makes the commit that merges theirs into ours, without a checkout.
+// If they conflict it returns the files in which they do.
+func (r *Repo) MergeCommit(ctx context.Context, ours, theirs Hash, message string) (merged Hash, conflicts []string, err error) {
+	out, err := r.Run(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
+	names := fields(out)
+	switch {
+	case exitedWith(err, 1) && len(names) > 1:
+		return "", names[1:], nil
+	case exitedWith(err, 129):
+		return "", nil, errors.New("this git cannot merge without a checkout; install git 2.38 or later")
+	case err != nil:
+		return "", nil, err
+	}
+	merged, err = r.CommitTree(ctx, Hash(names[0]), message, ours, theirs)
+	return merged, nil, err
+}
+
+// CommitTree makes a commit in the user's name, or in Bloom's if they have set none.
+func (r *Repo) CommitTree(ctx context.Context, tree Hash, message string, parents ...Hash) (Hash, error) {
+	args := []string{"commit-tree", string(tree)}
+	for _, parent := range parents {
+		args = append(args, "-p", string(parent))
+	}
+	out, err := r.run(ctx, call{args: args, stdin: messageOf(message), env: r.IdentityEnv()})
+	return Hash(out), err
+}
+
+func messageOf(text string) *strings.Reader {
+	return strings.NewReader(strings.ReplaceAll(strings.TrimSpace(text), "\x00", "") + "\n")
+}

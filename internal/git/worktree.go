@@ -1,0 +1,241 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/internal/flock"
+)
+
+// Worktree is a linked work tree that Bloom made, and may therefore change freely.
+type Worktree struct{ *Repo }
+
+// FindWorktree returns the whole, working worktree at path, or nil.
+func (r *Repo) FindWorktree(path string) *Worktree {
+	gitDir := dotGit(path)
+	// Git writes the index last, so without one the checkout was cut short.
+	if gitDir == "" || !exists(gitDir, "index") || !sameFile(filepath.Dir(filepath.Dir(gitDir)), r.CommonDir) {
+		return nil
+	}
+	tree := *r
+	tree.Top, tree.GitDir = path, gitDir
+	return &Worktree{&tree}
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// administer runs a change to the list of worktrees. Git fails when it meets
+// another one half made, so these take turns; the slow checkouts do not.
+func (r *Repo) administer(ctx context.Context, change func() error) error {
+	lock, err := flock.Acquire(ctx, r.DataDir("worktrees.flock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return change()
+}
+
+// AddWorktree checks commit out at path: on branch, which is moved there, or detached if that is "".
+func (r *Repo) AddWorktree(ctx context.Context, path, branch string, commit Hash) (*Worktree, error) {
+	args := []string{"worktree", "add", "--quiet", "--no-checkout", "--force", "--force", "--detach"}
+	if branch != "" {
+		args = append(args[:len(args)-1], "--no-track", "-B", branch)
+	}
+	err := r.administer(ctx, func() error {
+		if err := r.clear(path); err != nil {
+			return err
+		}
+		_, err := r.Run(context.WithoutCancel(ctx), append(args, "--", path, string(commit))...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	tree := *r
+	tree.Top, tree.GitDir = path, dotGit(path)
+	// A task needs the whole tree, even where the user's checkout is sparse.
+	if err := os.RemoveAll(filepath.Join(tree.GitDir, "info", "sparse-checkout")); err != nil {
+		return nil, err
+	}
+	_, err = tree.Network(ctx, "reset", "--quiet", "--hard")
+	return &Worktree{&tree}, err
+}
+
+// clear makes way for a worktree. Files that are in the way are moved aside, never deleted.
+func (r *Repo) clear(path string) error {
+	r.forget(path)
+	if entries, err := os.ReadDir(path); err != nil || len(entries) == 0 || len(entries) == 1 && entries[0].Name() == ".git" && !entries[0].IsDir() {
+		return os.RemoveAll(path)
+	}
+	return os.Rename(path, fmt.Sprintf("%s.set-aside-%d", path, time.Now().UnixMilli()))
+}
+
+// forget drops git's record of the worktree at path. `git worktree prune` would
+// also drop the user's, on any disk that is not mounted.
+func (r *Repo) forget(path string) {
+	for _, c := range r.Checkouts() {
+		if c.Path == path && !c.Main {
+			_ = os.Remove(filepath.Join(c.gitDir, "gitdir")) // From here on git ignores the rest.
+			_ = os.RemoveAll(c.gitDir)
+		}
+	}
+}
+
+// RemoveWorktree deletes the worktree at path, whatever it holds.
+func (r *Repo) RemoveWorktree(ctx context.Context, path string) error {
+	err := r.administer(ctx, func() error {
+		r.forget(path)
+		return nil
+	})
+	return errors.Join(err, os.RemoveAll(path))
+}
+
+// UpdateSubmodules checks out the submodules, if there are any.
+func (w *Worktree) UpdateSubmodules(ctx context.Context) error {
+	if !exists(w.Top, ".gitmodules") {
+		return nil
+	}
+	return w.administer(ctx, func() error { // It writes the shared config.
+		_, err := w.Network(ctx, "submodule", "update", "--quiet", "--init", "--recursive")
+		return err
+	})
+}
+
+// ClearLocks removes the lock files of a git that was killed here. Nothing may be running in the worktree.
+func (w *Worktree) ClearLocks() {
+	for _, name := range []string{"index.lock", "HEAD.lock"} {
+		_ = os.Remove(filepath.Join(w.GitDir, name))
+	}
+}
+
+// Switch discards what is in the worktree, but for ignored files, and checks
+// commit out: on branch, which is moved there, or detached if that is "".
+func (w *Worktree) Switch(ctx context.Context, branch string, commit Hash) error {
+	args := []string{"checkout", "--quiet", "--force", "--detach"}
+	if branch != "" {
+		args = append(args[:len(args)-1], "--ignore-other-worktrees", "--no-track", "-B", branch)
+	}
+	if _, err := w.Network(ctx, append(args, string(commit), "--")...); err != nil {
+		return err
+	}
+	_, err := w.Run(ctx, "clean", "-ffdq")
+	return err
+}
+
+// Detach lets go of the worktree's branch, and changes no file.
+func (w *Worktree) Detach(ctx context.Context) error {
+	_, err := w.Run(ctx, "update-ref", "--no-deref", "HEAD", "HEAD")
+	return err
+}
+
+// Attach makes branch point to the worktree's commit and puts the worktree on it. It changes no file.
+func (w *Worktree) Attach(ctx context.Context, branch string) error {
+	if w.CurrentBranch() == branch {
+		return nil
+	}
+	if _, err := w.Run(ctx, "update-ref", Heads+branch, "HEAD"); err != nil {
+		return err
+	}
+	_, err := w.Run(ctx, "symbolic-ref", "HEAD", Heads+branch)
+	return err
+}
+
+// Clean reports whether the work tree has nothing that is not committed, ignored files aside.
+func (r *Repo) Clean(ctx context.Context) (bool, error) {
+	out, err := r.Run(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+	return out == "" && err == nil, err
+}
+
+// CommitAll commits whatever is uncommitted, and returns the worktree's commit.
+func (w *Worktree) CommitAll(ctx context.Context, message string) (Hash, error) {
+	if _, err := w.Run(ctx, "add", "--all"); err != nil {
+		return "", err
+	}
+	args := []string{"commit", "--quiet", "--no-verify", "--no-status", "--untracked-files=no", "--cleanup=whitespace", "--file=-"}
+	if _, err := w.run(ctx, call{args: args, stdin: messageOf(message), env: w.IdentityEnv()}); err != nil && !exitedWith(err, 1) {
+		return "", err
+	} else if failure, failed := errors.AsType[*Error](err); failed && failure.Stderr != "" { // Exit 1 in silence is "nothing to commit".
+		return "", err
+	}
+	return w.Head(ctx)
+}
+
+// Snapshot returns a commit of the files as they are, while an agent may be
+// working on them. It leaves the index and the branch alone.
+func (w *Worktree) Snapshot(ctx context.Context, message string) (Hash, error) {
+	head, err := w.Head(ctx)
+	if err != nil || w.Merging() {
+		return head, err
+	}
+	index, err := os.ReadFile(filepath.Join(w.GitDir, "index"))
+	if err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp(w.GitDir, "snapshot")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	copied := filepath.Join(scratch, "index")
+	if err := os.WriteFile(copied, index, 0o600); err != nil {
+		return "", err
+	}
+	// Git trusts the entries that are older than the index, so the copy must not look newer.
+	if info, err := os.Stat(filepath.Join(w.GitDir, "index")); err == nil {
+		_ = os.Chtimes(copied, time.Time{}, info.ModTime())
+	}
+	env := []string{"GIT_INDEX_FILE=" + copied}
+	if _, err := w.run(ctx, call{args: []string{"add", "--all"}, env: env}); err != nil {
+		return "", err
+	}
+	tree, err := w.run(ctx, call{args: []string{"write-tree"}, env: env})
+	if err != nil || Hash(tree) == w.Resolve(ctx, string(head)+"^{tree}") {
+		return head, err
+	}
+	return w.CommitTree(ctx, Hash(tree), message, head)
+}
+
+// Merging reports whether a merge has stopped here and is yet to be committed.
+func (w *Worktree) Merging() bool { return exists(w.GitDir, "MERGE_HEAD") }
+
+// Rebasing reports whether a rebase has stopped here.
+func (w *Worktree) Rebasing() bool {
+	return exists(w.GitDir, "rebase-merge") || exists(w.GitDir, "rebase-apply")
+}
+
+// Merge merges commit in. If that conflicts, the merge is left in progress and its files are returned.
+func (w *Worktree) Merge(ctx context.Context, commit Hash, message string) ([]string, error) {
+	args := []string{"merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-verify", "--no-verify-signatures", "--no-autostash", "-m", message, string(commit)}
+	_, err := w.run(ctx, call{args: args, env: w.IdentityEnv()})
+	if err != nil && w.Merging() {
+		return w.Unmerged(ctx)
+	}
+	return nil, err
+}
+
+// Unmerged lists the files whose conflicts have not been marked as resolved.
+func (w *Worktree) Unmerged(ctx context.Context) ([]string, error) {
+	out, err := w.Run(ctx, "diff-files", "-z", "--name-only", "--diff-filter=U")
+	return slices.Compact(fields(out)), err
+}
+
+// Ignored returns those of the paths that git ignores here.
+func (w *Worktree) Ignored(ctx context.Context, paths []string) ([]string, error) {
+	out, err := w.run(ctx, call{
+		args: []string{"check-ignore", "-z", "--stdin"}, stdin: strings.NewReader(strings.Join(paths, "\x00")), env: []string{"GIT_LITERAL_PATHSPECS=0"},
+	})
+	if exitedWith(err, 1) {
+		return nil, nil
+	}
+	return fields(out), err
+}

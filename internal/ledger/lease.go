@@ -1,0 +1,30 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/bloom/action/gitstate"
+)
+
+// Leases says when claims lapse. Clocks decide only that; safety comes from
+// refusing the writes of an attempt that has been superseded.
+type Leases struct {
+	Length     time.Duration
+	Heartbeats []gitstate.Heartbeat
+	// Dead reports whether a runner is known to have ended.
+	Dead func(gitstate.Runner) bool
+}
+
+// Expiry is when a claim lapses unless its runner shows life. It is the zero time for a dead runner's.
+func (l Leases) Expiry(claim *Held) time.Time {
+	if l.Dead(claim.Runner) {
+		return time.Time{}
+	}
+	alive := claim.At
+	for _, beat := range l.Heartbeats {
+		if beat.Runner.ID == claim.Runner.ID && beat.At.After(alive) {
+			alive = beat.At
+		}
+	}
+	return alive.Add(l.Length)
+}

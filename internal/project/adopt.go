@@ -1,0 +1,264 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/slug"
+	"github.com/bloom/action/internal/yamlfile"
+)
+
+// TaskTrailer marks each commit that Bloom lands with <plan>/<task>.
+const TaskTrailer = "Bloom-Task"
+
+// Check parses a plan and checks it against the workspace's agents and repositories.
+func (w *Workspace) Check(file string, content []byte) (*plan.Document, error) {
+	document := plan.Parse(file, content)
+	var agentsErr error
+	document.CheckNames(func(name string) error {
+		agents, err := w.Agents()
+		if agentsErr = err; err == nil {
+			_, err = agents.Get(name)
+			return err
+		}
+		return nil
+	}, w.CheckRepo)
+	return document, agentsErr
+}
+
+// Validate is [Workspace.Check] for the plan's file as it stands.
+func (p *Project) Validate(ctx context.Context) (*plan.Document, error) {
+	file, err := p.File()
+	if err != nil {
+		return nil, err
+	}
+	content, err := p.source(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	return p.Check(file, content)
+}
+
+// Apply adopts the plan's file as it stands, and reports whether that changed
+// anything. With fresh, all progress is dropped.
+func (p *Project) Apply(ctx context.Context, fresh bool) (changed bool, err error) {
+	file, err := p.File()
+	if err != nil {
+		return false, err
+	}
+	content, err := p.source(ctx, file)
+	if err != nil {
+		return false, err
+	}
+	if newer, err := p.newerOnBranch(ctx, file, content); err != nil {
+		return false, err
+	} else if newer != nil {
+		return false, fmt.Errorf("%s has changed on %s/%s since this checkout; pull first, so that those changes are not undone",
+			file, p.Home.Remote, p.Home.DefaultBranch(ctx))
+	}
+	return p.adopt(ctx, file, content, fresh)
+}
+
+// Adopted returns the board, after adopting the plan if this is its first write.
+func (p *Project) Adopted(ctx context.Context) (*ledger.Board, error) {
+	board, err := p.Board(ctx)
+	if err != nil || board.Adopted() {
+		return board, err
+	}
+	file := board.Adoption.File
+	content, err := p.source(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	if newer, err := p.newerOnBranch(ctx, file, content); err != nil {
+		return nil, err
+	} else if newer != nil {
+		content = newer
+	}
+	_, err = p.adopt(ctx, file, content, false)
+	if board, boardErr := p.Board(ctx); boardErr == nil && board.Adopted() { // Another process may have been first.
+		return board, nil
+	}
+	return nil, cmp.Or(err, errors.New("the plan was not adopted"))
+}
+
+// newerOnBranch returns the file as the remote's default branch has it, if it has
+// changed there in commits that this checkout lacks.
+func (p *Project) newerOnBranch(ctx context.Context, file string, content []byte) ([]byte, error) {
+	if p.Home.Remote == "" || p.followsBranch() {
+		return nil, nil
+	}
+	tip, tipErr := p.Home.DefaultTip(ctx)
+	head, headErr := p.Home.Head(ctx)
+	theirs, err := p.Home.FileID(ctx, tip, file)
+	if err = errors.Join(tipErr, headErr, err); err != nil || theirs == "" || theirs == ledger.SourceID(content) {
+		return nil, err
+	}
+	known, err := p.Home.FileID(ctx, cmp.Or(p.Home.MergeBase(ctx, head, tip), head), file)
+	if err != nil || known == theirs {
+		return nil, err
+	}
+	return p.Home.FileAt(ctx, tip, file)
+}
+
+func (p *Project) adopt(ctx context.Context, file string, content []byte, fresh bool) (bool, error) {
+	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: fresh}
+	document, err := p.Check(file, content)
+	if err == nil {
+		op.Parsed, err = p.remember(op.Source, document)
+	}
+	if err != nil {
+		return false, err
+	}
+	for _, problem := range document.Problems() {
+		p.Warnf("%s:%d: %s", problem.File, problem.Line, problem.Message)
+	}
+	op.Plan = cmp.Or(op.Parsed.ID, defaultPlanID(file))
+	if op.Commit, err = p.Home.DefaultTip(ctx); err != nil {
+		return false, err
+	}
+	if op.OnBranch, err = p.Home.FileID(ctx, op.Commit, file); err != nil {
+		return false, err
+	}
+	ops, err := p.relate(ctx, op)
+	if err == nil {
+		err = p.Store().Do(ctx, ops...)
+	}
+	for _, warning := range op.Warnings {
+		p.Warnf("%s", warning)
+	}
+	return fresh || op.Replaces != op.Source, err
+}
+
+// relate fills in how an adoption stands to the plans that are there already.
+func (p *Project) relate(ctx context.Context, op *ledger.Adopt) ([]gitstate.Op, error) {
+	state, err := p.Store().Read(gitstate.State)
+	if err != nil {
+		return nil, err
+	}
+	adoptions, err := ledger.Adoptions(state)
+	if err != nil {
+		return nil, err
+	}
+	ops := []gitstate.Op{op}
+	for _, known := range adoptions {
+		if known.ID == op.Plan {
+			op.Replaces = known.Source
+			op.Previous, _ = plan.Unpack(p.readCache(planCache(known.Source)))
+			if old, err := p.ReadFile(ctx, known.File); known.File != op.File && old == nil && err == nil {
+				op.Moved = known.File
+			}
+		} else if known.File == op.File && !known.Withdrawn {
+			p.Warnf("plan_id was %q and is now %q, so this is a new plan with no progress; change it back to go on with the old one", known.ID, op.Plan)
+			ops = append(ops, &ledger.Withdraw{Plan: known.ID, Commit: op.Commit})
+		}
+	}
+	if op.After = op.Commit; op.Replaces != "" || op.Fresh {
+		return ops, nil
+	}
+	// What people have finished since the plan was first committed counts.
+	if op.OnBranch != "" {
+		added, _ := p.Home.Run(ctx, "log", "-1", "--format=%P", "--diff-filter=A", "--no-follow", "--no-patch", string(op.Commit), "--", op.File)
+		parent, _, _ := strings.Cut(added, " ")
+		op.After = git.Hash(parent)
+	}
+	return ops, p.checkNeverRan(ctx, op)
+}
+
+// checkNeverRan refuses to start afresh a plan that has left work on the remote: its state has been lost.
+func (p *Project) checkNeverRan(ctx context.Context, op *ledger.Adopt) error {
+	if p.Home.Remote == "" && p.Root != "" {
+		return nil
+	}
+	branches := append(op.Parsed.Branches(""), p.Home.DefaultBranch(ctx), plan.Branch(op.Plan))
+	if p.Store().Track(branches...) && !p.options.NoSync {
+		if err := p.Store().Fetch(ctx); err != nil && !errors.Is(err, gitstate.ErrUnreachable) {
+			return err
+		}
+	}
+	evidence, tips := "", []string{}
+	for _, branch := range branches {
+		if tip, _ := p.Store().Branch(branch); tip != "" {
+			if tips = append(tips, string(tip)); branch == plan.Branch(op.Plan) {
+				evidence = "the branch " + branch
+			}
+		}
+	}
+	if evidence == "" && len(tips) > 0 {
+		trailers, err := p.Home.Trailers(ctx, TaskTrailer, tips...)
+		if err != nil {
+			return err
+		}
+		for _, trailer := range trailers {
+			if id, ours := strings.CutPrefix(trailer.Value, op.Plan+"/"); ours {
+				if _, found := op.Parsed.Find(id); found {
+					evidence = "commit " + trailer.Commit.Short()
+				}
+			}
+		}
+	}
+	if evidence == "" {
+		return nil
+	}
+	return fmt.Errorf("%s shows that the plan %s has run before, but refs/bloom/state has vanished or lacks it; "+
+		"run `bloom sync --restore` in a clone that has it, or start over with `bloom apply --fresh`", evidence, op.Plan)
+}
+
+// Follow adopts the plan's file from the default branch, if a commit that descends
+// from the last adopted one has changed it. An invalid version is only warned of.
+func (p *Project) Follow(ctx context.Context) error {
+	state, err := p.Store().Read(gitstate.State)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	adoption, _ := p.adoption(state)
+	p.mu.Unlock()
+	if adoption == nil {
+		return nil
+	}
+	tip, err := p.Home.DefaultTip(ctx)
+	cache, checked := "followed-"+slug.Of(adoption.ID), string(tip+adoption.Commit+adoption.OnBranch)
+	if err != nil || tip == "" || tip == adoption.Commit || string(p.readCache(cache)) == checked {
+		return err
+	}
+	err = p.follow(ctx, adoption, tip)
+	if _, invalid := errors.AsType[yamlfile.Problems](err); invalid || gitstate.IsRefusal(err) {
+		p.Warnf("%s on %s is not adopted:\n%v", adoption.File, p.Home.DefaultBranch(ctx), err)
+		return nil
+	}
+	if err == nil {
+		p.writeCache(cache, []byte(checked))
+	}
+	return err
+}
+
+func (p *Project) follow(ctx context.Context, adoption *ledger.Adoption, tip git.Hash) error {
+	id, err := p.Home.FileID(ctx, tip, adoption.File)
+	if err != nil || id == adoption.OnBranch {
+		return err
+	}
+	if adoption.Commit != "" {
+		if err := p.Home.Deepen(ctx); err != nil {
+			return err
+		}
+		if descends, err := p.Home.Contains(ctx, tip, adoption.Commit); err != nil || !descends {
+			return cmp.Or(err, gitstate.Refuse("it does not descend from %s, the last adopted commit; `bloom apply` adopts it all the same", adoption.Commit.Short()))
+		}
+	}
+	if id == "" {
+		return p.Store().Do(ctx, &ledger.Withdraw{Plan: adoption.ID, Commit: tip})
+	}
+	content, err := p.Home.FileAt(ctx, tip, adoption.File)
+	if err == nil {
+		_, err = p.adopt(ctx, adoption.File, content, false)
+	}
+	return err
+}

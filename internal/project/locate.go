@@ -1,0 +1,132 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/config"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
+)
+
+// DefaultFile is the name under which plans are looked for.
+const DefaultFile = "tasks.yaml"
+
+// ErrNoPlan is returned when there is no plan to be found.
+var ErrNoPlan = errors.New("there is no " + DefaultFile)
+
+// locate finds the home repository and sets Root and dir. The file is relative
+// to the repository's root, and is empty unless the options name one.
+func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
+	dir := w.options.Dir
+	if dir == "" && w.options.File == "" && w.Attempt.Attempt != "" {
+		dir = os.Getenv("BLOOM_DIR")
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, "", err
+	}
+	if _, err := os.Stat(dir); err != nil {
+		return nil, "", err
+	}
+	if file = w.options.File; file != "" {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(dir, file)
+		}
+		if info, err := os.Stat(file); err == nil && info.IsDir() {
+			file = filepath.Join(file, DefaultFile)
+		}
+		dir = filepath.Dir(file)
+	}
+	existing, missing := splitExisting(dir)
+	if repo, err = git.Open(existing); err != nil {
+		return nil, "", err
+	}
+	within, _ := filepath.Rel(repo.Dir(), filepath.Join(existing, missing))
+	if outer := enclosingWorkspace(repo); outer != nil && file == "" {
+		repo, within = outer, "."
+	} else if strings.HasPrefix(repo.Top, worktreesHome()+string(filepath.Separator)) {
+		// A task's worktree has an old copy of the plan, which must not count.
+		if repo, err = git.Open(cmp.Or(repo.MainTop(), repo.CommonDir)); err != nil {
+			return nil, "", err
+		}
+	}
+	if w.Root, w.dir = repo.Top, filepath.ToSlash(within); file != "" {
+		file = path.Join(w.dir, filepath.Base(file))
+	}
+	return repo, file, nil
+}
+
+// splitExisting parts a path where it stops existing, and resolves the links in the first part.
+func splitExisting(dir string) (existing, missing string) {
+	for {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil || dir == filepath.Dir(dir) {
+			return resolved, missing
+		}
+		dir, missing = filepath.Dir(dir), filepath.Join(filepath.Base(dir), missing)
+	}
+}
+
+// enclosingWorkspace returns the workspace that keeps repo in its repos folder, or nil.
+func enclosingWorkspace(repo *git.Repo) *git.Repo {
+	root := filepath.Dir(filepath.Dir(filepath.Dir(repo.CommonDir)))
+	if repo.CommonDir != CloneDir(root, filepath.Base(filepath.Dir(repo.CommonDir))) {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Join(root, config.FileName)); err != nil {
+		return nil
+	}
+	outer, _ := git.Open(root)
+	return outer
+}
+
+// findFile picks the plan for the current folder: the nearest above it, or else the only one there is.
+func (p *Project) findFile(adoptions []*ledger.Adoption) (string, error) {
+	var files []string
+	for _, adoption := range adoptions {
+		if adoption.ID == os.Getenv("BLOOM_PLAN") {
+			return adoption.File, nil
+		}
+		if !adoption.Withdrawn {
+			files = append(files, adoption.File)
+		}
+	}
+	for dir := p.dir; ; dir = path.Dir(dir) {
+		for _, name := range []string{DefaultFile, "tasks.yml"} {
+			file := path.Join(dir, name)
+			if _, err := os.Stat(filepath.Join(p.Root, file)); err == nil && p.Root != "" || slices.Contains(files, file) {
+				return file, nil
+			}
+		}
+		if dir == path.Dir(dir) {
+			break
+		}
+	}
+	if len(files) == 0 && p.Root != "" {
+		for _, pattern := range []string{"*/", "*/*/"} {
+			found, _ := fs.Glob(os.DirFS(p.Root), pattern+DefaultFile)
+			files = append(files, slices.DeleteFunc(found, func(file string) bool { return strings.HasPrefix(file, ReposDir+"/") })...)
+		}
+	}
+	switch len(files) {
+	case 0:
+		return DefaultFile, nil
+	case 1:
+		return files[0], nil
+	}
+	return "", fmt.Errorf("there are several plans; choose one with -f, or go to its folder: %s", strings.Join(files, ", "))
+}
+
+// defaultPlanID is the id of a plan that sets no plan_id.
+func defaultPlanID(file string) string {
+	if dir := path.Dir(file); dir != "." {
+		return path.Base(dir)
+	}
+	return "default"
+}

@@ -1,0 +1,78 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bloom/action/internal/config"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/shellquote"
+	"github.com/bloom/action/internal/slug"
+	"github.com/bloom/action/internal/textfile"
+)
+
+func worktreesHome() string {
+	home, _ := filepath.Abs(filepath.Join(config.Home(), "worktrees"))
+	existing, missing := splitExisting(home)
+	return filepath.Join(existing, missing)
+}
+
+// WorktreesDir holds the worktrees that Bloom makes for the repository, outside
+// both the user's checkout and its git directory.
+func (r *Repo) WorktreesDir() string {
+	name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(r.CommonDir, "/.git")), ".git")
+	return filepath.Join(worktreesHome(), slug.Of(name)+"-"+slug.Hash(r.CommonDir)[:8])
+}
+
+// WorktreeDir is a task's worktree. It is the same for every attempt, since some
+// agents can resume a conversation only where it began.
+func (r *Repo) WorktreeDir(key ledger.Key) string {
+	return filepath.Join(r.WorktreesDir(), slug.Of(key.Plan), slug.Of(key.Task))
+}
+
+// Owns reports whether path is one of the worktrees that Bloom makes.
+func (r *Repo) Owns(path string) bool {
+	return strings.HasPrefix(path, r.WorktreesDir()+string(filepath.Separator))
+}
+
+// LogFile holds the output of one attempt that ran in this clone.
+func (w *Workspace) LogFile(key ledger.Key, attempt string) string {
+	return w.Home.DataDir("logs", slug.Of(key.Plan), slug.Of(key.Task), slug.Of(attempt)+".log")
+}
+
+// CloneID tells this clone from all others, even from one at the same path in another CI job.
+func (w *Workspace) CloneID() string {
+	path := w.Home.DataDir("clone-id")
+	id, _ := os.ReadFile(path)
+	if len(id) == 0 {
+		id = []byte(ledger.NewID(""))
+		// Linking fails if another process was first, and then its id counts.
+		draft := path + "-" + string(id)
+		if textfile.Replace(draft, id, 0o644) == nil && os.Link(draft, path) != nil {
+			if first, _ := os.ReadFile(path); len(first) > 0 {
+				id = first
+			} else {
+				_ = os.Rename(draft, path)
+			}
+		}
+		_ = os.Remove(draft)
+	}
+	return string(id)
+}
+
+// Executable is the full path of the bloom binary.
+func Executable() string {
+	if path, err := os.Executable(); err == nil {
+		return path
+	}
+	return "bloom"
+}
+
+// Path is the full path of a plan's file.
+func (w *Workspace) Path(file string) string {
+	return filepath.Join(w.Home.Dir(), filepath.FromSlash(file))
+}
+
+// CLI is the command with which an agent reaches a plan from any folder, quoted for a shell.
+func (w *Workspace) CLI(file string) string { return shellquote.Join(Executable(), "-f", w.Path(file)) }

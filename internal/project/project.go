@@ -1,0 +1,196 @@
+// Package project finds the repository, configuration and plan that a command
+// is about, and keeps the plan on the state ref in step with its file.
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bloom/action/dynprompt"
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/config"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/redact"
+	"github.com/bloom/action/internal/yamlfile"
+)
+
+// Options say where to look and how to behave. The zero value is the current folder.
+type Options struct {
+	Dir string
+	// File is the plan's file, relative to Dir. By default it is the nearest tasks.yaml.
+	File string
+	// NoSync keeps [Project.Pull] and [Project.Do] off the network.
+	NoSync bool
+	// Attended lets git prompt for credentials.
+	Attended bool
+	// DefaultBranchOnly takes the plan and the agents' definitions from the default
+	// branch, whatever is checked out. A bare repository always does.
+	DefaultBranchOnly bool
+	// GitEnv is added to the environment of git commands that reach a remote.
+	GitEnv []string
+	// Warn is told what a person should know and what does not stop the command.
+	Warn func(message string)
+}
+
+// Workspace is the repository that holds the state, with its configuration.
+type Workspace struct {
+	Home *Repo
+	// Root is the user's work tree, or "" in a bare repository.
+	Root   string
+	Config config.Workspace
+	User   config.User
+	// ConfigWarnings are the harmless problems of both configuration files.
+	ConfigWarnings yamlfile.Problems
+	// Attempt is set when an agent is the caller. It may then change only its own task.
+	Attempt ledger.Holder
+
+	options Options
+	dir     string
+	secrets func() *redact.Redactor
+	agents  func() (*agent.Registry, error)
+
+	mu      sync.Mutex
+	repos   map[string]*Repo
+	warned  map[string]bool
+	refused []gitstate.Entry
+	offline atomic.Bool
+}
+
+// Project is one plan in a workspace. It is safe for concurrent use.
+type Project struct {
+	*Workspace
+
+	mu    sync.Mutex
+	file  string
+	board *ledger.Board
+	// seen is the commit of the state that board shows.
+	seen gitstate.Hash
+}
+
+// Open finds the workspace. Its plan is looked for only when it is first needed.
+func Open(ctx context.Context, options Options) (*Project, error) {
+	w := &Workspace{options: options, repos: map[string]*Repo{}, warned: map[string]bool{}}
+	w.secrets = sync.OnceValue(func() *redact.Redactor { return redact.FromEnv(os.Environ()) })
+	w.agents = sync.OnceValues(func() (*agent.Registry, error) { return w.loadAgents(context.WithoutCancel(ctx)) })
+	if attempt := os.Getenv("BLOOM_ATTEMPT"); attempt != "" {
+		w.Attempt = ledger.Holder{Key: ledger.Key{Plan: os.Getenv("BLOOM_PLAN"), Task: os.Getenv("BLOOM_TASK")}, Attempt: attempt}
+	}
+	repo, file, err := w.locate()
+	if err != nil {
+		return nil, err
+	}
+	if err := w.loadConfig(ctx, repo); err != nil {
+		return nil, err
+	}
+	remote := w.Config.Remote
+	if w.Root == "" {
+		remote = "" // A bare repository is the remote.
+	}
+	w.Home = w.newRepo("", repo, remote)
+	return &Project{Workspace: w, file: file}, nil
+}
+
+// Close ends the git processes that the workspace keeps open.
+func (w *Workspace) Close() {
+	w.Home.Store.Close()
+	for _, repo := range w.repos {
+		repo.Store.Close()
+	}
+}
+
+// Store is the store that holds the plan's state.
+func (w *Workspace) Store() *gitstate.Store { return w.Home.Store }
+
+// Redact hides the secrets of this process's environment in text that is about to be stored.
+func (w *Workspace) Redact(text string) string { return w.secrets().String(text) }
+
+// Warnf passes a message to [Options.Warn], once.
+func (w *Workspace) Warnf(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	w.mu.Lock()
+	repeated := w.warned[message]
+	w.warned[message] = true
+	w.mu.Unlock()
+	if !repeated && w.options.Warn != nil {
+		w.options.Warn(message)
+	}
+}
+
+// operations are the kinds that sync may have to replay.
+func operations() []gitstate.Op { return slices.Concat(ledger.Operations(), dynprompt.Operations()) }
+
+func (w *Workspace) actor() string {
+	if w.Attempt.Attempt != "" {
+		return "agent of " + w.Attempt.Task
+	}
+	return cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("USER"), os.Getenv("LOGNAME"))
+}
+
+func (w *Workspace) loadConfig(ctx context.Context, repo *git.Repo) error {
+	var data []byte
+	var err error
+	if w.Root == "" {
+		data, err = w.newRepo("", repo, "").OnDefaultBranch(ctx, config.FileName)
+	}
+	// The main work tree's file comes first, so that every worktree sees the same state.
+	for _, root := range []string{repo.MainTop(), w.Root} {
+		if root != "" && data == nil && err == nil {
+			data, err = config.ReadOptional(filepath.Join(root, config.FileName))
+		}
+	}
+	user, userErr := config.ReadOptional(config.UserFile())
+	if errors.Is(userErr, os.ErrPermission) {
+		w.Warnf("%v", userErr)
+	} else if err = errors.Join(err, userErr); err != nil {
+		return err
+	}
+	var problems, userProblems yamlfile.Problems
+	w.Config, problems = config.ParseWorkspace(config.FileName, data)
+	w.User, userProblems = config.ParseUser(config.UserFile(), user)
+	w.ConfigWarnings = append(problems, userProblems...)
+	if err := w.ConfigWarnings.Err(); err != nil {
+		return err
+	}
+	for _, problem := range w.ConfigWarnings {
+		w.Warnf("%s:%d: %s", problem.File, problem.Line, problem.Message)
+	}
+	return nil
+}
+
+// Agents returns the built-in agents and those of both configuration files.
+func (w *Workspace) Agents() (*agent.Registry, error) { return w.agents() }
+
+func (w *Workspace) loadAgents(ctx context.Context) (*agent.Registry, error) {
+	definitions := w.Config.Agents
+	if w.options.DefaultBranchOnly {
+		data, err := w.Home.OnDefaultBranch(ctx, config.FileName)
+		if err != nil {
+			return nil, err
+		}
+		trusted, problems := config.ParseWorkspace(config.FileName, data)
+		if err := problems.Err(); err != nil {
+			return nil, err
+		}
+		definitions = trusted.Agents
+	}
+	return agent.Load(agent.Overlay{File: config.UserFile(), Agents: w.User.Agents}, agent.Overlay{File: config.FileName, Agents: definitions})
+}
+
+// AgentFor names the CLI that runs a task, given the one that it asks for and the
+// one that a flag does. A flag never turns a script into a prompt.
+func (w *Workspace) AgentFor(written, flag string) string {
+	if written == "shell" {
+		return written
+	}
+	return cmp.Or(flag, strings.TrimSpace(os.Getenv("BLOOM_AGENT")), written, w.User.Agent.DefaultNonInteractive, "claude")
+}

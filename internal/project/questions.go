@@ -1,0 +1,187 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/ledger"
+)
+
+// remoteAnswerPoll is how often a person's wait asks the remote, which cannot call back.
+const remoteAnswerPoll = 3 * time.Second
+
+// Questions returns a plan's questions, oldest first.
+func (w *Workspace) Questions(planID string) ([]*ledger.Question, error) {
+	records, err := w.Store().Read(gitstate.Questions)
+	if err != nil {
+		return nil, err
+	}
+	questions, err := ledger.Questions(records)
+	return slices.DeleteFunc(questions, func(q *ledger.Question) bool { return q.Plan != planID }), err
+}
+
+// Interjections returns a plan's interjections, oldest first.
+func (w *Workspace) Interjections(planID string) ([]*ledger.Interjection, error) {
+	records, err := w.Store().Read(gitstate.Questions)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := ledger.Interjections(records)
+	return slices.DeleteFunc(messages, func(m *ledger.Interjection) bool { return m.Plan != planID }), err
+}
+
+// Question returns one question, of any plan.
+func (w *Workspace) Question(id string) (*ledger.Question, error) {
+	records, err := w.Store().Read(gitstate.Questions)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.QuestionOf(records, id)
+}
+
+// Ask stores a question and returns it with its id. An agent's is always about its own task.
+func (p *Project) Ask(ctx context.Context, q ledger.Question) (*ledger.Question, error) {
+	q.ID, q.Task, q.Text = ledger.NewID("q-"), cmp.Or(q.Task, p.Attempt.Task), p.Redact(q.Text)
+	for i, choice := range q.Choices {
+		q.Choices[i] = p.Redact(strings.TrimSpace(choice))
+	}
+	switch {
+	case strings.TrimSpace(q.Text) == "":
+		return nil, errors.New("the question is empty")
+	case q.Task == "" && (q.OnYes != "" || q.OnNo != "" || q.AddNote):
+		return nil, errors.New("--on-yes, --on-no and --add-note act on a task; name it with --task")
+	case q.Type != "":
+	case len(q.Choices) > 0:
+		q.Type = ledger.Choice
+	case q.OnYes != "" || q.OnNo != "":
+		q.Type = ledger.YesNo
+	default:
+		q.Type = ledger.Open
+	}
+	var err error
+	if q.Plan, err = p.planOfQuestion(ctx, q.Task); err != nil {
+		return nil, err
+	}
+	if err := p.Do(ctx, &ledger.Ask{Question: q}); err != nil {
+		return nil, err
+	}
+	return p.Question(q.ID)
+}
+
+func (p *Project) planOfQuestion(ctx context.Context, taskID string) (string, error) {
+	if taskID == "" {
+		board, err := p.Current(ctx)
+		if err != nil {
+			return "", err
+		}
+		return board.Adoption.ID, nil
+	}
+	t, err := p.Task(ctx, taskID)
+	if err != nil {
+		return "", err
+	}
+	if t.ByAgent() && !t.Progress.HeldBy(t.Holder.Attempt) {
+		return "", ledger.ErrSuperseded
+	}
+	return t.Holder.Plan, nil
+}
+
+// Answer answers a question, and lets the answer take effect unless an agent is at the task.
+func (p *Project) Answer(ctx context.Context, id, text string) (*ledger.Question, error) {
+	if err := cmp.Or(p.ForPeople("answer"), p.Pull(ctx)); err != nil {
+		return nil, err
+	}
+	if err := p.Do(ctx, &ledger.Answer{ID: id, Text: p.Redact(text)}); err != nil {
+		return nil, err
+	}
+	q, err := p.Question(id)
+	// An answer that is only queued may yet lose to another, and must have no effect until it has won.
+	if queued, _ := p.Store().Queued(); err != nil || q.Task == "" || len(queued) > 0 {
+		return q, err
+	}
+	progress, err := p.ProgressOf(ledger.Key{Plan: q.Plan, Task: q.Task})
+	if err == nil && progress.Claim == nil {
+		err = p.Do(ctx, q.Effect())
+	}
+	return q, err
+}
+
+// ProgressOf reads one task's record, of any plan.
+func (w *Workspace) ProgressOf(key ledger.Key) (*ledger.Progress, error) {
+	state, err := w.Store().Read(gitstate.State)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.ProgressOf(state, key)
+}
+
+// WaitAnswer returns a question once it has been answered.
+func (p *Project) WaitAnswer(ctx context.Context, id string) (*ledger.Question, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	changed := p.Changes(ctx)
+	for due := true; ; {
+		if due {
+			if err := p.Pull(ctx); err != nil {
+				return nil, err
+			}
+		}
+		q, err := p.Question(id)
+		switch {
+		case err != nil:
+			return nil, err
+		case q.Status == ledger.Answered && q.Task == p.Attempt.Task && q.Task != "":
+			return q, p.Do(ctx, q.Effect()) // The agent has its answer, and need not be resumed for it.
+		case q.Status == ledger.Answered:
+			return q, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-changed:
+			due = false
+		case <-time.After(remoteAnswerPoll):
+			due = true
+		}
+	}
+}
+
+// Changes returns a channel that receives after any process has changed this clone's state.
+func (w *Workspace) Changes(ctx context.Context) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	w.Home.Watch(ctx, func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	return changed
+}
+
+// ClearAnswered removes a plan's answered questions, but for those whose answers
+// have yet to take effect. It returns how many went and how many stay.
+func (w *Workspace) ClearAnswered(ctx context.Context, planID string) (cleared, kept int, err error) {
+	questions, err := w.Questions(planID)
+	if err = cmp.Or(w.ForPeople("clear-answered"), err); err != nil {
+		return 0, 0, err
+	}
+	op := &ledger.ClearAnswered{}
+	for _, q := range questions {
+		progress, err := w.ProgressOf(ledger.Key{Plan: q.Plan, Task: q.Task})
+		switch {
+		case err != nil:
+			return 0, 0, err
+		case q.Status != ledger.Answered:
+		case q.Task == "" || progress.HasUsed(q.ID):
+			op.IDs = append(op.IDs, q.ID)
+		default:
+			kept++
+		}
+	}
+	return len(op.IDs), kept, w.Do(ctx, op)
+}

@@ -1,0 +1,194 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/config"
+	"github.com/bloom/action/internal/flock"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/textfile"
+)
+
+// ReposDir is the folder of a workspace that holds its clones.
+const ReposDir = "repos"
+
+// Repo is a repository that tasks work in, with its own merge locks and notes.
+type Repo struct {
+	*git.Repo
+	// Name is what tasks call it; it is empty for the workspace's own.
+	Name string
+	// Remote is the remote that it is shared through, or "".
+	Remote string
+	Store  *gitstate.Store
+
+	defaultOnce   sync.Once
+	defaultBranch string
+}
+
+// CloneDir is where a workspace keeps the bare clone of a listed repository.
+func CloneDir(root, name string) string { return filepath.Join(root, ReposDir, name, name+".git") }
+
+func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *Repo {
+	repo.Env, repo.Attended = w.options.GitEnv, w.options.Attended
+	return &Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitstate.Disk(repo), gitstate.Options{
+		Remote: remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
+		Actor: w.actor(), Operations: operations(), OnRefused: w.noteRefused,
+	})}
+}
+
+// CheckRepo returns an error unless name is listed in the configuration or is a path.
+// The repository need not have been cloned.
+func (w *Workspace) CheckRepo(name string) error {
+	_, _, err := w.repoDir(name)
+	return err
+}
+
+func (w *Workspace) repoDir(name string) (dir string, listed bool, err error) {
+	root := cmp.Or(w.Home.MainTop(), w.Home.Dir())
+	var names []string
+	for _, repo := range w.Config.Repos {
+		names = append(names, repo.Name)
+	}
+	if slices.Contains(names, name) {
+		return CloneDir(root, name), true, nil
+	}
+	if dir = name; strings.HasPrefix(name, "~/") {
+		home, _ := os.UserHomeDir()
+		dir = filepath.Join(home, name[2:])
+	} else if !filepath.IsAbs(name) {
+		dir = filepath.Join(root, name)
+	}
+	if _, err := os.Stat(dir); err == nil || strings.Contains(name, "/") {
+		return dir, false, nil
+	}
+	return "", false, fmt.Errorf("unknown repo %q%s", name, cmp.Or(suggest.Hint(name, names), "; list it under repos in "+config.FileName+", or give its path"))
+}
+
+// Repo opens the repository that a task names.
+func (w *Workspace) Repo(ctx context.Context, name string) (*Repo, error) {
+	if name == "" {
+		return w.Home, nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if repo, ok := w.repos[name]; ok {
+		return repo, nil
+	}
+	dir, listed, err := w.repoDir(name)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := git.Open(dir)
+	switch {
+	case err != nil && listed:
+		return nil, fmt.Errorf("the repo %s is not cloned yet; run `bloom setup`", name)
+	case err != nil:
+		return nil, fmt.Errorf("repo %s: %w", name, err)
+	case opened.CommonDir == w.Home.CommonDir:
+		return w.Home, nil
+	}
+	remote := ""
+	for _, candidate := range []string{w.Home.Remote, "origin"} {
+		if w.Home.Remote != "" && remote == "" && opened.RemoteURL(ctx, candidate) != "" {
+			remote = candidate
+		}
+	}
+	w.repos[name] = w.newRepo(name, opened, remote)
+	return w.repos[name], nil
+}
+
+// Origin is the remote that branches are pushed to.
+func (r *Repo) Origin() string { return cmp.Or(r.Remote, "origin") }
+
+// Tip is the commit that a branch is at, or "". Where the repository is shared the
+// remote's branch counts, and otherwise the local one; the other stands in if it is missing.
+func (r *Repo) Tip(branch string) (git.Hash, error) {
+	if tip, err := r.Store.Branch(branch); tip != "" || err != nil {
+		return tip, err
+	}
+	if tip, err := r.Ref(git.Heads + branch); tip != "" || err != nil {
+		return tip, err
+	}
+	return r.Ref("refs/remotes/" + r.Origin() + "/" + branch)
+}
+
+// DefaultBranch is the remote's HEAD, else the main work tree's branch, else main, master or trunk.
+func (r *Repo) DefaultBranch(ctx context.Context) string {
+	r.defaultOnce.Do(func() {
+		if r.defaultBranch = r.remoteHead(ctx); r.defaultBranch == "" {
+			r.defaultBranch = r.localDefault()
+		}
+		r.Store.Track(r.defaultBranch)
+	})
+	return r.defaultBranch
+}
+
+func (r *Repo) remoteHead(ctx context.Context) string {
+	if branch := r.RemoteHead(r.Origin()); branch != "" || r.Remote == "" {
+		return branch
+	}
+	// Only `git clone` records the remote's HEAD, so a clone made any other way asks once.
+	remembered := r.DataDir("cache", "remote-head")
+	if branch, err := os.ReadFile(remembered); err == nil && git.CheckBranchName(string(branch)) == nil {
+		return string(branch)
+	}
+	branch := r.AskRemoteHead(ctx, r.Remote)
+	if branch != "" {
+		_ = textfile.Replace(remembered, []byte(branch), 0o644)
+	}
+	return branch
+}
+
+func (r *Repo) localDefault() string {
+	for _, branch := range []string{r.MainBranch(), "main", "master", "trunk"} {
+		if tip, _ := r.Tip(branch); tip != "" && !strings.HasPrefix(branch, "bloom/") {
+			return branch
+		}
+	}
+	return cmp.Or(r.MainBranch(), "main")
+}
+
+// DefaultTip is the commit that the default branch is at, or "". In a shared
+// repository only what the remote has accepted counts.
+func (r *Repo) DefaultTip(ctx context.Context) (git.Hash, error) {
+	if r.Remote != "" {
+		return r.Store.Branch(r.DefaultBranch(ctx))
+	}
+	return r.Tip(r.DefaultBranch(ctx))
+}
+
+// OnDefaultBranch returns a file as it is on the default branch, or nil.
+func (r *Repo) OnDefaultBranch(ctx context.Context, file string) ([]byte, error) {
+	tip, err := r.DefaultTip(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.FileAt(ctx, tip, file)
+}
+
+// Deepen fetches the history that a shallow clone lacks, which merging needs.
+func (r *Repo) Deepen(ctx context.Context) error {
+	if !r.Shallow() {
+		return nil
+	}
+	lock, err := flock.Acquire(ctx, r.DataDir("sync.flock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if r.Shallow() {
+		if err := r.Unshallow(ctx, r.Origin()); err != nil {
+			return fmt.Errorf("%w %s for the history that this shallow clone lacks: %w", gitstate.ErrUnreachable, r.Origin(), err)
+		}
+	}
+	return nil
+}
