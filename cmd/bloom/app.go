@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/term"
+
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/words"
+)
+
+type globals struct {
+	File    string      `short:"f" placeholder:"FILE" help:"The plan's file. By default, the nearest tasks.yaml."`
+	Dir     string      `short:"C" name:"directory" placeholder:"DIR" help:"Act as if started in this folder."`
+	JSON    bool        `help:"Print JSON."`
+	NoSync  bool        `env:"BLOOM_NO_SYNC" help:"Do not contact the remote."`
+	Version versionFlag `help:"Print the version."`
+}
+
+// app is what every command is handed. Results go to stdout, and the rest to stderr.
+type app struct {
+	globals
+	stdin          *os.File
+	stdout, stderr io.Writer
+
+	project *project.Project
+}
+
+// open returns the project that the global flags point to.
+func (a *app) open(ctx context.Context) (_ *project.Project, err error) {
+	if a.project == nil {
+		a.project, err = project.Open(ctx, project.Options{
+			Dir: a.Dir, File: a.File, NoSync: a.NoSync, Attended: a.interactive(), Warn: a.warn,
+		})
+	}
+	return a.project, err
+}
+
+func (a *app) close() {
+	if a.project != nil {
+		a.project.Close()
+	}
+}
+
+// board returns the plan as it stands, for a command that only reads.
+func (a *app) board(ctx context.Context) (*ledger.Board, error) {
+	p, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.Current(ctx)
+}
+
+// task returns a task, for a command that changes it.
+func (a *app) task(ctx context.Context, id string) (*project.Task, error) {
+	p, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.Task(ctx, id)
+}
+
+// interactive reports whether a person is there to answer a prompt.
+func (a *app) interactive() bool {
+	return term.IsTerminal(int(a.stdin.Fd())) && isTerminal(a.stderr) && os.Getenv("CI") == ""
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (a *app) warn(message string) { fmt.Fprintf(a.stderr, "warning: %s\n", words.Inert(message)) }
+
+// printf writes a result, with any control characters in it made harmless.
+func (a *app) printf(format string, args ...any) error {
+	_, err := io.WriteString(a.stdout, words.Inert(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// report prints value if JSON was asked for, and otherwise the line.
+func report[T any](a *app, value T, format string, args ...any) error {
+	if a.JSON {
+		return printJSON(a, value)
+	}
+	return a.printf(format+"\n", args...)
+}
+
+func printJSON[T any](a *app, value T) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// table prints rows in aligned columns, each cell on one line.
+func (a *app) table(rows [][]string) error {
+	var text strings.Builder
+	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = words.Line(cell, 200)
+		}
+		fmt.Fprintln(aligned, strings.Join(row, "\t"))
+	}
+	if err := aligned.Flush(); err != nil {
+		return err
+	}
+	var trimmed strings.Builder
+	for line := range strings.Lines(text.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	_, err := io.WriteString(a.stdout, trimmed.String())
+	return err
+}
+
+// text joins a command's words, or reads standard input for a lone "-".
+func (a *app) text(args []string) (string, error) {
+	if len(args) == 1 && args[0] == "-" {
+		data, err := io.ReadAll(io.LimitReader(a.stdin, 64*ledger.MaxText))
+		return strings.TrimRight(string(data), "\n"), err
+	}
+	return strings.Join(args, " "), nil
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/bloom/action/internal/words"
+)
+
+type applyCmd struct {
+	Fresh bool `help:"Start over: drop the plan's progress. Branches stay, and the old records stay in the ref's history."`
+}
+
+func (*applyCmd) Help() string {
+	return "Bloom runs from its own copy of tasks.yaml, on refs/bloom/state, and never rewrites yours.\n\n" + example("bloom apply")
+}
+
+func (c *applyCmd) Run(ctx context.Context, a *app) error {
+	p, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(p.ForPeople("apply"), p.Pull(ctx)); err != nil {
+		return err
+	}
+	changed, err := p.Apply(ctx, c.Fresh)
+	if err != nil {
+		return err
+	}
+	board, err := p.Board(ctx)
+	if err := cmp.Or(err, p.Push(ctx)); err != nil {
+		return err
+	}
+	result := struct {
+		Plan    string `json:"plan"`
+		Tasks   int    `json:"tasks"`
+		Changed bool   `json:"changed"`
+	}{board.Adoption.ID, board.Len(), changed}
+	if !changed {
+		return report(a, result, "%s is applied already", board.Adoption.File)
+	}
+	return report(a, result, "Applied %s: plan %s has %s", board.Adoption.File, result.Plan, words.Count(result.Tasks, "task", "tasks"))
+}

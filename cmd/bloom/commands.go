@@ -1,0 +1,79 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/bloom/action/internal/plan"
+)
+
+// command is a top-level command. Its grammar is a kong struct whose Help gives an example.
+type command struct {
+	group, name, summary string
+	grammar              interface{ Help() string }
+}
+
+func commands() []command {
+	return []command{
+		{"Run", "apply", "Adopt the plan's file as it stands.", &applyCmd{}},
+		{"Run", "sync", "Exchange state with the remote.", &syncCmd{}},
+		{"Run", "log", "Show what has happened, newest first.", &logCmd{}},
+		{"Run", "logs", "Show what a task's agent printed.", &logsCmd{}},
+		{"Run", "export", "Print the plan and its progress as one file.", &exportCmd{}},
+
+		{"Tasks", "list", "List the tasks.", &listCmd{}},
+		{"Tasks", "show", "Show one task.", &showCmd{}},
+		{"Tasks", "next", "List the tasks that can start now.", &nextCmd{}},
+		{"Tasks", "validate", "Report every problem in the plan's file.", &validateCmd{}},
+		{"Tasks", "agents", "List the agent names in the plan, with their tasks.", &agentsCmd{}},
+		{"Tasks", "ready", "Make a task ready for an agent.", &statusCmd{status: plan.Ready}},
+		{"Tasks", "start", "Take a task yourself, so that no agent does.", &statusCmd{status: plan.InProgress}},
+		{"Tasks", "done", "Finish a task, or as its agent report it finished.", &doneCmd{}},
+		{"Tasks", "block", "Block a task.", &blockCmd{}},
+		{"Tasks", "todo", "Put a task back to do.", &statusCmd{status: plan.Todo}},
+		{"Tasks", "assign", "Give a task to a named agent.", &assignCmd{}},
+		{"Tasks", "note", "Add a note to a task.", &noteCmd{}},
+		{"Tasks", "reset", "Make a task ready again, with all its attempts.", &resetCmd{}},
+		{"Tasks", "step", "Show and change the steps of a task.", &stepCmd{}},
+
+		{"People", "ask", "Ask a person a question, and print its id.", &askCmd{}},
+		{"People", "questions", "List the questions that wait for an answer.", &questionsCmd{}},
+		{"People", "answer", "Answer a question.", &answerCmd{}},
+		{"People", "wait-answer", "Wait for a question's answer, and print it.", &waitAnswerCmd{}},
+		{"People", "clear-answered", "Remove the questions whose answers have been used.", &clearAnsweredCmd{}},
+	}
+}
+
+// commandsFor returns just the command that args name, if they name one. Building
+// the grammar of all the others would take longer than most commands run.
+func commandsFor(args []string) []command {
+	all := commands()
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		if slices.Contains([]string{"-f", "--file", "-C", "--directory"}, args[0]) && len(args) > 1 {
+			args = args[1:]
+		}
+		args = args[1:]
+	}
+	if i := slices.IndexFunc(all, func(c command) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
+		return all[i : i+1]
+	}
+	return all
+}
+
+func (a *app) parser(offered []command) (*kong.Kong, error) {
+	options := []kong.Option{
+		kong.Name("bloom"),
+		kong.Description("Run coding agents over a graph of tasks, with all state on git refs.\n\nTo see it work, with no key or network: bloom demo"),
+		kong.Writers(a.stdout, a.stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
+	}
+	for _, c := range offered {
+		options = append(options, kong.DynamicCommand(c.name, c.summary, c.group, c.grammar))
+	}
+	return kong.New(&a.globals, options...)
+}
+
+// example formats the end of a command's help.
+func example(lines ...string) string { return "Example:\n\n    " + strings.Join(lines, "\n    ") }

@@ -1,0 +1,24 @@
+package main
+
+import "context"
+
+type exportCmd struct{}
+
+func (*exportCmd) Help() string {
+	return "The output is a valid tasks.yaml whose starting values are today's progress.\n\n" + example("bloom export > snapshot.yaml")
+}
+
+func (*exportCmd) Run(ctx context.Context, a *app) error {
+	board, err := a.board(ctx)
+	if err != nil {
+		return err
+	}
+	exported, err := board.Export()
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		return printJSON(a, exported)
+	}
+	return exported.WriteYAML(a.stdout)
+}

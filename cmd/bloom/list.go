@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/words"
+)
+
+type listCmd struct {
+	Status plan.Status `arg:"" optional:"" help:"List only the tasks with this status."`
+}
+
+func (*listCmd) Help() string { return example("bloom list", "bloom list blocked --json") }
+
+func (c *listCmd) Run(ctx context.Context, a *app) error {
+	board, err := a.board(ctx)
+	if err != nil {
+		return err
+	}
+	var only []plan.Status
+	if c.Status != "" {
+		only = append(only, c.Status)
+	}
+	tasks, err := board.Views(only...)
+	if err != nil {
+		return err
+	}
+	return a.printTasks(tasks, "No tasks.")
+}
+
+func (a *app) printTasks(tasks []ledger.TaskView, ifNone string) error {
+	if a.JSON {
+		return printJSON(a, tasks)
+	}
+	if len(tasks) == 0 {
+		fmt.Fprintln(a.stderr, ifNone)
+	}
+	rows := make([][]string, len(tasks))
+	for i, t := range tasks {
+		remark := t.Reason
+		if remark == "" && t.Status.Runnable() && len(t.WaitingFor) > 0 {
+			remark = "after " + words.Some(t.WaitingFor)
+		} else if t.Landed != nil && t.Landed.NoChanges {
+			remark = "no changes"
+		}
+		rows[i] = []string{t.ID, string(t.Status), words.Line(t.Title, 60), remark}
+	}
+	return a.table(rows)
+}

@@ -1,0 +1,75 @@
+// Command bloom runs coding agents over a graph of tasks, and keeps all state on git refs.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/bloom/action/internal/words"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// usageError is a mistake in the command line that kong cannot see.
+type usageError struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	err := a.execute(ctx, os.Args[1:])
+	stop()
+	os.Exit(a.conclude(err))
+}
+
+func (a *app) execute(ctx context.Context, args []string) error {
+	defer a.close()
+	if len(args) == 0 {
+		args = []string{"--help"}
+	} else if args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	parser, err := a.parser(commandsFor(args))
+	if err != nil {
+		return err
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		return err
+	}
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return parsed.Run(a)
+}
+
+// conclude is the one place where an error becomes a message and an exit code.
+func (a *app) conclude(err error) int {
+	if code, said := errors.AsType[exitCode](err); said || err == nil {
+		return int(code)
+	}
+	fmt.Fprintf(a.stderr, "Error: %s\n", words.Inert(err.Error()))
+	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
+		command := "bloom"
+		if mistake.Context != nil && mistake.Context.Selected() != nil {
+			command = mistake.Context.Selected().FullPath()
+		}
+		fmt.Fprintf(a.stderr, "Run `%s --help` for usage.\n", command)
+		return exitUsage
+	}
+	if errors.As(err, &usageError{}) {
+		return exitUsage
+	}
+	return exitFailure
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bloom/action/internal/words"
+)
+
+type resetCmd struct {
+	ID    string `arg:"" optional:"" help:"The task."`
+	Stuck bool   `help:"Reset every task that is blocked, or in progress with no live runner."`
+}
+
+func (*resetCmd) Help() string {
+	return "The next attempt continues from the work so far.\n\n" + example("bloom reset login", "bloom reset --stuck")
+}
+
+func (c *resetCmd) Validate() error {
+	if c.Stuck == (c.ID != "") {
+		return errors.New("give either a task's id or --stuck")
+	}
+	return nil
+}
+
+func (c *resetCmd) Run(ctx context.Context, a *app) error {
+	if c.Stuck {
+		p, err := a.open(ctx)
+		if err != nil {
+			return err
+		}
+		ids, err := p.ResetStuck(ctx)
+		if err != nil {
+			return err
+		}
+		return report(a, ids, "%s", joinSome(": ", "Reset "+words.Count(len(ids), "task", "tasks"), words.Some(ids)))
+	}
+	task, err := a.task(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if err := task.Reset(ctx); err != nil {
+		return err
+	}
+	return a.changed(ctx, c.ID, "%s is ready again", c.ID)
+}

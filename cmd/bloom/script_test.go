@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/bloom/action/internal/testkit/sandbox"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"bloom": main})
+}
+
+// TestScript runs each transcript in testdata/script against the binary and real git.
+// Scripts start in $WORK, with a scratch HOME beside it and a PATH of their own.
+func TestScript(t *testing.T) {
+	tools := sandbox.Tools(t)
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			bin, _, _ := strings.Cut(env.Getenv("PATH"), string(os.PathListSeparator))
+			env.Vars = append(env.Vars, sandbox.Env(t, bin, tools)...)
+			env.Setenv("OUT", t.TempDir()) // for files that must not be inside a repository
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"commit": commit, "capture": capture, "await": await, "status": status,
+		},
+	})
+}
+
+// commit makes the current folder a repository, if it is not the root of one, and commits everything in it.
+func commit(ts *testscript.TestScript, _ bool, args []string) {
+	if _, err := os.Stat(ts.MkAbs(".git")); err != nil {
+		ts.Check(ts.Exec("git", "init", "-q"))
+	}
+	ts.Check(ts.Exec("git", "add", "-A"))
+	ts.Check(ts.Exec("git", "commit", "-q", "--allow-empty", "-m", cmp.Or(strings.Join(args, "\n\n"), "Start")))
+}
+
+// capture NAME [REGEXP] sets a variable to the last command's output, or to the pattern's first group in it.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	value := strings.TrimSpace(ts.ReadFile("stdout"))
+	if len(args) > 1 {
+		match := regexp.MustCompile(args[1]).FindStringSubmatch(value)
+		if len(match) < 2 {
+			ts.Fatalf("no match for %s", args[1])
+		}
+		value = match[1]
+	}
+	ts.Setenv(args[0], value)
+}
+
+// await COMMAND... repeats a command until it succeeds, for what happens in the background.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(time.Minute); ts.Exec(args[0], args[1:]...) != nil; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("%v never succeeded", args)
+		}
+	}
+}
+
+// status CODE COMMAND... runs a command that must exit with exactly that code.
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	got := "exit status 0"
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
+		got = err.Error()
+	}
+	if got != "exit status "+args[0] {
+		ts.Fatalf("%s: %s, want %s", filepath.Base(args[1]), got, args[0])
+	}
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/bloom/action/internal/words"
+)
+
+type syncCmd struct {
+	Restore bool `help:"Put back from this clone the state that the remote has lost."`
+}
+
+func (*syncCmd) Help() string {
+	return "Other commands sync by themselves. This one fails if the remote cannot be reached.\n\n" + example("bloom sync", "bloom sync --restore")
+}
+
+func (c *syncCmd) Run(ctx context.Context, a *app) error {
+	p, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	queued, err := p.Store().Queued()
+	if err := cmp.Or(err, p.ForPeople("sync")); err != nil {
+		return err
+	}
+	if err := p.Sync(ctx, c.Restore); err != nil {
+		return err
+	}
+	result := struct {
+		Remote string `json:"remote"`
+		Sent   int    `json:"sent"`
+	}{p.Home.Remote, len(queued)}
+	switch {
+	case result.Remote == "":
+		return report(a, result, "Nothing to sync: bloom.config.yaml names no remote, so state stays in this clone")
+	case c.Restore:
+		return report(a, result, "Restored the state on %s", result.Remote)
+	}
+	return report(a, result, "In sync with %s; sent %s", result.Remote, words.Count(result.Sent, "change", "changes"))
+}

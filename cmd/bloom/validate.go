@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/yamlfile"
+)
+
+type validateCmd struct{}
+
+func (*validateCmd) Help() string {
+	return "It checks the file as it stands, applied or not. Warnings alone do not fail it.\n\n" + example("bloom validate", "bloom validate -f checkout/tasks.yaml")
+}
+
+func (*validateCmd) Run(ctx context.Context, a *app) error {
+	p, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	document, err := p.Validate(ctx)
+	if err != nil {
+		return err
+	}
+	problems := document.Problems()
+	result := struct {
+		Valid    bool              `json:"valid"`
+		Tasks    int               `json:"tasks"`
+		Problems yamlfile.Problems `json:"problems"`
+	}{problems.Err() == nil, len(document.Tasks), append(yamlfile.Problems{}, problems...)}
+	verdict := "The plan is valid: " + words.Count(result.Tasks, "task", "tasks")
+	if !result.Valid {
+		verdict = "The plan has " + words.Count(problems.Count(yamlfile.Error), "error", "errors")
+	}
+	if err := report(a, result, "%s", joinSome("\n", problems.Error(), verdict)); err != nil || result.Valid {
+		return err
+	}
+	return exitCode(exitFailure)
+}
