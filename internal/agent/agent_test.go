@@ -40,7 +40,7 @@ func define(t testing.TB, name, agents string) *Definition {
 func TestBuiltins(t *testing.T) {
 	for name, want := range map[string][3]bool{ // resumes, reports cost, takes MCP
 		"claude": {true, true, true}, "codex": {true, false, true}, "copilot": {true, false, true}, "opencode": {true, true, true},
-		"gemini": {true, false, true}, "cline": {false, true, true}, "goose": {true, false, false}, "shell": {},
+		"gemini": {true, false, false}, "cline": {false, true, true}, "goose": {true, false, false}, "shell": {},
 	} {
 		d := define(t, name, "")
 		if got := [3]bool{d.Capabilities().Has(compiler.SessionResume), d.ReportsCost(), d.TakesMCP()}; got != want {

@@ -10,6 +10,8 @@ command:
   - [--max-budget-usd, "{{max_usd}}"]
   - [--mcp-config, "{{mcp_file}}"]
   - "{{extra_args}}"
+# Without alwaysLoad the model would have to search for Bloom's tools.
+mcp_file: '{"mcpServers": {"bloom": {"command": {{mcp_command}}, "args": {{mcp_args}}, "env": {{mcp_env}}, "alwaysLoad": true}}}'
 permissions:
   allows: Any command, any file and the network, as you, without asking.
   args: [--dangerously-skip-permissions]

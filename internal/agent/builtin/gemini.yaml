@@ -7,10 +7,7 @@ command:
   - [--model, "{{model}}"]
   - [--resume, "{{session}}"]
   - "{{extra_args}}"
-env:
-  GEMINI_CLI_SYSTEM_DEFAULTS_PATH: "{{mcp_file}}"
-  # --skip-trust comes too late for MCP servers.
-  GEMINI_CLI_TRUST_WORKSPACE: "true{{if_mcp}}"
+# Gemini takes MCP servers only from the user's, the project's or root's settings, so it gets none.
 permissions:
   allows: Any command, any file and the network, as you, without asking.
   args: [--yolo]
