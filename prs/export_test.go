@@ -1,0 +1,5 @@
+package prs
+
+import "time"
+
+func init() { firstPause = time.Millisecond }

@@ -1,0 +1,295 @@
+package prs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bloom/action/internal/redact"
+)
+
+// host is a forge's API, call for call. What makes the calls safe to repeat,
+// and whose word counts, is decided once, in forge.
+type host interface {
+	// pulls lists those from this repository's head to base, newest first.
+	pulls(ctx context.Context, head, base string, openOnly bool) ([]PullRequest, error)
+	pull(ctx context.Context, number int) (PullRequest, error)
+	createPull(ctx context.Context, p Proposal) (PullRequest, error)
+	editPull(ctx context.Context, pull PullRequest) error
+	markReady(ctx context.Context, pull PullRequest) error
+	merge(ctx context.Context, number int, headSHA string, options MergeOptions) (commit string, err error)
+	checks(ctx context.Context, sha string) ([]Check, error)
+	checkLog(ctx context.Context, check Check) (string, error)
+	// verdicts lists the reviews that approve, request changes or were dismissed, oldest first.
+	verdicts(ctx context.Context, number int) ([]verdict, error)
+	reviewComments(ctx context.Context, number int, review int64) ([]ReviewComment, error)
+	comments(ctx context.Context, number int) ([]Comment, error)
+	createComment(ctx context.Context, number int, body string) (Comment, error)
+	openIssues(ctx context.Context) ([]issue, error)
+	createIssue(ctx context.Context, title, body string) (Issue, error)
+	closeIssue(ctx context.Context, number int) error
+	permission(ctx context.Context, login string) (string, error)
+	dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error
+}
+
+type verdict struct {
+	Review
+	against bool
+}
+
+type issue struct {
+	Issue
+	opening Comment
+}
+
+type permission struct {
+	write bool
+	asked time.Time
+}
+
+type forge struct {
+	host     host
+	redactor *redact.Redactor
+
+	mu      sync.Mutex
+	writers map[string]permission
+}
+
+// ensure looks before every attempt to create, since an attempt that seemed
+// to fail may have worked, or lost to another runner's.
+func ensure[T any](ctx context.Context, find, create func() (T, error)) (T, error) {
+	for try := 0; ; try++ {
+		found, err := find()
+		if !errors.Is(err, errAbsent) {
+			return found, err
+		}
+		found, err = create()
+		lostRace := refused(err, http.StatusUnprocessableEntity, "already exists") || refused(err, http.StatusConflict, "already exists")
+		if !lostRace && !errors.Is(err, ErrUnreachable) || try == maxTries-1 {
+			return found, err
+		}
+		if err := sleep(ctx, firstPause<<try); err != nil {
+			return found, err
+		}
+	}
+}
+
+// errAbsent is a search that came up empty, as against a 404 for the whole repository.
+var errAbsent = fmt.Errorf("%w", ErrNotFound)
+
+func (f *forge) EnsurePull(ctx context.Context, p Proposal) (PullRequest, error) {
+	p.Title, p.Body = f.title(cmp.Or(p.Title, p.Head)), f.body("", p.Body)
+	pull, err := ensure(ctx,
+		func() (PullRequest, error) { return f.find(ctx, p.Head, p.Base, true) },
+		func() (PullRequest, error) { return f.host.createPull(ctx, p) })
+	return pull, during(err, "open a pull request from %s to %s", p.Head, p.Base)
+}
+
+func (f *forge) FindPull(ctx context.Context, head, base string) (PullRequest, error) {
+	pull, err := f.find(ctx, head, base, false)
+	return pull, during(err, "find the pull request from %s to %s", head, base)
+}
+
+func (f *forge) find(ctx context.Context, head, base string, openOnly bool) (PullRequest, error) {
+	pulls, err := f.host.pulls(ctx, head, base, openOnly)
+	pulls = slices.DeleteFunc(pulls, func(p PullRequest) bool { return p.Fork || p.Head != head || p.Base != base })
+	if err != nil || len(pulls) == 0 {
+		return PullRequest{}, cmp.Or(err, errAbsent)
+	}
+	return pulls[max(0, slices.IndexFunc(pulls, func(p PullRequest) bool { return p.State == PullOpen }))], nil
+}
+
+func (f *forge) Pull(ctx context.Context, number int) (PullRequest, error) {
+	pull, err := f.host.pull(ctx, number)
+	return pull, during(err, "read pull request #%d", number)
+}
+
+func (f *forge) UpdatePull(ctx context.Context, number int, title, body string) error {
+	pull, err := f.Pull(ctx, number)
+	title, body = cmp.Or(f.title(title), pull.Title), f.body("", body)
+	if err != nil || pull.Title == title && pull.Body == body {
+		return err
+	}
+	pull.Title, pull.Body = title, body
+	return during(f.host.editPull(ctx, pull), "update pull request #%d", number)
+}
+
+func (f *forge) MarkReady(ctx context.Context, number int) error {
+	pull, err := f.Pull(ctx, number)
+	if err != nil || !pull.Draft {
+		return err
+	}
+	return during(f.host.markReady(ctx, pull), "mark pull request #%d ready", number)
+}
+
+func (f *forge) Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
+	commit, err := f.merge(ctx, number, headSHA, options)
+	return commit, during(err, "merge pull request #%d", number)
+}
+
+func (f *forge) merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
+	if headSHA == "" {
+		return "", errors.New("no head commit was named") // the forge would merge whatever is there
+	}
+	methods := []MergeMethod{MergeCommit, Squash, Rebase}
+	if options.Method != "" {
+		if !slices.Contains(methods, options.Method) {
+			return "", fmt.Errorf("unknown merge method %q; use merge, squash or rebase", options.Method)
+		}
+		methods = []MergeMethod{options.Method}
+	}
+	options.Title, options.Message = f.redactor.String(options.Title), f.redactor.String(options.Message)
+	for try := 0; ; {
+		options.Method = methods[0]
+		commit, err := f.host.merge(ctx, number, headSHA, options)
+		if err == nil {
+			return commit, nil
+		}
+		// The forges' statuses are ambiguous, and a lost reply has none: look at what is true.
+		pull, readErr := f.host.pull(ctx, number)
+		const declined = http.StatusMethodNotAllowed
+		switch {
+		case readErr != nil:
+			return "", err
+		case pull.HeadSHA != headSHA, refused(err, http.StatusConflict, "head"):
+			return "", ErrHeadMoved
+		case pull.State == PullMerged:
+			return pull.MergeCommit, nil
+		case refused(err, declined, "allowed") && len(methods) > 1:
+			methods = methods[1:]
+		case try < maxTries-1 && !pull.Draft && (refused(err, declined, "base branch was modified") || refused(err, declined, "try again later")):
+			if err := sleep(ctx, firstPause<<try); err != nil {
+				return "", err
+			}
+			try++
+		case refused(err, declined, ""), refused(err, http.StatusConflict, ""):
+			return "", fmt.Errorf("%w: %w", ErrNotMergeable, plain(err))
+		default:
+			return "", err
+		}
+	}
+}
+
+func (f *forge) Checks(ctx context.Context, sha string) ([]Check, error) {
+	checks, err := f.host.checks(ctx, sha)
+	return checks, during(err, "read the checks of %.12s", sha)
+}
+
+func (f *forge) CheckLog(ctx context.Context, check Check) (string, error) {
+	log, err := f.host.checkLog(ctx, check)
+	if err != nil {
+		return "", during(err, "read the log of %s", check.Name)
+	}
+	return excerpt(f.redactor.String(cmp.Or(log, check.Summary, check.URL))), nil
+}
+
+func (f *forge) ChangeRequests(ctx context.Context, number int) ([]Review, error) {
+	verdicts, err := f.host.verdicts(ctx, number)
+	if err != nil {
+		return nil, during(err, "read the reviews of #%d", number)
+	}
+	latest := map[string]verdict{}
+	for _, v := range verdicts {
+		latest[v.Author] = v
+	}
+	var standing []Review
+	for _, v := range slices.SortedFunc(maps.Values(latest), func(a, b verdict) int { return cmp.Compare(a.ID, b.ID) }) {
+		if !v.against {
+			continue
+		}
+		if writer, err := f.CanWrite(ctx, v.Author); err != nil {
+			return nil, err
+		} else if !writer {
+			continue
+		}
+		if v.Comments, err = f.host.reviewComments(ctx, number, v.ID); err != nil {
+			return nil, during(err, "read a review of #%d", number)
+		}
+		standing = append(standing, v.Review)
+	}
+	return standing, nil
+}
+
+func (f *forge) Comments(ctx context.Context, number int) ([]Comment, error) {
+	comments, err := f.host.comments(ctx, number)
+	return comments, during(err, "read the comments of #%d", number)
+}
+
+func (f *forge) Post(ctx context.Context, number int, key, body string) (Comment, error) {
+	comment, err := ensure(ctx,
+		func() (Comment, error) {
+			comments, err := f.host.comments(ctx, number)
+			for _, comment := range comments {
+				if ours, err := f.ours(ctx, comment, key); ours || err != nil {
+					return comment, err
+				}
+			}
+			return Comment{}, cmp.Or(err, errAbsent)
+		},
+		func() (Comment, error) { return f.host.createComment(ctx, number, f.body(mark(key), body)) })
+	return comment, during(err, "comment on #%d", number)
+}
+
+func (f *forge) EnsureIssue(ctx context.Context, key, title, body string) (Issue, error) {
+	found, err := ensure(ctx,
+		func() (Issue, error) {
+			issues, err := f.host.openIssues(ctx)
+			// If a race made two, everyone settles on the first.
+			slices.SortFunc(issues, func(a, b issue) int { return a.Number - b.Number })
+			for _, issue := range issues {
+				if ours, err := f.ours(ctx, issue.opening, key); ours || err != nil {
+					return issue.Issue, err
+				}
+			}
+			return Issue{}, cmp.Or(err, errAbsent)
+		},
+		func() (Issue, error) { return f.host.createIssue(ctx, f.title(title), f.body(mark(key), body)) })
+	return found, during(err, "open the issue %q", title)
+}
+
+// ours checks the author as well as the mark, which anyone can copy. Runners
+// post under different names, but always as an app or as someone who can push.
+func (f *forge) ours(ctx context.Context, c Comment, key string) (bool, error) {
+	if !c.HasKey(key) {
+		return false, nil
+	}
+	if c.Bot {
+		return true, nil
+	}
+	return f.CanWrite(ctx, c.Author)
+}
+
+func (f *forge) CloseIssue(ctx context.Context, number int) error {
+	return during(f.host.closeIssue(ctx, number), "close issue #%d", number)
+}
+
+func (f *forge) CanWrite(ctx context.Context, login string) (bool, error) {
+	f.mu.Lock()
+	known := f.writers[login]
+	f.mu.Unlock()
+	if time.Since(known.asked) < time.Minute || !isName(login) {
+		return known.write, nil
+	}
+	level, err := f.host.permission(ctx, login)
+	if err != nil && !refused(err, http.StatusNotFound, "") {
+		return false, during(err, "read the permission of %s", login)
+	}
+	write := level == "write" || level == "admin" || level == "owner"
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.writers[login] = permission{write, time.Now()}
+	return write, nil
+}
+
+func (f *forge) Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error {
+	if !isName(workflow) {
+		return fmt.Errorf("%q is not the name of a workflow's file, such as bloom.yml", workflow)
+	}
+	return during(f.host.dispatch(ctx, workflow, ref, inputs), "start the workflow %s", workflow)
+}

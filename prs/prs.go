@@ -1,0 +1,208 @@
+// Package prs works with pull requests on GitHub, Gitea and Forgejo.
+//
+// [Open] picks the forge from a git remote's URL. Every [Forge] method reads
+// the truth afresh and is safe to repeat, so a caller needs no memory of
+// events: it can be run twice, late, or after a crash.
+//
+//	forge, err := prs.Open(ctx, remoteURL, prs.Settings{})
+//	pull, err := forge.EnsurePull(ctx, prs.Proposal{Head: "feature", Base: "main", Title: "Add it"})
+//	checks, err := forge.Checks(ctx, pull.HeadSHA)
+//	if prs.Overall(checks) == prs.Passed {
+//		commit, err := forge.Merge(ctx, pull.Number, pull.HeadSHA, prs.MergeOptions{})
+//	}
+//
+// Lists are read to their last page. Passing faults are retried and short rate
+// limits waited out; a longer one is a [*RateLimitError]. All text that is sent
+// has its secrets masked, is made [Inert], and is cut to the forge's limit.
+package prs
+
+import (
+	"context"
+	"time"
+)
+
+// Forge is one repository on a forge. It is safe for concurrent use.
+// Pull requests and issues share one series of numbers.
+type Forge interface {
+	// EnsurePull returns the open pull request from p.Head to p.Base as it is,
+	// and opens one if there is none. Where drafts are not to be had it opens an
+	// ordinary one. It fails with [ErrNoCommits] if there is nothing to propose.
+	EnsurePull(ctx context.Context, p Proposal) (PullRequest, error)
+	// FindPull returns the open pull request from this repository's branch head
+	// to base, else the newest closed or merged one, else [ErrNotFound].
+	FindPull(ctx context.Context, head, base string) (PullRequest, error)
+	// Pull returns a pull request by its number.
+	Pull(ctx context.Context, number int) (PullRequest, error)
+	// UpdatePull sets the title and body, and writes nothing if they are so already.
+	UpdatePull(ctx context.Context, number int, title, body string) error
+	// MarkReady turns a draft into a pull request that can be merged.
+	MarkReady(ctx context.Context, number int) error
+	// Merge merges the pull request if its head is still headSHA, and returns
+	// the commit that the base moved to; so it does if that was done before.
+	// It fails with [ErrHeadMoved] or [ErrNotMergeable].
+	Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (commit string, err error)
+
+	// Checks returns the latest result of every check and status of a commit.
+	// Inside a GitHub Actions job, that job's own run is left out.
+	Checks(ctx context.Context, sha string) ([]Check, error)
+	// CheckLog returns the part of a failed job's log that leads up to its last
+	// error, at most 32 KB. Where there is no log, it returns the check's own report.
+	CheckLog(ctx context.Context, check Check) (string, error)
+	// ChangeRequests returns, oldest first, the reviews that now stand against
+	// a pull request: each from someone with write permission who has not since
+	// approved, and not dismissed.
+	ChangeRequests(ctx context.Context, number int) ([]Review, error)
+
+	// Comments returns the comments of a pull request or issue, oldest first,
+	// whoever wrote them. Ask CanWrite before acting on one.
+	Comments(ctx context.Context, number int) ([]Comment, error)
+	// Post adds a comment, unless Bloom has posted one there with the same key;
+	// then it returns that one. Two callers in the same instant can both post.
+	Post(ctx context.Context, number int, key, body string) (Comment, error)
+	// EnsureIssue returns the open issue that Bloom made with the key, and opens
+	// one if there is none.
+	EnsureIssue(ctx context.Context, key, title, body string) (Issue, error)
+	// CloseIssue closes an issue.
+	CloseIssue(ctx context.Context, number int) error
+	// CanWrite reports whether the user may push to the repository. An answer
+	// is remembered for a minute. On Gitea it takes a repository admin's token.
+	CanWrite(ctx context.Context, login string) (bool, error)
+
+	// Dispatch starts a workflow, named by its file, on a branch or tag. It is
+	// the one call that acts again when repeated.
+	Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error
+}
+
+// Proposal describes a pull request between two branches of the repository.
+type Proposal struct {
+	Head, Base  string
+	Title, Body string
+	Draft       bool
+}
+
+// PullState says whether a pull request is open, and if not, how it ended.
+type PullState string
+
+// The states of a pull request.
+const (
+	PullOpen   PullState = "open"
+	PullMerged PullState = "merged" // by any method
+	PullClosed PullState = "closed" // without merging
+)
+
+// PullRequest is a pull request as it stood when it was read.
+type PullRequest struct {
+	Number      int
+	URL         string
+	Title, Body string
+	State       PullState
+	Draft       bool
+	Head, Base  string
+	HeadSHA     string
+	// Fork is set when Head is a branch of another repository.
+	Fork bool
+	// Conflicts is set when the forge has found that the branches conflict.
+	// Only [Forge.Pull] reports it, and only on GitHub: Gitea's answer is the
+	// same for "not yet known". There a conflict shows as [ErrNotMergeable].
+	Conflicts bool
+	// MergeCommit is what Base moved to, once merged. After a squash or a
+	// rebase, HeadSHA is not among its ancestors.
+	MergeCommit string
+}
+
+// MergeMethod is a way to merge a pull request.
+type MergeMethod string
+
+// The merge methods.
+const (
+	MergeCommit MergeMethod = "merge"
+	Squash      MergeMethod = "squash"
+	Rebase      MergeMethod = "rebase"
+)
+
+// MergeOptions adjusts a merge.
+type MergeOptions struct {
+	// Method defaults to the first of merge, squash and rebase that the repository allows.
+	Method MergeMethod
+	// Title and Message replace the forge's own for the commit that it makes.
+	Title, Message string
+}
+
+// CheckState is the result of one check, or of them all.
+type CheckState string
+
+// The states of checks.
+const (
+	// NoChecks may only mean that none has started yet.
+	NoChecks CheckState = "none"
+	// Pending includes a run that waits for a person's approval.
+	Pending CheckState = "pending"
+	// Passed includes neutral and skipped.
+	Passed CheckState = "passed"
+	// Failed includes cancelled and timed out.
+	Failed CheckState = "failed"
+)
+
+// Check is a check run, a commit status, or a workflow whose jobs are still to come.
+type Check struct {
+	Name    string
+	State   CheckState
+	URL     string
+	Summary string
+
+	sha   string
+	runID int64 // of a GitHub check run
+	isJob bool  // the run is an Actions job, which has a log
+}
+
+// Overall sums up checks: Failed if any failed, else Pending if any is.
+func Overall(checks []Check) CheckState {
+	overall := NoChecks
+	for _, check := range checks {
+		if check.State == Failed {
+			return Failed
+		}
+		if overall != Pending {
+			overall = check.State
+		}
+	}
+	return overall
+}
+
+// Review is a request for changes.
+type Review struct {
+	ID     int64
+	Author string
+	Body   string
+	URL    string
+	// Commit is the head that was reviewed. The request stands after later pushes.
+	Commit   string
+	Comments []ReviewComment
+}
+
+// ReviewComment is a reviewer's remark on a file. Line is 0 for the whole file.
+type ReviewComment struct {
+	Path     string
+	Line     int
+	DiffHunk string
+	Body     string
+}
+
+// Comment is a comment on a pull request or an issue.
+type Comment struct {
+	ID     int64
+	Author string
+	// Bot is set when the author is an app, not a person.
+	Bot     bool
+	Body    string
+	URL     string
+	Created time.Time
+	// Edited is set when the text has changed. Any writer may have changed it.
+	Edited bool
+}
+
+// Issue is an issue that Bloom opened.
+type Issue struct {
+	Number int
+	URL    string
+}

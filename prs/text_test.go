@@ -1,0 +1,68 @@
+package prs
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/bloom/action/internal/redact"
+)
+
+func TestParseCommand(t *testing.T) {
+	for body, want := range map[string]Command{
+		"/bloom retry": {Retry, ""},
+		"Thanks!\r\n  /Bloom Answer use\r\nPostgres\r\n": {Answer, "use\nPostgres"},
+		"> /bloom retry\n\n/bloom status":                {Status, ""},
+		"```\n/bloom retry\n```\n/bloom interject stop":  {Interject, "stop"},
+		"```inline``` code\n/bloom answer\nyes":          {Answer, "yes"},
+	} {
+		if got, found, err := ParseCommand(body); got != want || !found || err != nil {
+			t.Errorf("%q: %+v, %v, %v", body, got, found, err)
+		}
+	}
+	for _, body := range []string{
+		"", "try /bloom retry", "/bloomy retry", "> /bloom retry", "`/bloom retry`", "    /bloom retry", "\t/bloom retry", "~~~\n/bloom retry",
+		"````\n```\n/bloom retry\n````", "<!--\n/bloom retry\n-->", "<blockquote>\n/bloom retry\n</blockquote>", mark("k") + "\n/bloom retry", CommandHelp,
+	} {
+		if got, found, _ := ParseCommand(body); found {
+			t.Errorf("%q holds %+v", body, got)
+		}
+	}
+	for body, want := range map[string]string{"/bloom": "needs a command", "/bloom anwser yes": `did you mean "answer"`, "/bloom answer ": "needs some text"} {
+		if _, found, err := ParseCommand(body); !found || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v, %v", body, found, err)
+		}
+	}
+}
+
+func TestQuestion(t *testing.T) {
+	for text, want := range map[string][2]string{"`q-1` yes please": {"q-1", "yes please"}, "yes please": {"", "yes please"}} {
+		if id, answer := (Command{Answer, text}).Question(func(word string) bool { return word == "q-1" }); [2]string{id, answer} != want {
+			t.Errorf("%q: %q, %q", text, id, answer)
+		}
+	}
+}
+
+func TestWhatIsSentIsInertAndFits(t *testing.T) {
+	f := &forge{redactor: redact.FromEnv([]string{"A_TOKEN=very-secret"})}
+	live := regexp.MustCompile(`(^|[^a-zA-Z0-9])@[a-z]|<!|!\[|&#|very-secret`)
+	pieces := rapid.SampledFrom([]string{
+		"@", "all", "<", "!", "--", "[", "&#64;", "\n", " ", "é", "`", "```", "~~~", "/bloom retry", "very-secret", mark("k"), strings.Repeat("世", 9000),
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "text"), "")
+		body := f.body("", text)
+		if live.MatchString(body) || len(body) > maxBody || !utf8.ValidString(body) {
+			t.Fatalf("%d bytes, live: %q", len(body), live.FindString(body))
+		}
+		if once := Inert(text); strings.ReplaceAll(once, string(joiner), "") != text || Inert(once) != once {
+			t.Fatal("Inert changed what a reader sees, or did so twice")
+		}
+		if _, found, _ := ParseCommand(CodeBlock(text)); found {
+			t.Fatal("a command escaped its code block")
+		}
+	})
+}
