@@ -1,0 +1,144 @@
+//go:build e2e
+
+package forges_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/bloom/action/e2e/kit"
+	"github.com/bloom/action/internal/testkit/forgetest"
+	"github.com/bloom/action/prs"
+)
+
+const (
+	password = "not-a-secret-1"
+	repo     = "/repos/acme/app"
+)
+
+type gitea struct {
+	*kit.User
+	t    *testing.T
+	host string
+}
+
+func TestGitea(t *testing.T) {
+	t.Parallel()
+	g := startGitea(t)
+	for _, login := range []string{forgetest.Writer, forgetest.OtherWriter, forgetest.Stranger} {
+		g.api("acme", "POST /admin/users", `{"username":%q,"email":"%[1]s@example.com","password":%q,"must_change_password":false}`, login, password)
+	}
+	g.api("acme", "POST /user/repos", `{"name":"app","default_branch":"main"}`)
+	for _, login := range []string{forgetest.Writer, forgetest.OtherWriter} {
+		g.api("acme", "PUT "+repo+"/collaborators/"+login, `{"permission":"write"}`)
+	}
+	token := g.api("acme", "POST /users/acme/tokens", `{"name":"bloom","scopes":["write:repository","write:issue"]}`).Get("sha1").String()
+	remote := "http://acme:" + password + "@" + g.host + "/acme/app.git"
+	forge, err := prs.Open(t.Context(), remote, prs.Settings{Kind: prs.Gitea, Token: token})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	forgetest.Run(t, forgetest.Site{
+		Forge: forge, PushURL: remote,
+		Comment: func(number int, login, body string) {
+			g.api(login, fmt.Sprintf("POST %s/issues/%d/comments", repo, number), `{"body":%q}`, body)
+		},
+		Review: func(number int, login string, approve bool, path, body string) {
+			route := fmt.Sprintf("POST %s/pulls/%d/reviews", repo, number)
+			if approve {
+				g.api(login, route, `{"event":"APPROVED","body":%q}`, body)
+			} else {
+				g.api(login, route, `{"event":"REQUEST_CHANGES","body":%q,"comments":[{"path":%q,"new_position":1,"body":%[1]q}]}`, body, path)
+			}
+		},
+		SetStatus: func(sha, name, state, description string) {
+			g.api("acme", "POST "+repo+"/statuses/"+sha, `{"context":%q,"state":%q,"description":%q}`, name, state, description)
+		},
+		Close: func(number int) { g.api("acme", fmt.Sprintf("PATCH %s/pulls/%d", repo, number), `{"state":"closed"}`) },
+		AllowOnly: func(method prs.MergeMethod) {
+			g.api("acme", "PATCH "+repo, `{"has_pull_requests":true,"allow_merge_commits":%t,"allow_squash_merge":%t,"allow_rebase":%t}`,
+				method == prs.MergeCommit, method == prs.Squash, method == prs.Rebase)
+		},
+		Dispatched:  func() int { return int(g.api("acme", "GET "+repo+"/actions/runs", "").Get("total_count").Int()) },
+		AfterPushes: func() { time.Sleep(300 * time.Millisecond) },
+	})
+}
+
+func startGitea(t *testing.T) *gitea {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	g := &gitea{kit.NewUser(t), t, listener.Addr().String()}
+	listener.Close()
+	_, port, _ := net.SplitHostPort(g.host)
+	g.Install(kit.Tool(t, "gitea/bin/gitea"))
+	g.Env = append(g.Env, "GITEA_WORK_DIR="+g.Home, "GITEA_CUSTOM="+g.Path("custom"), "USER=gitea")
+	g.Write("custom/conf/app.ini", `
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = `+port+`
+ROOT_URL = http://`+g.host+`/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$1000$16
+[queue]
+TYPE = immediate
+[api]
+MAX_RESPONSE_ITEMS = 2
+[cron.update_checker]
+ENABLED = false
+`)
+	g.Run(g.Home, "gitea", "migrate")
+	g.Run(g.Home, "gitea", "admin", "user", "create", "--admin", "--username", "acme", "--password", password,
+		"--email", "acme@example.com", "--must-change-password=false")
+	server := g.Command(g.Home, "gitea", "web")
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() }) // the test's context has ended it
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		connection, err := net.Dial("tcp", g.host)
+		if err == nil {
+			connection.Close()
+			return g
+		}
+		if time.Now().After(deadline) {
+			t.Fatal("Gitea did not start: ", err)
+		}
+	}
+}
+
+// api calls a route such as "GET /user" as the user, with a formatted body.
+func (g *gitea) api(login, route, format string, args ...any) gjson.Result {
+	method, path, _ := strings.Cut(route, " ")
+	request, err := http.NewRequestWithContext(g.t.Context(), method, "http://"+g.host+"/api/v1"+path, strings.NewReader(fmt.Sprintf(format, args...)))
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	request.SetBasicAuth(login, password)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		g.t.Errorf("%s: %s: %s", route, response.Status, body)
+	}
+	return gjson.ParseBytes(body)
+}
