@@ -43,6 +43,10 @@ func commands() []command {
 		{"People", "answer", "Answer a question.", &answerCmd{}},
 		{"People", "wait-answer", "Wait for a question's answer, and print it.", &waitAnswerCmd{}},
 		{"People", "clear-answered", "Remove the questions whose answers have been used.", &clearAnsweredCmd{}},
+
+		{"Prompts", "prompt", "Compile, validate, store and deploy prompts.", &promptCmd{}},
+		{"Prompts", "mcp", "Serve tools for prompts, tasks and questions to an agent, on stdio.", &mcpCmd{}},
+		{"Prompts", "hooks", "Install git hooks that validate commits and advance the plan.", &hooksCmd{}},
 	}
 }
 

@@ -78,3 +78,17 @@ func (r Request) command(name, firstArgument, arguments, flags string) string {
 	}
 	return strings.Join(slices.DeleteFunc(words, isEmpty), " ")
 }
+
+// SetVariable gives a variable a value, even one that the request's own fields fill.
+func (r *Request) SetVariable(name, value string) {
+	fields := map[string]*string{
+		"AGENT_NAME": &r.AgentName, "TASK_CLI": &r.CLI, "TASKS_FILE": &r.TasksFile,
+		"TASK_ID": &r.Task.ID, "TASK_TITLE": &r.Task.Title, "TASK_BRANCH": &r.Task.Branch,
+	}
+	if field, ok := fields[name]; ok {
+		*field = value
+	}
+	variables := map[string]string{}
+	maps.Copy(variables, r.Task.Vars)
+	variables[name], r.Task.Vars = value, variables
+}

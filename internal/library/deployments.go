@@ -19,6 +19,12 @@ import (
 // deployed to. Paths mean nothing on other machines, so they stay off the ref.
 const workspacesDir = "prompt-workspaces"
 
+// A Deployment is a prompt and the file that it was deployed as.
+type Deployment struct {
+	Entry
+	Path string `json:"path"`
+}
+
 // Deploy writes a prompt into workspace, or with "" into the repository's work
 // tree, and returns the file's path.
 func (l Library) Deploy(repo *git.Repo, prompt Prompt, workspace string) (string, error) {

@@ -203,3 +203,11 @@ func (p Prompt) Briefing(title string) briefing.TaskPrompt {
 	}
 	return prompt
 }
+
+// BuiltIns is the library outside any repository.
+func BuiltIns() Library { return Library{Records: noRecords{}} }
+
+type noRecords struct{}
+
+func (noRecords) Get(string) ([]byte, error)    { return nil, nil }
+func (noRecords) List(string) ([]string, error) { return nil, nil }

@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/dynprompt"
@@ -31,6 +34,17 @@ type File struct {
 func (f File) IsPlan() bool {
 	extension := filepath.Ext(f.Path)
 	return extension == ".yaml" || extension == ".yml"
+}
+
+// isForeign picks out the tasks.yaml of another tool, such as Ansible or Tekton.
+func (f File) isForeign() bool {
+	var document yaml.Node
+	if !f.IsPlan() || yaml.Unmarshal(f.Content, &document) != nil || len(document.Content) == 0 {
+		return false
+	}
+	root := document.Content[0]
+	isKubernetes := slices.ContainsFunc(root.Content, func(key *yaml.Node) bool { return key.Value == "apiVersion" })
+	return isKubernetes || root.Kind == yaml.SequenceNode && strings.Contains(f.Path, "/")
 }
 
 // Prompt returns the mistakes in a .prompt.md file or a template.
@@ -76,7 +90,9 @@ func Staged(ctx context.Context, repo *git.Repo) ([]File, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the staged %s: %w", file.Path, err)
 		}
-		files = append(files, File{Path: file.Path, Content: content})
+		if file := (File{Path: file.Path, Content: content}); !file.isForeign() {
+			files = append(files, file)
+		}
 	}
 	return files, nil
 }

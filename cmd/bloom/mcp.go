@@ -1,0 +1,22 @@
+package main
+
+import (
+	"context"
+
+	"github.com/bloom/action/internal/mcp"
+)
+
+type mcpCmd struct{}
+
+func (*mcpCmd) Help() string {
+	return "Agents that Bloom starts are offered it already. For any other client:\n\n" +
+		example(`{"mcpServers": {"bloom": {"command": "bloom", "args": ["mcp"]}}}`)
+}
+
+func (*mcpCmd) Run(ctx context.Context, a *app) error {
+	p, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	return mcp.Serve(ctx, p, currentVersion(), a.stdin, a.stdout)
+}

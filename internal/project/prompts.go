@@ -1,0 +1,156 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/bloom/action/dynprompt"
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/library"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/textfile"
+)
+
+// Library returns the prompts of a plan as this clone has them, or with "" of the
+// project's own. The plan need not exist, since prompts can be written before it is.
+func (p *Project) Library(ctx context.Context, planID string) (library.Library, error) {
+	board, err := p.Board(ctx)
+	switch {
+	case err == nil && (planID == "" || planID == board.Adoption.ID):
+		return p.LibraryOf(board)
+	case planID == "" && !errors.Is(err, ErrNoPlan):
+		return library.Library{}, err
+	}
+	planID = cmp.Or(planID, defaultPlanID(DefaultFile))
+	state, err := p.Store().Read(gitstate.State)
+	if err != nil {
+		return library.Library{}, err
+	}
+	adoptions, err := ledger.Adoptions(state)
+	if err != nil {
+		return library.Library{}, err
+	}
+	i := slices.IndexFunc(adoptions, func(a *ledger.Adoption) bool { return a.ID == planID })
+	if i < 0 {
+		return p.library(dynprompt.Plan{ID: planID})
+	}
+	if board, err = p.Plan(adoptions[i].File).load(state, adoptions[i]); err != nil {
+		return library.Library{}, err
+	}
+	return p.LibraryOf(board)
+}
+
+// LibraryOf returns the prompts of the plan that a board shows.
+func (w *Workspace) LibraryOf(board *ledger.Board) (library.Library, error) {
+	subject := dynprompt.Plan{ID: board.Adoption.ID, Title: board.Title, Removed: board.Adoption.Withdrawn}
+	for i := range board.Len() {
+		task := dynprompt.Task{ID: board.TaskID(i), Done: board.Status(i) == plan.Done}
+		if phase := board.Task(i).Phase; phase != nil {
+			task.Phase = strconv.Itoa(int(*phase))
+		}
+		subject.Tasks = append(subject.Tasks, task)
+	}
+	return w.library(subject)
+}
+
+func (w *Workspace) library(subject dynprompt.Plan) (library.Library, error) {
+	records, err := w.Store().Read(gitstate.Prompts)
+	l := library.Library{Records: records, Plan: subject, Now: w.Store().Now()}
+	if w.Root != "" {
+		l.Files = os.DirFS(w.Root)
+	}
+	return l, err
+}
+
+// CurrentLibrary is [Project.Library] after taking in what the remote has.
+func (p *Project) CurrentLibrary(ctx context.Context, planID string) (library.Library, error) {
+	if err := p.Pull(ctx); err != nil {
+		return library.Library{}, err
+	}
+	return p.Library(ctx, planID)
+}
+
+// StorePrompt stores a .prompt.md file, called name in errors, as the next
+// version of a prompt. With no planID, the file's plan_id or the project's plan counts.
+func (p *Project) StorePrompt(ctx context.Context, planID, name, content string, draft dynprompt.Draft) (_ library.Entry, err error) {
+	if text, err := textfile.Decode([]byte(content)); err == nil { // Secrets cannot be found in UTF-16.
+		content = p.Redact(string(text))
+	}
+	if draft.File, err = dynprompt.Parse(name, []byte(content)); err != nil {
+		return library.Entry{}, err
+	}
+	l, err := p.CurrentLibrary(ctx, cmp.Or(planID, draft.File.PlanID))
+	if err != nil {
+		return library.Entry{}, err
+	}
+	draft.Changes, draft.CreatedBy = p.Redact(draft.Changes), cmp.Or(draft.CreatedBy, draft.File.CreatedBy, p.actor())
+	op, err := dynprompt.NewStore(draft, l.Plan)
+	if err != nil {
+		return library.Entry{}, err
+	}
+	if err := p.changePrompts(ctx, op); err != nil {
+		return library.Entry{}, err
+	}
+	stored := op.Stored()
+	// Sending it renumbers the version if another clone was first.
+	if records, err := p.Store().Read(gitstate.Prompts); err == nil {
+		versions, _ := dynprompt.History(records, l.Plan.ID, draft.ID)
+		for _, v := range versions {
+			if v.StoredAt.Equal(stored.StoredAt) && v.StoredBy == stored.StoredBy && v.Changes == stored.Changes && v.Version >= stored.Version {
+				return l.Describe(v), nil
+			}
+		}
+	}
+	return l.Describe(stored), nil
+}
+
+// SetPromptContext changes the values that a plan's prompts share.
+func (w *Workspace) SetPromptContext(ctx context.Context, op *dynprompt.SetContext) error {
+	for name, value := range op.Set {
+		op.Set[name] = w.Redact(value)
+	}
+	return w.changePrompts(ctx, op)
+}
+
+// ArchivePrompts archives prompts of l, and withdraws the deployed copies of all its archived ones.
+func (w *Workspace) ArchivePrompts(ctx context.Context, l library.Library, entries ...library.Entry) (withdrawn []string, err error) {
+	for _, entry := range entries {
+		if entry.Source != library.Dynamic {
+			return nil, fmt.Errorf("%s is a static prompt; only dynamic ones are archived", entry.ID)
+		}
+	}
+	if len(entries) > 0 {
+		if err := w.changePrompts(ctx, l.Archiving(entries)...); err != nil {
+			return nil, err
+		}
+	}
+	records, err := w.Store().Read(gitstate.Prompts)
+	if err != nil {
+		return nil, err
+	}
+	withdrawn, kept, err := library.Withdraw(w.Home.Repo, records, l.Plan.ID)
+	for _, path := range kept {
+		w.Warnf("%s was edited, so it stays although its prompt is archived", path)
+	}
+	return withdrawn, err
+}
+
+// changePrompts refuses an agent whose attempt is over: other tasks would run with what it wrote.
+func (w *Workspace) changePrompts(ctx context.Context, ops ...gitstate.Op) error {
+	if w.Attempt.Attempt != "" {
+		progress, err := w.ProgressOf(w.Attempt.Key)
+		if err != nil {
+			return err
+		}
+		if !progress.HeldBy(w.Attempt.Attempt) {
+			return fmt.Errorf("%s: %w", w.Attempt.Task, ledger.ErrSuperseded)
+		}
+	}
+	return w.Do(ctx, ops...)
+}
