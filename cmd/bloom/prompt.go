@@ -38,7 +38,7 @@ func (f planFlag) library(ctx context.Context, a *app) (library.Library, error) 
 	if err != nil {
 		return library.Library{}, err
 	}
-	return p.CurrentLibrary(ctx, f.Plan)
+	return p.CurrentPrompts(ctx, f.Plan)
 }
 
 // path resolves a path from the command line, as if Bloom had started in the folder that -C names.

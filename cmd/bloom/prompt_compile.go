@@ -166,7 +166,7 @@ func (c *promptCompileCmd) template(ctx context.Context, a *app, request *briefi
 	}
 	l := library.BuiltIns()
 	if a.project != nil {
-		if l, err = a.project.Library(ctx, ""); err != nil {
+		if l, err = a.project.Prompts(ctx, ""); err != nil {
 			return template, err
 		}
 	}

@@ -88,7 +88,7 @@ func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error
 			Phase: string(data.Phase), StepIndices: data.StepIndices, ExpiresAfter: data.ExpiresAfter,
 		}))
 	}
-	l, err := t.project.CurrentLibrary(ctx, planID)
+	l, err := t.project.CurrentPrompts(ctx, planID)
 	if err != nil {
 		return "", err
 	}
@@ -114,7 +114,7 @@ func (t tools) planContext(ctx context.Context, in memoryInput) (string, error) 
 	if err := json.Unmarshal(in.Data, &data); err != nil {
 		return "", err
 	}
-	l, err := t.project.CurrentLibrary(ctx, cmp.Or(in.PlanID, string(data["plan_id"])))
+	l, err := t.project.CurrentPrompts(ctx, cmp.Or(in.PlanID, string(data["plan_id"])))
 	if err != nil {
 		return "", err
 	}
@@ -166,7 +166,7 @@ type deployInput struct {
 }
 
 func (t tools) deployPrompt(ctx context.Context, in deployInput) (string, error) {
-	l, err := t.project.CurrentLibrary(ctx, in.PlanID)
+	l, err := t.project.CurrentPrompts(ctx, in.PlanID)
 	if err != nil {
 		return "", err
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/bloom/action/internal/textfile"
 )
 
-// Library returns the prompts of a plan as this clone has them, or with "" of the
+// Prompts returns the prompts of a plan as this clone has them, or with "" of the
 // project's own. The plan need not exist, since prompts can be written before it is.
-func (p *Project) Library(ctx context.Context, planID string) (library.Library, error) {
+func (p *Project) Prompts(ctx context.Context, planID string) (library.Library, error) {
 	board, err := p.Board(ctx)
 	switch {
 	case err == nil && (planID == "" || planID == board.Adoption.ID):
@@ -68,12 +68,12 @@ func (w *Workspace) library(subject dynprompt.Plan) (library.Library, error) {
 	return l, err
 }
 
-// CurrentLibrary is [Project.Library] after taking in what the remote has.
-func (p *Project) CurrentLibrary(ctx context.Context, planID string) (library.Library, error) {
+// CurrentPrompts is [Project.Prompts] after taking in what the remote has.
+func (p *Project) CurrentPrompts(ctx context.Context, planID string) (library.Library, error) {
 	if err := p.Pull(ctx); err != nil {
 		return library.Library{}, err
 	}
-	return p.Library(ctx, planID)
+	return p.Prompts(ctx, planID)
 }
 
 // StorePrompt stores a .prompt.md file, called name in errors, as the next
@@ -85,7 +85,7 @@ func (p *Project) StorePrompt(ctx context.Context, planID, name, content string,
 	if draft.File, err = dynprompt.Parse(name, []byte(content)); err != nil {
 		return library.Entry{}, err
 	}
-	l, err := p.CurrentLibrary(ctx, cmp.Or(planID, draft.File.PlanID))
+	l, err := p.CurrentPrompts(ctx, cmp.Or(planID, draft.File.PlanID))
 	if err != nil {
 		return library.Entry{}, err
 	}
