@@ -110,7 +110,7 @@ func TestCommitThenResume(t *testing.T) {
 
 		// The budget covers this turn, but not the whole conversation.
 		second := s.turn(t.Context(), agent.Turn{
-			Prompt: "TOOL: whoami\n", MCP: []string{os.Args[0], "mcp"},
+			Prompt: map[bool]string{true: "TOOL: whoami\n", false: "RUN: true\n"}[s.def.TakesMCP()], MCP: []string{os.Args[0], "mcp"},
 			Session: first.Session, SessionUsage: first.Usage, MaxUSD: first.Usage.USD * 0.75,
 		}, agent.Finished)
 		if second.Usage.Tokens != first.Usage.Tokens/2 || math.Abs(second.Usage.USD-first.Usage.USD/2) > 1e-9 {
