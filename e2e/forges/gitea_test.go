@@ -96,7 +96,7 @@ SQLITE_JOURNAL_MODE = WAL
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$1000$16
 [queue]
-TYPE = immediate
+TYPE = channel
 [api]
 MAX_RESPONSE_ITEMS = 2
 [cron.update_checker]

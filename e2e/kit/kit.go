@@ -129,6 +129,7 @@ func (u *User) Write(name, content string) {
 func (u *User) Command(dir, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(u.t.Context(), u.Path("bin/"+program), args...)
 	cmd.Dir, cmd.Env = dir, u.Env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} // A test that times out runs no clean-up.
 	return cmd
 }
 
