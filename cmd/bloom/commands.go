@@ -47,6 +47,21 @@ func commands() []command {
 		{"Prompts", "prompt", "Compile, validate, store and deploy prompts.", &promptCmd{}},
 		{"Prompts", "mcp", "Serve tools for prompts, tasks and questions to an agent, on stdio.", &mcpCmd{}},
 		{"Prompts", "hooks", "Install git hooks that validate commits and advance the plan.", &hooksCmd{}},
+		{"Workspace", "init", "Set this repository up for Bloom, or make a workspace.", &initCmd{}},
+		{"Workspace", "setup", "Prepare a fresh clone of a workspace.", &setupCmd{}},
+		{"Workspace", "repo", "Keep the repositories that plans work in.", &repoCmd{}},
+		{"Workspace", "agent", "List and check the agent CLIs.", &agentCmd{}},
+		{"Workspace", "config", "Show and change settings.", &configCmd{}},
+		{"Workspace", "schema", "Print the JSON Schema of tasks.yaml.", &schemaCmd{}},
+		{"Workspace", "doctor", "Look for what would stop a run, and say how to mend it.", &doctorCmd{}},
+		{"Workspace", "completions", "Print the completion script for a shell.", &completionsCmd{}},
+		{"Workspace", "update", "Install the latest release.", &updateCmd{}},
+
+		{"Planning", "create", "Start a project, and write its requirements with your agent.", &createCmd{}},
+		{"Planning", "refine", "Improve a project's documents with your agent.", &refineCmd{}},
+		{"Planning", "plan", "Have your agent write plan.md from the requirements.", &planCmd{}},
+		{"Planning", "generate", "Have your agent write a valid tasks.yaml from plan.md.", &generateCmd{}},
+		{"Planning", "enter", "Start your agent with a project's context.", &enterCmd{}},
 	}
 }
 

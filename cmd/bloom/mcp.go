@@ -10,7 +10,7 @@ type mcpCmd struct{}
 
 func (*mcpCmd) Help() string {
 	return "Agents that Bloom starts are offered it already. For any other client:\n\n" +
-		example(`{"mcpServers": {"bloom": {"command": "bloom", "args": ["mcp"]}}}`)
+		example("claude mcp add bloom -- bloom mcp", `{"mcpServers": {"bloom": {"command": "bloom", "args": ["mcp"]}}}`)
 }
 
 func (*mcpCmd) Run(ctx context.Context, a *app) error {

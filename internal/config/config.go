@@ -19,10 +19,14 @@ import (
 // FileName is the workspace's configuration, at the root of its repository.
 const FileName = "bloom.config.yaml"
 
+// The values of keys that are left out.
 const (
-	defaultLease = 5 * time.Minute
-	minLease     = 100 * time.Millisecond
+	DefaultLease    = 5 * time.Minute
+	DefaultProtocol = "ssh"
+	DefaultAgent    = "claude"
 )
+
+const minLease = 100 * time.Millisecond
 
 // Workspace is bloom.config.yaml.
 type Workspace struct {
@@ -88,7 +92,7 @@ func ParseWorkspace(name string, data []byte) (Workspace, yamlfile.Problems) {
 			}
 		}
 	}
-	w.Remote, w.Refs, w.Lease = strings.TrimSpace(w.Remote), cmp.Or(w.Refs, CustomRefs), cmp.Or(w.Lease, yamlfile.Duration(defaultLease))
+	w.Remote, w.Refs, w.Lease = strings.TrimSpace(w.Remote), cmp.Or(w.Refs, CustomRefs), cmp.Or(w.Lease, yamlfile.Duration(DefaultLease))
 	if time.Duration(w.Lease) < minLease {
 		file.Errorf(max(1, w.Origin.LineOf("lease")), "lease must be at least %v", minLease)
 	}

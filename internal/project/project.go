@@ -82,9 +82,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	w := &Workspace{options: options, repos: map[string]*Repo{}, warned: map[string]bool{}}
 	w.secrets = sync.OnceValue(func() *redact.Redactor { return redact.FromEnv(os.Environ()) })
 	w.agents = sync.OnceValues(func() (*agent.Registry, error) { return w.loadAgents(context.WithoutCancel(ctx)) })
-	if attempt := os.Getenv("BLOOM_ATTEMPT"); attempt != "" {
-		w.Attempt = ledger.Holder{Key: ledger.Key{Plan: os.Getenv("BLOOM_PLAN"), Task: os.Getenv("BLOOM_TASK")}, Attempt: attempt}
-	}
+	w.Attempt = callingAttempt()
 	repo, file, err := w.locate()
 	if err != nil {
 		return nil, err
@@ -192,5 +190,5 @@ func (w *Workspace) AgentFor(written, flag string) string {
 	if written == "shell" {
 		return written
 	}
-	return cmp.Or(flag, strings.TrimSpace(os.Getenv("BLOOM_AGENT")), written, w.User.Agent.DefaultNonInteractive, "claude")
+	return cmp.Or(flag, strings.TrimSpace(os.Getenv("BLOOM_AGENT")), written, w.User.Agent.DefaultNonInteractive, config.DefaultAgent)
 }

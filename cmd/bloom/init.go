@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/workspace"
+)
+
+type initCmd struct {
+	Folder  string `arg:"" optional:"" help:"The folder, made if missing. By default, this one."`
+	NoHooks bool   `help:"Do not install git hooks."`
+}
+
+func (*initCmd) Help() string {
+	return "In a repository it adds the files that are missing, and changes none of yours. " +
+		"An empty folder becomes a workspace for several repositories.\n\n" + example("bloom init", "bloom init shop")
+}
+
+func (c *initCmd) Run(ctx context.Context, a *app) error {
+	if err := project.ForPeople("init"); err != nil {
+		return err
+	}
+	var result struct {
+		workspace.Initialized
+		HooksInstalled bool `json:"hooks_installed"`
+	}
+	var err error
+	if result.Initialized, err = workspace.Init(ctx, workspace.InitOptions{Dir: a.within(c.Folder)}); err != nil {
+		return err
+	}
+	if !c.NoHooks {
+		if result.HooksInstalled, err = workspace.InstallHooks(ctx, result.Root); err != nil {
+			return err
+		}
+	}
+	var lines []string
+	if result.New {
+		lines = append(lines, "Made "+result.Root+" a workspace and a git repository")
+	}
+	for _, file := range result.Written {
+		lines = append(lines, "Wrote "+file)
+	}
+	if result.HooksInstalled {
+		lines = append(lines, "Installed git hooks; `bloom hooks uninstall` removes them")
+	}
+	switch {
+	case len(lines) == 0:
+		lines = []string{result.Root + " is set up already"}
+	case result.New:
+		lines = append(lines, "", "Next, in that folder: bloom repo clone OWNER/NAME, then bloom create PROJECT")
+	case slices.Contains(result.Written, project.DefaultFile):
+		lines = append(lines, "", "Next: commit these files, then try the example with bloom run, or start a project with bloom create NAME")
+	}
+	return report(a, result, "%s", strings.Join(lines, "\n"))
+}
+
+// within resolves a path that the user typed against -C.
+func (a *app) within(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(a.Dir, path)
+}

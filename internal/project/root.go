@@ -1,0 +1,36 @@
+package project
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/bloom/action/internal/ledger"
+)
+
+// FindRoot returns the folder whose bloom.config.yaml applies. Unlike [Open] it
+// does not read that file, so it works while the file has mistakes.
+func FindRoot(options Options) (string, error) {
+	repo, _, err := (&Workspace{options: options}).locate()
+	if err != nil {
+		return "", err
+	}
+	return cmp.Or(repo.MainTop(), repo.Dir()), nil
+}
+
+// Top is the folder that holds bloom.config.yaml and the clones: the root of the main work tree.
+func (w *Workspace) Top() string { return cmp.Or(w.Home.MainTop(), w.Home.Dir()) }
+
+// Folder is where the command was aimed, from the repository's root.
+func (w *Workspace) Folder() string { return w.dir }
+
+// ForPeople is [Workspace.ForPeople] for a command that needs no workspace.
+func ForPeople(command string) error {
+	return (&Workspace{Attempt: callingAttempt()}).ForPeople(command)
+}
+
+func callingAttempt() ledger.Holder {
+	if attempt := os.Getenv("BLOOM_ATTEMPT"); attempt != "" {
+		return ledger.Holder{Key: ledger.Key{Plan: os.Getenv("BLOOM_PLAN"), Task: os.Getenv("BLOOM_TASK")}, Attempt: attempt}
+	}
+	return ledger.Holder{}
+}

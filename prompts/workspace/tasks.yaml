@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=.bloom/tasks.schema.json
+# An example to replace. `bloom run` lands its work on the branch bloom/plan/default.
+tasks:
+  - id: hello
+    title: Check that Bloom works here
+    agent: shell # runs the instructions with sh; leave this out to use your coding agent
+    instructions: echo "Hello from Bloom" > hello-bloom.txt
+    verify: ["test -s hello-bloom.txt"] # must pass before the work lands
+
+  # - id: readme
+  #   title: Describe how to run the tests
+  #   depends_on: [hello]
+  #   instructions: Add a section to README.md on how to run this project's tests.
+  #   scope: [README.md]
