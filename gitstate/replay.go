@@ -100,7 +100,7 @@ func (s *Store) mirror(accepted []git.RefUpdate) ([]git.RefUpdate, error) {
 			if err != nil {
 				return nil, err
 			}
-			if queued == u.New || u.New == "" {
+			if queued == u.New {
 				updates = append(updates, git.RefUpdate{Name: s.localPrefix + workDir + name, Old: queued})
 			}
 		}

@@ -46,6 +46,16 @@ func (s *Store) Track(prefixes ...string) bool {
 // (see [Store.Track]), or else in this clone. It is "" if there is no such branch.
 func (s *Store) Branch(name string) (Hash, error) { return s.db.Ref(s.branchRef(name)) }
 
+// Branches returns every branch's tip as [Store.Branch] would.
+func (s *Store) Branches() (map[string]Hash, error) {
+	refs, err := s.db.Refs(s.branchRef(""))
+	branches := map[string]Hash{}
+	for ref, tip := range refs {
+		branches[strings.TrimPrefix(ref, s.branchRef(""))] = tip
+	}
+	return branches, err
+}
+
 func (s *Store) branchRef(name string) string {
 	if s.Shared() {
 		return fetchedHeadsPrefix + name

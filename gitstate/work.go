@@ -2,6 +2,8 @@ package gitstate
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/bloom/action/internal/git"
@@ -49,6 +51,28 @@ func (s *Store) Work(prefix string) (map[string]Hash, error) {
 		}
 	}
 	return work, nil
+}
+
+func (s *Store) dropWork(work map[string]Hash) ([]git.RefUpdate, error) {
+	var updates []git.RefUpdate
+	for _, name := range slices.Sorted(maps.Keys(work)) {
+		ref := s.agreedPrefix() + workDir + name
+		hash, err := s.db.Ref(ref)
+		if err != nil {
+			return nil, err
+		}
+		if hash == "" {
+			continue
+		}
+		c, err := readCommit(s.objects, hash)
+		if err != nil {
+			return nil, err
+		}
+		if c.parent == work[name] {
+			updates = append(updates, git.RefUpdate{Name: ref, Old: hash})
+		}
+	}
+	return updates, nil
 }
 
 // addWork sends the queued work refs. With a remote, a clone holds one only until it is accepted.

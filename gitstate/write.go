@@ -26,8 +26,8 @@ type Change struct {
 	// Unlock is given up by the change, which fails with [ErrLockLost] if that lock
 	// is no longer held. This is the fence that keeps a stale holder from landing.
 	Unlock *Lock
-	// DropWork deletes the work refs whose names start with one of these prefixes.
-	DropWork []string
+	// DropWork deletes, by name, the work refs that still hold the given commits.
+	DropWork map[string]Hash
 }
 
 // refPlan returns the updates, beside the logs', that a write needs. It is asked
@@ -76,16 +76,8 @@ func (s *Store) updatesFor(change Change) ([]git.RefUpdate, error) {
 			updates = append(updates, git.RefUpdate{Name: s.branchRef(move.Branch), Old: move.From, New: move.To})
 		}
 	}
-	for _, prefix := range change.DropWork {
-		refs, err := s.db.Refs(s.agreedPrefix() + workDir + prefix)
-		if err != nil {
-			return nil, err
-		}
-		for name, hash := range refs {
-			updates = append(updates, git.RefUpdate{Name: name, Old: hash})
-		}
-	}
-	return updates, nil
+	dropped, err := s.dropWork(change.DropWork)
+	return append(updates, dropped...), err
 }
 
 func (s *Store) writeAgreed(ctx context.Context, ops []pending, plan refPlan) error {

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -95,28 +96,83 @@ func (r *Repo) Trailers(ctx context.Context, key string, revisions ...string) ([
 // Commits returns the commits that the arguments of `git rev-list` select.
 func (r *Repo) Commits(ctx context.Context, revisions ...string) ([]Hash, error) {
 	out, err := r.Run(ctx, append(append([]string{"rev-list", "--ignore-missing"}, revisions...), "--")...)
-	var commits []Hash
+	return hashes(out), err
+}
+
+func hashes(out string) (commits []Hash) {
 	for commit := range strings.FieldsSeq(out) {
 		commits = append(commits, Hash(commit))
 	}
-	return commits, err
+	return commits
 }
 
-// MergeCommit makes the commit that merges theirs into ours, without a checkout.
-// If they conflict it returns the files in which they do.
-func (r *Repo) MergeCommit(ctx context.Context, ours, theirs Hash, message string) (merged Hash, conflicts []string, err error) {
+// Touches reports whether any commit that tip has and base lacks changes one of the paths.
+func (r *Repo) Touches(ctx context.Context, base, tip Hash, paths []string) (bool, error) {
+	out, err := r.Run(ctx, append([]string{"rev-list", "-1", "--full-history", string(tip), "^" + string(base), "--"}, paths...)...)
+	return out != "", err
+}
+
+// CommittedOn reports whether this clone's reflog shows a commit made on a branch.
+func (r *Repo) CommittedOn(ctx context.Context, branch string) bool {
+	out, _ := r.Run(ctx, "log", "--walk-reflogs", "--format=%gs", Heads+branch, "--")
+	return strings.Contains("\n"+out, "\ncommit")
+}
+
+// Independent returns those of the commits that none of the others contains.
+func (r *Repo) Independent(ctx context.Context, commits ...Hash) ([]Hash, error) {
+	args := []string{"merge-base", "--independent"}
+	for _, commit := range commits {
+		args = append(args, string(commit))
+	}
+	out, err := r.Run(ctx, args...)
+	return hashes(out), err
+}
+
+// Missing returns those of the commits that tip does not contain, but for any that another of them contains.
+func (r *Repo) Missing(ctx context.Context, tip Hash, commits ...Hash) ([]Hash, error) {
+	commits = slices.DeleteFunc(slices.Clone(commits), func(commit Hash) bool { return commit == tip || commit == "" })
+	if len(commits) == 0 {
+		return nil, nil
+	}
+	heads, err := r.Independent(ctx, append(commits, tip)...)
+	return slices.DeleteFunc(heads, func(commit Hash) bool { return commit == tip }), err
+}
+
+// Beyond returns every commit that the commits lead to and none of the tips does.
+func (r *Repo) Beyond(ctx context.Context, commits, tips []Hash) (map[Hash]bool, error) {
+	var revisions strings.Builder
+	for prefix, list := range map[string][]Hash{"": commits, "^": tips} {
+		for _, commit := range list {
+			if commit != "" {
+				revisions.WriteString(prefix + string(commit) + "\n")
+			}
+		}
+	}
+	beyond := map[Hash]bool{}
+	if len(commits) == 0 {
+		return beyond, nil
+	}
+	out, err := r.run(ctx, call{args: []string{"rev-list", "--stdin"}, stdin: strings.NewReader(revisions.String())})
+	for _, commit := range hashes(out) {
+		beyond[commit] = true
+	}
+	return beyond, err
+}
+
+// MergeTree merges two commits without a checkout. If they conflict, the tree
+// holds the markers, and the files in which they do are returned too.
+func (r *Repo) MergeTree(ctx context.Context, ours, theirs Hash) (tree Hash, conflicts []string, err error) {
 	out, err := r.Run(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
 	names := fields(out)
 	switch {
 	case exitedWith(err, 1) && len(names) > 1:
-		return "", names[1:], nil
+		return Hash(names[0]), names[1:], nil
 	case exitedWith(err, 129):
 		return "", nil, errors.New("this git cannot merge without a checkout; install git 2.38 or later")
 	case err != nil:
 		return "", nil, err
 	}
-	merged, err = r.CommitTree(ctx, Hash(names[0]), message, ours, theirs)
-	return merged, nil, err
+	return Hash(names[0]), nil, nil
 }
 
 // CommitTree makes a commit in the user's name, or in Bloom's if they have set none.

@@ -38,9 +38,11 @@ var fetchArgs = []string{
 	"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune-tags", "--refmap=",
 }
 
+var pushArgs = []string{"push", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
+
 // Push applies all the updates on the remote, or none.
 func (r *Repo) Push(ctx context.Context, remote string, updates ...RefUpdate) error {
-	args := []string{"push", "--atomic", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
+	args := append(slices.Clone(pushArgs), "--atomic", "--porcelain")
 	var refspecs []string
 	for _, u := range updates {
 		args = append(args, fmt.Sprintf("--force-with-lease=%s:%s", u.Name, u.Old))
@@ -63,6 +65,15 @@ func (r *Repo) Push(ctx context.Context, remote string, updates ...RefUpdate) er
 	if refusals != nil {
 		return fmt.Errorf("%w of %s: %w", ErrRefused, strings.Join(refusals, ", "), err)
 	}
+	return err
+}
+
+// PushBranch takes a remote's branch forward to commit, and never discards what is there.
+func (r *Repo) PushBranch(ctx context.Context, remote, branch string, commit Hash) error {
+	if err := r.PushLFS(ctx, remote, []Hash{commit}); err != nil {
+		return err
+	}
+	_, err := r.Network(ctx, slices.Concat(pushArgs, []string{"--quiet", "--", remote, string(commit) + ":" + Heads + branch})...)
 	return err
 }
 

@@ -11,8 +11,19 @@ import (
 // Announce tells the processes that watch this clone that Bloom's refs have moved.
 func (r *Repo) Announce() { _ = os.WriteFile(r.DataDir("wake", "changed"), []byte{'\n'}, 0o666) }
 
-// Watch calls wake after each [Repo.Announce] by any process, until ctx ends.
-func (r *Repo) Watch(ctx context.Context, wake func()) {
+// Changes returns a channel that receives after each [Repo.Announce] by any process, until ctx ends.
+func (r *Repo) Changes(ctx context.Context) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	r.watch(ctx, func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	return changed
+}
+
+func (r *Repo) watch(ctx context.Context, wake func()) {
 	dir := r.DataDir("wake")
 	_ = os.MkdirAll(dir, 0o777)
 	watcher, err := fsnotify.NewWatcher()

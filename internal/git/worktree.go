@@ -1,16 +1,19 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bloom/action/internal/flock"
+	"github.com/bloom/action/internal/textfile"
 )
 
 // Worktree is a linked work tree that Bloom made, and may therefore change freely.
@@ -100,6 +103,57 @@ func (r *Repo) RemoveWorktree(ctx context.Context, path string) error {
 	return errors.Join(err, os.RemoveAll(path))
 }
 
+// Move renames the worktree's folder. Unlike `git worktree move`, it starts no
+// process; like it, it cannot move submodules.
+func (w *Worktree) Move(ctx context.Context, path string) error {
+	return w.administer(ctx, func() error {
+		if err := errors.Join(w.clear(path), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
+			return err
+		}
+		if err := os.Rename(w.Top, path); err != nil {
+			return err
+		}
+		w.Top = path
+		return errors.Join(
+			textfile.Replace(filepath.Join(w.GitDir, "gitdir"), []byte(filepath.Join(path, ".git")+"\n"), 0o644),
+			os.WriteFile(filepath.Join(path, ".git"), []byte("gitdir: "+w.GitDir+"\n"), 0o644))
+	})
+}
+
+// Reusable reports whether the worktree can be moved, and be made as good as new by checking another commit out.
+func (w *Worktree) Reusable() bool {
+	return !slices.ContainsFunc([]string{"modules", "info/sparse-checkout", "config.worktree", "sequencer", "BISECT_LOG", "locked"},
+		func(name string) bool { return exists(w.GitDir, name) })
+}
+
+// Unpublished lists the repositories inside the worktree, submodules or not, that
+// hold files or commits which would be gone with it. commit is checked out.
+func (w *Worktree) Unpublished(ctx context.Context, base, commit Hash) (paths []string, err error) {
+	var out string
+	if exists(w.Top, ".gitmodules") {
+		out, err = w.Run(ctx, "ls-tree", "-r", "-z", "--format=%(objectmode) %(path)", string(commit))
+	} else if base != commit {
+		out, err = w.Run(ctx, "diff-tree", "-r", "-z", "--diff-filter=AMT", "--raw", "--no-renames", string(base), string(commit))
+		out = regexp.MustCompile(":[0-7]+ ([0-7]+ )[^\x00]*\x00").ReplaceAllString(out, "$1")
+	}
+	for _, entry := range fields(out) {
+		path, linked := strings.CutPrefix(entry, "160000 ")
+		if !linked || !exists(w.Top, path, ".git") {
+			continue
+		}
+		inner, err := Open(filepath.Join(w.Top, path))
+		if err != nil {
+			return nil, err
+		}
+		clean, _ := inner.Clean(ctx)
+		known := w.Resolve(ctx, string(base)+":"+path)
+		if unpushed, _ := inner.Commits(ctx, "-1", "HEAD", "--not", "--remotes", string(cmp.Or(known, zeroHash))); !clean || len(unpushed) > 0 {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
+}
+
 // UpdateSubmodules checks out the submodules, if there are any.
 func (w *Worktree) UpdateSubmodules(ctx context.Context) error {
 	if !exists(w.Top, ".gitmodules") {
@@ -118,23 +172,33 @@ func (w *Worktree) ClearLocks() {
 	}
 }
 
-// Switch discards what is in the worktree, but for ignored files, and checks
-// commit out: on branch, which is moved there, or detached if that is "".
+// Switch discards the changes to tracked files and checks commit out: on branch,
+// which is moved there, or detached if that is "".
 func (w *Worktree) Switch(ctx context.Context, branch string, commit Hash) error {
 	args := []string{"checkout", "--quiet", "--force", "--detach"}
 	if branch != "" {
 		args = append(args[:len(args)-1], "--ignore-other-worktrees", "--no-track", "-B", branch)
 	}
-	if _, err := w.Network(ctx, append(args, string(commit), "--")...); err != nil {
-		return err
-	}
-	_, err := w.Run(ctx, "clean", "-ffdq")
+	_, err := w.Network(ctx, append(args, string(commit), "--")...)
 	return err
 }
 
-// Detach lets go of the worktree's branch, and changes no file.
-func (w *Worktree) Detach(ctx context.Context) error {
-	_, err := w.Run(ctx, "update-ref", "--no-deref", "HEAD", "HEAD")
+// Sweep deletes the files that git does not track, and with ignored those that it ignores too.
+func (w *Worktree) Sweep(ctx context.Context, ignored bool) error {
+	flags := "-ffdq"
+	if ignored {
+		flags += "x"
+	}
+	_, err := w.Run(ctx, "clean", flags)
+	return err
+}
+
+// Detach lets go of the worktree's branch, which is at commit, and changes no file.
+func (w *Worktree) Detach(ctx context.Context, commit Hash) error {
+	if !w.reftable {
+		return textfile.Replace(filepath.Join(w.GitDir, "HEAD"), []byte(commit+"\n"), 0o644)
+	}
+	_, err := w.Run(ctx, "update-ref", "--no-deref", "HEAD", string(commit))
 	return err
 }
 

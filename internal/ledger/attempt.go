@@ -22,6 +22,7 @@ type Begin struct {
 	Holder
 	Branch    string        `json:"branch"`
 	Base      gitstate.Hash `json:"base"`
+	Made      bool          `json:"made,omitempty"`
 	Step      string        `json:"step,omitempty"`
 	Prompts   []string      `json:"prompts,omitempty"`
 	Conflicts []string      `json:"conflicts,omitempty"`
@@ -36,7 +37,7 @@ func (o *Begin) Summary() string { return "Work on " + o.Plan + "/" + cmp.Or(o.S
 // Apply implements [gitstate.Op].
 func (o *Begin) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
-		p.Branch, p.Base = o.Branch, o.Base
+		p.Branch, p.Base, p.MadeBranch, p.WorkClone = o.Branch, o.Base, p.MadeBranch || o.Made, p.LastAttempt().Clone
 		p.forgetReports()
 		p.Conflicts, p.LastAttempt().Prompts = union(p.Conflicts, o.Conflicts), union(p.LastAttempt().Prompts, o.Prompts)
 		if o.Step != "" {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"hash/crc32"
 	"iter"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/plan"
@@ -56,6 +58,28 @@ func DraftBoard(p *plan.Plan, id, file string) *Board {
 		b.records.Store(i, progress)
 	}
 	return b
+}
+
+// Edited shows another version of the board's plan, with the progress that adopting it would leave.
+func (b *Board) Edited(p *plan.Plan) (*Board, error) {
+	edited := DraftBoard(p, b.Adoption.ID, b.Adoption.File)
+	for i := range p.Len() {
+		at, found := b.Find(p.TaskID(i))
+		if !found {
+			continue
+		}
+		known, err := b.Progress(at)
+		if err != nil {
+			return nil, err
+		}
+		progress := *known
+		progress.Steps = maps.Clone(known.Steps)
+		progress.History = slices.Clone(known.History)
+		progress.takeEdits(b.Task(at), p.Task(i), time.Time{})
+		edited.marks[i] = markOf(&progress)
+		edited.records.Store(i, &progress)
+	}
+	return edited, nil
 }
 
 // NewBoard reads an adopted plan's progress. Given the [Board.Summary] of an
@@ -110,6 +134,9 @@ func (b *Board) Key(i int) Key { return Key{b.Adoption.ID, b.TaskID(i)} }
 
 // Status is the i-th task's.
 func (b *Board) Status(i int) plan.Status { return plan.Statuses[b.marks[i]&statusBits] }
+
+// Recorded reports whether anything has ever happened to the i-th task.
+func (b *Board) Recorded(i int) bool { return b.marks[i]&recorded != 0 }
 
 // Claimed reports whether a runner holds the i-th task.
 func (b *Board) Claimed(i int) bool { return b.marks[i]&claimed != 0 }

@@ -4,6 +4,7 @@ package ledger
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/plan"
@@ -27,6 +28,13 @@ func Operations() []gitstate.Op {
 	}
 }
 
+// CanWait reports whether operations of a kind only follow an attempt's course, so
+// that nobody waits for them and they need no push of their own.
+func CanWait(kind string) bool {
+	return slices.ContainsFunc([]gitstate.Op{&AddNote{}, &SetStep{}, &Report{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &CloseInterjection{}},
+		func(op gitstate.Op) bool { return op.Kind() == kind })
+}
+
 // Key names a task. Operations on the state embed it.
 type Key struct {
 	Plan string `json:"plan"`
@@ -38,7 +46,7 @@ func (Key) Log() gitstate.Log { return gitstate.State }
 
 func (k Key) String() string { return k.Plan + "/" + k.Task }
 
-// WorkPrefix starts the names of the task's work refs, one an attempt.
+// WorkPrefix starts the names of the task's work refs, one for each clone that has worked on it.
 func (k Key) WorkPrefix() string { return slug.Of(k.Plan) + "/" + slug.Of(k.Task) + "/" }
 
 func planDir(planID string) string      { return "plans/" + slug.Of(planID) }

@@ -31,6 +31,10 @@ type Progress struct {
 	// Branch has the task's work, which began at Base.
 	Branch string        `json:"branch,omitempty"`
 	Base   gitstate.Hash `json:"base,omitempty"`
+	// MadeBranch says that Bloom created Branch, and may therefore delete it.
+	MadeBranch bool `json:"made_branch,omitempty"`
+	// WorkClone is the clone that has the newest work, and whose work ref others continue from.
+	WorkClone string `json:"work_clone,omitempty"`
 	// MustContain are the two sides of a conflict, and Conflicts the files that may still hold its markers.
 	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
 	Conflicts   []string        `json:"conflicts,omitempty"`
@@ -264,4 +268,14 @@ func (p *Progress) setStep(now time.Time, id string, status plan.StepStatus) {
 			*step = StepProgress{Status: status}
 		}
 	})
+}
+
+// Prompts names the prompts, with their versions, that the work since the task last started over was done with.
+func (p *Progress) Prompts() (labels []string) {
+	for _, attempt := range p.History {
+		if !attempt.StartedAt.Before(p.StartedAt) {
+			labels = union(labels, attempt.Prompts)
+		}
+	}
+	return labels
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"iter"
+	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -105,6 +106,15 @@ func (p *Plan) Find(id string) (int, bool) {
 		return 0, false
 	}
 	return intAt(p.byID, n), true
+}
+
+// Repos returns the repositories that tasks name, each once; "" is the plan's own.
+func (p *Plan) Repos() []string {
+	names := map[string]bool{}
+	for i := range p.Len() {
+		names[p.Task(i).Repo] = true
+	}
+	return slices.Sorted(maps.Keys(names))
 }
 
 // Branches returns the branches that the tasks of one repository name, each once.

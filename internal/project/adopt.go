@@ -262,3 +262,20 @@ func (p *Project) follow(ctx context.Context, adoption *ledger.Adoption, tip git
 	}
 	return err
 }
+
+// Prospect returns the board as it would be if the file were applied, and changes nothing.
+func (p *Project) Prospect(ctx context.Context) (*ledger.Board, error) {
+	now, err := p.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	document, err := p.Validate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	edited, err := document.Compile()
+	if err != nil || !now.Adopted() {
+		return now, err
+	}
+	return now.Edited(edited)
+}

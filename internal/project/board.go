@@ -193,5 +193,32 @@ func (w *Workspace) Plans() ([]*Project, error) {
 	return plans, err
 }
 
+// PlanFiles returns the file of every plan that a push may have moved: those that
+// were ever adopted, and the one at the root of the default branch.
+func (w *Workspace) PlanFiles(ctx context.Context) ([]string, error) {
+	w.Home.DefaultBranch(ctx)
+	if err := w.Store().Fetch(ctx); err != nil {
+		return nil, err
+	}
+	state, err := w.Store().Read(gitstate.State)
+	if err != nil {
+		return nil, err
+	}
+	adoptions, err := ledger.Adoptions(state)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, adoption := range adoptions {
+		files = append(files, adoption.File)
+	}
+	root, err := w.Home.OnDefaultBranch(ctx, DefaultFile)
+	if root != nil {
+		files = append(files, DefaultFile)
+	}
+	slices.Sort(files)
+	return slices.Compact(files), err
+}
+
 // Plan returns the project of the plan in a file, given from the repository's root.
 func (w *Workspace) Plan(file string) *Project { return &Project{Workspace: w, file: file} }

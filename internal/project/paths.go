@@ -31,6 +31,9 @@ func (r *Repo) WorktreeDir(key ledger.Key) string {
 	return filepath.Join(r.WorktreesDir(), slug.Of(key.Plan), slug.Of(key.Task))
 }
 
+// SparesDir holds the worktrees that are no task's, in a folder for each runner that starts with its process id.
+func (r *Repo) SparesDir() string { return filepath.Join(r.WorktreesDir(), "_spare") }
+
 // Owns reports whether path is one of the worktrees that Bloom makes.
 func (r *Repo) Owns(path string) bool {
 	return strings.HasPrefix(path, r.WorktreesDir()+string(filepath.Separator))
@@ -67,6 +70,18 @@ func Executable() string {
 		return path
 	}
 	return "bloom"
+}
+
+// BinDir returns a folder that holds this binary as `bloom` and nothing else, for an agent's PATH.
+func (w *Workspace) BinDir() (string, error) {
+	dir := w.Home.DataDir("bin", slug.Hash(Executable())[:8])
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	if err := os.Symlink(Executable(), filepath.Join(dir, "bloom")); err != nil && !os.IsExist(err) {
+		return "", err
+	}
+	return dir, nil
 }
 
 // Path is the full path of a plan's file.

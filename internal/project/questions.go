@@ -152,16 +152,7 @@ func (p *Project) WaitAnswer(ctx context.Context, id string) (*ledger.Question, 
 }
 
 // Changes returns a channel that receives after any process has changed this clone's state.
-func (w *Workspace) Changes(ctx context.Context) <-chan struct{} {
-	changed := make(chan struct{}, 1)
-	w.Home.Watch(ctx, func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})
-	return changed
-}
+func (w *Workspace) Changes(ctx context.Context) <-chan struct{} { return w.Home.Changes(ctx) }
 
 // ClearAnswered removes a plan's answered questions, but for those whose answers
 // have yet to take effect. It returns how many went and how many stay.

@@ -67,9 +67,7 @@ func (p *Project) OtherRepos(ctx context.Context) []*Repo {
 		names = append(names, listed.Name)
 	}
 	if board, err := p.Board(ctx); err == nil {
-		for i := range board.Len() {
-			names = append(names, board.Task(i).Repo)
-		}
+		names = append(names, board.Repos()...)
 	}
 	slices.Sort(names)
 	var repos []*Repo

@@ -1,0 +1,180 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing/fstest"
+
+	"github.com/bloom/action/dynprompt"
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/briefing"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/textfile"
+)
+
+// PromptFiles returns the workspace's prompt files: from the work tree, or from
+// the default branch where only that counts.
+func (w *Workspace) PromptFiles(ctx context.Context) (fs.FS, error) {
+	if !w.followsBranch() {
+		return os.DirFS(w.Root), nil
+	}
+	files := fstest.MapFS{}
+	tip, err := w.Home.DefaultTip(ctx)
+	if tip == "" {
+		return files, err
+	}
+	names, err := w.Home.Run(ctx, "ls-tree", "-r", "-z", "--full-tree", "--name-only", string(tip), "--", dynprompt.DeployDir, briefing.OverridesDir)
+	for name := range strings.SplitSeq(names, "\x00") {
+		if name != "" && err == nil {
+			files[name] = &fstest.MapFile{}
+			files[name].Data, err = w.Home.FileAt(ctx, tip, name)
+		}
+	}
+	return files, err
+}
+
+// Brief is what a task's agent is to be told in its next turn.
+type Brief struct {
+	briefing.Request
+	// Labels names the versions of the request's prompts, in their order.
+	Labels []string
+	// Messages are the interjections in the request.
+	Messages []*ledger.Interjection
+
+	script *string
+}
+
+// Brief gathers the next turn of the i-th task, whose progress is p, for a new conversation.
+func (w *Workspace) Brief(ctx context.Context, board *ledger.Board, i int, p *ledger.Progress, def *agent.Definition) (*Brief, error) {
+	t, file := board.Task(i), board.Adoption.File
+	b := &Brief{Request: briefing.Request{
+		AgentName: cmp.Or(p.AgentName, def.Name), Capabilities: def.Capabilities(), CLI: w.CLI(file), TasksFile: w.Path(file),
+		Task: briefing.Task{
+			ID: t.ID, Title: t.Title, Branch: cmp.Or(p.Branch, t.Branch, plan.TaskBranch(board.Adoption.ID, t.ID)),
+			Instructions: t.Instructions, AcceptanceCriteria: t.AcceptanceCriteria, Scope: t.Scope, Verify: t.Verify, Vars: t.Vars,
+		},
+	}}
+	b.addProgress(t, p)
+	if def.ExitIsDone {
+		b.script = scriptOf(t, b.Step)
+	}
+	messages, err := w.Interjections(board.Adoption.ID)
+	for _, message := range messages {
+		if message.Task == t.ID && message.Status != ledger.Dismissed {
+			b.Messages, b.Interjections = append(b.Messages, message), append(b.Interjections, message.Text)
+		}
+	}
+	return b, cmp.Or(err, w.addPrompts(ctx, b, board, i), w.addDocuments(ctx, b, path.Dir(file)))
+}
+
+func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
+	for _, note := range p.Notes {
+		b.Task.Notes = append(b.Task.Notes, note.Text)
+	}
+	for _, exchange := range p.Answers {
+		b.Answers = append(b.Answers, briefing.Answer{Question: exchange.Question, Answer: exchange.Answer})
+	}
+	if f := p.Feedback; f != nil {
+		b.Feedback = []briefing.Feedback{{Kind: briefing.FeedbackKind(f.Kind), Summary: f.Summary, Detail: f.Detail}}
+	}
+	for n, step := range t.Steps {
+		if p.Steps[step.ID].Status == plan.StepDone {
+			b.FinishedSteps = append(b.FinishedSteps, step.ID)
+		} else if b.Step == nil {
+			b.Step = &briefing.Step{ID: step.ID, Instruction: step.Instruction, AcceptanceCriteria: step.AcceptanceCriteria, Number: n + 1, Total: len(t.Steps)}
+		}
+	}
+}
+
+// scriptOf is what a shell runs. With all steps done and no instructions, there is only the last step to try again.
+func scriptOf(t *plan.Task, step *briefing.Step) *string {
+	switch {
+	case step != nil:
+		return &step.Instruction
+	case t.Instructions == "" && len(t.Steps) > 0:
+		return &t.Steps[len(t.Steps)-1].Instruction
+	}
+	return &t.Instructions
+}
+
+func (w *Workspace) addPrompts(ctx context.Context, b *Brief, board *ledger.Board, i int) error {
+	records, err := w.Store().Read(gitstate.Prompts)
+	t := board.Task(i)
+	if err != nil || records.Commit() == "" && t.Prompt == "" && b.script != nil {
+		return err
+	}
+	prompts, err := w.LibraryOf(board)
+	if err == nil {
+		prompts.Files, err = w.PromptFiles(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	found, err := prompts.ForTask(prompts.Plan.Tasks[i], t.Prompt)
+	for _, prompt := range found {
+		b.Prompts, b.Labels = append(b.Prompts, prompt.Briefing(t.Label())), append(b.Labels, prompt.Label())
+	}
+	var contextErr, overridesErr error
+	b.Context, contextErr = dynprompt.Context(records, board.Adoption.ID)
+	b.Overrides, overridesErr = fs.Sub(prompts.Files, briefing.OverridesDir)
+	return errors.Join(err, contextErr, overridesErr)
+}
+
+// addDocuments adds the files that describe the project in a plan's folder.
+func (w *Workspace) addDocuments(ctx context.Context, b *Brief, dir string) error {
+	if b.script != nil {
+		return nil
+	}
+	for _, name := range []string{"PRD.md", "plan.md", "CLAUDE.md"} {
+		content, err := w.ReadFile(ctx, path.Join(dir, name))
+		if err == nil {
+			content, err = textfile.Decode(content)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path.Join(dir, name), err)
+		}
+		if len(content) > 0 {
+			b.Documents = append(b.Documents, briefing.Document{Name: name, Text: string(content)})
+		}
+	}
+	return nil
+}
+
+// Resume leaves out what a conversation has been told already.
+func (b *Brief) Resume(session *ledger.Session) {
+	b.Resumed, b.Answers, b.Interjections = true, b.Answers[min(session.Answers, len(b.Answers)):], nil
+	for n, message := range b.Messages {
+		if n >= session.Messages || message.Status == ledger.Undelivered {
+			b.Interjections = append(b.Interjections, message.Text)
+		}
+	}
+	for n, label := range b.Labels {
+		b.Prompts[n].Delivered = slices.Contains(session.Prompts, label)
+	}
+}
+
+// Script returns what a shell task runs in place of a prompt, and whether this is one.
+func (b *Brief) Script() (string, bool) {
+	if b.script == nil {
+		return "", false
+	}
+	return *b.script, true
+}
+
+// Text is exactly what the agent is sent.
+func (b *Brief) Text() (string, error) {
+	if script, ok := b.Script(); ok {
+		return script, nil
+	}
+	prompt, err := briefing.Compose(b.Request)
+	return prompt.Text, err
+}
