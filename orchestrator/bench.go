@@ -1,0 +1,293 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/proc"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/slug"
+)
+
+// bench is an attempt's worktree, and what is known of how it was prepared.
+type bench struct {
+	tree *git.Worktree
+	// start is the commit that the task's own work is measured from.
+	start git.Hash
+	// untouched says that the worktree is just as this clone's last attempt left it.
+	untouched bool
+	// cleanStart says that start has all that is required.
+	cleanStart bool
+	// made says that Bloom created the branch, and begun that the ledger knows of this worktree.
+	made, begun bool
+	// inherited are the results of the task's dependencies, and required all that its work must contain.
+	inherited, required []git.Hash
+	// copied are the ignored files that were put in, which no commit may hold.
+	copied []string
+	conflict
+}
+
+// setUp readies the worktree: the work so far or else the base, with everything that it must contain merged in.
+func (a *attempt) setUp(ctx context.Context, p *ledger.Progress) error {
+	if checkout := a.repo.CheckoutOf(a.branch); checkout != nil && !a.repo.Owns(checkout.Path) {
+		return hopeless("its branch %s is checked out in %s; switch to another there, then run `%s`", a.branch, checkout.Path, command("reset", a.task.ID))
+	}
+	for _, earlier := range p.History {
+		if earlier.Clone == a.clone && (earlier.Outcome == ledger.Lapsed || earlier.Outcome == ledger.Superseded) {
+			if err := proc.EndTagged(earlier.ID); err != nil {
+				return err
+			}
+		}
+	}
+	a.tell(Event{Type: WorktreeCreating, Path: a.repo.WorktreeDir(a.holder.Key)})
+	var err error
+	if a.inherited, err = a.results(ctx); err != nil {
+		return err
+	}
+	a.required = slices.Concat(a.inherited, p.MustContain)
+	if err := a.checkOut(ctx, p); err != nil {
+		return err
+	}
+	conflicting, err := a.mergeClean(ctx)
+	if err != nil {
+		return err
+	}
+	if a.start = p.Base; p.Branch != a.branch || a.start == "" || !a.repo.Has(ctx, a.start) {
+		if a.start, err = a.tree.Head(ctx); err != nil {
+			return err
+		}
+		a.cleanStart = len(conflicting) == 0
+	}
+	// A merge that an earlier attempt left open may have its markers in the files that setup reads.
+	if a.copied, err = a.furnish(ctx, a.tree, a.task, a.shell(), !a.tree.Merging()); err != nil {
+		return err
+	}
+	a.tell(Event{Type: WorktreeCreated, Path: a.tree.Top})
+	return a.openConflict(ctx, conflicting)
+}
+
+// results returns the recorded commits of the dependencies in the task's repository.
+// A dependency with none there, such as a checkpoint, passes on those of its own.
+func (a *attempt) results(ctx context.Context) ([]git.Hash, error) {
+	var commits []git.Hash
+	visited := map[int]bool{}
+	for pending := slices.Collect(a.board.Needs(a.position)); len(pending) > 0; pending = pending[1:] {
+		i := pending[0]
+		if visited[i] {
+			continue
+		}
+		visited[i] = true
+		p, err := a.board.Progress(i)
+		if err != nil {
+			return nil, err
+		}
+		if repo, _ := a.project.Repo(ctx, a.board.Task(i).Repo); repo == a.repo && p.Result() != "" {
+			commits = append(commits, p.Result())
+		} else {
+			pending = slices.AppendSeq(pending, a.board.Needs(i))
+		}
+	}
+	return commits, nil
+}
+
+// checkOut puts the task's branch in its worktree, at the newest work that any clone has done.
+func (a *attempt) checkOut(ctx context.Context, p *ledger.Progress) error {
+	path := a.repo.WorktreeDir(a.holder.Key)
+	existing := a.repo.FindWorktree(path)
+	ours := p.Branch == a.branch && p.WorkClone == a.clone
+	if existing != nil {
+		if existing.ClearLocks(); ours {
+			a.tree, a.untouched = existing, true
+			return a.followRemoteBranch()
+		}
+	}
+	from, err := a.startingPoint(ctx, p, ours)
+	if err != nil {
+		return err
+	}
+	if existing != nil {
+		if err := a.retireOutdated(ctx, existing, from); err != nil {
+			return err
+		}
+	}
+	if err := a.freeBranch(ctx); err != nil {
+		return err
+	}
+	if a.tree, err = a.spares.take(ctx, a.repo, path, a.branch, from); err != nil {
+		a.tree = nil
+		return err
+	}
+	return a.followRemoteBranch()
+}
+
+// startingPoint is the commit to put the branch at. Commits that this takes off the branch are set aside or merged.
+func (a *attempt) startingPoint(ctx context.Context, p *ledger.Progress, ours bool) (git.Hash, error) {
+	local, err := a.repo.Ref(git.Heads + a.branch)
+	if err != nil {
+		return "", err
+	}
+	work, err := a.repo.Store.Work(a.holder.WorkPrefix())
+	if err != nil {
+		return "", err
+	}
+	var from git.Hash
+	if p.Branch != "" {
+		from = work[workName(a.holder.Key, p.WorkClone)]
+	}
+	if from == "" && !a.derived {
+		if from, err = a.repo.Tip(a.branch); err != nil {
+			return "", err
+		}
+	}
+	if from == "" && ours {
+		from = local
+	}
+	if from == "" {
+		a.made = local == ""
+		if from, err = a.base(); err != nil {
+			return "", err
+		}
+	}
+	if stale := work[workName(a.holder.Key, a.clone)]; !ours {
+		if err := a.setAside(ctx, stale, from); err != nil {
+			return "", err
+		}
+	}
+	lacking, err := a.repo.Missing(ctx, from, local)
+	switch {
+	case err != nil || len(lacking) == 0:
+		return from, err
+	case ours: // The agent, or a person, has gone on since the work was last saved.
+		return local, nil
+	case a.derived:
+		return from, a.setAside(ctx, local, from)
+	}
+	a.required = append(a.required, from)
+	return local, nil
+}
+
+// followRemoteBranch makes sure that what others have pushed to the task's branch is not lost.
+func (a *attempt) followRemoteBranch() error {
+	if a.derived && !a.pullRequest || !a.repo.Store.Shared() {
+		return nil
+	}
+	tip, err := a.repo.Store.Branch(a.branch)
+	if tip != "" {
+		a.required = append(a.required, tip)
+	}
+	return err
+}
+
+// retireOutdated removes a worktree that the work has moved on from, after keeping whatever only it has.
+func (a *attempt) retireOutdated(ctx context.Context, tree *git.Worktree, from git.Hash) error {
+	left, err := tree.Snapshot(ctx, "Keep what was left in an earlier worktree")
+	if err == nil {
+		err = a.setAside(ctx, left, from)
+	}
+	if err != nil {
+		return err
+	}
+	return a.repo.RemoveWorktree(ctx, tree.Top)
+}
+
+// freeBranch takes the branch from the worktree of an earlier task that shares it, whose files stay.
+func (a *attempt) freeBranch(ctx context.Context) error {
+	checkout := a.repo.CheckoutOf(a.branch)
+	if checkout == nil {
+		return nil
+	}
+	tree := a.repo.FindWorktree(checkout.Path)
+	if tree == nil {
+		return nil
+	}
+	head, err := tree.Head(ctx)
+	if err != nil || head == "" {
+		return err
+	}
+	return tree.Detach(ctx, head)
+}
+
+// setAsideDir holds the work refs that no attempt will continue. `bloom gc` lists them.
+const setAsideDir = "_set-aside/"
+
+// setAside keeps a commit for good, unless the work that goes on from successor has it.
+func (a *attempt) setAside(ctx context.Context, commit, successor git.Hash) error {
+	if lacking, err := a.repo.Missing(ctx, successor, commit); err != nil || len(lacking) == 0 {
+		return err
+	}
+	name := setAsideDir + slug.Of(a.holder.Plan) + "/" + slug.Of(a.task.ID) + "/" + commit.Short()
+	a.inform(a.task.ID, fmt.Sprintf("earlier work that it does not go on from is kept as %s (refs/bloom/work/%s)", commit.Short(), name))
+	return a.repo.Store.SaveWork(ctx, name, commit)
+}
+
+// mergeClean merges in whatever is required and does not conflict. It returns the rest.
+func (a *attempt) mergeClean(ctx context.Context) (conflicting []git.Hash, err error) {
+	head, err := a.tree.Head(ctx)
+	if err != nil || a.tree.Merging() || a.tree.Rebasing() {
+		return nil, err
+	}
+	lacking, err := a.lacking(ctx, head)
+	if err != nil || len(lacking) == 0 {
+		return nil, err
+	}
+	if a.untouched {
+		if _, err := a.commitProgress(ctx, "Keep the unfinished work of "+a.task.Label()); err != nil {
+			return nil, err
+		}
+	}
+	for _, commit := range lacking {
+		if head, err = a.tree.Head(ctx); err != nil {
+			return nil, err
+		}
+		if _, conflicts, err := a.repo.MergeTree(ctx, head, commit); err != nil {
+			return nil, err
+		} else if len(conflicts) > 0 {
+			conflicting = append(conflicting, commit)
+		} else if _, err := a.tree.Merge(ctx, commit, a.mergeMessage(commit)); err != nil {
+			return nil, err
+		}
+	}
+	return conflicting, nil
+}
+
+func (a *attempt) mergeMessage(commit git.Hash) string {
+	return "Merge " + commit.Short() + " into " + a.branch
+}
+
+// lacking returns the required commits that head does not contain.
+func (a *attempt) lacking(ctx context.Context, head git.Hash) ([]git.Hash, error) {
+	required := slices.DeleteFunc(slices.Clone(a.required), func(commit git.Hash) bool { return a.landedAs(commit) == head })
+	lacking, err := a.repo.Missing(ctx, head, required...)
+	if err == nil {
+		return lacking, nil
+	}
+	if err := cmp.Or(a.repo.Store.Fetch(ctx), a.repo.Deepen(ctx)); err != nil {
+		return nil, err
+	}
+	for _, commit := range required {
+		if !a.repo.Has(ctx, commit) {
+			return nil, hopeless("it builds on commit %s, which this clone does not have; push that commit, then run `%s`", commit.Short(), command("reset", a.task.ID))
+		}
+	}
+	return a.repo.Missing(ctx, head, required...)
+}
+
+// landedAs returns the merge that brought in a direct dependency's commit, which saves asking git about the commonest case.
+func (a *attempt) landedAs(commit git.Hash) git.Hash {
+	for need := range a.board.Needs(a.position) {
+		if p, _ := a.board.Progress(need); p != nil && p.Status == plan.Done && p.Landed != nil && p.Result() == commit {
+			return p.Landed.Commit
+		}
+	}
+	return ""
+}
+
+// taskWorktree returns the worktree of a task in this clone, or nil.
+func taskWorktree(repo *project.Repo, key ledger.Key) *git.Worktree {
+	return repo.FindWorktree(repo.WorktreeDir(key))
+}

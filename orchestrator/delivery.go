@@ -1,0 +1,343 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/landing"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/words"
+)
+
+// maxRounds bounds how often one landing starts over because the target moved or its lock was broken.
+const maxRounds = 20
+
+// delivery is one batch's way to its target.
+type delivery struct {
+	*runner
+	route
+	site landing.Site
+	// parcels are those that have yet to be settled, one way or another.
+	parcels []*parcel
+	lock    *gitstate.Lock
+	gate    gate
+
+	// The rest is for the loop.
+	deferred []*parcel
+	arrived  []*arrival
+	moved    gitstate.Move
+	stuck    map[string]parking
+	failure  error
+}
+
+// arrival is a parcel with its place on the target.
+type arrival struct {
+	*parcel
+	landed ledger.Landed
+	// annotate is the commit that gets the task's note, if there is one.
+	annotate git.Hash
+}
+
+// obstruction is an error that will pass when somebody moves out of the way.
+type obstruction struct{ parking }
+
+func (o *obstruction) Error() string { return o.reason }
+
+func (r *runner) newDelivery(batch []*parcel) *delivery {
+	first := batch[0]
+	return &delivery{runner: r, route: first.route, site: first.site(r.project), parcels: slices.Clone(batch), stuck: map[string]parking{}}
+}
+
+func (d *delivery) run(ctx context.Context) {
+	var err error
+	for range maxRounds {
+		err = d.round(ctx)
+		if ctx.Err() != nil || !errors.Is(err, gitstate.ErrBranchMoved) && !errors.Is(err, gitstate.ErrLockLost) && !errors.Is(err, ledger.ErrSuperseded) {
+			break
+		}
+		if errors.Is(err, gitstate.ErrLockLost) {
+			d.lock = nil
+		}
+	}
+	if err != nil && ctx.Err() != nil {
+		err = &obstruction{parking{reason: "its runner stopped before it could land"}}
+	}
+	ctx, cancel := lastWords(ctx)
+	defer cancel()
+	d.gate.close(ctx, d)
+	if err == nil {
+		err = d.unlock(ctx)
+	} else if !errors.Is(err, gitstate.ErrUnreachable) {
+		err = d.giveUp(ctx, err)
+	}
+	// In doubt the claims are simply dropped. The loop then lapses them, which finds out what happened.
+	d.failure = err
+}
+
+// round merges, verifies and lands what it can, and settles the rest.
+func (d *delivery) round(ctx context.Context) error {
+	if err := d.review(ctx); err != nil || len(d.parcels) == 0 {
+		return err
+	}
+	if d.pullRequest {
+		return d.propose(ctx, d.parcels[0])
+	}
+	if err := d.takeLock(ctx); err != nil {
+		return err
+	}
+	from, err := d.repo.Store.Branch(d.target)
+	if err != nil {
+		return err
+	}
+	tip, err := d.foundation()
+	if err != nil {
+		return err
+	}
+	locked, stop := d.keepLock(ctx)
+	s, err := d.sift(locked, tip, d.parcels)
+	if stop(); err != nil {
+		return cmp.Or(errorOf(locked, gitstate.ErrLockLost), err)
+	}
+	ctx, cancel := lastWords(ctx)
+	defer cancel()
+	if len(s.accepted) > 0 {
+		if err := d.land(ctx, from, s); err != nil {
+			return err
+		}
+	}
+	return d.sendBack(ctx, s)
+}
+
+func errorOf(ctx context.Context, wanted error) error {
+	if cause := context.Cause(ctx); errors.Is(cause, wanted) {
+		return cause
+	}
+	return nil
+}
+
+// foundation is the commit to merge onto: the target's tip, or for a target that is missing, the base.
+func (d *delivery) foundation() (git.Hash, error) {
+	if tip, err := d.repo.Tip(d.target); tip != "" || err != nil {
+		return tip, err
+	}
+	return d.base()
+}
+
+// review reads the parcels' records, and drops those that this runner no longer holds.
+func (d *delivery) review(ctx context.Context) error {
+	for _, p := range slices.Clone(d.parcels) {
+		var err error
+		if p.progress, err = heldProgress(d.runner, p.holder); err == nil && p.progress.Commit == "" {
+			err = d.sealByHand(ctx, p)
+		}
+		if v, decided := errors.AsType[*verdict](err); decided {
+			err = d.reject(ctx, p, v)
+		}
+		if errors.Is(err, ledger.ErrSuperseded) {
+			d.settle(p)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sealByHand seals the work of a task that a person has marked done_pending_merge.
+func (d *delivery) sealByHand(ctx context.Context, p *parcel) error {
+	work, err := d.repo.Store.Work(p.holder.WorkPrefix())
+	if err != nil {
+		return err
+	}
+	commit := work[workName(p.holder.Key, p.progress.WorkClone)]
+	if commit == "" || p.progress.WorkClone == d.clone {
+		local, _ := d.repo.Ref(git.Heads + p.branch)
+		if tree := taskWorktree(d.repo, p.holder.Key); tree != nil && tree.CurrentBranch() == p.branch {
+			if tree.Merging() {
+				return hopeless("a merge is unfinished in %s; commit it, then run `%s --land`", tree.Top, command("done", p.task.ID))
+			}
+			if local, err = tree.CommitAll(ctx, subject(p.task.Label())); err != nil {
+				return err
+			}
+		}
+		shared, _ := d.repo.Tip(p.branch)
+		commit = cmp.Or(local, commit, shared)
+	}
+	if commit == "" {
+		return hopeless("there is no branch %s to land", p.branch)
+	}
+	if err := d.saveWork(ctx, p.route, p.holder.Key, commit, &ledger.Seal{Holder: p.holder, Commit: commit}); err != nil {
+		return err
+	}
+	p.progress, err = heldProgress(d.runner, p.holder)
+	return err
+}
+
+func (d *delivery) settle(p *parcel) {
+	d.parcels = slices.DeleteFunc(d.parcels, func(other *parcel) bool { return other == p })
+}
+
+// land moves the target from one commit to what was accepted, and finishes those tasks.
+func (d *delivery) land(ctx context.Context, from git.Hash, s sifted) error {
+	load := landing.Delivery{Change: gitstate.Change{Unlock: d.lock, DropWork: map[string]git.Hash{}}}
+	if err := d.planMove(ctx, &load, from, s.tip); err != nil {
+		return err
+	}
+	for _, a := range s.accepted {
+		a.landed.Unpushed = a.board.Git.PushToRemote && !d.repo.Store.Shared()
+		load.Finishes = append(load.Finishes, &ledger.Finish{Holder: a.holder, Commit: a.progress.Commit, Landed: a.landed})
+		if a.annotate != "" {
+			load.Ops = append(load.Ops, &gitstate.AddNote{Commit: a.annotate, Text: landingNote(a.holder.Key, a.task, a.progress)})
+		}
+		if err := d.planTidying(ctx, &load, a.parcel); err != nil {
+			return err
+		}
+	}
+	if d.repo.Store.Shared() {
+		d.emit(Event{Type: GitPushing, Target: d.target, Commit: string(s.tip)})
+	}
+	if err := d.site.Land(ctx, load, d.lease); err != nil {
+		return err
+	}
+	d.lock, d.moved = nil, gitstate.Move{From: from, To: s.tip}
+	if d.repo.Store.Shared() {
+		d.emit(Event{Type: GitPushed, Target: d.target, Commit: string(s.tip)})
+		d.followLocally(ctx, s.tip)
+	}
+	for _, a := range s.accepted {
+		d.settle(a.parcel)
+		d.arrived = append(d.arrived, a)
+		d.emit(Event{Type: GitMerged, Task: a.task.ID, Branch: a.branch, Target: d.target, Commit: string(a.landed.Commit)})
+		d.tidy(ctx, a)
+	}
+	return nil
+}
+
+// planMove says how the target gets to its new tip. One that is checked out here can move only with its files.
+func (d *delivery) planMove(ctx context.Context, load *landing.Delivery, from, to git.Hash) error {
+	checkout := d.repo.CheckoutOf(d.target)
+	if checkout == nil || from == to || d.repo.Store.Shared() {
+		load.Moves = []gitstate.Move{{Branch: d.target, From: from, To: to}}
+		return nil
+	}
+	if d.repo.Owns(checkout.Path) {
+		return &obstruction{parking{reason: d.target + " is the branch of an unfinished task, in " + checkout.Path, behindAgent: true}}
+	}
+	load.Move = func() error {
+		users, err := git.Open(checkout.Path)
+		if err == nil && users.CurrentBranch() != d.target {
+			err = errors.New("it is being rebased")
+		}
+		if err == nil {
+			err = users.FastForward(ctx, to)
+		}
+		if now, _ := d.repo.Store.Branch(d.target); err != nil && now != from {
+			return gitstate.ErrBranchMoved
+		} else if err != nil {
+			return &obstruction{parking{reason: fmt.Sprintf("%s is checked out in %s and cannot be fast-forwarded there (%s)", d.target, checkout.Path, words.Line(err.Error(), 300))}}
+		}
+		return nil
+	}
+	return nil
+}
+
+// sendBack returns to their agents the tasks that failed verification or conflict with the target as it now is.
+func (d *delivery) sendBack(ctx context.Context, s sifted) error {
+	if err := d.unlock(ctx); err != nil {
+		return err
+	}
+	for _, r := range s.rejected {
+		if err := d.reject(ctx, r.parcel, r.verdict, r.mustContain(s.tip)...); err != nil {
+			return err
+		}
+	}
+	for _, p := range s.conflicting {
+		_, files, err := d.repo.MergeTree(ctx, s.tip, p.progress.Commit)
+		if err != nil {
+			return err
+		}
+		if len(files) == 0 { // What it conflicted with did not land.
+			d.settle(p)
+			d.deferred = append(d.deferred, p)
+			continue
+		}
+		d.emit(Event{Type: GitMergeConflict, Task: p.task.ID, Branch: p.branch, Target: d.target, Files: files})
+		v := &verdict{outcome: ledger.Conflicted, reason: "it conflicts with " + d.target + " in " + words.Some(files)}
+		if err := d.reject(ctx, p, v, p.progress.Commit, s.tip); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *delivery) reject(ctx context.Context, p *parcel, v *verdict, mustContain ...git.Hash) error {
+	op := d.ending(p.holder, p.task, v)
+	op.MustContain = mustContain
+	err := d.project.Store().Do(ctx, op)
+	if d.settle(p); gitstate.IsRefusal(err) {
+		return nil
+	}
+	return cmp.Or(err, d.ended(p.holder.Key, p.task, op, p.progress.Attempts))
+}
+
+// giveUp parks what is left, once it is certain that it has not landed.
+func (d *delivery) giveUp(ctx context.Context, cause error) error {
+	stuck := parking{reason: words.Line(d.project.Redact(cause.Error()), maxReason), failed: true}
+	if o, passing := errors.AsType[*obstruction](cause); passing {
+		stuck = o.parking
+	}
+	for _, p := range d.parcels {
+		d.stuck[p.task.ID] = stuck
+	}
+	for _, p := range d.parcels {
+		now, err := heldProgress(d.runner, p.holder)
+		if err != nil || now.Status != plan.PendingMerge {
+			continue
+		}
+		if now.Landing != nil {
+			if tip, err := d.site.Settle(ctx, &gitstate.Lock{ID: now.Landing.Lock, Target: d.target}, now.Commit); err != nil || tip != "" {
+				continue
+			}
+		}
+		if err := d.project.Store().Do(ctx, &ledger.Park{Holder: p.holder, Reason: stuck.reason}); err != nil && !gitstate.IsRefusal(err) {
+			return err
+		}
+		if stuck.failed {
+			d.fail(p.task.ID, errors.New("cannot land: "+stuck.reason))
+		} else {
+			d.inform(p.task.ID, "waits to land: "+stuck.reason)
+		}
+	}
+	return d.unlock(ctx)
+}
+
+// finished runs in the loop.
+func (d *delivery) finished() {
+	if d.moved.To != "" {
+		d.hands.skipOwn(destination{d.repo, d.target}, d.moved.From, d.moved.To)
+	}
+	for _, a := range d.arrived {
+		delete(d.parked, a.task.ID)
+		d.completed(a.task, a.progress, &a.landed)
+	}
+	for task, stuck := range d.stuck {
+		d.park(task, stuck)
+	}
+	if err := d.excuse(d.failure); err != nil {
+		d.fail("", err)
+	}
+}
+
+// completed tells of a task that has just become done.
+func (r *runner) completed(t *plan.Task, p *ledger.Progress, landed *ledger.Landed) {
+	r.landed = append(r.landed, t.ID)
+	r.emit(Event{
+		Type: TaskCompleted, Task: t.ID, Title: t.Title, Agent: p.LastAttempt().Agent, Branch: p.Branch,
+		Target: landed.Target, Commit: string(landed.Commit), Message: landed.String(), Usage: Usage(p.Usage()),
+	})
+}

@@ -1,0 +1,86 @@
+package orchestrator
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/shellquote"
+	"github.com/bloom/action/internal/words"
+)
+
+// hold is why a task whose turn has come does not move.
+type hold struct {
+	kind   holdKind
+	reason string
+	// next is the command that a person can type about it.
+	next string
+	// until is when it ends by itself, if it does.
+	until time.Time
+}
+
+type holdKind int
+
+const (
+	free    holdKind = iota
+	waiting          // for a person, another task or the clock
+	broken           // this runner cannot work it at all
+)
+
+// openQuestion returns a question whose answer has yet to come or to take effect.
+func (s *situation) openQuestion(p *ledger.Progress) *ledger.Question {
+	return openQuestion(s.questions, p)
+}
+
+func openQuestion(questions []*ledger.Question, p *ledger.Progress) *ledger.Question {
+	for _, q := range questions {
+		if q.Task == p.ID && !p.HasUsed(q.ID) {
+			return q
+		}
+	}
+	return nil
+}
+
+func questionHold(q *ledger.Question) hold {
+	return hold{kind: waiting, reason: "asks: " + words.Line(q.Text, 200), next: "bloom answer " + q.ID + " " + q.Form()}
+}
+
+func (s *situation) holdOnStart(i int, p *ledger.Progress) (hold, error) {
+	if q := s.openQuestion(p); q != nil {
+		return questionHold(q), nil
+	}
+	if reason := spentBudget(s.board, s.spending, i, p); reason != "" {
+		return hold{kind: waiting, reason: reason + "; raise it in " + s.board.Adoption.File, next: "bloom apply"}, nil
+	}
+	if h := s.obstacle(i); h.kind != free {
+		return h, nil
+	}
+	if lane, rival, err := s.board.Rival(i, p); err != nil || rival != "" {
+		return hold{kind: waiting, reason: fmt.Sprintf("%s has %s", rival, lane), next: command("show", rival)}, err
+	}
+	if p.NotBefore.After(s.now) {
+		return hold{kind: waiting, reason: fmt.Sprintf("%s is tried again at %s", p.ID, clock(p.NotBefore)), until: p.NotBefore}, nil
+	}
+	return hold{}, nil
+}
+
+func (s *situation) holdOnLanding(i int, p *ledger.Progress) hold {
+	if q := s.openQuestion(p); q != nil {
+		return questionHold(q)
+	}
+	if pull := p.PullRequest; pull != nil && pull.Head == p.Commit && p.Commit != "" {
+		return hold{kind: waiting, reason: cmp.Or(p.Reason, "waits for "+pull.URL)}
+	}
+	return s.obstacle(i)
+}
+
+// command words a command on a task so that it can be pasted into a shell.
+func command(name, task string) string {
+	if task != "" && task[0] == '-' {
+		name += " --"
+	}
+	return "bloom " + name + " " + shellquote.Quote(task)
+}
+
+func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }

@@ -1,0 +1,80 @@
+// Package orchestrator moves a plan forward.
+//
+// [Advance] looks at what is true now and does what is due: it uses answers,
+// takes over from runners that died, lands sealed work and notices what people
+// have finished. It relies on no event, so it can run twice, late, or beside any
+// number of others. [Run] is the same in a loop that also starts agents.
+//
+// Neither prints anything. They report through [Options.OnEvent], and end with a [Report].
+package orchestrator
+
+import (
+	"context"
+
+	"github.com/bloom/action/internal/project"
+)
+
+// DefaultJobs is how many agents run at once unless [Options.Jobs] says otherwise.
+const DefaultJobs = 4
+
+// Options say which plan to move, and how. The zero value is the plan of the current folder.
+type Options struct {
+	// Dir is a folder of the repository, and File the plan's file from there.
+	Dir, File string
+	// Jobs is the most agents that run at once.
+	Jobs int
+	// Tasks limits what is started and landed to these ids.
+	Tasks []string
+	// Agent replaces the agent CLI of every task but the shell ones.
+	Agent string
+	// Watch keeps [Run] going when nothing can move.
+	Watch bool
+	// Trust runs tasks whose definitions are neither in the work tree nor on the default branch.
+	Trust bool
+	// DefaultBranchOnly runs only what the default branch says, whatever is checked out.
+	DefaultBranchOnly bool
+	// GitEnv is added to the environment of git commands that reach a remote.
+	GitEnv []string
+	// OnEvent is called for each event, one at a time. Agents wait while it runs.
+	OnEvent func(Event)
+}
+
+// Run works the plan until nothing more can move, or ctx ends; then it stops its
+// agents and keeps their work. The report is nil only if the plan could not be opened.
+func Run(ctx context.Context, options Options) (*Report, error) {
+	if options.Jobs <= 0 {
+		options.Jobs = DefaultJobs
+	}
+	return drive(ctx, options)
+}
+
+// Advance does what is due without starting an agent.
+func Advance(ctx context.Context, options Options) (*Report, error) {
+	options.Jobs, options.Watch = 0, false
+	return drive(ctx, options)
+}
+
+func drive(ctx context.Context, options Options) (*Report, error) {
+	r, err := open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.project.Close()
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	return r.conclude(ctx, r.loop(ctx))
+}
+
+func open(ctx context.Context, options Options) (*runner, error) {
+	events := &emitter{handle: options.OnEvent}
+	p, err := project.Open(ctx, project.Options{
+		Dir: options.Dir, File: options.File, DefaultBranchOnly: options.DefaultBranchOnly, GitEnv: options.GitEnv,
+		Warn: func(message string) { events.emit(Event{Type: Log, Kind: Warning, Message: message}) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	events.redact = p.Redact
+	return newRunner(p, options, events), nil
+}

@@ -1,0 +1,91 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/landing"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/project"
+)
+
+// route is where a task works and where its work goes.
+type route struct {
+	repo           *project.Repo
+	branch, target string
+	// derived says that Bloom named the branch, so that nobody else has work on it.
+	derived bool
+	// bases are the branches to start from; the first that exists counts.
+	bases       []string
+	pullRequest bool
+}
+
+// inPlace reports whether the work stays on the branch where it is done.
+func (rt route) inPlace() bool { return rt.branch == rt.target }
+
+func routeOf(ctx context.Context, p *project.Project, key ledger.Key, t *plan.Task, progress *ledger.Progress) (route, error) {
+	repo, err := p.Repo(ctx, t.Repo)
+	if err != nil {
+		return route{}, err
+	}
+	main, own := repo.DefaultBranch(ctx), plan.TaskBranch(key.Plan, key.Task)
+	rt := route{repo: repo, branch: cmp.Or(t.Branch, own), target: targetOf(key.Plan, t, main), pullRequest: t.OpenPR}
+	if rt.bases = []string{rt.target, main}; t.BaseBranch != "" {
+		rt.bases = []string{t.BaseBranch}
+	}
+	// An agent never works on the default branch or in somebody's checkout. It works beside it, and lands there.
+	if rt.inPlace() && (rt.branch == main || progress.Branch == own || inUsersCheckout(repo, rt.branch) != nil) {
+		rt.bases, rt.branch = append([]string{rt.target}, rt.bases...), own
+	}
+	rt.derived = rt.branch == own
+	return rt, nil
+}
+
+// targetOf is the branch that a task's work ends up on, given the repository's default branch.
+func targetOf(planID string, t *plan.Task, main string) string {
+	if t.OpenPR {
+		return cmp.Or(t.MergeInto, main)
+	}
+	return cmp.Or(t.MergeInto, t.Branch, plan.Branch(planID))
+}
+
+func inUsersCheckout(repo *project.Repo, branch string) *git.Checkout {
+	if checkout := repo.CheckoutOf(branch); checkout != nil && !repo.Owns(checkout.Path) {
+		return checkout
+	}
+	return nil
+}
+
+// base returns the commit that new work starts from.
+func (rt route) base() (git.Hash, error) {
+	for _, branch := range rt.bases {
+		if tip, err := rt.repo.Tip(branch); tip != "" || err != nil {
+			return tip, err
+		}
+	}
+	if len(rt.bases) == 1 {
+		return "", hopeless("its base_branch %s does not exist", rt.bases[0])
+	}
+	return "", hopeless("%s has no commit to start from; make one", rt.repo.Dir())
+}
+
+func (rt route) site(p *project.Project) landing.Site {
+	return landing.Site{Plan: p.Store(), Repo: rt.repo.Store, Target: rt.target, Contains: rt.repo.Contains}
+}
+
+// verdict is an error that ends an attempt in a particular way. Any other error is a plain failure.
+type verdict struct {
+	outcome  ledger.Outcome
+	reason   string
+	feedback *ledger.Feedback
+}
+
+func (v *verdict) Error() string { return v.reason }
+
+// hopeless is the verdict on a task that another attempt cannot help.
+func hopeless(format string, args ...any) error {
+	return &verdict{outcome: ledger.Refused, reason: fmt.Sprintf(format, args...)}
+}

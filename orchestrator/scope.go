@@ -1,0 +1,82 @@
+package orchestrator
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/briefing"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/words"
+)
+
+// limit is one scope that a task's changes must keep within. With no patterns, it allows none.
+type limit struct {
+	source   string
+	patterns []string
+}
+
+func limitsOf(t *plan.Task, prompts []briefing.TaskPrompt) (limits []limit) {
+	if len(t.Scope) > 0 {
+		limits = append(limits, limit{"its scope (" + strings.Join(t.Scope, ", ") + ")", t.Scope})
+	}
+	for _, prompt := range prompts {
+		if prompt.Mode == "ask" {
+			limits = append(limits, limit{source: "what the prompt " + prompt.ID + " allows (mode: ask changes no file)"})
+		} else if len(prompt.Scope) > 0 {
+			limits = append(limits, limit{"the scope of the prompt " + prompt.ID + " (" + strings.Join(prompt.Scope, ", ") + ")", prompt.Scope})
+		}
+	}
+	return limits
+}
+
+// checkScope fails if the task's own work touches a file that it may not.
+func (a *attempt) checkScope(ctx context.Context, commit git.Hash) error {
+	if len(a.limits) == 0 {
+		return nil
+	}
+	changed, err := a.ownChanges(ctx, commit)
+	if err != nil {
+		return err
+	}
+	for _, l := range a.limits {
+		if outside := slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return plan.Matches(l.patterns, file) }); len(outside) > 0 {
+			summary := "it changed " + words.Some(outside) + ", outside " + l.source
+			var detail tail
+			_, _ = detail.Write([]byte(strings.Join(outside, "\n")))
+			return &verdict{outcome: ledger.Failed, reason: summary, feedback: &ledger.Feedback{
+				Kind: string(briefing.ScopeViolated), Summary: summary + "; the task began at commit " + a.start.Short(), Detail: detail.String(),
+			}}
+		}
+	}
+	return nil
+}
+
+// ownChanges lists the files in which commit differs from what merging the others' work alone would give.
+func (a *attempt) ownChanges(ctx context.Context, commit git.Hash) ([]string, error) {
+	others := slices.Clone(a.inherited)
+	for _, branch := range []string{a.target, a.branch} {
+		// The task's own branch counts only as the remote has it, where people may have added to it.
+		if tip, _ := a.repo.Store.Branch(branch); tip != "" && (branch != a.branch || a.repo.Store.Shared()) {
+			others = append(others, a.repo.MergeBase(ctx, commit, tip))
+		}
+	}
+	others, err := a.repo.Missing(ctx, a.start, others...)
+	if err != nil {
+		return nil, err
+	}
+	reference, resolved := a.start, []string{}
+	for _, other := range others {
+		tree, conflicts, err := a.repo.MergeTree(ctx, reference, other)
+		if err == nil {
+			reference, err = a.repo.CommitTree(ctx, tree, "Compare", reference, other)
+		}
+		if resolved = append(resolved, conflicts...); err != nil {
+			return nil, err
+		}
+	}
+	changed, err := a.repo.ChangedFiles(ctx, reference, commit)
+	return slices.DeleteFunc(changed, func(file string) bool { return slices.Contains(resolved, file) }), err
+}

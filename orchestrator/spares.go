@@ -1,0 +1,86 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/project"
+)
+
+// spares keeps the worktrees of finished tasks for the next ones. Changing the
+// files that differ is far quicker than writing and deleting them all.
+type spares struct {
+	owner string
+
+	mu    sync.Mutex
+	count int
+	idle  map[*project.Repo][]*git.Worktree
+}
+
+// path names a new folder for a worktree that is no task's.
+func (s *spares) path(repo *project.Repo) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.count++
+	return filepath.Join(repo.SparesDir(), strconv.Itoa(os.Getpid())+"-"+s.owner, strconv.Itoa(s.count))
+}
+
+// take returns a worktree at path that is as good as new: on branch, which is moved to commit, or detached if that is "".
+func (s *spares) take(ctx context.Context, repo *project.Repo, path, branch string, commit git.Hash) (*git.Worktree, error) {
+	s.mu.Lock()
+	var tree *git.Worktree
+	if idle := s.idle[repo]; len(idle) > 0 {
+		tree, s.idle[repo] = idle[len(idle)-1], idle[:len(idle)-1]
+	}
+	s.mu.Unlock()
+	if tree != nil {
+		// It moves last, so that a crash never leaves one task's files at another's path.
+		if tree.Switch(ctx, branch, commit) == nil && tree.Sweep(ctx, true) == nil && tree.Move(ctx, path) == nil {
+			return tree, nil
+		}
+		if err := repo.RemoveWorktree(context.WithoutCancel(ctx), tree.Top); err != nil {
+			return nil, err
+		}
+	}
+	return repo.AddWorktree(ctx, path, branch, commit)
+}
+
+// give takes over a worktree that has nothing but commit in it.
+func (s *spares) give(ctx context.Context, repo *project.Repo, tree *git.Worktree, commit git.Hash) error {
+	if !tree.Reusable() {
+		return repo.RemoveWorktree(ctx, tree.Top)
+	}
+	if err := errors.Join(forgetSetup(tree), tree.Move(ctx, s.path(repo))); err != nil {
+		return err
+	}
+	if err := tree.Detach(ctx, commit); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.idle == nil {
+		s.idle = map[*project.Repo][]*git.Worktree{}
+	}
+	s.idle[repo] = append(s.idle[repo], tree)
+	return nil
+}
+
+// clear removes the worktrees that are left. What it cannot, `bloom gc` does later.
+func (s *spares) clear(ctx context.Context) {
+	var removals sync.WaitGroup
+	for repo, trees := range s.idle {
+		for _, tree := range trees {
+			removals.Go(func() { _ = repo.RemoveWorktree(ctx, tree.Top) })
+		}
+	}
+	removals.Wait()
+	for repo := range s.idle {
+		_ = os.Remove(filepath.Dir(s.path(repo)))
+	}
+	s.idle = nil
+}
