@@ -17,11 +17,15 @@ type command struct {
 
 func commands() []command {
 	return []command{
+		{"Run", "demo", "Make a small repository and plan, and run it. Needs no key or network.", &demoCmd{}},
+		{"Run", "run", "Work the plan until nothing more can move.", &runCmd{}},
+		{"Run", "advance", "Do what is due, without starting agents.", &advanceCmd{}},
 		{"Run", "apply", "Adopt the plan's file as it stands.", &applyCmd{}},
 		{"Run", "sync", "Exchange state with the remote.", &syncCmd{}},
 		{"Run", "log", "Show what has happened, newest first.", &logCmd{}},
 		{"Run", "logs", "Show what a task's agent printed.", &logsCmd{}},
 		{"Run", "export", "Print the plan and its progress as one file.", &exportCmd{}},
+		{"Run", "gc", "Remove what finished tasks and dead runners have left behind.", &gcCmd{}},
 
 		{"Tasks", "list", "List the tasks.", &listCmd{}},
 		{"Tasks", "show", "Show one task.", &showCmd{}},
@@ -43,6 +47,7 @@ func commands() []command {
 		{"People", "answer", "Answer a question.", &answerCmd{}},
 		{"People", "wait-answer", "Wait for a question's answer, and print it.", &waitAnswerCmd{}},
 		{"People", "clear-answered", "Remove the questions whose answers have been used.", &clearAnsweredCmd{}},
+		{"People", "interject", "Send a running agent a message, or take over its conversation.", &interjectCmd{}},
 
 		{"Prompts", "prompt", "Compile, validate, store and deploy prompts.", &promptCmd{}},
 		{"Prompts", "mcp", "Serve tools for prompts, tasks and questions to an agent, on stdio.", &mcpCmd{}},

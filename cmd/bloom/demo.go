@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+
+	"github.com/bloom/action/internal/demo"
+	"github.com/bloom/action/internal/shellquote"
+	"github.com/bloom/action/orchestrator"
+)
+
+type demoCmd struct {
+	Folder string `arg:"" optional:"" name:"dir" help:"Where to make the repository: a new or empty folder. By default, a temporary one."`
+}
+
+func (*demoCmd) Help() string {
+	return "Shell scripts stand in for agents. Everything else is as in a real run.\n\n" + example("bloom demo", "bloom demo try-bloom")
+}
+
+func (c *demoCmd) Run(ctx context.Context, a *app) error {
+	if c.Folder != "" {
+		c.Folder = a.path(c.Folder)
+	}
+	dir, err := demo.Create(ctx, c.Folder)
+	if err != nil {
+		return err
+	}
+	report, err := orchestrator.Run(ctx, orchestrator.Options{Dir: dir, OnEvent: a.eventPrinter(false)})
+	if err := a.finishRun(report, err); err != nil || a.JSON {
+		return err
+	}
+	return a.printf("\nIt is all plain git. Have a look:\n\n  cd %s\n%s", shellquote.Quote(dir), demo.Tour)
+}

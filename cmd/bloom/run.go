@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/ui/console"
+	"github.com/bloom/action/orchestrator"
+)
+
+type runCmd struct {
+	Jobs    int      `short:"j" default:"4" env:"BLOOM_JOBS" placeholder:"N" help:"How many agents run at once (default 4)."`
+	Task    []string `sep:"none" placeholder:"ID" help:"Work only on this task. May be repeated."`
+	Agent   string   `placeholder:"NAME" help:"Use this agent CLI for every task but the shell ones."`
+	Watch   bool     `help:"Stay when nothing can move, and go on when something can."`
+	DryRun  bool     `help:"Show what would run, and change nothing."`
+	Trust   bool     `help:"Also run tasks whose definitions came through the remote alone."`
+	Plain   bool     `help:"Print lines, even on a terminal."`
+	Verbose bool     `short:"v" help:"Print lines, with the agents' output."`
+}
+
+func (*runCmd) Help() string {
+	return "Exits with 0 when all is done, 1 when a task has failed for good, and 3 when the rest waits for a person, " +
+		"a review or a budget. Ctrl-C stops the agents, keeps their work, and exits with 130.\n\n" + example("bloom run --jobs 5")
+}
+
+func (c *runCmd) Validate() error {
+	if c.Jobs < 1 {
+		return errors.New("--jobs must be at least 1")
+	}
+	return nil
+}
+
+func (c *runCmd) Run(ctx context.Context, a *app) error {
+	options, err := a.runOptions(ctx)
+	if err != nil {
+		return err
+	}
+	options.Jobs, options.Tasks, options.Agent, options.Watch, options.Trust = c.Jobs, c.Task, c.Agent, c.Watch, c.Trust
+	if c.DryRun {
+		return a.preview(ctx, options)
+	}
+	if err := a.offerToApply(ctx); err != nil {
+		return err
+	}
+	options.OnEvent = a.eventPrinter(c.Verbose)
+	report, err := orchestrator.Run(ctx, options)
+	return a.finishRun(report, err)
+}
+
+// runOptions points the orchestrator at the plan that the global flags name.
+func (a *app) runOptions(ctx context.Context) (orchestrator.Options, error) {
+	options := orchestrator.Options{Dir: a.Dir, File: a.File}
+	if !a.NoSync {
+		return options, nil
+	}
+	p, err := a.open(ctx)
+	if err == nil && p.Store().Shared() {
+		err = usageError{fmt.Errorf("claims count only once %s has accepted them, so this cannot be done with --no-sync", p.Home.Remote)}
+	}
+	return options, err
+}
+
+// offerToApply asks about edits that a shared plan would otherwise run without.
+func (a *app) offerToApply(ctx context.Context) error {
+	if !a.interactive() {
+		return nil
+	}
+	p, err := project.Open(ctx, project.Options{Dir: a.Dir, File: a.File, Attended: true})
+	if err != nil || !p.Store().Shared() {
+		return err
+	}
+	defer p.Close()
+	board, err := p.Current(ctx)
+	if err != nil || p.Edits(board) != project.Unapplied {
+		return err
+	}
+	fmt.Fprintf(a.stderr, "%s has edits that are not applied. Apply them, for every runner? [y/N] ", board.Adoption.File)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case line := <-answer:
+		if line == "y" || line == "yes" {
+			_, err = p.Apply(ctx, false)
+		}
+	}
+	return err
+}
+
+// eventPrinter shows progress: on stderr for people, or with --json on stdout, one event a line.
+func (a *app) eventPrinter(verbose bool) func(orchestrator.Event) {
+	if a.JSON {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetEscapeHTML(false)
+		return func(event orchestrator.Event) { _ = encoder.Encode(event) } // A reader that has gone must not stop the run.
+	}
+	lines := console.New(a.stderr)
+	lines.Verbose = verbose
+	return lines.Handle
+}
+
+// finishRun prints a run's report, and turns it into the exit code.
+func (a *app) finishRun(report *orchestrator.Report, err error) error {
+	if report == nil {
+		return err
+	}
+	if err = cmp.Or(err, a.printReport(report)); err != nil || report.ExitCode() == 0 {
+		return err
+	}
+	return exitCode(report.ExitCode())
+}
+
+func (a *app) printReport(report *orchestrator.Report) error {
+	if !a.JSON {
+		return console.Report(a.stdout, report)
+	}
+	return json.NewEncoder(a.stdout).Encode(struct {
+		orchestrator.Event
+		Report *orchestrator.Report `json:"report"`
+	}{orchestrator.Event{Type: orchestrator.Log, Time: time.Now().UTC(), Plan: report.Plan, Kind: orchestrator.Info, Message: report.Summary()}, report})
+}
+
+func (a *app) preview(ctx context.Context, options orchestrator.Options) error {
+	options.OnEvent = console.New(a.stderr).Handle
+	planned, err := orchestrator.Preview(ctx, options)
+	if err != nil {
+		return err
+	}
+	if a.JSON || len(planned) == 0 {
+		return report(a, planned, "Nothing to run: every task is done")
+	}
+	rows := [][]string{{"WAVE", "TASK", "AGENT", "BRANCH", "LANDS ON", ""}}
+	for _, task := range planned {
+		if task.PullRequest {
+			task.Target += " (pull request)"
+		}
+		rows = append(rows, []string{
+			fmt.Sprint(task.Wave), task.ID, cmp.Or(joinSome(" ", task.Agent, task.Model), "-"), joinSome(":", task.Repo, task.Branch), task.Target, task.Obstacle,
+		})
+	}
+	return a.table(rows)
+}

@@ -1,0 +1,48 @@
+# A diamond: `count` and `longest` run side by side after `split`, and `report` needs both.
+# Change `agent: shell` to `agent: claude`, and the instructions can be plain English.
+plan_id: demo
+title: Word statistics
+defaults:
+  agent: shell
+tasks:
+  - id: split
+    title: Split a text into words
+    instructions: |
+      mkdir -p bin
+      cat > bin/words <<'SCRIPT'
+      tr -cs 'A-Za-z' '\n' < "$1" | tr 'A-Z' 'a-z' | grep .
+      SCRIPT
+    verify: ["sh bin/words story.txt | grep -qx gardener"]
+
+  - id: count
+    title: Find the commonest words
+    depends_on: [split]
+    scope: [bin/commonest]
+    instructions: |
+      cat > bin/commonest <<'SCRIPT'
+      sh bin/words "$1" | sort | uniq -c | sort -k1,1nr -k2 | awk 'NR <= 3 { print "- " $2 " (" $1 " times)" }'
+      SCRIPT
+    verify: ["sh bin/commonest story.txt | grep -q '^- the '"]
+
+  - id: longest
+    title: Find the longest words
+    depends_on: [split]
+    scope: [bin/longest]
+    instructions: |
+      cat > bin/longest <<'SCRIPT'
+      sh bin/words "$1" | sort -u | awk '{ print length, $0 }' | sort -k1,1nr -k2 | awk 'NR <= 3 { print "- " $2 }'
+      SCRIPT
+    verify: ["sh bin/longest story.txt | grep -q gardener"]
+
+  - id: report
+    title: Write the report
+    depends_on: [count, longest]
+    instructions: |
+      {
+        printf '# story.txt\n\nThe commonest words:\n\n'
+        sh bin/commonest story.txt
+        printf '\nThe longest words:\n\n'
+        sh bin/longest story.txt
+      } > REPORT.md
+      git add REPORT.md
+      git commit -q --no-verify --no-gpg-sign -m "Report on the story's words"

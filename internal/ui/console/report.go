@@ -1,0 +1,77 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/internal/shellquote"
+	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/orchestrator"
+)
+
+// maxLanded is how many landed tasks are listed. Those that need somebody always all are.
+const maxLanded = 30
+
+// Report prints what a run has come to: what landed, what failed, what waits, and what to type next.
+func Report(out io.Writer, r *orchestrator.Report) error {
+	p := paletteFor(out)
+	var text strings.Builder
+	section := func(tone colour, heading string, tasks []orchestrator.TaskReport, limit int) {
+		if len(tasks) == 0 {
+			return
+		}
+		width := 0
+		for _, task := range tasks[:min(limit, len(tasks))] {
+			width = max(width, len([]rune(words.Line(task.ID, 30))))
+		}
+		fmt.Fprintf(&text, "\n%s\n", p.paint(tone, heading))
+		for _, task := range tasks[:min(limit, len(tasks))] {
+			fmt.Fprintf(&text, "  %-*s  %s\n", width, words.Line(task.ID, maxLine), words.Line(withCost(task.Detail, task.Usage), maxLine))
+			if task.Next != "" {
+				fmt.Fprintf(&text, "  %-*s  %s\n", width, "", p.paint(bold, "→ "+words.Line(task.Next, maxLine)))
+			}
+		}
+		if len(tasks) > limit {
+			fmt.Fprintf(&text, "  and %d more\n", len(tasks)-limit)
+		}
+	}
+	section(green, "Landed", r.Landed, maxLanded)
+	section(red, "Failed", r.Failed, len(r.Failed))
+	section(yellow, "Waiting", r.Waiting, len(r.Waiting))
+
+	took := time.Duration(r.Seconds * float64(time.Second))
+	summary := withCost(fmt.Sprintf("%s: %s, in %v", r.Plan, r.Summary(), took.Round(precision(took))), r.Usage)
+	if r.Interrupted {
+		summary = "Interrupted, with all work kept. " + summary
+	}
+	fmt.Fprintf(&text, "\n%s\n", p.paint(bold, words.Line(summary, maxLine)))
+	if next := nextCommand(r); next != "" {
+		fmt.Fprintf(&text, "Next: %s\n", words.Line(next, maxLine))
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func precision(d time.Duration) time.Duration {
+	if d < time.Minute {
+		return 100 * time.Millisecond
+	}
+	return time.Second
+}
+
+func nextCommand(r *orchestrator.Report) string {
+	switch {
+	case len(r.Ready) > 0:
+		return "bloom run"
+	case len(r.Failed)+len(r.Waiting) > 0:
+		return "see to the tasks above, then bloom run"
+	}
+	for _, task := range r.Landed {
+		if task.Repo == "" {
+			return "git log --first-parent --notes=bloom " + shellquote.Quote(task.Target)
+		}
+	}
+	return ""
+}
