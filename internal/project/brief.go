@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"testing/fstest"
@@ -18,7 +16,6 @@ import (
 	"github.com/bloom/action/internal/briefing"
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/textfile"
 )
 
 // PromptFiles returns the workspace's prompt files: from the work tree, or from
@@ -73,7 +70,10 @@ func (w *Workspace) Brief(ctx context.Context, board *ledger.Board, i int, p *le
 			b.Messages, b.Interjections = append(b.Messages, message), append(b.Interjections, message.Text)
 		}
 	}
-	return b, cmp.Or(err, w.addPrompts(ctx, b, board, i), w.addDocuments(ctx, b, path.Dir(file)))
+	if err == nil && b.script == nil {
+		b.Documents, err = w.Documents(ctx, file)
+	}
+	return b, cmp.Or(err, w.addPrompts(ctx, b, board, i))
 }
 
 func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
@@ -127,26 +127,6 @@ func (w *Workspace) addPrompts(ctx context.Context, b *Brief, board *ledger.Boar
 	b.Context, contextErr = dynprompt.Context(records, board.Adoption.ID)
 	b.Overrides, overridesErr = fs.Sub(prompts.Files, briefing.OverridesDir)
 	return errors.Join(err, contextErr, overridesErr)
-}
-
-// addDocuments adds the files that describe the project in a plan's folder.
-func (w *Workspace) addDocuments(ctx context.Context, b *Brief, dir string) error {
-	if b.script != nil {
-		return nil
-	}
-	for _, name := range []string{"PRD.md", "plan.md", "CLAUDE.md"} {
-		content, err := w.ReadFile(ctx, path.Join(dir, name))
-		if err == nil {
-			content, err = textfile.Decode(content)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", path.Join(dir, name), err)
-		}
-		if len(content) > 0 {
-			b.Documents = append(b.Documents, briefing.Document{Name: name, Text: string(content)})
-		}
-	}
-	return nil
 }
 
 // Resume leaves out what a conversation has been told already.
