@@ -95,7 +95,7 @@ func TestRereadingIsConditionalAndMissesNothing(t *testing.T) {
 		return len(comments)
 	}
 	hub.Comment(number, "ada", "First.")
-	if count() != 1 || count() != 1 || hub.Exchanges()[1].Status != http.StatusNotModified {
+	if first, second := count(), count(); first != 1 || second != 1 || hub.Exchanges()[1].Status != http.StatusNotModified {
 		t.Errorf("the second reading got %d", hub.Exchanges()[1].Status)
 	}
 	for range 99 {

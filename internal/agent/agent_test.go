@@ -68,7 +68,7 @@ cline:
 a:
   command: my-agent --yes
 b:
-  command: [b, "{{modle}}"]
+  command: [b, "{{mdoel}}"]
   capabilities: [supportsGti]
   stderr: [{match: "(", means: retrying}]
 c:
@@ -80,7 +80,7 @@ e: &e {<<: *e}
 	for _, want := range []string{
 		`config.yaml:3: agent claude: unknown key "mdoe"; did you mean "mode"?`, ":4: agent claude: silence_timeout must be a duration",
 		":6: agent cline: mode: cline has no strict mode", ":8: agent a: command must be a list",
-		`:10: agent b: command: unknown placeholder {{modle}}; did you mean "model"?`, ":11: agent b: capabilities", ":12: agent b: stderr",
+		`:10: agent b: command: unknown placeholder {{mdoel}}; did you mean "model"?`, ":11: agent b: capabilities", ":12: agent b: stderr",
 		":14: agent c: command: must start with the program", ":16: agent d: command must be a list", "refers to itself",
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -81,7 +81,7 @@ func printable(line string) string {
 }
 
 func escapeLength(s string) int {
-	end := -1
+	var end int
 	switch {
 	case strings.HasPrefix(s, "\x1b["):
 		end = strings.IndexFunc(s[2:], func(c rune) bool { return '@' <= c && c <= '~' })

@@ -95,7 +95,7 @@ func (r *run) execute(ctx context.Context, spec proc.Spec) (int, error) {
 	}
 	stdout := &lineWriter{limit: maxTextLine, split: true, line: r.plainLine}
 	stderr := &lineWriter{limit: maxTextLine, split: true, line: r.stderrLine}
-	var rawOut, rawErr io.WriteCloser = r.out.redactor.Writer(stdout), r.out.redactor.Writer(stderr)
+	rawOut, rawErr := r.out.redactor.Writer(stdout), r.out.redactor.Writer(stderr)
 	if len(r.def.Events) > 0 {
 		// JSON escapes can disguise a secret, so events are redacted once decoded.
 		stdout = &lineWriter{limit: maxEventLine, line: r.eventLine}
