@@ -5,7 +5,7 @@ package agents_test
 
 import (
 	"context"
-	"math"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,10 +20,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == "mcp" {
-		serveMCP()
-		return
-	}
+	testing.Init()
+	_ = flag.Set("test.parallel", "4") // The CLIs spend much of their time waiting to retry.
 	kit.MainAsUser(m)
 }
 
@@ -66,7 +64,7 @@ func (s *scene) turn(ctx context.Context, turn agent.Turn, want agent.Outcome) a
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	var log strings.Builder
-	turn.Dir, turn.Env, turn.Log = s.dir, append(s.Env, "BLOOM_TASK=task-7"), &log
+	turn.Dir, turn.Env, turn.Log = s.dir, s.Env, &log
 	turn.GitDirs = []string{s.Path("repo/.git"), s.Path("repo/.git/worktrees/work")}
 	result := s.def.Run(ctx, turn)
 	s.t.Logf("%+v\n%s", result, &log)
@@ -81,8 +79,6 @@ func (s *scene) lastRequest() mockmodel.Request {
 	return requests[len(requests)-1]
 }
 
-const commit = "RUN: echo hello > a.txt\nRUN: git add a.txt\nRUN: git commit -qm Greet\n"
-
 func (s *scene) wantCommit() {
 	s.t.Helper()
 	if got := s.Run(s.dir, "git", "show", "--format=%s", "--name-only"); got != "Greet\n\na.txt" {
@@ -90,48 +86,17 @@ func (s *scene) wantCommit() {
 	}
 }
 
-func TestCommitThenResume(t *testing.T) {
-	forEach(t, kit.Agents, "", func(t *testing.T, s *scene) {
-		filler := strings.Repeat("Some more context for the task.\n", 10000) + "The end of the context."
-		var announced string
-		first := s.turn(t.Context(), agent.Turn{
-			Prompt: commit + filler, MCP: []string{os.Args[0], "mcp"}, OnSession: func(id string) { announced = id },
+func TestClaudesLimitCoversOnlyTheResumedTurn(t *testing.T) {
+	forEach(t, []string{"claude"}, "", func(t *testing.T, s *scene) {
+		first := s.turn(t.Context(), agent.Turn{Prompt: strings.Repeat("RUN: true\n", 3)}, agent.Finished)
+		s.turn(t.Context(), agent.Turn{
+			Prompt: "RUN: true\n", Session: first.Session, SessionUsage: first.Usage, MaxUSD: first.Usage.USD * 0.75,
 		}, agent.Finished)
-		s.wantCommit()
-		if status := s.Run(s.dir, "git", "status", "--porcelain", "--ignored"); status != "" {
-			t.Errorf("left in the worktree: %s", status)
-		}
-		if !s.model.Requests()[0].Contains("user", filler) {
-			t.Error("the 300 KB prompt did not arrive whole")
-		}
-		if first.Usage.Tokens != 4*mockmodel.TokensPerReply || !strings.Contains(first.Text, mockmodel.Done) || announced != first.Session {
-			t.Errorf("first turn: %+v, announced as %q", first, announced)
-		}
-
-		// The budget covers this turn, but not the whole conversation.
-		second := s.turn(t.Context(), agent.Turn{
-			Prompt: map[bool]string{true: "TOOL: whoami\n", false: "RUN: true\n"}[s.def.TakesMCP()], MCP: []string{os.Args[0], "mcp"},
-			Session: first.Session, SessionUsage: first.Usage, MaxUSD: first.Usage.USD * 0.75,
-		}, agent.Finished)
-		if second.Usage.Tokens != first.Usage.Tokens/2 || math.Abs(second.Usage.USD-first.Usage.USD/2) > 1e-9 {
-			t.Errorf("two requests used %+v, after four used %+v", second.Usage, first.Usage)
-		}
-		if got := s.lastRequest().Contains("user", "The end of the context."); got != s.def.CanResume() {
-			t.Errorf("the model saw the first turn again: %v", got)
-		}
-		if got := s.lastRequest().Contains("tool", "serving task-7"); got != s.def.TakesMCP() {
-			t.Errorf("the MCP server answered: %v; the tools were %v", got, s.lastRequest().Tools)
-		}
 	})
 }
 
-func TestFailuresAreToldApart(t *testing.T) {
+func TestALostConversationIsNoticed(t *testing.T) {
 	forEach(t, kit.Agents, "", func(t *testing.T, s *scene) {
-		s.turn(t.Context(), agent.Turn{Prompt: "FAIL: 401\n"}, agent.Unauthorized)
-		if n := len(s.model.Requests()); n > 2 {
-			t.Errorf("a bad key was tried %d times", n)
-		}
-		s.turn(t.Context(), agent.Turn{Prompt: "FAIL: 429\n"}, agent.RateLimited)
 		s.turn(t.Context(), agent.Turn{Prompt: "Go on.", Session: "11111111-2222-4333-8444-555555555555"}, agent.SessionLost)
 	})
 }

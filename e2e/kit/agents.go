@@ -14,7 +14,7 @@ func (u *User) UseAgent(name, url string) {
 	u.Install(Tool(u.t, "agents/node_modules/.bin/"+name))
 	switch name {
 	case "claude":
-		u.Env = append(u.Env, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=dummy",
+		u.Env = append(u.Env, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=dummy", "ANTHROPIC_MODEL=claude-sonnet-4-5",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1")
 	case "codex":
 		u.Env = append(u.Env, "MOCK_API_KEY=dummy")
@@ -27,7 +27,8 @@ model_providers.mock = {name = "mock", base_url = "%s/v1", env_key = "MOCK_API_K
 `, url))
 	case "copilot":
 		u.Env = append(u.Env, "COPILOT_PROVIDER_BASE_URL="+url+"/v1", "COPILOT_PROVIDER_API_KEY=dummy",
-			"COPILOT_MODEL=mock-model", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false")
+			"COPILOT_MODEL=mock-model", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false",
+			"COPILOT_PROVIDER_MAX_PROMPT_TOKENS=1000000") // or it would summarise a long prompt away
 	case "opencode":
 		u.Env = append(u.Env, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 			fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"model": "mock/mock-model", "share": "disabled", "provider": {"mock": {
