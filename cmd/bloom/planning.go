@@ -17,7 +17,7 @@ import (
 type planningFlags struct {
 	Agent          string `placeholder:"NAME" help:"The agent CLI. By default, the one in your settings."`
 	Model          string `placeholder:"NAME" help:"Its model."`
-	NonInteractive bool   `help:"Let the agent work alone, with the permissions it has in a run. So it does without a terminal."`
+	NonInteractive bool   `help:"Let the agent work alone, with the permissions it has in a run. This is the default without a terminal."`
 }
 
 func (f planningFlags) attended(a *app) bool {

@@ -101,13 +101,15 @@ func (s *Session) Generate(ctx context.Context, attempts int) (Outcome, error) {
 func (s *Session) generate(ctx context.Context, attempts int, before version) (tasks int, err error) {
 	followUp := ""
 	for attempt := 1; ; attempt++ {
+		handedBack := versionOf(s.Path(s.Tasks))
 		if err := s.tell(ctx, "generate", followUp); err != nil {
 			return 0, err
 		}
-		last := attempt >= attempts
+		// A person who leaves without a change does not want to be sent back in.
+		last := attempt >= attempts || s.Terminal != nil && !handedBack.differs(s.Path(s.Tasks))
 		var objection string
 		if !before.rewritten(s.Path(s.Tasks)) {
-			if last || s.Terminal != nil {
+			if last {
 				return 0, s.notWritten(path.Base(s.Tasks))
 			}
 			objection = "You have not written it."

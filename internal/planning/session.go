@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/config"
@@ -100,8 +101,16 @@ func (s *Session) converse(definition *agent.Definition, c agent.Conversation) e
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, s.Terminal.In, s.Terminal.Out, s.Terminal.Err
 	cmd.Env = agent.Environ(cmd.Environ(), definition.PassEnv)
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); err != nil && !leftWithCtrlC(cmd.ProcessState) {
 		return fmt.Errorf("%s failed: %w", definition.Name, err)
 	}
 	return nil
+}
+
+func leftWithCtrlC(state *os.ProcessState) bool {
+	if state == nil {
+		return false
+	}
+	status, _ := state.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGINT || state.ExitCode() == 128+int(syscall.SIGINT)
 }

@@ -155,7 +155,7 @@ func (w *Workspace) loadConfig(ctx context.Context, repo *git.Repo) error {
 	var problems, userProblems yamlfile.Problems
 	w.Config, problems = config.ParseWorkspace(config.FileName, data)
 	w.User, userProblems = config.ParseUser(config.UserFile(), user)
-	w.ConfigWarnings = append(problems, userProblems...)
+	w.ConfigWarnings = slices.Concat(problems, userProblems)
 	if err := w.ConfigWarnings.Err(); err != nil {
 		return err
 	}
