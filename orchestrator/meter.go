@@ -22,14 +22,25 @@ type meter struct {
 	// earlier is the finished turns' usage, and current the running one's, which began at since.
 	earlier, current ledger.Usage
 	since            time.Time
-	// session is as it stood before the running turn, but for its id.
-	session *ledger.Session
+	// session has the usage from before the running turn. It becomes told once the agent shows that it has read its prompt.
+	session, told *ledger.Session
 }
 
-func (m *meter) startTurn(session ledger.Session) {
+func (m *meter) startTurn(session, told ledger.Session) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.since, m.session = time.Now(), &session
+	m.since, m.session, m.told = time.Now(), &session, &told
+}
+
+func (m *meter) noteAnswering() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.session != m.told {
+		m.told.ID, m.session = m.session.ID, m.told
+		if m.session.ID != "" {
+			m.announce()
+		}
+	}
 }
 
 func (m *meter) noteSession(id, agentName string) {
@@ -54,13 +65,13 @@ func (m *meter) announce() {
 	}
 }
 
-// endTurn takes the turn's final figures. told is the session if the agent has read its prompt.
-func (m *meter) endTurn(result agent.Result, told ledger.Session) {
+// endTurn takes the turn's final figures.
+func (m *meter) endTurn(result agent.Result) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	paid := ledger.Usage{USD: result.Usage.USD, Tokens: result.Usage.Tokens}
 	if result.Outcome == agent.Finished || paid != (ledger.Usage{}) {
-		m.session = &told
+		m.session = m.told
 	}
 	if m.session.ID, m.session.Usage = result.Session, m.session.Usage.Plus(paid); result.Session == "" {
 		m.session = &ledger.Session{}

@@ -182,7 +182,7 @@ func (r *runner) standing(s *situation, i int, p *ledger.Progress) (hold, error)
 	case p.Status == plan.InProgress:
 		return hold{kind: waiting, reason: "a person has taken it", next: command("done", p.ID) + ", or " + command("reset", p.ID)}, nil
 	case p.Status == plan.PendingMerge:
-		return cmp.Or(s.holdOnLanding(i, p), hold{kind: waiting, reason: "its work is sealed, and has yet to land", next: "bloom advance"}), nil
+		return cmp.Or(s.holdOnLanding(i, p), hold{kind: waiting, reason: "its work is sealed and kept, and has yet to land", next: "bloom advance"}), nil
 	}
 	var needs []string
 	for _, need := range slices.Collect(s.board.Unmet(i)) {
@@ -196,7 +196,7 @@ func (r *runner) standing(s *situation, i int, p *ledger.Progress) (hold, error)
 
 func claimHold(holder gitstate.Runner, self string) hold {
 	if holder.ID == self {
-		return hold{kind: waiting, reason: "its work is kept here, and lands when the remote can be reached", next: "bloom run"}
+		return hold{kind: waiting, reason: "its work is sealed and kept, and lands when the remote can be reached", next: "bloom run"}
 	}
 	return hold{kind: waiting, reason: "a runner on " + proc.ID{Host: holder.Host}.Hostname() + " has it"}
 }

@@ -188,7 +188,7 @@ func (a *attempt) runAgent(ctx context.Context, t *turn) agent.Result {
 	if !t.Resumed {
 		told.Answers = len(t.Answers)
 	}
-	a.meter.startTurn(t.session)
+	a.meter.startTurn(t.session, told)
 	pid := 0
 	result := a.agent.Run(ctx, agent.Turn{
 		Dir: a.tree.Top, GitDirs: slices.Compact([]string{a.tree.GitDir, a.tree.CommonDir, a.project.Home.CommonDir}),
@@ -201,12 +201,15 @@ func (a *attempt) runAgent(ctx context.Context, t *turn) agent.Result {
 			a.tell(Event{Type: AgentProcessStarted, PID: pid, Step: t.step()})
 		},
 		OnOutput: func(line string, kind agent.OutputKind) {
+			if kind != agent.Error {
+				a.meter.noteAnswering()
+			}
 			a.emit(Event{Type: AgentOutput, Task: a.task.ID, Agent: a.agent.Name, Kind: string(kind), Message: line})
 		},
 		OnSession: func(id string) { a.meter.noteSession(id, a.agent.Name) },
 		OnUsage:   a.meter.noteUsage,
 	})
-	a.meter.endTurn(result, told)
+	a.meter.endTurn(result)
 	if pid != 0 {
 		a.tell(Event{Type: AgentProcessEnded, PID: pid, Step: t.step(), Message: string(result.Outcome)})
 	}

@@ -2,9 +2,13 @@ package main
 
 import (
 	"cmp"
+	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +19,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// Scripts mostly wait, for back-offs and leases, so more of them run than there are cores.
+	_ = flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0)))
 	testscript.Main(m, map[string]func(){"bloom": main})
 }
 
@@ -33,6 +39,7 @@ func TestScript(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"commit": commit, "capture": capture, "await": await, "status": status,
+			"actor": actor, "share": share, "running": running,
 		},
 	})
 }
@@ -76,5 +83,35 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if got != "exit status "+args[0] {
 		ts.Fatalf("%s: %s, want %s", filepath.Base(args[1]), got, args[0])
+	}
+}
+
+// actor defines the agent "actor", which speaks JSON as a model's CLI does and takes
+// its behaviour from $WORK/actor.sh. See testdata/actor/run.sh.
+func actor(ts *testscript.TestScript, _ bool, _ []string) {
+	dir := filepath.Join(ts.Getenv("HOME"), ".bloom")
+	ts.Check(os.CopyFS(dir, os.DirFS("testdata/actor")))
+}
+
+// share CLONE... commits the current folder with a config that names a remote, pushes
+// it to the new bare repository $OUT/origin.git, and clones that into $OUT/CLONE.
+func share(ts *testscript.TestScript, _ bool, clones []string) {
+	config, _ := os.ReadFile(ts.MkAbs("bloom.config.yaml"))
+	ts.Check(os.WriteFile(ts.MkAbs("bloom.config.yaml"), append(config, "remote: origin\n"...), 0o644))
+	commit(ts, false, nil)
+	origin := filepath.Join(ts.Getenv("OUT"), "origin.git")
+	ts.Check(ts.Exec("git", "init", "-q", "--bare", origin))
+	ts.Check(ts.Exec("git", "remote", "add", "origin", origin))
+	ts.Check(ts.Exec("git", "push", "-q", "-u", "origin", "HEAD"))
+	for _, clone := range clones {
+		ts.Check(ts.Exec("git", "clone", "-q", origin, filepath.Join(ts.Getenv("OUT"), clone)))
+	}
+}
+
+// running FILE checks that the process whose id is in a file is alive. One that only waits to be reaped is not.
+func running(ts *testscript.TestScript, negate bool, args []string) {
+	state, _ := exec.Command("ps", "-o", "stat=", "-p", strings.TrimSpace(ts.ReadFile(args[0]))).Output()
+	if alive := len(state) > 0 && state[0] != 'Z'; alive == negate {
+		ts.Fatalf("the process in %s has the state %q", args[0], state)
 	}
 }
