@@ -85,26 +85,27 @@ func (c *promptCompileCmd) warnOfUnset(a *app, unset []string) {
 }
 
 func (c *promptCompileCmd) compile(ctx context.Context, a *app, name string) (compiled briefing.Compilation, err error) {
-	request, err := c.request(ctx, a.project, name)
+	brief, err := c.brief(ctx, a.project, name)
 	if err != nil {
 		return compiled, err
 	}
-	if err := c.applyFlags(&request); err != nil {
+	if err := c.applyFlags(&brief.Request); err != nil {
 		return compiled, usageError{err}
 	}
-	compiled.Agent, compiled.Capabilities = name, request.Capabilities
+	compiled.Agent, compiled.Capabilities = name, brief.Capabilities
 	if c.Task != "" && c.Template == "" {
-		compiled.Prompt, err = briefing.Preview(request)
+		compiled.Prompt, err = brief.Preview()
 		return compiled, err
 	}
-	template, err := c.template(ctx, a, &request)
+	template, err := c.template(ctx, a, &brief.Request)
 	if err == nil {
-		compiled.Prompt, err = briefing.Render(template, request)
+		compiled.Prompt, err = briefing.Render(template, brief.Request)
 	}
 	return compiled, err
 }
 
-func (c *promptCompileCmd) request(ctx context.Context, p *project.Project, name string) (briefing.Request, error) {
+// brief is, for a task, the very one that a run would send. Outside a repository p is nil.
+func (c *promptCompileCmd) brief(ctx context.Context, p *project.Project, name string) (*project.Brief, error) {
 	request := briefing.Request{AgentName: name, CLI: "bloom"}
 	load := func() (*agent.Registry, error) { return agent.Load() }
 	if p != nil {
@@ -112,17 +113,25 @@ func (c *promptCompileCmd) request(ctx context.Context, p *project.Project, name
 	}
 	agents, err := load()
 	if err != nil {
-		return request, err
+		return nil, err
 	}
 	definition, err := agents.Get(name)
 	if err != nil {
-		return request, err
+		return nil, err
 	}
-	if c.Task != "" {
-		return taskRequest(ctx, p, c.Task, definition)
+	if request.Capabilities = definition.Capabilities(); c.Task == "" {
+		return &project.Brief{Request: request}, nil
 	}
-	request.Capabilities = definition.Capabilities()
-	return request, nil
+	board, err := p.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.WarnOfEdits(board)
+	i, err := board.Lookup(c.Task)
+	if err != nil {
+		return nil, err
+	}
+	return p.NextBrief(ctx, board, i, definition)
 }
 
 func (c *promptCompileCmd) applyFlags(request *briefing.Request) error {
@@ -208,20 +217,4 @@ func templateInFile(name, path string, request *briefing.Request) (compiler.Temp
 		request.Task.Scope = file.Scope
 	}
 	return file.Body, nil
-}
-
-func taskRequest(ctx context.Context, p *project.Project, id string, definition *agent.Definition) (briefing.Request, error) {
-	board, err := p.Board(ctx)
-	if err != nil {
-		return briefing.Request{}, err
-	}
-	i, err := board.Lookup(id)
-	if err != nil {
-		return briefing.Request{}, err
-	}
-	t := board.Task(i)
-	return briefing.Request{
-		AgentName: definition.Name, Capabilities: definition.Capabilities(), CLI: p.CLI(board.Adoption.File), TasksFile: p.Path(board.Adoption.File),
-		Task: briefing.Task{ID: t.ID, Title: t.Title, Instructions: t.Instructions, AcceptanceCriteria: t.AcceptanceCriteria, Vars: t.Vars},
-	}, nil
 }

@@ -158,3 +158,20 @@ func (b *Brief) Text() (string, error) {
 	prompt, err := briefing.Compose(b.Request)
 	return prompt.Text, err
 }
+
+// NextBrief is the [Workspace.Brief] of the i-th task as the board has it.
+func (w *Workspace) NextBrief(ctx context.Context, board *ledger.Board, i int, def *agent.Definition) (*Brief, error) {
+	progress, err := board.Progress(i)
+	if err != nil {
+		return nil, err
+	}
+	return w.Brief(ctx, board, i, progress, def)
+}
+
+// Preview is [Brief.Text] for a person to read: variables with no value are only reported.
+func (b *Brief) Preview() (briefing.Prompt, error) {
+	if script, ok := b.Script(); ok {
+		return briefing.Prompt{Text: script}, nil
+	}
+	return briefing.Preview(b.Request)
+}
