@@ -26,6 +26,8 @@ func commands() []command {
 		{"Run", "logs", "Show what a task's agent printed.", &logsCmd{}},
 		{"Run", "export", "Print the plan and its progress as one file.", &exportCmd{}},
 		{"Run", "gc", "Remove what finished tasks and dead runners have left behind.", &gcCmd{}},
+		{"Run", "dashboard", "Watch and steer the plan in the terminal.", &dashboardCmd{}},
+		{"Run", "view", "Show the plan in a browser, or print its graph.", &viewCmd{}},
 
 		{"Tasks", "list", "List the tasks.", &listCmd{}},
 		{"Tasks", "show", "Show one task.", &showCmd{}},

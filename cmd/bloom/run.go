@@ -50,6 +50,9 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 	if err := a.offerToApply(ctx); err != nil {
 		return err
 	}
+	if a.fullScreen() && !c.Plain && !c.Verbose {
+		return a.finishRun(a.showOnScreen(ctx, &options))
+	}
 	options.OnEvent = a.eventPrinter(c.Verbose)
 	report, err := orchestrator.Run(ctx, options)
 	return a.finishRun(report, err)

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"fmt"
 	"time"
 
 	gopsutil "github.com/shirou/gopsutil/v4/process"
@@ -15,17 +14,14 @@ type Load struct {
 	At        time.Time
 }
 
-// Measure returns the load of pid and its descendants.
-func Measure(pid int) (Load, error) {
-	table, err := processes(0)
-	if err != nil {
-		return Load{}, err
-	}
+// Measure returns the load of the tree that was run with the tag, by any process of this machine.
+func Measure(tag string) (Load, error) {
+	pids, err := newTree(tag).living()
 	load := Load{At: time.Now()}
-	for _, p := range withDescendants(table, func(p process) bool { return p.pid == pid || p.session == pid }) {
-		handle := gopsutil.Process{Pid: int32(p.pid)}
+	for _, pid := range pids {
+		handle := gopsutil.Process{Pid: int32(pid)}
 		times, err := handle.Times()
-		if err != nil || p.zombie {
+		if err != nil {
 			continue
 		}
 		load.Processes++
@@ -34,10 +30,7 @@ func Measure(pid int) (Load, error) {
 			load.Memory += memory.RSS
 		}
 	}
-	if load.Processes == 0 {
-		return Load{}, fmt.Errorf("process %d has ended", pid)
-	}
-	return load, nil
+	return load, err
 }
 
 // CPUPercent returns the use of the processor since an earlier measure; 100 is one core.

@@ -90,13 +90,13 @@ func TestLeftoversEndAfterANormalExit(t *testing.T) {
 func TestCancelEndsAnUnmarkedDescendantInItsOwnSession(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r, w := io.Pipe()
-	leader, done := make(chan int, 1), make(chan error)
+	tag, done := fmt.Sprint(t.Name(), os.Getpid()), make(chan error)
 	go func() {
-		_, err := Run(ctx, Spec{Argv: []string{os.Args[0], "daemon", "bare", "stay"}, Stdout: w, Started: func(pid int) { leader <- pid }})
+		_, err := Run(ctx, Spec{Argv: []string{os.Args[0], "daemon", "bare", "stay"}, Stdout: w, Tag: tag})
 		done <- err
 	}()
 	pid := readPID(t, r)
-	if load, err := Measure(<-leader); err != nil || load.Processes != 2 || load.Memory == 0 {
+	if load, err := Measure(tag); err != nil || load.Processes != 2 || load.Memory == 0 {
 		t.Errorf("load %+v, %v", load, err)
 	}
 	cancel()

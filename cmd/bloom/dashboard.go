@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/ui/tui"
+	"github.com/bloom/action/orchestrator"
+)
+
+type dashboardCmd struct{}
+
+func (*dashboardCmd) Help() string {
+	return "It runs nothing, and follows the plan wherever that runs. A pipe gets a snapshot.\n\n" + example("bloom dashboard")
+}
+
+func (*dashboardCmd) Run(ctx context.Context, a *app) error {
+	plan, err := a.overview(ctx)
+	switch {
+	case err != nil:
+		return err
+	case a.JSON:
+		return printJSON(a, plan)
+	case !a.fullScreen():
+		return a.printf("%s", tui.Snapshot(plan, time.Now()))
+	}
+	_, err = a.showOnScreen(ctx, nil)
+	return err
+}
+
+// fullScreen reports whether a person is at a terminal that can show the dashboard.
+func (a *app) fullScreen() bool {
+	return a.interactive() && isTerminal(a.stdout) && !a.JSON && os.Getenv("TERM") != "dumb"
+}
+
+// showOnScreen opens the dashboard, and with run also runs the plan.
+func (a *app) showOnScreen(ctx context.Context, run *orchestrator.Options) (*orchestrator.Report, error) {
+	return tui.Run(ctx, tui.Options{
+		Project: project.Options{Dir: a.Dir, File: a.File, NoSync: a.NoSync, Warn: a.warn}, In: a.stdin, Out: a.stdout, Run: run,
+	})
+}

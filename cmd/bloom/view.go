@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"github.com/bloom/action/internal/diagram"
+	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/ui/web"
+)
+
+const usualPort = 3000
+
+type viewCmd struct {
+	Port   *uint16 `placeholder:"N" help:"The port on 127.0.0.1. By default 3000, or any free one if that is taken."`
+	NoOpen bool    `help:"Do not open a browser."`
+	Format string  `enum:"mermaid,dot," default:"" placeholder:"FORMAT" help:"Print the graph as mermaid or dot, and serve nothing."`
+}
+
+func (*viewCmd) Help() string {
+	return "The page follows the plan wherever it runs, and needs no network.\n\n" + example("bloom view", "bloom view --format dot | dot -Tsvg >plan.svg")
+}
+
+func (c *viewCmd) Run(ctx context.Context, a *app) error {
+	plan, err := a.overview(ctx)
+	switch {
+	case err != nil:
+		return err
+	case c.Format == "mermaid":
+		return a.printf("%s", diagram.Mermaid(plan))
+	case c.Format == "dot":
+		return a.printf("%s", diagram.Dot(plan))
+	}
+	listener, err := c.listen(ctx)
+	if err != nil {
+		return err
+	}
+	url := "http://" + listener.Addr().String()
+	if err := report(a, struct {
+		URL string `json:"url"`
+	}{url}, "Showing %s at %s; Ctrl+C ends it", plan.Name(), url); err != nil {
+		return err
+	}
+	if !c.NoOpen && a.interactive() {
+		openBrowser(url)
+	}
+	return web.Serve(ctx, listener, a.project)
+}
+
+func (a *app) overview(ctx context.Context) (*overview.Plan, error) {
+	if _, err := a.board(ctx); err != nil {
+		return nil, err
+	}
+	return overview.Of(ctx, a.project)
+}
+
+func (c *viewCmd) listen(ctx context.Context) (net.Listener, error) {
+	listener, err := web.Listen(ctx, *cmp.Or(c.Port, new(uint16(usualPort))))
+	switch {
+	case !errors.Is(err, syscall.EADDRINUSE):
+		return listener, err
+	case c.Port == nil:
+		return web.Listen(ctx, 0)
+	}
+	return nil, fmt.Errorf("port %d is taken; choose another with --port, or leave the flag out", *c.Port)
+}
+
+// openBrowser may fail in silence, since the address has been printed.
+func openBrowser(url string) {
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
+	}
+	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), url)
+	browser.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl+C here must not close it.
+	go func() { _ = browser.Run() }()
+}

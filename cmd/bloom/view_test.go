@@ -1,0 +1,138 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+// served is a running `bloom view`.
+type served struct {
+	t   *testing.T
+	url string
+}
+
+func serve(t *testing.T, view *exec.Cmd) served {
+	t.Helper()
+	out, err := view.StdoutPipe()
+	if err = cmp.Or(err, view.Start()); err != nil {
+		t.Fatal(err)
+	}
+	view.Cancel = func() error { return view.Process.Signal(os.Interrupt) }
+	t.Cleanup(func() { _ = view.Wait() })
+	var address struct{ URL string }
+	if err := json.NewDecoder(out).Decode(&address); err != nil || !strings.HasPrefix(address.URL, "http://127.0.0.1:") {
+		t.Fatalf("it listens at %q: %v", address.URL, err)
+	}
+	return served{t, address.URL}
+}
+
+func (s served) send(request, body string, headers ...string) *http.Response {
+	s.t.Helper()
+	method, path, _ := strings.Cut(request, " ")
+	r, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	r.Header.Set("Content-Type", "application/json")
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		r.Header.Set(name, value)
+	}
+	r.Host = r.Header.Get("Host")
+	response, err := (&http.Client{Timeout: time.Minute}).Do(r)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return response
+}
+
+// expect matches the status and body of the reply against a pattern.
+func (s served) expect(request, body, want string, headers ...string) {
+	s.t.Helper()
+	response := s.send(request, body, headers...)
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	if got := response.Status[:4] + string(text); !regexp.MustCompile("(?s)^" + want).MatchString(got) {
+		s.t.Errorf("%s %v gave %s, want %s", request, headers, got, want)
+	}
+}
+
+func TestViewAPI(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, `tasks:
+  - {id: "../a b", agent: shell, instructions: echo hello}
+  - {id: next, prompt: auth, depends_on: ["../a b"]}
+`)
+	succeed(t, command("sh", "-c", "echo One | bloom prompt store auth --file - && echo 'Two {{x}}' | bloom prompt store auth --file -"))
+	succeed(t, command("sh", "-c", "bloom run --task '../a b'; test $? != 1"))
+	question := strings.TrimSpace(succeed(t, command("bloom", "ask", "me", "Go on?", "--task", "next", "--type", "yes_no")))
+	answer := "POST /api/questions/" + question + "/answer"
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+
+	s.expect("GET /", "", "200 <!doctype html>")
+	s.expect("GET /api/plan", "", `200 .*"state":"done".*"state":"asking".*"critical_path":\["../a b","next"\].*"Go on\?"`)
+	s.expect("GET /api/task/log?id=..%2Fa+b", "", `200 .*hello\\n.*"found":true`)
+	s.expect("GET /api/task/log?id=next", "", "404 ")
+	s.expect("GET /api/task/log?id=next&attempt=-1", "", "400 ")
+	s.expect("GET /api/task?id=nxet", "", "404 .*did you mean")
+	s.expect("GET /api/task/prompt?id=next", "", `200 .*Two \{\{x\}\}.*"prompts":\["auth v2"\],"unset":\["x"\]`)
+
+	s.expect("GET /api/prompts", "", `200 \[\{"id":"auth","version":2,"created_by":"tester","plan_id":"default".*"source":"dynamic".*"id":"fix-bug"`)
+	s.expect("GET /api/prompts/auth?version=1", "", `200 .*One\\n`)
+	s.expect("GET /api/prompts/auth/history", "", `200 .*"version":1.*"version":2`)
+	s.expect("GET /api/prompts/auth/diff", "", `200 .*-One\\n\+Two`)
+	s.expect("GET /api/prompts/..%2F..%2Ftasks", "", "404 ")
+	s.expect("POST /api/prompts/auth/deploy", "", `200 .*/plan-default-auth.prompt.md"`)
+
+	// Another site can neither read nor write.
+	s.expect("GET /api/plan", "", "403 ", "Host: site.example")
+	s.expect("GET /", "", "403 ", "Host: localhost.site.example")
+	s.expect("GET /api/plan", "", "200 ", "Host: localhost:8000")
+	s.expect(answer, `{"answer": "no"}`, "403 ", "Origin: http://site.example")
+	s.expect(answer, `{"answer": "no"}`, "403 ", "Sec-Fetch-Site: same-site")
+	s.expect(answer, `{"answer": "no"}`, "415 ", "Content-Type: text/plain")
+
+	s.expect(answer, `{"anwser": "yes"}`, "400 ")
+	s.expect(answer, `{"answer": "maybe"}`, "409 .*yes or no")
+	s.expect(answer, `{"answer": "yes"}`, `200 .*"answer":"yes"`)
+	s.expect(answer, `{"answer": "no"}`, "409 ")
+	s.expect("GET /api/questions", "", `200 .*"answer":"yes"`)
+	s.expect("POST /api/task/retry?id=..%2Fa+b", "", "409 .*only a blocked task")
+	s.expect("POST /api/task/stop?id=..%2Fa+b", "", "409 .*done already")
+	s.expect("POST /api/task/stop?id=next", "", `200 .*"status":"blocked"`)
+	s.expect("POST /api/task/retry?id=next", "", `200 .*"status":"ready_for_agent"`)
+	s.expect("POST /api/task/interject?id=next", `{"text": "Mind the gap"}`, "200 ")
+	s.expect("GET /api/task/prompt?id=next", "", "200 .*Mind the gap")
+}
+
+func TestViewShowsAnotherClonesWork(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, "tasks: [{id: a, agent: shell, instructions: echo hello}]\n")
+	succeed(t, command("sh", "-ec", `echo 'remote: origin' >bloom.config.yaml; git add -A; git commit -qm Share
+		git init -q --bare ~/remote; git remote add origin ~/remote; git push -q origin main; bloom apply; git clone -q ~/remote ~/other`))
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+	response := s.send("GET /api/events", "")
+	defer response.Body.Close()
+	events := bufio.NewScanner(response.Body)
+	await := func(text string) {
+		t.Helper()
+		for !strings.Contains(events.Text(), text) {
+			if !events.Scan() {
+				t.Fatalf("no event has %s: %v", text, events.Err())
+			}
+		}
+	}
+	await(`"state":"ready"`)
+	succeed(t, command("sh", "-c", "cd ~/other && bloom run"))
+	await(`"state":"done"`)
+	s.expect("GET /api/task/log?id=a", "", `200 .*"found":false`)
+}

@@ -1,0 +1,84 @@
+//go:build e2e
+
+package watching_test
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/bloom/action/e2e/kit"
+)
+
+func TestPageTypeChecks(t *testing.T) {
+	t.Parallel()
+	if out, err := exec.Command(kit.Tool(t, "watching/node_modules/.bin/tsc"), "-p", "../../internal/ui/web").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+// start leaves bloom running until the test ends, and returns its first line.
+func start(t *testing.T, user *kit.User, dir string, args ...string) string {
+	t.Helper()
+	cmd := user.Command(dir, "bloom", args...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() })
+	line, _ := bufio.NewReader(out).ReadString('\n')
+	return line
+}
+
+// browse plays a scenario of page.mjs against the repository's web view.
+func browse(t *testing.T, user *kit.User, dir, scenario string) {
+	t.Helper()
+	url := regexp.MustCompile(`http://[\d.:]+`).FindString(start(t, user, dir, "view", "--port", "0"))
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatal(err)
+	}
+	node := exec.CommandContext(t.Context(), "node", "page.mjs", scenario, url, chromium, kit.Tool(t, "watching/node_modules/playwright-core/index.mjs"))
+	node.Env = []string{"HOME=" + user.Home, "PATH=/usr/bin:/bin"}
+	out, err := node.CombinedOutput()
+	if t.Logf("%s", out); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestPageFollowsAndSteersARun(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, plan)
+	user.Run(dir, "sh", "-c", `echo 'Be <b>brief</b>.' | bloom prompt store tone --file - &&
+		printf -- '---\nexpires_after: 2999-01-01\n---\nBe kind.\n' | bloom prompt store tone --file - --changes Softer`)
+	start(t, user, dir, "run", "--watch", "--json")
+	browse(t, user, dir, "run")
+	if got := user.Run(dir, "git", "show", "bloom/plan/default:shipped.txt"); got != "shipped" {
+		t.Errorf("shipped.txt holds %q", got)
+	}
+	user.Run(dir, "test", "-f", ".github/prompts/fix-bug.prompt.md")
+}
+
+func TestPageWithAThousandTasks(t *testing.T) {
+	t.Parallel()
+	var tasks strings.Builder
+	for i := range 1000 {
+		var needs []string
+		for _, back := range []int{25, 26 + i*7%5, 25 + i*i%400} {
+			if back <= i && i < 950 && (len(needs) < 2 || i%5 == 0) {
+				needs = append(needs, fmt.Sprint("t", i-back))
+			}
+		}
+		fmt.Fprintf(&tasks, "  - {id: t%d, title: Task number %d, depends_on: [%s]}\n", i, i, strings.Join(needs, ", "))
+	}
+	user, dir := scene(t, "tasks:\n"+tasks.String())
+	browse(t, user, dir, "large")
+}

@@ -1,0 +1,46 @@
+//go:build e2e
+
+// Package watching_test drives the terminal view in tmux and the web view in Chromium.
+package watching_test
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/bloom/action/e2e/kit"
+)
+
+// The tasks of this plan wait for files in the home folder, so that a test decides when each moves on.
+const plan = `
+title: Checkout
+budget: {usd: 5}
+defaults: {agent: shell}
+tasks:
+  - id: build
+    title: <script>window.hacked = 1</script>
+    instructions: |
+      seq 200
+      printf '\033]2;hacked\007<img src=x onerror="window.hacked = 1">\n'
+      until [ -e ~/build ]; do sleep 0.05; done
+      echo built >built.txt
+  - id: flaky
+    title: Fail at first
+    max_attempts: 1
+    instructions: test -e ~/flaky
+  - {id: review, title: "Ship it?", checkpoint: true, depends_on: [build]}
+  - {id: ship, title: Ship, depends_on: [review], instructions: echo shipped >shipped.txt}
+`
+
+// scene returns a user who has the given programs too, and a repository with a plan.
+func scene(t *testing.T, plan string, programs ...string) (*kit.User, string) {
+	t.Helper()
+	user := kit.NewUser(t)
+	for _, name := range append(programs, "seq") {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		user.Install(path)
+	}
+	return user, user.Repo("shop", map[string]string{"tasks.yaml": plan})
+}

@@ -1,0 +1,177 @@
+//go:build e2e
+
+package watching_test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/bloom/action/e2e/kit"
+)
+
+// A terminal is a tmux server of the test's own, with one window of 80×24.
+type terminal struct {
+	t    *testing.T
+	user *kit.User
+	dir  string
+}
+
+// openTerminal runs bloom, and then prints its exit code and whether the terminal's modes are as they were.
+func openTerminal(t *testing.T, user *kit.User, dir, arguments string) terminal {
+	t.Helper()
+	user.Env = append(user.Env, "LANG=C.UTF-8")
+	term := terminal{t, user, dir}
+	term.tmux("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c",
+		`modes=$(stty -g); sh -c 'echo $$ >~/pid; exec bloom `+arguments+`'; code=$?; [ "$modes" = "$(stty -g)" ] && echo "restored, exit $code"; read -r _`)
+	t.Cleanup(func() { _ = exec.Command("tmux", "-S", user.Path("tmux"), "kill-server").Run() })
+	return term
+}
+
+func (term terminal) tmux(args ...string) string {
+	term.t.Helper()
+	return term.user.Run(term.dir, "tmux", append([]string{"-S", term.user.Path("tmux")}, args...)...)
+}
+
+func (term terminal) press(keys ...string) {
+	term.t.Helper()
+	term.tmux(append([]string{"send-keys"}, keys...)...)
+}
+
+func (term terminal) await(pattern string) {
+	term.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+		screen := term.tmux("capture-pane", "-p")
+		if regexp.MustCompile(pattern).MatchString(screen) {
+			return
+		} else if time.Now().After(deadline) || strings.Contains(screen, "restored, exit") {
+			term.t.Fatalf("the screen never matched %s:\n%s", pattern, screen)
+		}
+	}
+}
+
+func (term terminal) awaitExit(code string) {
+	term.t.Helper()
+	term.await("restored, exit " + code)
+	if got := term.tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{==:#{pane_title},hacked}"); got != "0 1 0" {
+		term.t.Errorf("alternate screen, cursor and changed title are %s", got)
+	}
+}
+
+func (term terminal) pid() int {
+	pid, err := strconv.Atoi(term.user.Run(term.user.Home, "cat", "pid"))
+	if err != nil {
+		term.t.Fatal(err)
+	}
+	return pid
+}
+
+func TestRunIsWatchedAndSteered(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, plan, "tmux", "stty")
+	term := openTerminal(t, user, dir, "run")
+	term.await(`(?s)Checkout +0/4 done · \$0.00 of \$5.00 · 0:\d\d.*<script>.*✗ Fail at first.*│ 200 .*<img src=x.*cpu \d+% · \d+ MB`)
+
+	term.press("Home")
+	term.await(`(?s)│ 1 .*paused`)
+	term.press("End", "?")
+	term.await(`Keys`)
+	term.press("Space")
+	term.tmux("resize-window", "-x", "20", "-y", "5")
+	term.await(`q quit`)
+	term.tmux("resize-window", "-x", "120", "-y", "30")
+	term.await(`(?m)^╰─{42}╯╰.{74}╯$`)
+
+	term.press("i", "Use the cache", "Enter")
+	term.await(`Sent to build`)
+	term.press("s", "y")
+	term.await(`(?s)waiting for you.*stopped by a person`)
+	user.Write("build", "")
+	term.press("r")
+	term.await(`(?s)waiting for you.*✓ <script>.*review asks`)
+	term.press("q")
+	term.awaitExit("1")
+
+	if got := user.Run(dir, "bloom", "interject", "list", "--all"); !strings.Contains(got, "Use the cache") {
+		t.Errorf("the interjections are: %s", got)
+	}
+}
+
+func TestQuestionIsAnsweredInPlace(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, plan, "tmux", "stty")
+	user.Write("build", "")
+	term := openTerminal(t, user, dir, "run")
+	term.await(`(?s)✗ Fail at first.*\? review asks: Ship it\?`)
+
+	user.Write("flaky", "")
+	term.press("Up", "Up", "Up", "Down", "r")
+	term.await(`✓ Fail at first`)
+	term.press("a", "perhaps", "Enter")
+	term.await(`(?s)› perhaps.*takes yes or no`)
+	term.press("C-u", "yes", "Enter")
+	term.awaitExit("0")
+	if got := user.Run(dir, "git", "show", "bloom/plan/default:shipped.txt"); got != "shipped" {
+		t.Errorf("shipped.txt holds %q", got)
+	}
+}
+
+func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
+	for name, leave := range map[string]func(terminal){
+		"q":       func(term terminal) { term.press("q"); term.await("Quit, with"); term.press("y") },
+		"ctrl+c":  func(term terminal) { term.press("C-c") },
+		"SIGTERM": func(term terminal) { _ = syscall.Kill(term.pid(), syscall.SIGTERM) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			user, dir := scene(t, plan, "tmux", "stty")
+			term := openTerminal(t, user, dir, "run")
+			term.await(`│ 200 `)
+			leave(term)
+			term.awaitExit("130")
+			if got := user.Run(dir, "bloom", "show", "build", "--json"); !strings.Contains(got, `"outcome": "stopped"`) {
+				t.Errorf("the task is left as: %s", got)
+			}
+		})
+	}
+}
+
+func TestDashboardShowsARunElsewhere(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, plan, "tmux", "stty")
+	term := openTerminal(t, user, dir, "dashboard")
+	term.await(`○ Fail at first`)
+	run := user.Command(dir, "bloom", "run")
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	term.await(`(?s)│ 200 .*cpu \d+%`)
+	user.Write("build", "")
+	term.await(`review asks`)
+	_ = run.Wait() // It ends with a task blocked.
+	term.press("q")
+	term.awaitExit("0")
+}
+
+func TestFloodStaysOutOfMemory(t *testing.T) {
+	t.Parallel()
+	const flood = 400 << 20
+	user, dir := scene(t, `tasks: [{id: flood, agent: shell, instructions: "yes $(seq -s, 40) | head -c `+strconv.Itoa(flood)+`; echo; echo over; sleep 60"}]`, "tmux", "stty", "yes")
+	term := openTerminal(t, user, dir, "run")
+	term.await(`│ over`)
+	status, err := os.ReadFile("/proc/" + strconv.Itoa(term.pid()) + "/status")
+	if err != nil {
+		t.Fatal(err)
+	}
+	peak, _ := strconv.Atoi(regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindStringSubmatch(string(status))[1])
+	if t.Logf("at most %d MB were resident", peak>>10); peak<<10 > flood/4 {
+		t.Error("that is too much")
+	}
+	term.press("C-c")
+	term.awaitExit("130")
+}

@@ -1,0 +1,158 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/words"
+)
+
+func keyHelp() [][2]string {
+	return [][2]string{
+		{"↑ ↓  k j", "select a task"},
+		{"tab", "select the next task that runs, asks or is blocked"},
+		{"enter", "give its output the whole screen, and back"},
+		{"pgup pgdn  u d", "scroll its output"},
+		{"home end  g G", "go to the start, or follow the end"},
+		{"a", "answer a question"},
+		{"i", "interrupt its agent with a message"},
+		{"r", "retry it, if it is blocked"},
+		{"s", "stop it, and keep its work"},
+		{"q  ctrl+c", "quit; a run stops its agents and keeps their work"},
+	}
+}
+
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	m.notice = notice{}
+	switch {
+	case key.String() == "ctrl+c":
+		m.quit()
+	case m.dialog != nil:
+		return m.pressInDialog(key)
+	case m.helping:
+		m.helping = false
+	default:
+		m.navigate(key.String())
+		return m.command(key.String())
+	}
+	return nil
+}
+
+func (m *model) navigate(key string) {
+	output := m.panes[m.task().ID]
+	if output == nil {
+		return
+	}
+	switch step := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1}[key]; {
+	case step != 0 && m.zoomed:
+		output.scroll(step)
+	case step != 0:
+		m.selected = max(0, min(len(m.plan.Tasks)-1, m.selected+step))
+	case key == "tab":
+		m.selectNextActive()
+	case key == "enter" || key == "esc":
+		m.zoomed = key == "enter" && !m.zoomed
+	case key == "pgup" || key == "u":
+		output.scroll(-max(1, output.height-1))
+	case key == "pgdown" || key == "d":
+		output.scroll(max(1, output.height-1))
+	case key == "home" || key == "g":
+		output.scroll(-len(output.rows))
+	case key == "end" || key == "G":
+		output.scroll(len(output.rows))
+	default:
+		return
+	}
+	m.chosen = true
+}
+
+func (m *model) selectNextActive() {
+	for step := range m.plan.Tasks {
+		i := (m.selected + step + 1) % len(m.plan.Tasks)
+		if slices.Contains([]overview.State{overview.Running, overview.Asking, overview.Blocked}, m.plan.Tasks[i].State) {
+			m.selected = i
+			return
+		}
+	}
+}
+
+func (m *model) command(key string) tea.Cmd {
+	id := m.task().ID
+	switch key {
+	case "?":
+		m.helping = true
+	case "a":
+		m.answer()
+	case "i":
+		m.dialog = &dialog{title: "Message to " + id, text: "Its agent stops, and goes on with what you say.", done: "Sent to " + id,
+			send: func(ctx context.Context, text string) error { return overview.Interject(ctx, m.project, id, text) }}
+	case "r":
+		return func() tea.Msg {
+			if err := overview.Retry(m.ctx, m.project, id); err != nil {
+				return notice{err.Error(), true, time.Now()}
+			}
+			return notice{id + " is ready again", false, time.Now()}
+		}
+	case "s":
+		m.dialog = &dialog{title: "Stop " + id + "?", text: "Its work so far is kept, and r starts it again.", confirms: true, done: "Stopped " + id,
+			send: func(ctx context.Context, _ string) error {
+				m.feed.stoppedTask.Store(true)
+				return overview.Stop(ctx, m.project, id)
+			}}
+	case "q":
+		running := m.plan.Count(overview.Running)
+		if !m.runs || running == 0 {
+			m.quit()
+			break
+		}
+		m.dialog = &dialog{
+			title: fmt.Sprintf("Quit, with %s running?", words.Count(running, "task", "tasks")), confirms: true, quits: true,
+			text: "This run's agents are stopped. Their work is kept, and bloom run goes on from there.",
+		}
+	}
+	return nil
+}
+
+func (m *model) quit() {
+	m.dialog, m.stopping = nil, true
+	m.stopWork()
+}
+
+// question is the one that a would answer: the selected task's, or else the oldest.
+func (m *model) question() *ledger.Question {
+	if len(m.plan.Questions) == 0 {
+		return nil
+	}
+	return m.plan.Questions[max(0, slices.IndexFunc(m.plan.Questions, func(q *ledger.Question) bool { return q.Task == m.task().ID }))]
+}
+
+func (m *model) answer() {
+	q := m.question()
+	if q == nil {
+		m.notice = notice{"No question waits for an answer", false, m.now}
+		return
+	}
+	m.dialog = &dialog{title: asker(q) + " asks", text: q.Text, choices: q.Choices, done: "Answered",
+		send: func(ctx context.Context, text string) error {
+			_, err := m.project.Answer(ctx, q.ID, text)
+			return err
+		}}
+	if q.Type == ledger.YesNo {
+		m.dialog.input.placeholder = "yes or no"
+	} else if len(q.Choices) > 0 {
+		m.dialog.input.placeholder = "its number"
+	}
+}
+
+func asker(q *ledger.Question) string {
+	if q.Task == "" {
+		return q.Agent
+	}
+	return q.Task
+}

@@ -1,0 +1,146 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/project"
+)
+
+const (
+	frameEvery = 200 * time.Millisecond
+	noticeFor  = 6 * time.Second
+)
+
+type (
+	planMsg struct {
+		plan *overview.Plan
+		err  error
+	}
+	frameMsg time.Time
+	// A notice takes the place of the key hints for a while.
+	notice struct {
+		text   string
+		failed bool
+		at     time.Time
+	}
+)
+
+type model struct {
+	ctx     context.Context
+	project *project.Project
+	feed    *feed
+	// runs says that this process runs the plan. stopWork ends that, and then the view.
+	runs     bool
+	stopWork func()
+
+	plan          *overview.Plan
+	now, opened   time.Time
+	width, height int
+
+	selected int
+	// chosen says that the person has picked a task. Until then the selection follows the work.
+	chosen bool
+	// panes holds the output of the tasks on show, by id.
+	panes map[string]*pane
+
+	zoomed, helping, stopping bool
+	dialog                    *dialog
+	notice                    notice
+}
+
+func newModel(ctx context.Context, p *project.Project, plan *overview.Plan, events *feed) *model {
+	now := time.Now()
+	m := &model{ctx: ctx, project: p, feed: events, plan: plan, now: now, opened: now, width: 80, height: 24}
+	m.setPlan(plan)
+	m.refreshPanes()
+	return m
+}
+
+func (m *model) Init() tea.Cmd { return nextFrame() }
+
+func nextFrame() tea.Cmd {
+	return tea.Tick(frameEvery, func(now time.Time) tea.Msg { return frameMsg(now) })
+}
+
+func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.KeyPressMsg:
+		cmd = m.press(msg)
+	case tea.PasteMsg:
+		if m.dialog != nil {
+			m.dialog.input.insert(msg.Content)
+		}
+	case planMsg:
+		if msg.err != nil {
+			m.notice = notice{msg.err.Error(), true, m.now}
+		} else {
+			m.setPlan(msg.plan)
+		}
+	case notice:
+		m.notice = msg
+	case sentMsg:
+		m.sent(msg)
+	case frameMsg:
+		m.now, cmd = time.Time(msg), nextFrame()
+		if warning := m.feed.newWarning(); warning != "" {
+			m.notice = notice{warning, true, m.now}
+		}
+	}
+	m.refreshPanes()
+	return m, cmd
+}
+
+func (m *model) setPlan(plan *overview.Plan) {
+	id := m.task().ID
+	m.plan = plan
+	m.selected = max(0, slices.IndexFunc(plan.Tasks, func(t overview.Task) bool { return t.ID == id }))
+	if m.chosen || m.dialog != nil || m.task().State == overview.Running {
+		return
+	}
+	for _, state := range []overview.State{overview.Running, overview.Asking, overview.Landing, overview.Blocked} {
+		if i := slices.IndexFunc(plan.Tasks, func(t overview.Task) bool { return t.State == state }); i >= 0 {
+			m.selected = i
+			return
+		}
+	}
+}
+
+// task is the selected task, or an empty one in an empty plan.
+func (m *model) task() overview.Task {
+	if m.selected >= len(m.plan.Tasks) {
+		return overview.Task{}
+	}
+	return m.plan.Tasks[m.selected]
+}
+
+// onShow returns the tasks that have a pane: the selected one, and as many running ones as fit.
+func (m *model) onShow() (tasks []overview.Task) {
+	others := m.bodyHeight()/shortestPane - 1
+	for i, t := range m.plan.Tasks {
+		if i == m.selected {
+			tasks = append(tasks, t)
+		} else if t.State == overview.Running && others > 0 && !m.zoomed {
+			tasks, others = append(tasks, t), others-1
+		}
+	}
+	return tasks
+}
+
+func (m *model) refreshPanes() {
+	panes := map[string]*pane{}
+	for _, t := range m.onShow() {
+		if panes[t.ID] = m.panes[t.ID]; panes[t.ID] == nil {
+			panes[t.ID] = &pane{}
+		}
+		panes[t.ID].measure(t, m.now)
+		panes[t.ID].read(m.logOf(t), m.width-m.listWidth()-paneMargin)
+	}
+	m.panes = panes
+}

@@ -1,0 +1,155 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/internal/attemptlog"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/proc"
+	"github.com/bloom/action/internal/words"
+)
+
+const (
+	shortestPane = 6
+	scrollback   = 64 << 10
+	// toolOutputShown is how many lines of each tool's output are shown; `bloom logs` has all.
+	toolOutputShown = 3
+)
+
+// A pane is the end of one task's output, and the load of its agent.
+type pane struct {
+	log   attemptlog.End
+	width int
+	rows  []row
+	// back is how many rows it is scrolled up by. While it is, the output holds still.
+	back, height int
+
+	load proc.Load
+	cpu  float64
+}
+
+// A row is painted only when it is in view.
+type row struct {
+	text  string
+	paint func(string) string
+}
+
+func (m *model) logOf(t overview.Task) string {
+	if len(t.Attempts) == 0 {
+		return ""
+	}
+	return m.project.LogFile(ledger.Key{Plan: m.plan.ID, Task: t.ID}, t.Attempts[len(t.Attempts)-1].ID)
+}
+
+func (p *pane) read(path string, width int) {
+	log := p.log
+	if p.back == 0 && path != "" {
+		log = attemptlog.Tail(path, scrollback)
+	}
+	if log != p.log || width != p.width {
+		p.log, p.width, p.rows = log, width, rowsOf(log, width)
+	}
+}
+
+// rowsOf reads the log's marks: "> " before a tool call, an indent before its output, and "! " before trouble.
+func rowsOf(log attemptlog.End, width int) (rows []row) {
+	add := func(text string, paint func(string) string) {
+		for _, line := range wrap(text, width) {
+			rows = append(rows, row{line, paint})
+		}
+	}
+	if log.Truncated {
+		add("… bloom logs has what came before", faint)
+	}
+	afterTool, output := false, 0
+	for line := range strings.Lines(log.Text) {
+		line = strings.TrimSuffix(line, "\n")
+		if afterTool && strings.HasPrefix(line, "    ") {
+			if output++; output > toolOutputShown+1 {
+				rows = rows[:len(rows)-1]
+			}
+			if output > toolOutputShown {
+				line = "    … " + words.Count(output-toolOutputShown, "more line", "more lines")
+			}
+			rows = append(rows, row{clean(line[2:]), faint})
+			continue
+		}
+		switch afterTool, output = strings.HasPrefix(line, "> "), 0; {
+		case afterTool:
+			add("▸ "+line[2:], func(text string) string { return paint(cyan, text) })
+		case strings.HasPrefix(line, "! "):
+			add(line, func(text string) string { return paint(red, text) })
+		default:
+			add(line, func(text string) string { return text })
+		}
+	}
+	return rows
+}
+
+func (p *pane) scroll(down int) { p.back = max(0, min(p.back-down, len(p.rows)-p.height)) }
+
+func (p *pane) visible(height int) (rows []string) {
+	p.height = max(0, height)
+	p.scroll(0)
+	end := len(p.rows) - p.back
+	for _, r := range p.rows[max(0, end-p.height):end] {
+		rows = append(rows, r.paint(r.text))
+	}
+	return rows
+}
+
+// measure finds an agent's processes by its attempt's id, whichever Bloom on this machine started them.
+func (p *pane) measure(t overview.Task, now time.Time) {
+	if t.Runner == "" || len(t.Attempts) == 0 {
+		p.load = proc.Load{}
+	} else if now.Sub(p.load.At) >= time.Second {
+		load, _ := proc.Measure(t.Attempts[len(t.Attempts)-1].ID) // What cannot be measured is not shown.
+		p.load, p.cpu = load, load.CPUPercent(p.load)
+	}
+}
+
+func (m *model) paneView(t overview.Task, width, height int) []string {
+	p := m.panes[t.ID]
+	activity := m.feed.doing(t.ID)
+	symbol, c := look(t.State)
+	frame := box{title: paint(c, symbol) + " " + bold(clean(t.Label())), border: grey}
+	if t.ID == m.task().ID {
+		frame.border = c
+	}
+
+	note, footer := []string{t.Agent}, []string{}
+	if t.Steps > 0 && t.State == overview.Running {
+		note = append(note, fmt.Sprintf("step %d/%d", min(t.StepsDone+1, t.Steps), t.Steps))
+	}
+	if len(t.Attempts) > 1 {
+		note = append(note, fmt.Sprintf("attempt %d", len(t.Attempts)))
+	}
+	if p.back > 0 {
+		footer = append(footer, "paused; G follows")
+	}
+	if p.load.Processes > 0 {
+		footer = append(footer, fmt.Sprintf("cpu %.0f%%", p.cpu), fmt.Sprintf("%d MB", p.load.Memory>>20))
+	} else if t.Runner != "" && !p.log.Found {
+		footer = append(footer, "on "+t.Runner)
+	}
+	frame.note, frame.footer = faint(dotted(note...)), faint(dotted(append(footer, t.Usage.Cost())...))
+
+	var status []string
+	if t.State != overview.Running && t.State != overview.Landing {
+		activity = ""
+	}
+	if text := dotted(activity, t.Detail); text != "" {
+		for _, line := range wrap(text, width-paneMargin) {
+			status = append(status, paint(c, line))
+		}
+		status = status[:min(len(status), max(1, height/3))]
+	}
+	rows := p.visible(height - 2 - len(status))
+	if !p.log.Found && len(t.Attempts) > 0 && activity == "" {
+		rows = []string{faint("Its output is not in this clone.")}
+	}
+	return frame.around(append(rows, status...), width, height)
+}

@@ -1,0 +1,68 @@
+package tui
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"pgregory.net/rapid"
+
+	"github.com/bloom/action/internal/attemptlog"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/overview"
+)
+
+// Whatever the size, the texts and the keys, the view fills the screen exactly and holds no escape but its own colours.
+func TestViewFitsAndStaysInert(t *testing.T) {
+	colors := regexp.MustCompile("\x1b\\[[0-9;]*m")
+	text := rapid.Custom(func(t *rapid.T) string {
+		parts := []string{"word ", "\n", "\t", "\r", "日本語", "\x1b[2J", "\x1b]0;title\a", "\u009b", "> ", "    ", strings.Repeat("x", 90)}
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 12).Draw(t, "parts"), "")
+	})
+	keys := []tea.KeyPressMsg{{Code: tea.KeyDown}, {Code: tea.KeyUp}, {Code: tea.KeyEnter}, {Code: tea.KeyEscape}, {Code: tea.KeyTab},
+		{Code: tea.KeyPgUp}, {Code: tea.KeyLeft}, {Code: tea.KeyBackspace}, {Code: 'w', Mod: tea.ModCtrl}}
+	for _, letter := range "aisgG?" {
+		keys = append(keys, tea.KeyPressMsg{Code: letter, Text: string(letter)})
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		plan := &overview.Plan{Title: text.Draw(t, "title"), Questions: []*ledger.Question{{Task: text.Draw(t, "asker"), Text: text.Draw(t, "question")}}}
+		for i := range rapid.IntRange(0, 6).Draw(t, "tasks") {
+			plan.Tasks = append(plan.Tasks, overview.Task{
+				ID: string(rune('a'+i)) + text.Draw(t, "id"), Agent: text.Draw(t, "agent"), Detail: text.Draw(t, "detail"),
+				State: rapid.SampledFrom(overview.States()).Draw(t, "state"),
+			})
+		}
+		m, size := newModel(t.Context(), nil, plan, newFeed()), tea.WindowSizeMsg{}
+		m.View() // The first frame comes before any message.
+		for _, key := range rapid.SliceOfN(rapid.SampledFrom(keys), 1, 8).Draw(t, "keys") {
+			size.Width, size.Height = rapid.IntRange(1, 130).Draw(t, "width"), rapid.IntRange(1, 40).Draw(t, "height")
+			for _, msg := range []tea.Msg{size, key, tea.PasteMsg{Content: text.Draw(t, "pasted")}} {
+				m.Update(msg)
+			}
+			for _, p := range m.panes {
+				p.rows = rowsOf(attemptlog.End{Text: plan.Title + plan.Questions[0].Text}, p.width)
+			}
+			rows := strings.Split(colors.ReplaceAllString(m.View().Content, ""), "\n")
+			if len(rows) != size.Height {
+				t.Fatalf("%d rows on a screen of %d", len(rows), size.Height)
+			}
+			for _, row := range rows {
+				if ansi.StringWidth(row) > size.Width || strings.ContainsAny(row, "\x1b\a\r\t\u009b") {
+					t.Fatalf("row %q on a screen %d wide", row, size.Width)
+				}
+			}
+		}
+	})
+}
+
+func TestToolOutputIsFolded(t *testing.T) {
+	var got []string
+	for _, r := range rowsOf(attemptlog.End{Text: "Looking.\n> Bash: ls\n    a\n    b\n    c\n    d\n    e\nCode:\n    kept\n"}, 40) {
+		got = append(got, r.text)
+	}
+	if want := "Looking.|▸ Bash: ls|  a|  b|  c|  … 2 more lines|Code:|    kept"; strings.Join(got, "|") != want {
+		t.Errorf("got %q", got)
+	}
+}

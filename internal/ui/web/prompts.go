@@ -1,0 +1,64 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/bloom/action/dynprompt"
+	"github.com/bloom/action/internal/library"
+)
+
+func (a api) library(r *http.Request) (library.Library, error) {
+	return a.project.Prompts(r.Context(), r.URL.Query().Get("plan"))
+}
+
+func (a api) prompts(r *http.Request) ([]library.Entry, error) {
+	l, err := a.library(r)
+	if err != nil {
+		return nil, err
+	}
+	return l.All()
+}
+
+func (a api) prompt(r *http.Request) (library.Prompt, error) {
+	l, err := a.library(r)
+	version, versionErr := ordinal(r, "version")
+	if err = cmp.Or(versionErr, err); err != nil {
+		return library.Prompt{}, err
+	}
+	return l.Find(r.PathValue("id"), version)
+}
+
+func (a api) promptHistory(r *http.Request) ([]dynprompt.Version, error) {
+	l, err := a.library(r)
+	if err != nil {
+		return nil, err
+	}
+	return l.History(r.PathValue("id"))
+}
+
+func (a api) promptDiff(r *http.Request) (library.Diff, error) {
+	l, err := a.library(r)
+	from, fromErr := ordinal(r, "from")
+	to, toErr := ordinal(r, "to")
+	if err = cmp.Or(fromErr, toErr, err); err != nil {
+		return library.Diff{}, err
+	}
+	return l.Diff(r.PathValue("id"), from, to)
+}
+
+func (a api) deploy(r *http.Request) (deployed library.Deployment, err error) {
+	l, err := a.library(r)
+	sent, bodyErr := body[struct {
+		Workspace string `json:"workspace_path"`
+	}](r)
+	if err = cmp.Or(bodyErr, err); err != nil {
+		return deployed, err
+	}
+	prompt, err := l.Find(r.PathValue("id"), 0)
+	if err != nil {
+		return deployed, err
+	}
+	path, err := l.Deploy(a.project.Home.Repo, prompt, sent.Workspace)
+	return library.Deployment{Entry: prompt.Entry, Path: path}, err
+}

@@ -1,0 +1,54 @@
+/** @import {Attempt, Plan, Task, TaskDetails} from './api.js' */
+/** @import {Child} from './dom.js' */
+import { facts, h, mark } from './dom.js';
+import { cost, dotted, outcome, timeTaken } from './format.js';
+import { linkTo } from './route.js';
+
+/**
+ * The first tab of a task's panel.
+ * @param {Plan} plan
+ * @param {Task} task
+ * @param {TaskDetails} more
+ * @param {(attempt: number) => void} showLog
+ * @returns {Child[]}
+ */
+export function details(plan, task, more, showLog) {
+  /** @type {(attempt: Attempt, i: number) => HTMLElement} */
+  const attemptItem = (attempt, i) => h('li', '', mark(outcome(attempt)[0]), h('div', '',
+    h('button', { className: 'link', title: 'Show its log', onclick: () => showLog(i + 1) }, `${i + 1}. ${outcome(attempt)[1]}`), ' ',
+    h('span', 'muted', dotted(attempt.agent, timeTaken([attempt]), cost(attempt.usage), ...(attempt.prompts ?? []))),
+    attempt.detail && h('p', 'muted', attempt.detail)));
+  /** @type {(status: string) => import('./api.js').State} */
+  const stepState = (status) => (status === 'done' ? 'done' : status === 'in_progress' && task.state === 'running' ? 'running' : 'waiting');
+  return [
+    facts([
+      ['Agent', dotted(task.agent, more.model)], ['Runner', task.runner], ['Cost', cost(task.usage)], ['Phase', task.phase?.toString()],
+      ['Repository', more.repo], ['Branch', code(more.work_branch)], ['Merges into', code(more.merge_into)],
+      ['Pull request', pullRequest(more.pull_request)], ['Scope', code(more.scope?.join(', '))], ['Verify', code(more.verify?.join('\n'))],
+      ['Needs', taskLinks(plan.tasks.filter((other) => task.needs.includes(other.id)))],
+      ['Needed by', taskLinks(plan.tasks.filter((other) => other.needs.includes(task.id)))],
+    ]),
+    more.instructions && h('section', '', h('h3', '', 'Instructions'), h('p', 'text', more.instructions.trim())),
+    list('Acceptance criteria', 'bullets', more.acceptance_criteria?.map((text) => h('li', '', text))),
+    list('Steps', 'marked', more.steps?.map((step) => h('li', { title: `${step.id}: ${step.status}` }, mark(stepState(step.status)), h('p', 'text', step.instruction.trim())))),
+    list('Notes', 'bullets', more.ai_notes?.map((text) => h('li', 'text', text))),
+    list('Answers', 'bullets', more.answers?.map(({ question, answer }) => h('li', 'text', question, '\n', h('b', '', answer)))),
+    list('Attempts', 'marked', task.attempts.map(attemptItem)),
+  ];
+}
+
+/** @type {(heading: string, style: string, items?: HTMLElement[]) => Child} */
+const list = (heading, style, items) => items?.length && h('section', '', h('h3', '', heading), h('ul', style, ...items));
+
+/** @type {(text?: string) => Child} */
+const code = (text) => text && h('code', 'text', text);
+
+/** @type {(tasks: Task[]) => Child} */
+const taskLinks = (tasks) => tasks.length && h('div', 'links', ...tasks.map(({ id, state }) => h('a', { className: 'chip', href: linkTo({ task: id }) }, mark(state), id)));
+
+/** @param {TaskDetails['pull_request']} pull */
+function pullRequest(pull) {
+  // The address comes from a ref, and any other scheme could run code.
+  if (!pull || !/^https?:\/\//.test(pull.url)) return pull?.url;
+  return h('a', { href: pull.url, target: '_blank', rel: 'noreferrer' }, `#${pull.number}`);
+}

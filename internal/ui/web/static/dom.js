@@ -1,0 +1,73 @@
+// Every element is made here, from text nodes, so no text is ever read as markup.
+
+/** @typedef {Node | string | false | 0 | null | undefined} Child */
+
+/** @type {(children: Child[]) => (Node | string)[]} */
+const present = (children) => children.flatMap((child) => (child ? [child] : []));
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string | Partial<HTMLElementTagNameMap[Tag]>} properties A class name, or any properties.
+ * @param {Child[]} children
+ */
+export function h(tag, properties = '', ...children) {
+  const element = document.createElement(tag);
+  if (typeof properties !== 'string') Object.assign(element, properties);
+  else if (properties) element.className = properties;
+  element.append(...present(children));
+  return element;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  const element = document.getElementById(id);
+  if (!element) throw new Error(`the page has no #${id}`);
+  return element;
+}
+
+/**
+ * Gives parent these children. Those that look the same stay, and with them the
+ * reader's selection; in those that do not, the focus keeps its place.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function fill(parent, ...children) {
+  const controls = () => [...parent.querySelectorAll('a, button')];
+  const focused = parent.contains(document.activeElement) ? controls().findIndex((c) => c === document.activeElement) : -1;
+  const wanted = present(children).map((child) => (typeof child === 'string' ? new Text(child) : child));
+  const existing = [...parent.childNodes];
+  wanted.forEach((node, i) => {
+    if (!existing[i]) parent.append(node);
+    else if (!existing[i].isEqualNode(node)) existing[i].replaceWith(node);
+  });
+  for (const extra of existing.slice(wanted.length)) extra.remove();
+  const control = controls()[focused];
+  if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+}
+
+/**
+ * A list of names and values, without those that have no value.
+ * @param {[string, Child][]} pairs
+ */
+export const facts = (pairs) => h('dl', 'facts', ...pairs.flatMap(([name, value]) => (value ? [h('dt', '', name), h('dd', '', value)] : [])));
+
+/** @param {import('./api.js').State} state */
+export const mark = (state) => h('i', { className: `mark ${state}`, ariaHidden: 'true' });
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+let toastTimer = 0;
+
+/**
+ * Says how a change went, and returns whether it was made.
+ * @param {Promise<string>} change
+ */
+export async function announce(change) {
+  const [text, made] = await change.then((text) => /** @type {const} */ ([text, true]), (error) => /** @type {const} */ ([messageOf(error), false]));
+  const toast = Object.assign(byId('toast'), { textContent: text, className: made ? '' : 'failed', hidden: false });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toast.hidden = true), made ? 3000 : 8000);
+  return made;
+}

@@ -1,0 +1,59 @@
+/** @import {Plan, State, Task} from './api.js' */
+import { states } from './api.js';
+import { byId, fill, h, mark } from './dom.js';
+
+/** The search box and the buttons that pick states. */
+export class Filter {
+  #search = /** @type {HTMLInputElement} */ (byId('search'));
+  /** @type {Set<State>} */
+  #picked = new Set();
+  /** @type {Task[]} */
+  #matching = [];
+  #next = 0;
+  #onChange;
+
+  /**
+   * @param {() => void} onChange
+   * @param {(task: Task) => void} onFound Enter steps through the matches.
+   */
+  constructor(onChange, onFound) {
+    this.#onChange = onChange;
+    this.#search.oninput = () => {
+      this.#next = 0;
+      onChange();
+    };
+    this.#search.onkeydown = ({ key }) => {
+      if (key === 'Enter' && this.#matching.length) onFound(this.#matching[this.#next++ % this.#matching.length]);
+      if (key === 'Escape' && !this.#search.value) this.#search.blur();
+    };
+  }
+
+  /**
+   * Returns the plan's tasks that match.
+   * @param {Plan} plan
+   */
+  apply(plan) {
+    const words = this.#search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    this.#matching = plan.tasks.filter((task) => {
+      const text = `${task.id} ${task.title} ${task.agent ?? ''}`.toLowerCase();
+      return (!this.#picked.size || this.#picked.has(task.state)) && words.every((word) => text.includes(word));
+    });
+    fill(byId('filters'), ...states.map((state) => this.#button(state, plan.tasks.filter((task) => task.state === state).length)));
+    fill(byId('matches'), (words.length || this.#picked.size) && `${this.#matching.length} of ${plan.tasks.length}`);
+    return this.#matching;
+  }
+
+  /**
+   * @param {State} state
+   * @param {number} count
+   */
+  #button(state, count) {
+    const picked = this.#picked.has(state);
+    const onclick = () => {
+      if (!this.#picked.delete(state)) this.#picked.add(state);
+      this.#onChange();
+    };
+    return h('button', { className: `chip ${state}`, ariaPressed: String(picked), hidden: !count && !picked, onclick },
+      mark(state), state, h('b', '', String(count)));
+  }
+}

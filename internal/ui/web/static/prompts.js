@@ -1,0 +1,75 @@
+/** @import {Prompt} from './api.js' */
+import * as api from './api.js';
+import { announce, byId, facts, fill, h, messageOf } from './dom.js';
+import { dotted } from './format.js';
+import { linkTo, route } from './route.js';
+
+let shown = '';
+
+/** @param {string} revision */
+export async function showPrompts(revision) {
+  const wanted = revision + location.hash;
+  if (wanted === shown) return;
+  shown = wanted;
+  try {
+    const prompts = await api.prompts();
+    const selected = prompts.find((prompt) => prompt.id === route().prompt) ?? prompts[0];
+    if (wanted !== shown) return;
+    showList(prompts, selected);
+    const content = await describe(selected, Number(route().version) || undefined);
+    if (wanted === shown) byId('prompt').replaceChildren(h('div', '', ...content));
+  } catch (error) {
+    fill(byId('prompt'), h('p', 'notice blocked', messageOf(error)));
+  }
+}
+
+/** @param {Prompt} prompt */
+function badge({ source, archived, stale, version }) {
+  if (source !== 'dynamic') return h('span', 'badge waiting', source);
+  return archived ? h('span', 'badge waiting', 'archived') : stale ? h('span', 'badge asking', 'stale') : h('span', 'badge done', `v${version}`);
+}
+
+/** @type {(prompts: Prompt[], selected: Prompt) => void} */
+function showList(prompts, selected) {
+  const item = (/** @type {Prompt} */ prompt) => h('a', { href: linkTo({ prompt: prompt.id, version: '' }), ariaCurrent: String(prompt === selected) },
+    h('strong', '', prompt.id), badge(prompt), h('small', '', prompt.description));
+  const dynamic = prompts.filter((prompt) => prompt.source === 'dynamic');
+  fill(byId('prompt-list'),
+    h('h3', '', 'Dynamic'), ...dynamic.map(item),
+    !dynamic.length && h('p', 'muted', 'None yet. Agents store them as they work, and you can with bloom prompt store.'),
+    h('h3', '', 'Static'), ...prompts.filter((prompt) => prompt.source !== 'dynamic').map(item));
+}
+
+/**
+ * @param {Prompt} latest
+ * @param {number} [version]
+ */
+async function describe(latest, version) {
+  const { id } = latest;
+  const isDynamic = latest.source === 'dynamic';
+  const [prompt, history] = await Promise.all([api.prompt(id, version), isDynamic ? api.promptHistory(id) : []]);
+  const number = isDynamic ? (prompt.version ?? 1) : 1;
+  const changes = number > 1 && (await api.promptDiff(id, number));
+  const deploy = () => announce(api.deploy(id).then(({ path }) => `Deployed to ${path}`));
+  const versionLink = (/** @type {Prompt} */ v) => h('a', { href: linkTo({ prompt: id, version: String(v.version) }), ariaCurrent: String(v.version === number) },
+    h('b', '', `v${v.version}`), h('span', '', v.changes ?? (v.version === 1 ? 'First version' : '')),
+    h('span', 'muted', dotted(v.created_by, v.stored_at && new Date(v.stored_at).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' }))));
+  return [
+    h('div', 'title', h('h2', '', id), badge(latest), latest.source !== 'repository' && !latest.archived &&
+      h('button', { className: 'primary', title: 'Copy it to .github/prompts', onclick: deploy }, isDynamic ? `Deploy v${latest.version}` : 'Deploy')),
+    prompt.description && h('p', 'muted', prompt.description),
+    latest.stale && h('p', 'notice asking', `Stale: ${latest.stale}. The next advance archives it.`),
+    latest.archival && h('p', 'notice waiting', `Archived: ${latest.archival.reason}`),
+    facts([['Role', prompt.agent], ['Phase', prompt.phase], ['Covers', prompt.tasks?.join(', ')], ['Expires after', prompt.expires_after]]),
+    history.length && h('section', '', h('h3', '', 'Versions'), h('div', 'versions', ...history.toReversed().map(versionLink))),
+    changes && h('section', '', h('h3', '', `Changes from v${number - 1} to v${number}`), diff(changes.diff)),
+    h('section', '', h('h3', '', 'File'), h('pre', 'boxed', prompt.content)),
+  ];
+}
+
+/** @param {string} unified */
+function diff(unified) {
+  /** @type {Record<string, string | undefined>} */
+  const kinds = { '+': 'added', '-': 'removed', '@': 'muted' };
+  return h('div', 'boxed diff', ...unified.trimEnd().split('\n').slice(2).map((line) => h('div', `line ${kinds[line[0]] ?? ''}`, line)));
+}

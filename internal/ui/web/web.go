@@ -1,0 +1,88 @@
+// Package web serves the page of `bloom view` and its JSON API, to this machine alone.
+package web
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/project"
+)
+
+//go:embed static
+var static embed.FS
+
+// Listen opens a port on the loopback address; with 0, any free one.
+func Listen(ctx context.Context, port uint16) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
+}
+
+// Serve answers requests about the project until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, p *project.Project) error {
+	server := &http.Server{
+		Handler: guard(routes(p)), ReadHeaderTimeout: 10 * time.Second,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	go overview.KeepPulling(ctx, p)
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func routes(p *project.Project) http.Handler {
+	a, mux := api{p}, http.NewServeMux()
+	page, _ := fs.Sub(static, "static") // It is embedded.
+	mux.Handle("GET /", http.FileServerFS(page))
+	mux.HandleFunc("GET /api/events", a.events)
+	mux.Handle("GET /api/plan", reply(a.plan))
+	mux.Handle("GET /api/questions", reply(a.questions))
+	mux.Handle("POST /api/questions/{id}/answer", reply(a.answer))
+	// A task's id can be any text, even "..", so it travels in the query.
+	mux.Handle("GET /api/task", reply(a.task))
+	mux.Handle("GET /api/task/log", reply(a.log))
+	mux.Handle("GET /api/task/prompt", reply(a.compiledPrompt))
+	mux.Handle("POST /api/task/retry", reply(a.retry))
+	mux.Handle("POST /api/task/stop", reply(a.stop))
+	mux.Handle("POST /api/task/interject", reply(a.interject))
+	mux.Handle("GET /api/prompts", reply(a.prompts))
+	mux.Handle("GET /api/prompts/{id}", reply(a.prompt))
+	mux.Handle("GET /api/prompts/{id}/history", reply(a.promptHistory))
+	mux.Handle("GET /api/prompts/{id}/diff", reply(a.promptDiff))
+	mux.Handle("POST /api/prompts/{id}/deploy", reply(a.deploy))
+	return mux
+}
+
+// guard keeps other sites out. One could reach this port under a name of its own
+// that it points at loopback, or have the browser post here.
+func guard(next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+		switch {
+		case !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, host):
+			writeJSON(w, http.StatusForbidden, problem{"this server answers only to localhost"})
+		case origins.Check(r) != nil:
+			writeJSON(w, http.StatusForbidden, problem{"another site may not change the plan"})
+		case r.Method == http.MethodPost && !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
+			writeJSON(w, http.StatusUnsupportedMediaType, problem{"send Content-Type: application/json"})
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
