@@ -67,6 +67,16 @@ func TestPageFollowsAndSteersARun(t *testing.T) {
 	user.Run(dir, "test", "-f", ".github/prompts/fix-bug.prompt.md")
 }
 
+func TestPageWithAChainOfAThousandTasks(t *testing.T) {
+	t.Parallel()
+	var tasks strings.Builder
+	for i := 999; i > 0; i-- {
+		fmt.Fprintf(&tasks, "  - {id: t%d, depends_on: [t%d]}\n", i, i-1)
+	}
+	user, dir := scene(t, "tasks:\n"+tasks.String()+"  - {id: t0}\n")
+	browse(t, user, dir, "laidOut")
+}
+
 func TestPageWithAThousandTasks(t *testing.T) {
 	t.Parallel()
 	var tasks strings.Builder

@@ -71,14 +71,17 @@ const scenarios = {
     assert.equal(await page.evaluate(() => window.hacked), undefined);
   },
 
-  async large() {
+  async laidOut() {
     const began = performance.now();
     await node('t999').waitFor({ state: 'attached' });
     console.log(`laid out in ${Math.round(performance.now() - began)} ms`);
     const corners = await page.locator('.node').evaluateAll((nodes) => nodes.map((n) => [n.offsetLeft, n.offsetTop, n.offsetWidth, n.offsetHeight]));
     assert.equal(corners.length, 1000);
     assert.ok(corners.every(([x, y, width, height], i) => corners.slice(0, i).every(([ox, oy]) => Math.abs(x - ox) >= width || Math.abs(y - oy) >= height)), 'tasks overlap');
+  },
 
+  async large() {
+    await scenarios.laidOut();
     for (const move of [() => page.keyboard.press('0'), () => page.keyboard.press('+'), async () => {
       await page.mouse.move(600, 400);
       await page.mouse.down();

@@ -100,7 +100,7 @@ func (b box) around(rows []string, width, height int) []string {
 
 func (b box) edge(start, left, right, end string, width int) string {
 	padded := func(text string, room int) string {
-		if text == "" || room < 4 {
+		if ansi.StringWidth(text) == 0 || room < 4 {
 			return ""
 		}
 		return " " + ansi.Truncate(text, room-2, "…") + " "

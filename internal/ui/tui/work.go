@@ -23,12 +23,14 @@ func keepWorking(ctx context.Context, p *project.Project, options orchestrator.O
 			return total, err
 		}
 		plan, err := overview.Of(ctx, p)
-		switch {
-		case err != nil:
+		if err != nil {
 			return total, err
+		}
+		mayRetry := events.stoppedTask.Load() && plan.Count(overview.Blocked) > 0
+		switch {
 		case answeredSince(p, plan.ID, began):
 			continue // The run may have ended just before it saw the answer.
-		case plan.Count(overview.Asking) == 0 && !(events.stoppedTask.Load() && plan.Count(overview.Blocked) > 0):
+		case plan.Count(overview.Asking) == 0 && !mayRetry:
 			return total, nil
 		}
 		events.paused.Store(true)

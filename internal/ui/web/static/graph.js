@@ -111,6 +111,7 @@ export class Graph {
     });
     byId('nodes').replaceChildren(...this.#nodes);
     byId('edges').replaceChildren(...this.#paths);
+    byId('edges').classList.toggle('dense', layout.edges.length > 300 && layout.edges.length > 2 * layout.corners.length);
   }
 
   #paint() {
@@ -130,8 +131,10 @@ export class Graph {
     });
     this.#layout.edges.forEach((edge, i) => {
       const [from, to] = [this.#tasks[edge.from], this.#tasks[edge.to]];
-      setClasses(this.#paths[i], rank.get(to.id) === (rank.get(from.id) ?? NaN) + 1 && 'critical',
-        [from.id, to.id].includes(this.#selected) && 'near', !(this.#matching.has(from) && this.#matching.has(to)) && 'faded');
+      const critical = rank.get(to.id) === (rank.get(from.id) ?? NaN) + 1;
+      if (critical && !this.#paths[i].classList.contains('critical')) byId('edges').append(this.#paths[i]); // The last is on top.
+      setClasses(this.#paths[i], critical && 'critical', [from.id, to.id].includes(this.#selected) && 'near',
+        !(this.#matching.has(from) && this.#matching.has(to)) && 'faded');
     });
   }
 

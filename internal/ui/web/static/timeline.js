@@ -32,7 +32,7 @@ export function showTimeline(tasks, selected) {
   fill(byId('timeline'),
     h('div', 'row axis',
       h('span', '', `From ${new Date(start).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}`),
-      h('div', 'ticks', ...Array.from({ length: ticks }, (_, i) => h('span', '', duration(i * tick)))), h('span', 'sum', 'Agent time')),
+      h('div', 'ticks', ...Array.from({ length: ticks }, (_, i) => h('span', '', duration(i * tick)))), h('span', 'sum', 'Time')),
     ...ran.map((task) => h('a', { className: task.id === selected ? 'row selected' : 'row', href: linkTo({ task: task.id }) },
       h('span', 'name', mark(task.state), h('span', '', task.title || task.id)),
       h('div', 'track', ...task.attempts.map(bar)), h('span', 'sum', timeTaken(task.attempts)))));
