@@ -64,6 +64,9 @@ func Parse(name string, data []byte) *Document {
 	written.Defaults.ID, written.Defaults.Subtasks = "", nil
 	written.Defaults.Branch, written.Defaults.Worktree = cmp.Or(written.Defaults.Branch, written.Defaults.Worktree), ""
 	d.addTasks(written.Tasks, written.Defaults, -1, 0)
+	if d.file.Exhausted() { // Checking a part would bury the cause under its effects.
+		d.Tasks = nil
+	}
 	d.checkTasks()
 	d.link()
 	return d
@@ -75,6 +78,8 @@ func (d *Document) Problems() yamlfile.Problems { return d.file.Problems.Sorted(
 func (d *Document) addTasks(nodes []*yaml.Node, defaults writtenTask, parent, depth int) {
 	for _, node := range nodes {
 		switch {
+		case d.file.Exhausted():
+			return
 		case len(d.Tasks) >= MaxTasks:
 			if d.file.Problems.Err() == nil {
 				d.file.Errorf(node.Line, "the plan has more than %d tasks; split it", MaxTasks)

@@ -12,12 +12,7 @@ import (
 	"github.com/bloom/action/internal/suggest"
 )
 
-const (
-	maxDepth = 100
-	// Aliases may expand a file to twenty times its size, plus this many bytes.
-	baseAllowance = 32 << 20
-	nodeCost      = 32
-)
+const maxDepth = 100
 
 // Decode fills target from node by its fields' yaml tags. What target already
 // holds serves as defaults: a key that is absent leaves its field alone. An
@@ -57,20 +52,32 @@ func (o Origin) LineOf(key string, item ...string) int {
 	return 0
 }
 
-// affordable counts a node against the limits, which stop files whose aliases explode or loop.
+// allowance is how much more of a file may be decoded. It stops aliases that explode or loop.
+type allowance struct {
+	values, bytes int
+	spent         bool
+}
+
+func allowanceFor(size int) allowance {
+	return allowance{values: 100_000 + 4*size, bytes: 32<<20 + 20*size}
+}
+
+// Exhausted reports whether decoding has stopped at a limit, so that what it gave is incomplete.
+func (f *File) Exhausted() bool { return f.left.spent }
+
 func (f *File) affordable(node *yaml.Node, depth int) bool {
-	limit := baseAllowance + f.allowance
-	if f.decoded > limit {
-		return false
-	}
-	switch f.decoded += nodeCost + len(node.Value); {
+	f.left.values, f.left.bytes = f.left.values-1, f.left.bytes-len(node.Value)
+	switch {
+	case f.left.spent:
 	case depth > maxDepth:
-		f.decoded = limit + 1
 		f.Errorf(node.Line, "this is nested more than %d deep; flatten it, or remove the alias that refers to itself", maxDepth)
-	case f.decoded > limit:
-		f.Errorf(node.Line, "aliases expand the file past %d MiB; use fewer of them", limit>>20)
+	case f.left.values < 0 || f.left.bytes < 0:
+		f.Errorf(node.Line, "aliases expand the file to many times its size; use fewer of them")
+	default:
+		return true
 	}
-	return f.decoded <= limit
+	f.left.spent = true
+	return false
 }
 
 // Follow returns the node that an alias stands for, or node itself.
@@ -135,7 +142,9 @@ func (f *File) decodeList(node *yaml.Node, v reflect.Value, key string, depth in
 		list = reflect.Append(list, reflect.Zero(v.Type().Elem()))
 		f.decode(item, list.Index(list.Len()-1), itemOf+key, depth+1)
 	}
-	v.Set(list)
+	if !f.Exhausted() {
+		v.Set(list)
+	}
 }
 
 func (f *File) decodeEntry(node *yaml.Node, v reflect.Value, key string, depth int) {
@@ -144,7 +153,7 @@ func (f *File) decodeEntry(node *yaml.Node, v reflect.Value, key string, depth i
 	for existing := v.MapRange(); existing.Next(); {
 		merged.SetMapIndex(existing.Key(), existing.Value())
 	}
-	f.decoded += v.Len()
+	f.left.values -= v.Len()
 	value := reflect.New(v.Type().Elem()).Elem()
 	f.decode(node, value, key, depth+1)
 	merged.SetMapIndex(reflect.ValueOf(key).Convert(v.Type().Key()), value)

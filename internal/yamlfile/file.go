@@ -25,12 +25,12 @@ type File struct {
 	Root     *yaml.Node
 	Problems Problems
 
-	decoded, allowance int
+	left allowance
 }
 
 // Parse never fails: what is wrong is in the result's Problems.
 func Parse(name string, data []byte) *File {
-	f := &File{Name: name, allowance: 20 * len(data)}
+	f := &File{Name: name, left: allowanceFor(len(data))}
 	if len(data) > MaxSize {
 		f.Errorf(1, "the file is larger than the limit of %d MiB; split it", MaxSize>>20)
 		return f
