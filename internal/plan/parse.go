@@ -65,7 +65,7 @@ func Parse(name string, data []byte) *Document {
 	written.Defaults.Branch, written.Defaults.Worktree = cmp.Or(written.Defaults.Branch, written.Defaults.Worktree), ""
 	d.addTasks(written.Tasks, written.Defaults, -1, 0)
 	if d.file.Exhausted() { // Checking a part would bury the cause under its effects.
-		d.Tasks = nil
+		d.Tasks, d.origins, d.parents = nil, nil, nil
 	}
 	d.checkTasks()
 	d.link()
