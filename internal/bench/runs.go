@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+)
+
+// plainScript is what somebody would write by hand, with no record kept and no crash survived.
+const plainScript = `set -e
+git branch target
+work() {
+	git worktree add -q -b "task$1" "$PWD.trees/$1" target
+}
+finish() {
+	(cd "$PWD.trees/$1" && sh -c "$2" && git add -A && git commit -qm "Task $1")
+}
+land() {
+	tree=$(git merge-tree --write-tree target "task$1")
+	git update-ref refs/heads/target "$(git commit-tree -p target -p "task$1" -m "Merge $1" "$tree")"
+	git worktree remove "$PWD.trees/$1"
+}
+`
+
+func (b *bench) contest(work string, rounds int, plan, script string, jobs int) {
+	m := race(rounds,
+		func(int) sample { return b.once(b.repo(plan, 500), "sh", "-c", plainScript+script) },
+		func(int) sample { return b.once(b.repo(plan, 500), b.bloom, "run", "--jobs", fmt.Sprint(jobs)) })
+	compare(work, m[1].time, "a plain script", m[0].time, 1)
+}
+
+func chain(b *bench) {
+	b.contest("`run`: a chain of 20 instant tasks, 500 files", 7, chainOf(20, "touch $BLOOM_TASK"),
+		`for i in $(seq 20); do work $i; finish $i "touch t$i"; land $i; done`, 4)
+}
+
+func independent(tasks int, instructions string) string {
+	var plan strings.Builder
+	fmt.Fprintf(&plan, "defaults: {agent: shell, instructions: %q}\ntasks:\n", instructions)
+	for i := range tasks {
+		fmt.Fprintf(&plan, "  - id: t%d\n", i)
+	}
+	return plan.String()
+}
+
+func parallel(b *bench) {
+	b.contest("`run --jobs 50`: 50 tasks that sleep 5 s, 500 files", 3, independent(50, "sleep 5; touch $BLOOM_TASK"),
+		`for i in $(seq 50); do work $i; finish $i "sleep 5; touch t$i" & done; wait; for i in $(seq 50); do land $i; done`, 50)
+}
+
+func memory(b *bench) {
+	dir := b.applied(manyTasks)
+	for _, name := range []string{"next", "list"} {
+		bound("`"+name+"` at 10,000 tasks, memory", b.once(dir, b.bloom, name).memory, 50)
+	}
+	dir = b.repo(independent(20, "yes 'A line of about the length that a compiler or a test runner prints.' | head -c 50000000"), 0)
+	bound("`run`: 20 agents print 1 GB, memory", b.once(dir, b.bloom, "run", "--jobs", "20").memory, 100)
+}
+
+// idle counts the start-up too, and every git process.
+func idle(b *bench) {
+	const watch = 30 * time.Second
+	dir := b.repo(strings.Replace(chainOf(1000, "true"), "  - id: t0\n", "  - id: t0\n    checkpoint: true\n", 1), 0)
+	b.output(dir, b.bloom, "apply")
+	b.output(dir, "sh", "-c", `git clone -q --bare . "$PWD.git" && git remote add origin "$PWD.git"`)
+	for _, remote := range []string{"", "origin"} {
+		cmd := b.command(dir, "env", "BLOOM_REMOTE="+remote, b.bloom, "run", "--watch")
+		check(cmd.Start())
+		time.Sleep(watch)
+		check(cmd.Process.Signal(os.Interrupt))
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+			panic(fmt.Sprint("the runner did not stay: ", err))
+		}
+		used := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		bound("an idle `run --watch` at 1,000 tasks, remote: "+cmp.Or(remote, "none"), figure{100 * used.Seconds() / watch.Seconds(), "% of a core"}, 1)
+	}
+}
