@@ -37,6 +37,9 @@ func (r *runner) obstacle(ctx context.Context, board *ledger.Board, i int) hold 
 		return hold{kind: broken, reason: err.Error()}
 	}
 	if board.Status(i) == plan.PendingMerge {
+		if r.options.Job != "" && r.options.Jobs == 0 && len(t.Verify) > 0 {
+			return hold{kind: forWorker}
+		}
 		return r.parked[t.ID].holdAt(time.Now())
 	}
 	if r.options.Jobs == 0 {

@@ -83,7 +83,8 @@ func (r *runner) claimLandings(ctx context.Context, s *situation, a *agenda) (bo
 			return false, err
 		}
 		claims = append(claims, &ledger.ClaimLanding{Key: holder.Key, Attempt: holder.Attempt, Runner: r.self, Commit: p.Commit})
-		parcels = append(parcels, &parcel{board: s.board, task: s.board.Task(i), holder: holder, route: rt})
+		parcels = append(parcels, &parcel{board: s.board, task: s.board.Task(i), holder: holder, route: rt, checked: s.reviewOf(p).checked})
+		delete(s.reviews, p.ID)
 	}
 	if len(claims) == 0 {
 		return false, nil

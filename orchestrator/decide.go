@@ -16,6 +16,8 @@ type situation struct {
 	spending  ledger.Spending
 	questions []*ledger.Question
 	leases    ledger.Leases
+	// reviews has, by task, how its pull request stood when the forge was last asked.
+	reviews map[string]review
 
 	self string
 	// busy has, by task, the attempt that this runner is working on or landing.
@@ -46,6 +48,8 @@ type agenda struct {
 	rivals bool
 	// wake is when time alone changes the agenda.
 	wake time.Time
+	// due is when the first task that waits only for the clock can start.
+	due time.Time
 }
 
 type start struct {
@@ -208,7 +212,9 @@ func (a *agenda) chooseStarts(s *situation, ready []int) error {
 			return err
 		}
 		if !h.until.IsZero() {
-			a.expect(h.reason, h.until)
+			if a.expect(h.reason, h.until); a.due.IsZero() || h.until.Before(a.due) {
+				a.due = h.until
+			}
 		}
 		lanes := ledger.LanesOf(t, p)
 		if h.kind != free || slices.ContainsFunc(lanes, func(lane ledger.Lane) bool { return slices.Contains(taken, lane) }) {

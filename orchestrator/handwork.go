@@ -88,6 +88,13 @@ func (r *runner) finishByHand(ctx context.Context, board *ledger.Board, finished
 		if slices.Contains(before.Counted, op.Commit) {
 			continue
 		}
+		if before.Offered() && before.Commit == op.Commit {
+			merged, err := r.noticeMerge(ctx, board, op.Task, before)
+			if changed, settled = changed || merged, settled && merged; err != nil {
+				return changed, false, err
+			}
+			continue
+		}
 		if err := r.project.Store().Do(ctx, op); gitstate.IsRefusal(err) {
 			settled = false
 			continue
@@ -182,7 +189,9 @@ func (r *runner) agentCommits(ctx context.Context, repo *project.Repo, span []st
 	for i := 0; err == nil && i < board.Len(); i++ {
 		if t := board.Task(i); t.OpenPR || t.Branch != "" && cmp.Or(t.MergeInto, t.Branch) == t.Branch {
 			var p *ledger.Progress
-			if p, err = board.Progress(i); err == nil && p.Base != "" && (p.Landed == nil || !p.Landed.ByHand) && (p.Commit != "" || p.Claim != nil) {
+			if p, err = board.Progress(i); err == nil && p.Landed != nil && p.Landed.Squashed {
+				err = add(p.Landed.Commit, p.Landed.Commit+"^")
+			} else if err == nil && p.Base != "" && (p.Landed == nil || !p.Landed.ByHand) && (p.Commit != "" || p.Claim != nil) {
 				err = add(cmp.Or(p.Commit, git.Hash(git.Heads+p.Branch)), p.Base)
 			}
 		}

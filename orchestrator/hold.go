@@ -23,9 +23,10 @@ type hold struct {
 type holdKind int
 
 const (
-	free    holdKind = iota
-	waiting          // for a person, another task or the clock
-	broken           // this runner cannot work it at all
+	free      holdKind = iota
+	waiting            // for a person, another task or the clock
+	broken             // this runner cannot work it at all
+	forWorker          // a job with the project's tools is to take it
 )
 
 // openQuestion returns a question whose answer has yet to come or to take effect.
@@ -69,8 +70,8 @@ func (s *situation) holdOnLanding(i int, p *ledger.Progress) hold {
 	if q := s.openQuestion(p); q != nil {
 		return questionHold(q)
 	}
-	if pull := p.PullRequest; pull != nil && pull.Head == p.Commit && p.Commit != "" {
-		return hold{kind: waiting, reason: cmp.Or(p.Reason, "waits for "+pull.URL)}
+	if seen := s.reviewOf(p); p.Offered() && seen.checked == "" {
+		return hold{kind: waiting, reason: cmp.Or(seen.awaits, p.Reason, p.PullRequest.Awaited())}
 	}
 	return s.obstacle(i)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/plan"
 	"github.com/bloom/action/internal/project"
@@ -24,6 +25,8 @@ type parcel struct {
 	task   *plan.Task
 	holder ledger.Holder
 	sealed time.Time
+	// checked is the head at which its pull request is to be merged, if that is due.
+	checked git.Hash
 	// progress is the task's record as of the landing's latest look.
 	progress *ledger.Progress
 }

@@ -115,7 +115,7 @@ func (r *runner) fetchBranches(ctx context.Context) error {
 		for _, name := range board.Repos() {
 			if repo, err := r.project.Repo(ctx, name); err == nil { // Its tasks say why not.
 				repo.DefaultBranch(ctx)
-				news[repo] = repo.Store.Track(append(board.Branches(name), plan.Branch(board.Adoption.ID))...) || news[repo]
+				news[repo] = repo.Store.Track(append(board.Branches(name), plan.Branch(board.Adoption.ID), taskBranches(board.Adoption.ID))...) || news[repo]
 				if !slices.Contains(r.link.repos, repo) {
 					r.link.repos = append(r.link.repos, repo)
 				}

@@ -67,14 +67,14 @@ func (r *runner) wait(ctx context.Context, changed <-chan struct{}, limit time.D
 	}
 }
 
-// working reports whether any attempt or landing is running.
+// working reports whether any attempt, landing or look at a forge is running.
 func (r *runner) working() bool {
 	for _, l := range r.lanes {
 		if len(l.landing) > 0 {
 			return true
 		}
 	}
-	return len(r.attempts) > 0
+	return len(r.attempts) > 0 || r.forge.looking
 }
 
 // pass does one round of what is due. It returns when the next is, at the latest, and whether there is to be one.
@@ -94,15 +94,18 @@ func (r *runner) pass(ctx context.Context) (wake time.Time, more bool, err error
 		}
 		return r.link.next, true, nil
 	}
-	if r.working() || len(r.busy()) > 0 {
+	if len(r.busy()) > 0 {
 		r.idle = ""
-	} else if a.expecting == "" && !r.options.Watch || r.options.Jobs == 0 {
+	} else if r.working() {
+		a.wakeBy(now.Add(glance))
+	} else if a.expecting == "" && !r.options.Watch || r.options.Jobs == 0 || r.options.Job != "" && !r.patience.lasts(a) {
 		return now, false, nil
 	} else if awaited := cmp.Or(a.expecting, "nothing can move"); awaited != r.idle {
 		r.idle = awaited
 		r.emit(Event{Type: AgentIdle, Message: awaited})
 	}
 	a.wakeBy(now.Add(never))
+	a.wakeBy(r.forge.wake())
 	if r.project.Store().Shared() {
 		a.wakeBy(r.link.next)
 	}
@@ -130,7 +133,7 @@ func (r *runner) step(ctx context.Context) (acted bool, a agenda, err error) {
 		return false, a, nil
 	}
 	for _, act := range []func(context.Context, *situation, *agenda) (bool, error){
-		r.noticeHandwork, r.takeOver, r.keepBooks, r.claimLandings, r.claimStarts, r.dispatch, r.reviewPrompts, r.pushLanded, r.push,
+		r.noticeHandwork, r.watchForge, r.takeOver, r.keepBooks, r.claimLandings, r.claimStarts, r.dispatch, r.reviewPrompts, r.pushLanded, r.push,
 	} {
 		if acted, err := act(ctx, s, &a); acted || err != nil {
 			return acted && err == nil, a, err

@@ -33,6 +33,10 @@ type Options struct {
 	Trust bool
 	// DefaultBranchOnly runs only what the default branch says, whatever is checked out.
 	DefaultBranchOnly bool
+	// Job is the page of the CI run that this runner is part of. A job is paid by the minute, so it
+	// waits for no other runner and only briefly for the clock. It takes every question to the
+	// forge, and [Advance] reports as ready the work whose verifying needs the project's tools.
+	Job string
 	// GitEnv is added to the environment of git commands that reach a remote.
 	GitEnv []string
 	// OnEvent is called for each event, one at a time. Agents wait while it runs.

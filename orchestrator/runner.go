@@ -47,6 +47,8 @@ type runner struct {
 	trust    trust
 	hands    hands
 	prompts  promptReview
+	forge    forgeWatch
+	patience patience
 	// announced has the questions that have been told of, and idle what was last said to be awaited.
 	announced map[string]bool
 	idle      string
@@ -63,7 +65,7 @@ func newRunner(p *project.Project, options Options, events *emitter) *runner {
 	id := proc.Self()
 	r := &runner{
 		emitter: events, project: p, options: options, lease: time.Duration(p.Config.Lease),
-		self:    gitstate.Runner{ID: ledger.NewID("r-"), Host: id.Host, PID: id.PID, Started: id.Started},
+		self:    gitstate.Runner{ID: ledger.NewID("r-"), Host: id.Host, PID: id.PID, Started: id.Started, Job: options.Job},
 		results: make(chan func()), began: time.Now(),
 		attempts: map[string]*attempt{}, lanes: map[destination]*lane{}, parked: map[string]parking{},
 		paused: map[string]hold{}, checked: map[string]error{}, announced: map[string]bool{},
@@ -176,6 +178,7 @@ func (r *runner) observe(ctx context.Context) (*situation, error) {
 	s.leases, leasesErr = r.project.Leases()
 	err = cmp.Or(spendingErr, leasesErr, r.readQuestions(board.Adoption.ID))
 	s.questions = r.questions
+	r.forge.inform(s)
 	return s, err
 }
 

@@ -59,7 +59,7 @@ func (a *attempt) ownChanges(ctx context.Context, commit git.Hash) ([]string, er
 	others := slices.Clone(a.inherited)
 	for _, branch := range []string{a.target, a.branch} {
 		// The task's own branch counts only as the remote has it, where people may have added to it.
-		if tip, _ := a.repo.Store.Branch(branch); tip != "" && (branch != a.branch || a.repo.Store.Shared()) {
+		if tip, _ := a.repo.Store.Branch(branch); tip != "" && (branch != a.branch || a.repo.Store.Shared() && !a.isOwnDraft(tip)) {
 			others = append(others, a.repo.MergeBase(ctx, commit, tip))
 		}
 	}
@@ -79,4 +79,10 @@ func (a *attempt) ownChanges(ctx context.Context, commit git.Hash) ([]string, er
 	}
 	changed, err := a.repo.ChangedFiles(ctx, reference, commit)
 	return slices.DeleteFunc(changed, func(file string) bool { return slices.Contains(resolved, file) }), err
+}
+
+// isOwnDraft reports whether commit is the task's own unchecked work, pushed to open a draft pull request.
+func (a *attempt) isOwnDraft(commit git.Hash) bool {
+	p, err := a.progress()
+	return err == nil && p.PullRequest != nil && p.PullRequest.Draft == commit
 }

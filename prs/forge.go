@@ -36,6 +36,7 @@ type host interface {
 	closeIssue(ctx context.Context, number int) error
 	permission(ctx context.Context, login string) (string, error)
 	dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error
+	runEnded(ctx context.Context, runURL string) (bool, error)
 }
 
 type verdict struct {
@@ -292,4 +293,9 @@ func (f *forge) Dispatch(ctx context.Context, workflow, ref string, inputs map[s
 		return fmt.Errorf("%q is not the name of a workflow's file, such as bloom.yml", workflow)
 	}
 	return during(f.host.dispatch(ctx, workflow, ref, inputs), "start the workflow %s", workflow)
+}
+
+func (f *forge) RunEnded(ctx context.Context, runURL string) (bool, error) {
+	ended, err := f.host.runEnded(ctx, runURL)
+	return ended, during(err, "read the run %s", runURL)
 }

@@ -302,3 +302,5 @@ func (g *giteaHost) dispatch(ctx context.Context, workflow, ref string, inputs m
 		Inputs fields `json:"inputs,omitempty"`
 	}{ref, inputs})
 }
+
+func (*giteaHost) runEnded(context.Context, string) (bool, error) { return false, nil }

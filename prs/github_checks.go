@@ -1,11 +1,13 @@
 package prs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/go-github/v62/github"
@@ -13,7 +15,7 @@ import (
 
 func (g *githubHost) checks(ctx context.Context, sha string) ([]Check, error) {
 	// Workflows first: one that finishes meanwhile then shows as pending, not as missing.
-	workflows, err := g.unsettledWorkflows(ctx, sha)
+	workflows, own, err := g.unsettledWorkflows(ctx, sha)
 	if err != nil {
 		return nil, err
 	}
@@ -41,13 +43,11 @@ func (g *githubHost) checks(ctx context.Context, sha string) ([]Check, error) {
 	checks := slices.Concat(latestRuns(runs), workflows, convert(statuses, func(s *github.RepoStatus) Check {
 		return Check{Name: s.GetContext(), State: stateOf(s.GetState()), URL: s.GetTargetURL(), Summary: s.GetDescription()}
 	}))
-	return slices.DeleteFunc(checks, isThisJob), nil
-}
-
-// isThisJob keeps a job that was started by a review from waiting for itself.
-func isThisJob(check Check) bool {
-	run := os.Getenv("GITHUB_RUN_ID")
-	return run != "" && strings.Contains(check.URL+"/", "/actions/runs/"+run+"/")
+	// A job that a review started must not wait for itself.
+	own = append(own, cmp.Or(os.Getenv("GITHUB_RUN_ID"), "none"))
+	return slices.DeleteFunc(checks, func(check Check) bool {
+		return slices.ContainsFunc(own, func(run string) bool { return strings.Contains(check.URL+"/", "/actions/runs/"+run+"/") })
+	}), nil
 }
 
 // latestRuns leaves out a cancelled run that a newer one of its name replaced,
@@ -71,7 +71,8 @@ func latestRuns(runs []*github.CheckRun) (checks []Check) {
 
 // unsettledWorkflows finds what check runs cannot show: jobs that are yet to be
 // created, a run that waits for approval, and one that could not start.
-func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) ([]Check, error) {
+// It also returns the ids of the runs of Bloom's own workflow.
+func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) (checks []Check, own []string, err error) {
 	runs, err := allPages(func(page github.ListOptions) ([]*github.WorkflowRun, *github.Response, error) {
 		list, response, err := g.rest.Actions.ListRepositoryWorkflowRuns(ctx, g.owner, g.name, &github.ListWorkflowRunsOptions{HeadSHA: sha, ListOptions: page})
 		if err != nil {
@@ -80,10 +81,12 @@ func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) ([]Chec
 		return list.WorkflowRuns, response, nil
 	})
 	if err != nil && !withheld(err) {
-		return nil, err
+		return nil, nil, err
 	}
-	var checks []Check
 	for _, run := range runs {
+		if run.GetName() == Workflow {
+			own = append(own, strconv.FormatInt(run.GetID(), 10))
+		}
 		check := Check{Name: run.GetName(), State: Pending, URL: run.GetHTMLURL()}
 		switch run.GetConclusion() {
 		case "":
@@ -96,7 +99,7 @@ func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) ([]Chec
 		}
 		checks = append(checks, check)
 	}
-	return checks, nil
+	return checks, own, nil
 }
 
 // withheld reports an extra that is absent, expired, or beyond the token's permissions.
@@ -140,4 +143,17 @@ func (g *githubHost) checkLog(ctx context.Context, check Check) (string, error) 
 		return fmt.Sprintf("%s:%d: %s", a.GetPath(), a.GetStartLine(), a.GetMessage())
 	})
 	return strings.TrimSpace(check.Summary + "\n" + strings.Join(lines, "\n")), err
+}
+
+func (g *githubHost) runEnded(ctx context.Context, runURL string) (bool, error) {
+	_, number, _ := strings.Cut(strings.ToLower(runURL), strings.ToLower("/"+g.owner+"/"+g.name+"/actions/runs/"))
+	id, _ := strconv.ParseInt(number, 10, 64)
+	if id == 0 {
+		return false, nil
+	}
+	run, _, err := g.rest.Actions.GetWorkflowRunByID(ctx, g.owner, g.name, id)
+	if withheld(err) {
+		return false, nil
+	}
+	return run.GetStatus() == "completed", err
 }

@@ -43,7 +43,7 @@ type Forge interface {
 	Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (commit string, err error)
 
 	// Checks returns the latest result of every check and status of a commit.
-	// Inside a GitHub Actions job, that job's own run is left out.
+	// The runs of [Workflow] are left out, and inside a GitHub Actions job its own run.
 	Checks(ctx context.Context, sha string) ([]Check, error)
 	// CheckLog returns the part of a failed job's log that leads up to its last
 	// error, at most 32 KB. Where there is no log, it returns the check's own report.
@@ -71,7 +71,12 @@ type Forge interface {
 	// Dispatch starts a workflow, named by its file, on a branch or tag. It is
 	// the one call that acts again when repeated.
 	Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error
+	// RunEnded reports whether the GitHub Actions run with that page is known to be over.
+	RunEnded(ctx context.Context, runURL string) (bool, error)
 }
+
+// Workflow is the name of Bloom's own workflow, whose runs say nothing of a commit's quality.
+const Workflow = "Bloom"
 
 // Proposal describes a pull request between two branches of the repository.
 type Proposal struct {
@@ -105,6 +110,9 @@ type PullRequest struct {
 	// Only [Forge.Pull] reports it, and only on GitHub: Gitea's answer is the
 	// same for "not yet known". There a conflict shows as [ErrNotMergeable].
 	Conflicts bool
+	// Protected is set when the base's rules, such as a required approval, forbid
+	// merging for now. Only [Forge.Pull] reports it, and only on GitHub.
+	Protected bool
 	// MergeCommit is what Base moved to, once merged. After a squash or a
 	// rebase, HeadSHA is not among its ancestors.
 	MergeCommit string

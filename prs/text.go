@@ -61,6 +61,9 @@ func mark(key string) string {
 // for the key. It says nothing of who wrote it.
 func (c Comment) HasKey(key string) bool { return strings.HasPrefix(c.Body, mark(key)) }
 
+// Marked reports whether the comment bears the mark of [Forge.Post], for any key.
+func (c Comment) Marked() bool { return strings.HasPrefix(c.Body, markPrefix) }
+
 func (f *forge) body(mark, text string) string {
 	if mark != "" {
 		mark += "\n"

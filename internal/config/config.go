@@ -35,9 +35,29 @@ type Workspace struct {
 	Remote  string               `yaml:"remote"`
 	Refs    RefsMode             `yaml:"refs"`
 	Lease   yamlfile.Duration    `yaml:"lease"`
+	Forge   Forge                `yaml:"forge"`
 	Repos   []Repo               `yaml:"repos"`
 	Agents  map[string]yaml.Node `yaml:"agents"`
 	Origin  yamlfile.Origin
+}
+
+// Forge says what a remote's address cannot about the host of its pull requests.
+type Forge struct {
+	Kind   ForgeKind `yaml:"kind"`
+	APIURL string    `yaml:"api_url"`
+	// Issue has runners outside GitHub Actions post in an issue the questions that have no pull request.
+	Issue bool `yaml:"issue"`
+}
+
+// ForgeKind is github, gitea or forgejo.
+type ForgeKind string
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (k *ForgeKind) UnmarshalText(text []byte) error {
+	if *k = ForgeKind(strings.ToLower(string(text))); *k != "github" && *k != "gitea" && *k != "forgejo" {
+		return fmt.Errorf("%q is not github, gitea or forgejo", text)
+	}
+	return nil
 }
 
 // Repo is a repository that tasks can name.

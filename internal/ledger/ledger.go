@@ -24,6 +24,7 @@ func Operations() []gitstate.Op {
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &End{}, &Lapse{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},
+		&OpenPull{}, &Recall{}, &EndPull{}, &EditThread{},
 		&Ask{}, &Answer{}, &ClearAnswered{}, &Interject{}, &CloseInterjection{},
 	}
 }

@@ -152,10 +152,17 @@ func (l *Landed) String() string {
 
 // PullRequest is the pull request that Bloom opened for a task.
 type PullRequest struct {
+	// Number is 0 while its branch is pushed and it has yet to be opened.
 	Number int    `json:"number"`
 	URL    string `json:"url"`
 	// Head is the sealed commit that was last offered for review.
 	Head gitstate.Hash `json:"head,omitempty"`
+	// Draft is unfinished work that was pushed for a question to have a place.
+	Draft gitstate.Hash `json:"draft,omitempty"`
+	// Reviews are the requests for changes that the agent has been given.
+	Reviews []int64 `json:"reviews,omitempty"`
+	// Closed says that it was closed without merging, and the task blocked for that.
+	Closed bool `json:"closed,omitempty"`
 }
 
 // Note is a remark by an agent or a person.

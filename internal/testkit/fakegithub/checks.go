@@ -109,6 +109,15 @@ func (s *Server) listWorkflowRuns(c call) answer {
 	return answer{http.StatusOK, object{"total_count": len(runs), "workflow_runs": rendered}, header}
 }
 
+func (s *Server) getWorkflowRun(c call) answer {
+	for _, run := range s.workflows {
+		if strconv.FormatInt(run.id, 10) == c.PathValue("run_id") {
+			return answer{status: http.StatusOK, body: s.workflowRunJSON(run)}
+		}
+	}
+	return notFound
+}
+
 func (s *Server) getLog(c call) answer {
 	check := s.checkByID(c.PathValue("job_id"))
 	if check == nil || check.Log == "" {

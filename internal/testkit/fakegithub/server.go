@@ -131,6 +131,7 @@ func (s *Server) route() {
 		"GET /commits/{ref}/status":                        s.getStatus,
 		"GET /check-runs/{check_run_id}/annotations":       s.listAnnotations,
 		"GET /actions/runs":                                s.listWorkflowRuns,
+		"GET /actions/runs/{run_id}":                       s.getWorkflowRun,
 		"GET /actions/jobs/{job_id}/logs":                  s.getLog,
 		"POST /actions/workflows/{workflow_id}/dispatches": s.dispatch,
 	} {

@@ -1,6 +1,7 @@
 package forgetest
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -64,8 +65,15 @@ func RunActions(t *testing.T, hub *fakegithub.Server) {
 		hub.SetWorkflowRun(sha, "ci", conclusion)
 		want(state)
 	}
-	hub.SetWorkflowRun(sha, "ci", "success")
+	finished := hub.SetWorkflowRun(sha, "ci", "success")
+	own := hub.SetWorkflowRun(sha, prs.Workflow, "")
+	hub.SetCheck(sha, fakegithub.Check{Name: "advance", Result: "cancelled", Log: "replaced", Run: own})
 	want(prs.Passed)
+	for run, over := range map[int64]bool{finished: true, own: false, 1: false} {
+		if ended, err := forge.RunEnded(t.Context(), fmt.Sprint(hub.URL, "/", fakegithub.Repository, "/actions/runs/", run)); ended != over || err != nil {
+			t.Errorf("run %d has ended: %v (%v)", run, ended, err)
+		}
+	}
 
 	hub.SetCheck(sha, fakegithub.Check{Name: "lint", Result: "failure", Summary: "1 problem", Annotation: "unused import"})
 	hub.SetCheck(sha, fakegithub.Check{Name: "test", Result: "timed_out", Log: strings.Repeat("compiling\n", 10000) +

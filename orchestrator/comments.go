@@ -1,0 +1,163 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/prs"
+)
+
+// readComments acts on each command in a thread that is new, and from a person who may push.
+func (l *look) readComments(ctx context.Context, forge prs.Forge, thread *ledger.Thread) error {
+	comments, err := forge.Comments(ctx, thread.Number)
+	if err != nil {
+		return err
+	}
+	for _, comment := range comments {
+		command, found, mistake := prs.ParseCommand(l.project.Redact(comment.Body))
+		if !found || comment.Bot || thread.HasHeeded(comment.ID) {
+			continue
+		}
+		if writer, err := forge.CanWrite(ctx, comment.Author); err != nil {
+			return err
+		} else if !writer {
+			l.project.Warnf("%s is ignored, since %s has no write permission", comment.URL, comment.Author)
+			continue
+		}
+		reply, err := l.heed(ctx, order{command, comment, thread}, mistake)
+		if errors.Is(err, ledger.ErrHeeded) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		l.inform(thread.Task, comment.Author+" on #"+fmt.Sprint(thread.Number)+": /bloom "+string(command.Verb))
+		if _, err := forge.Post(ctx, thread.Number, fmt.Sprint("reply ", comment.ID), reply); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// order is a command with the place where it was given.
+type order struct {
+	prs.Command
+	comment prs.Comment
+	thread  *ledger.Thread
+}
+
+// heed carries a command out, in the one update that records its comment, and returns the reply.
+func (l *look) heed(ctx context.Context, o order, mistake error) (string, error) {
+	record := &ledger.EditThread{ThreadKey: o.thread.ThreadKey, Heed: &ledger.Heeded{
+		Comment: o.comment.ID, Author: o.comment.Author, Text: l.project.Redact(o.comment.Body),
+	}}
+	if mistake == nil {
+		reply, ops, err := l.interpret(ctx, o)
+		if err == nil {
+			err = l.commit(ctx, append([]gitstate.Op{record}, ops...)...)
+		}
+		if !gitstate.IsRefusal(err) || errors.Is(err, ledger.ErrHeeded) {
+			return reply, err
+		}
+		mistake = err
+	}
+	return mistakeComment(mistake, o.thread), l.commit(ctx, record)
+}
+
+// interpret returns what a command comes to. A mistake in it is a refusal.
+func (l *look) interpret(ctx context.Context, o order) (reply string, ops []gitstate.Op, err error) {
+	if o.Verb == prs.Answer {
+		return l.answer(o)
+	}
+	board, err := l.project.Board(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	if o.Verb == prs.Status {
+		reply, err = l.statusComment(ctx, o.thread.Task)
+		return reply, nil, err
+	}
+	id, text := o.thread.Task, o.Text
+	if id == "" {
+		if id, text = o.Question(func(string) bool { return true }); id == "" {
+			return "", nil, gitstate.Refuse("name a task, as in `/bloom %s <task>`", o.Verb)
+		}
+	}
+	i, err := board.Lookup(id)
+	if err != nil {
+		return "", nil, gitstate.Refuse("%w", err)
+	}
+	p, err := board.Progress(i)
+	switch {
+	case err != nil:
+		return "", nil, err
+	case o.Verb == prs.Retry && p.Status != plan.Blocked:
+		return "", nil, gitstate.Refuse("%s is %s, and only a blocked task can be retried", id, p.Status)
+	case o.Verb == prs.Retry:
+		return code(id) + " will run again.", []gitstate.Op{&ledger.SetStatus{Key: board.Key(i), Status: p.Waiting(), Afresh: true}}, nil
+	case p.Status == plan.Done:
+		return "", nil, gitstate.Refuse("%s is done, so it has no agent to tell", id)
+	case text == "":
+		return "", nil, gitstate.Refuse("the message for %s is empty", id)
+	}
+	ops = []gitstate.Op{&ledger.Interject{Interjection: ledger.Interjection{
+		ID: ledger.NewID("i-"), Plan: board.Adoption.ID, Task: id, Text: text, By: o.comment.Author,
+	}}}
+	if p.Offered() && p.Claim == nil { // Its agent has finished, and would never hear.
+		holder := ledger.Holder{Key: board.Key(i), Attempt: ledger.NewID("a-")}
+		ops = append(ops,
+			&ledger.ClaimLanding{Key: holder.Key, Attempt: holder.Attempt, Runner: l.self, Commit: p.Commit},
+			&ledger.Recall{Key: holder.Key, Tried: len(p.History)},
+			&ledger.End{Holder: holder, Outcome: ledger.Stopped, Reason: o.comment.Author + " has a message for it"})
+	}
+	return "The agent of " + code(id) + " will get your message.", ops, nil
+}
+
+// answer finds the question that a comment answers: the one it names, or the only one that was open above it.
+func (l *look) answer(o order) (string, []gitstate.Op, error) {
+	questions, err := l.project.Questions(o.thread.Plan)
+	if err != nil {
+		return "", nil, err
+	}
+	var ids, above, open []string
+	for _, q := range questions {
+		if o.thread.Task == "" || o.thread.Task == q.Task {
+			ids = append(ids, q.ID)
+		}
+		if slices.ContainsFunc(o.thread.Posted, func(p ledger.Posting) bool { return p.Question == q.ID && p.Comment < o.comment.ID }) {
+			if above = append(above, q.ID); q.Status == ledger.Pending {
+				open = append(open, q.ID)
+			}
+		}
+	}
+	id, text := o.Question(func(word string) bool { return strings.HasPrefix(word, "q-") || slices.Contains(ids, word) })
+	switch {
+	case id != "" && !slices.Contains(ids, id):
+		return "", nil, gitstate.Refuse("there is no question %q here%s", words.Line(id, 40), cmp.Or(suggest.Hint(id, ids), openHint(open)))
+	case id != "":
+	case len(open) == 1:
+		id = open[0]
+	case len(open) > 1:
+		return "", nil, gitstate.Refuse("several questions are open, so name one: %s", strings.Join(open, ", "))
+	case len(above) > 0: // The refusal will say who was first.
+		id = above[len(above)-1]
+	default:
+		return "", nil, gitstate.Refuse("no question was open here")
+	}
+	return code(id) + " has your answer.", []gitstate.Op{&ledger.Answer{ID: id, Text: text, By: o.comment.Author}}, nil
+}
+
+func openHint(open []string) string {
+	if len(open) == 0 {
+		return ""
+	}
+	return "; open: " + strings.Join(open, ", ")
+}
