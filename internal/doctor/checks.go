@@ -174,8 +174,9 @@ func (e *examination) repos(ctx context.Context, p *project.Project, n needs) {
 			e.add("repos", levelIf(needed), err.Error(), "bloom setup")
 			continue
 		}
-		if address := repo.RemoteURL(ctx, repo.Origin()); address != "" || opensPulls {
-			e.token(ctx, cmp.Or(name, "this repository"), address, opensPulls)
+		if repo.RemoteURL(ctx, repo.Origin()) != "" || opensPulls {
+			_, err := p.Forge(ctx, repo)
+			e.token(cmp.Or(name, "this repository"), err, opensPulls)
 		}
 		locks, _ := repo.Store.Locks()
 		for _, lock := range locks {
@@ -186,8 +187,7 @@ func (e *examination) repos(ctx context.Context, p *project.Project, n needs) {
 	}
 }
 
-func (e *examination) token(ctx context.Context, repo, address string, needed bool) {
-	_, err := prs.Open(ctx, address, prs.Settings{})
+func (e *examination) token(repo string, err error, needed bool) {
 	switch {
 	case err == nil:
 		e.add("token", OK, "there is one for pull requests in "+repo+"; it was not tried", "")
@@ -195,7 +195,7 @@ func (e *examination) token(ctx context.Context, repo, address string, needed bo
 		cause, fix, _ := strings.Cut(err.Error(), ": ")
 		e.add("token", levelIf(needed), fmt.Sprintf("%s, which pull requests in %s need", cause, repo), fix)
 	case needed:
-		e.add("token", Advice, fmt.Sprintf("Bloom cannot open pull requests in %s: %v", repo, err), "open them yourself, or use merge_into in place of open_pr")
+		e.add("token", Advice, fmt.Sprintf("Bloom cannot open pull requests in %s: %v", repo, err), "set forge.kind, open them yourself, or use merge_into in place of open_pr")
 	}
 }
 
