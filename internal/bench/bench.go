@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -73,48 +75,58 @@ func chainOf(tasks int, instructions string) string {
 	return plan.String()
 }
 
-// sample is one process from start to exit.
-type sample struct{ time, memory figure }
-
-func (b *bench) once(dir string, argv ...string) sample {
+// once times one process from start to exit.
+func (b *bench) once(dir string, argv ...string) figure {
 	cmd := b.command(dir, argv...)
 	began := time.Now()
 	if err := cmd.Run(); err != nil {
 		panic(fmt.Sprintf("%v in %s: %v", argv, dir, err))
 	}
-	return sampleOf(cmd, time.Since(began))
+	return figure{float64(time.Since(began)) / float64(time.Millisecond), "ms"}
 }
 
-func sampleOf(cmd *exec.Cmd, took time.Duration) sample {
+// peakFlag makes this program run a command and print its peak memory. The
+// kernel starts a child's count at its parent's size, so the parent must be small.
+const peakFlag = "-peak"
+
+func (b *bench) peak(dir string, argv ...string) figure {
+	self, err := os.Executable()
+	check(err)
+	mebibytes, err := strconv.ParseFloat(b.output(dir, append([]string{self, peakFlag}, argv...)...), 64)
+	check(err)
+	return figure{mebibytes, "MiB"}
+}
+
+func printPeak(argv []string) {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	check(cmd.Run())
 	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	if runtime.GOOS == "darwin" {
 		peak /= 1024
 	}
-	return sample{figure{float64(took) / float64(time.Millisecond), "ms"}, figure{peak, "MiB"}}
+	fmt.Println(peak)
 }
 
 // race runs the contestants in turn, round after round, so that all meet the same noise. It returns their medians.
-func race(rounds int, contestants ...func(round int) sample) []sample {
-	times, memories := make([][]float64, len(contestants)), make([][]float64, len(contestants))
+func race(rounds int, contestants ...func(round int) figure) []figure {
+	results := make([][]figure, len(contestants))
 	for round := range rounds {
 		for i, run := range contestants {
-			s := run(round)
-			times[i], memories[i] = append(times[i], s.time.value), append(memories[i], s.memory.value)
+			results[i] = append(results[i], run(round))
 		}
 	}
-	medians := make([]sample, len(contestants))
-	for i := range medians {
-		slices.Sort(times[i])
-		slices.Sort(memories[i])
-		medians[i] = sample{figure{times[i][rounds/2], "ms"}, figure{memories[i][rounds/2], "MiB"}}
+	medians := make([]figure, len(contestants))
+	for i, figures := range results {
+		slices.SortFunc(figures, func(a, b figure) int { return cmp.Compare(a.value, b.value) })
+		medians[i] = figures[rounds/2]
 	}
 	return medians
 }
 
 // updateRef is the yardstick: one `git update-ref` that moves a ref.
-func (b *bench) updateRef(dir string) func(int) sample {
+func (b *bench) updateRef(dir string) func(int) figure {
 	commits := []string{b.output(dir, "git", "rev-parse", "HEAD"), b.output(dir, "git", "commit-tree", "-m", "Other", "HEAD^{tree}")}
-	return func(round int) sample {
+	return func(round int) figure {
 		return b.once(dir, "git", "update-ref", "refs/bench/yardstick", commits[round%2])
 	}
 }

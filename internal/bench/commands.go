@@ -28,8 +28,8 @@ func commands(b *bench) {
 	b.age(aged)
 	b.crowd(crowded)
 	for _, argv := range [][]string{{"show", "t5"}, {"next"}, {"note", "t6", "A note"}, {"done", "t0"}} {
-		in := func(dir string) func(int) sample {
-			return func(int) sample {
+		in := func(dir string) func(int) figure {
+			return func(int) figure {
 				if argv[0] == "done" {
 					defer b.output(dir, b.bloom, "todo", "t0")
 				}
@@ -38,10 +38,10 @@ func commands(b *bench) {
 		}
 		m := race(commandRounds, b.updateRef(large), in(small), in(large), in(aged), in(crowded))
 		work := "`" + argv[0] + "` at 10,000 tasks"
-		compare(work, m[2].time, "`git update-ref`", m[0].time, 10)
-		compare(work, m[2].time, "at 10 tasks", m[1].time, 2)
-		compare(work+", after 100,000 operations", m[3].time, "fresh", m[2].time, 2)
-		compare(work+", among 500,000 objects", m[4].time, "fresh", m[2].time, 2)
+		compare(work, m[2], "`git update-ref`", m[0], 10)
+		compare(work, m[2], "at 10 tasks", m[1], 2)
+		compare(work+", after 100,000 operations", m[3], "fresh", m[2], 2)
+		compare(work+", among 500,000 objects", m[4], "fresh", m[2], 2)
 	}
 }
 
@@ -82,22 +82,22 @@ func hook(b *bench) {
 	write(dir, "src/new.txt", "Nothing of Bloom's.\n")
 	b.output(dir, "git", "add", "src/new.txt")
 	// The yardstick runs where no reference-transaction hook slows it.
-	m := race(commandRounds, b.updateRef(b.repo("tasks: []", 0)), func(int) sample { return b.once(dir, filepath.Join(dir, ".git/hooks/pre-commit")) })
-	compare("the pre-commit hook, with nothing of Bloom's staged", m[1].time, "`git update-ref`", m[0].time, 5)
+	m := race(commandRounds, b.updateRef(b.repo("tasks: []", 0)), func(int) figure { return b.once(dir, filepath.Join(dir, ".git/hooks/pre-commit")) })
+	compare("the pre-commit hook, with nothing of Bloom's staged", m[1], "`git update-ref`", m[0], 5)
 }
 
 // scale measures how reading a plan grows with it. No round finds a cache.
 func scale(b *bench) {
 	small, large := b.repo(chainOf(manyTasks, "Do the work."), 0), b.repo(chainOf(10*manyTasks, "Do the work."), 0)
 	for _, name := range []string{"validate", "apply"} {
-		in := func(dir string) func(int) sample {
-			return func(int) sample {
+		in := func(dir string, measure func(string, ...string) figure) func(int) figure {
+			return func(int) figure {
 				b.output(dir, "sh", "-c", "rm -rf .git/bloom .git/refs/bloom; git prune")
-				return b.once(dir, b.bloom, name)
+				return measure(dir, b.bloom, name)
 			}
 		}
-		m := race(5, in(small), in(large))
-		compare("`"+name+"` at 100,000 tasks", m[1].time, "at 10,000", m[0].time, 12)
-		compare("`"+name+"` at 100,000 tasks, memory", m[1].memory, "at 10,000", m[0].memory, 12)
+		m := race(5, in(small, b.once), in(large, b.once), in(small, b.peak), in(large, b.peak))
+		compare("`"+name+"` at 100,000 tasks", m[1], "at 10,000", m[0], 12)
+		compare("`"+name+"` at 100,000 tasks, memory", m[3], "at 10,000", m[2], 12)
 	}
 }

@@ -8,14 +8,16 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"os"
 	"regexp"
 	"runtime"
 )
 
 func main() {
-	log.SetFlags(0)
+	if len(os.Args) > 2 && os.Args[1] == peakFlag {
+		printPeak(os.Args[2:])
+		return
+	}
 	pattern := regexp.MustCompile(append(os.Args[1:], "")[0])
 	dir, err := os.MkdirTemp("", "bloom-bench-")
 	check(err)

@@ -26,9 +26,9 @@ land() {
 
 func (b *bench) contest(work string, rounds int, plan, script string, jobs int) {
 	m := race(rounds,
-		func(int) sample { return b.once(b.repo(plan, 500), "sh", "-c", plainScript+script) },
-		func(int) sample { return b.once(b.repo(plan, 500), b.bloom, "run", "--jobs", fmt.Sprint(jobs)) })
-	compare(work, m[1].time, "a plain script", m[0].time, 1)
+		func(int) figure { return b.once(b.repo(plan, 500), "sh", "-c", plainScript+script) },
+		func(int) figure { return b.once(b.repo(plan, 500), b.bloom, "run", "--jobs", fmt.Sprint(jobs)) })
+	compare(work, m[1], "a plain script", m[0], 1)
 }
 
 func chain(b *bench) {
@@ -53,10 +53,10 @@ func parallel(b *bench) {
 func memory(b *bench) {
 	dir := b.applied(manyTasks)
 	for _, name := range []string{"next", "list"} {
-		bound("`"+name+"` at 10,000 tasks, memory", b.once(dir, b.bloom, name).memory, 50)
+		bound("`"+name+"` at 10,000 tasks, memory", b.peak(dir, b.bloom, name), 50)
 	}
 	dir = b.repo(independent(20, "yes 'A line of about the length that a compiler or a test runner prints.' | head -c 50000000"), 0)
-	bound("`run`: 20 agents print 1 GB, memory", b.once(dir, b.bloom, "run", "--jobs", "20").memory, 100)
+	bound("`run`: 20 agents print 1 GB, memory", b.peak(dir, b.bloom, "run", "--jobs", "20"), 100)
 }
 
 // idle counts the start-up too, and every git process.
