@@ -110,7 +110,6 @@ func (a *attempt) finished(sealed *parcel, unrecorded error) {
 		a.enqueue(sealed)
 		return
 	}
-	a.link.urgent = true
 	if unrecorded != nil { // Trying again would run the agent only to lose track of it again.
 		a.agentHold = hold{kind: broken, reason: unrecorded.Error()}
 	}

@@ -23,8 +23,6 @@ const (
 type link struct {
 	fetched, next time.Time
 	interval      time.Duration
-	// urgent says that something queued should not wait for the next heartbeat.
-	urgent bool
 	// failure is why the remote cannot be reached, and lost since when.
 	failure error
 	lost    time.Time
@@ -93,7 +91,9 @@ func (r *runner) pull(ctx context.Context) error {
 		return err
 	}
 	if after, err := p.Store().Read(gitstate.State); err != nil || after.Commit() != before.Commit() {
-		l.interval, l.urgent = 0, true
+		if l.interval = 0; r.working() { // Its own pushes keep a busy runner nearly up to date.
+			l.interval = glance
+		}
 	}
 	if !wasDown {
 		l.lost = time.Time{} // Only now has it worked twice running.
@@ -141,8 +141,7 @@ func (r *runner) fetchBranches(ctx context.Context) error {
 // push sends what others are waiting for. The rest rides with the next claim, landing or heartbeat.
 func (r *runner) push(ctx context.Context, _ *situation, _ *agenda) (bool, error) {
 	queued, err := r.project.Store().Queued()
-	urgent := r.link.urgent || slices.ContainsFunc(queued, func(entry gitstate.Entry) bool { return !ledger.CanWait(entry.Kind) })
-	if r.link.urgent = false; err != nil || len(queued) == 0 || !urgent {
+	if err != nil || !slices.ContainsFunc(queued, func(entry gitstate.Entry) bool { return !ledger.CanWait(entry.Kind) }) {
 		return false, err
 	}
 	return true, r.project.Store().Sync(ctx)

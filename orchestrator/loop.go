@@ -175,7 +175,6 @@ func (r *runner) keepBooks(ctx context.Context, s *situation, a *agenda) (bool, 
 
 // record applies operations in this clone, to be sent with the next push. It reports whether they changed anything.
 func (r *runner) record(ctx context.Context, ops ...gitstate.Op) (bool, error) {
-	r.link.urgent = true
 	return r.changes(func() error { return r.project.Store().Do(ctx, ops...) })
 }
 

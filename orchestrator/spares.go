@@ -12,10 +12,14 @@ import (
 	"github.com/bloom/action/internal/project"
 )
 
+// maxSpares is enough for tasks that follow each other. More would only have to be removed at the end.
+const maxSpares = 4
+
 // spares keeps the worktrees of finished tasks for the next ones. Changing the
 // files that differ is far quicker than writing and deleting them all.
 type spares struct {
-	owner string
+	owner    string
+	removals sync.WaitGroup
 
 	mu    sync.Mutex
 	count int
@@ -66,19 +70,27 @@ func (s *spares) give(ctx context.Context, repo *project.Repo, tree *git.Worktre
 	if s.idle == nil {
 		s.idle = map[*project.Repo][]*git.Worktree{}
 	}
-	s.idle[repo] = append(s.idle[repo], tree)
+	if len(s.idle[repo]) < maxSpares {
+		s.idle[repo] = append(s.idle[repo], tree)
+	} else {
+		s.discard(context.WithoutCancel(ctx), repo, tree)
+	}
 	return nil
 }
 
-// clear removes the worktrees that are left. What it cannot, `bloom gc` does later.
+// discard removes a worktree in the background. What it cannot, `bloom gc` does later.
+func (s *spares) discard(ctx context.Context, repo *project.Repo, tree *git.Worktree) {
+	s.removals.Go(func() { _ = repo.RemoveWorktree(ctx, tree.Top) })
+}
+
+// clear removes the worktrees that are left.
 func (s *spares) clear(ctx context.Context) {
-	var removals sync.WaitGroup
 	for repo, trees := range s.idle {
 		for _, tree := range trees {
-			removals.Go(func() { _ = repo.RemoveWorktree(ctx, tree.Top) })
+			s.discard(ctx, repo, tree)
 		}
 	}
-	removals.Wait()
+	s.removals.Wait()
 	for repo := range s.idle {
 		_ = os.Remove(filepath.Dir(s.path(repo)))
 	}

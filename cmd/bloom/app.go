@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -98,6 +100,29 @@ func printJSON[T any](a *app, value T) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+// printJSONList is [printJSON] for a list that may be long: it holds one item's text at a time.
+func printJSONList[T any](a *app, items []T) error {
+	if len(items) == 0 {
+		return printJSON(a, []T{})
+	}
+	out := bufio.NewWriter(a.stdout)
+	var item bytes.Buffer
+	encoder := json.NewEncoder(&item)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("  ", "  ")
+	separator := "["
+	for i := range items {
+		item.Reset()
+		if err := encoder.Encode(&items[i]); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s\n  %s", separator, bytes.TrimSpace(item.Bytes()))
+		separator = ","
+	}
+	fmt.Fprint(out, "\n]\n")
+	return out.Flush()
 }
 
 // table prints rows in aligned columns, each cell on one line.

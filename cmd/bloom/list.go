@@ -33,7 +33,7 @@ func (c *listCmd) Run(ctx context.Context, a *app) error {
 
 func (a *app) printTasks(tasks []ledger.TaskView, ifNone string) error {
 	if a.JSON {
-		return printJSON(a, tasks)
+		return printJSONList(a, tasks)
 	}
 	if len(tasks) == 0 {
 		fmt.Fprintln(a.stderr, ifNone)

@@ -52,8 +52,8 @@ func parallel(b *bench) {
 
 func memory(b *bench) {
 	dir := b.applied(manyTasks)
-	for _, name := range []string{"next", "list"} {
-		bound("`"+name+"` at 10,000 tasks, memory", b.peak(dir, b.bloom, name), 50)
+	for _, name := range []string{"next", "list", "list --json"} {
+		bound("`"+name+"` at 10,000 tasks, memory", b.peak(dir, append([]string{b.bloom}, strings.Fields(name)...)...), 50)
 	}
 	dir = b.repo(independent(20, "yes 'A line of about the length that a compiler or a test runner prints.' | head -c 50000000"), 0)
 	bound("`run`: 20 agents print 1 GB, memory", b.peak(dir, b.bloom, "run", "--jobs", "20"), 100)

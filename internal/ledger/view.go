@@ -60,6 +60,9 @@ func (b *Board) View(i int) (TaskView, error) {
 // Views returns, in file order, the tasks that have one of the statuses, or all of them.
 func (b *Board) Views(statuses ...plan.Status) ([]TaskView, error) {
 	views := []TaskView{}
+	if len(statuses) == 0 {
+		views = slices.Grow(views, b.Len())
+	}
 	for i := range b.Len() {
 		if len(statuses) > 0 && !slices.Contains(statuses, b.Status(i)) {
 			continue
