@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
 )
 
 // exitCode ends a command that has already said all there is to say.
@@ -28,9 +29,16 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 type usageError struct{ error }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // Listening for it would undo nohup.
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	err := a.execute(ctx, os.Args[1:])
+	if _, said := errors.AsType[exitCode](err); err != nil && !said && ctx.Err() != nil {
+		err = a.interrupted(ctx, err)
+	}
 	stop()
 	os.Exit(a.conclude(err))
 }
@@ -52,6 +60,15 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	return parsed.Run(a)
+}
+
+// interrupted ends a command that a signal has cut short. Only an error of another cause is worth showing.
+func (a *app) interrupted(ctx context.Context, err error) error {
+	if !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
+		a.warn(err.Error())
+	}
+	fmt.Fprintln(a.stderr, "Interrupted")
+	return exitCode(exitInterrupted)
 }
 
 // conclude is the one place where an error becomes a message and an exit code.

@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bloom/action/internal/project"
@@ -104,10 +107,12 @@ func (a *app) offerToApply(ctx context.Context) error {
 
 // eventPrinter shows progress: on stderr for people, or with --json on stdout, one event a line.
 func (a *app) eventPrinter(verbose bool) func(orchestrator.Event) {
+	// A reader that has gone must not kill the run, and leave its agents unmetered.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if a.JSON {
 		encoder := json.NewEncoder(a.stdout)
 		encoder.SetEscapeHTML(false)
-		return func(event orchestrator.Event) { _ = encoder.Encode(event) } // A reader that has gone must not stop the run.
+		return func(event orchestrator.Event) { _ = encoder.Encode(event) }
 	}
 	lines := console.New(a.stderr)
 	lines.Verbose = verbose
@@ -119,7 +124,10 @@ func (a *app) finishRun(report *orchestrator.Report, err error) error {
 	if report == nil {
 		return err
 	}
-	if err = cmp.Or(err, a.printReport(report)); err != nil || report.ExitCode() == 0 {
+	if printErr := a.printReport(report); !errors.Is(printErr, syscall.EPIPE) {
+		err = cmp.Or(err, printErr)
+	}
+	if err != nil || report.ExitCode() == 0 {
 		return err
 	}
 	return exitCode(report.ExitCode())
