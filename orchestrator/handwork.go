@@ -167,23 +167,11 @@ func namedTasks(board *ledger.Board, value string) (tasks []int) {
 
 // agentCommits returns the commits in span that Bloom landed. An agent must not finish other tasks by naming them.
 func (r *runner) agentCommits(ctx context.Context, repo *project.Repo, span []string) (map[git.Hash]bool, error) {
-	landings, err := repo.Trailers(ctx, project.TaskTrailer, span...)
+	commits, err := landedCommits(ctx, repo, span)
 	if err != nil {
 		return nil, err
 	}
-	commits := map[git.Hash]bool{}
-	add := func(tip, base git.Hash) error {
-		found, err := repo.Commits(ctx, string(tip), "^"+string(base))
-		for _, commit := range found {
-			commits[commit] = true
-		}
-		return err
-	}
-	for _, landed := range landings {
-		if err := add(landed.Commit, landed.Commit+"^"); err != nil {
-			return nil, err
-		}
-	}
+	add := func(tip, base git.Hash) error { return addCommits(ctx, repo, commits, tip, base) }
 	// Work that stayed on its branch, or went by pull request, has no merge commit of Bloom's.
 	board, err := r.project.Board(ctx)
 	for i := 0; err == nil && i < board.Len(); i++ {
@@ -197,4 +185,24 @@ func (r *runner) agentCommits(ctx context.Context, repo *project.Repo, span []st
 		}
 	}
 	return commits, err
+}
+
+// landedCommits returns the commits in span that have Bloom's trailer, and those that they merged.
+func landedCommits(ctx context.Context, repo *project.Repo, span []string) (map[git.Hash]bool, error) {
+	landings, err := repo.Trailers(ctx, project.TaskTrailer, span...)
+	commits := map[git.Hash]bool{}
+	for _, landed := range landings {
+		if err == nil {
+			err = addCommits(ctx, repo, commits, landed.Commit, landed.Commit+"^")
+		}
+	}
+	return commits, err
+}
+
+func addCommits(ctx context.Context, repo *project.Repo, commits map[git.Hash]bool, tip, base git.Hash) error {
+	found, err := repo.Commits(ctx, string(tip), "^"+string(base))
+	for _, commit := range found {
+		commits[commit] = true
+	}
+	return err
 }

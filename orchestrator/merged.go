@@ -21,6 +21,7 @@ func (r *runner) mergedBranches(ctx context.Context, board *ledger.Board, to des
 		return nil, err
 	}
 	var trunk []git.Hash
+	var landed map[git.Hash]bool
 	for _, h := range heads {
 		if !slices.Contains(arrived, h.commit) {
 			continue
@@ -29,6 +30,13 @@ func (r *runner) mergedBranches(ctx context.Context, board *ledger.Board, to des
 			if trunk, err = to.repo.Commits(ctx, append([]string{"--first-parent"}, span...)...); err != nil {
 				return nil, err
 			}
+			if landed, err = landedCommits(ctx, to.repo, append([]string{"--merges"}, span...)); err != nil {
+				return nil, err
+			}
+		}
+		// What came with another task's landing is no person's doing.
+		if landed[h.commit] && !h.sealed {
+			continue
 		}
 		// A branch that was only made from the target, or brought up to it, has no work of its own.
 		if h.sealed || !slices.Contains(trunk, h.commit) || to.repo.CommittedOn(ctx, h.branch) {

@@ -76,6 +76,9 @@ func (p *Progress) moveTo(now time.Time, status plan.Status, reason string) {
 	}
 	if p.Status == plan.Done {
 		// The task starts over. What it cost, and what was said about it, stays.
+		if p.Commit != "" { // Its old work is merged, and must not pass for a person's.
+			p.Counted = union(slices.Clip(p.Counted), []gitstate.Hash{p.Commit})
+		}
 		*p = Progress{ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History, Counted: p.Counted}
 	}
 	if p.Status == plan.Blocked {
