@@ -96,7 +96,7 @@ func NewUser(t testing.TB) *User {
 	u.Install(Binary(t))
 	// Links, not /usr/bin itself: an agent CLI installed there must never be the one that runs.
 	for _, name := range strings.Fields("node git sh bash env cat cp mv rm ls mkdir touch chmod echo printf test true false sleep " +
-		"head tail wc tr cut sort grep sed find xargs dirname basename readlink uname id date tee mktemp which ldd") {
+		"head tail wc tr cut sort uniq grep sed find xargs dirname basename readlink uname id date tee mktemp which ldd") {
 		path, err := exec.LookPath(name)
 		if err != nil {
 			t.Fatal(err)

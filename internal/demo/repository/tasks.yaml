@@ -20,7 +20,7 @@ tasks:
     scope: [bin/commonest]
     instructions: |
       cat > bin/commonest <<'SCRIPT'
-      sh bin/words "$1" | sort | uniq -c | sort -k1,1nr -k2 | awk 'NR <= 3 { print "- " $2 " (" $1 " times)" }'
+      sh bin/words "$1" | sort | uniq -c | sort -k1,1nr -k2 | head -n 3 | while read -r n word; do echo "- $word ($n times)"; done
       SCRIPT
     verify: ["sh bin/commonest story.txt | grep -q '^- the '"]
 
@@ -30,7 +30,7 @@ tasks:
     scope: [bin/longest]
     instructions: |
       cat > bin/longest <<'SCRIPT'
-      sh bin/words "$1" | sort -u | awk '{ print length, $0 }' | sort -k1,1nr -k2 | awk 'NR <= 3 { print "- " $2 }'
+      sh bin/words "$1" | sort -u | while read -r word; do echo "${#word} $word"; done | sort -k1,1nr -k2 | head -n 3 | sed 's/^[0-9]*/-/'
       SCRIPT
     verify: ["sh bin/longest story.txt | grep -q gardener"]
 
