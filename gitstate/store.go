@@ -69,6 +69,8 @@ type Options struct {
 	Operations []Op
 	// OnRefused is told of each queued operation that no longer applied.
 	OnRefused func(Entry)
+	// OnWorkRefused is told of saved work that the remote will not take, and that stays in this clone.
+	OnWorkRefused func(name string, err error)
 }
 
 // Store reads and changes the Bloom refs of one repository. It is safe for concurrent use.
@@ -80,8 +82,10 @@ type Store struct {
 
 	localPrefix, remotePrefix string
 
-	mu        sync.Mutex
-	tracked   []string
+	mu      sync.Mutex
+	tracked []string
+	// withheld has the work refs' values that the remote has refused.
+	withheld  []Hash
 	heartbeat *Heartbeat
 	lastBeat  time.Time
 }

@@ -160,6 +160,7 @@ func (s *Store) publish(ctx context.Context, ops []pending, plan refPlan, restor
 			races++
 		case failures+1 < pushTries:
 			failures++
+		case errors.Is(pushErr, git.ErrRefused) && s.withholdRefusedWork(ctx, out.updates):
 		default:
 			return s.explainPush(pushErr)
 		}
@@ -170,7 +171,8 @@ func (s *Store) explainPush(err error) error {
 	if !errors.Is(err, git.ErrRefused) {
 		return fmt.Errorf("%w %s: %w", ErrUnreachable, s.options.Remote, err)
 	}
-	if strings.Contains(err.Error(), customPrefix) {
+	// A host that has taken such refs before has another reason.
+	if taken, _ := s.db.Ref(fetchedPrefix + string(State)); taken == "" && strings.Contains(err.Error(), customPrefix) {
 		return fmt.Errorf("%w\nIf the host takes only branches and tags, set `refs: branches` in bloom.config.yaml", err)
 	}
 	return err

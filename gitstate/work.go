@@ -2,6 +2,7 @@ package gitstate
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -78,10 +79,37 @@ func (s *Store) dropWork(work map[string]Hash) ([]git.RefUpdate, error) {
 // addWork sends the queued work refs. With a remote, a clone holds one only until it is accepted.
 func (s *Store) addWork(out *outgoing) error {
 	queued, err := s.db.Refs(s.localPrefix + workDir)
+	s.mu.Lock()
+	withheld := s.withheld
+	s.mu.Unlock()
 	for ref, hash := range queued {
-		if err == nil {
+		if err == nil && !slices.Contains(withheld, hash) {
 			err = s.add(out, strings.TrimPrefix(ref, s.localPrefix), hash)
 		}
 	}
 	return err
+}
+
+// withholdRefusedWork sends the work refs of a refused push one by one, and reports whether any was
+// at fault. A file that is too large for the host must not keep all else from being pushed.
+func (s *Store) withholdRefusedWork(ctx context.Context, refused []git.RefUpdate) (found bool) {
+	for _, u := range refused {
+		name, isWork := strings.CutPrefix(u.Name, fetchedPrefix+workDir)
+		if !isWork || u.New == "" {
+			continue
+		}
+		alone := []git.RefUpdate{u}
+		switch err := s.db.Push(ctx, s.options.Remote, s.asOnRemote(alone)); {
+		case err == nil:
+			_, _ = s.integrate(ctx, alone, intent{}) // If this fails, the next fetch shows it.
+		case errors.Is(err, git.ErrRefused):
+			s.mu.Lock()
+			s.withheld, found = append(s.withheld, u.New), true
+			s.mu.Unlock()
+			if s.options.OnWorkRefused != nil {
+				s.options.OnWorkRefused(name, err)
+			}
+		}
+	}
+	return found
 }

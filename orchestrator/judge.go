@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/plan"
@@ -127,6 +128,7 @@ func (a *attempt) finishStep(ctx context.Context, p *ledger.Progress, current st
 	if err != nil {
 		return false, err
 	}
+	op.Commit = commit
 	if err := a.save(ctx, commit, a.spend(), op); err != nil {
 		return false, err
 	}
@@ -137,4 +139,19 @@ func (a *attempt) finishStep(ctx context.Context, p *ledger.Progress, current st
 		a.tell(Event{Type: StepsAllCompleted})
 	}
 	return op.Last, nil
+}
+
+// reopenLostSteps has those steps done again whose work never left the clone that did them.
+func (a *attempt) reopenLostSteps(ctx context.Context, p *ledger.Progress) error {
+	var ops []gitstate.Op
+	for _, step := range a.task.Steps {
+		if commit := p.Steps[step.ID].Commit; commit != "" && p.WorkClone != a.clone && !a.repo.Has(ctx, commit) {
+			a.inform(a.task.ID, "the work of step "+step.ID+" was never pushed, so it is done again")
+			ops = append(ops, &ledger.SetStep{Holder: a.holder, Step: step.ID, Status: plan.StepPending})
+		}
+	}
+	if len(ops) == 0 {
+		return nil
+	}
+	return a.save(ctx, "", ops...)
 }

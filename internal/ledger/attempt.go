@@ -98,8 +98,9 @@ func (o *Report) Apply(tx *gitstate.Tx) error {
 // FinishStep marks steps done. It is written together with their work.
 type FinishStep struct {
 	Holder
-	Steps []string `json:"steps"`
-	Last  bool     `json:"last,omitempty"`
+	Steps  []string      `json:"steps"`
+	Last   bool          `json:"last,omitempty"`
+	Commit gitstate.Hash `json:"commit,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -113,6 +114,7 @@ func (o *FinishStep) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		for _, id := range o.Steps {
 			p.setStep(tx.Time, id, plan.StepDone)
+			p.editStep(id, func(step *StepProgress) { step.Commit = o.Commit })
 		}
 		// After the last step the report stands, so that a crash here does not run the agent again.
 		p.Reported = o.Last

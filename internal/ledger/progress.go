@@ -99,6 +99,8 @@ type StepProgress struct {
 	Reported    bool      `json:"reported,omitempty"`
 	StartedAt   time.Time `json:"started_at,omitzero"`
 	CompletedAt time.Time `json:"completed_at,omitzero"`
+	// Commit is the work with which an agent finished the step.
+	Commit gitstate.Hash `json:"commit,omitempty"`
 }
 
 // Session is a conversation that an agent's CLI may be able to resume.

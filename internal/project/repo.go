@@ -41,7 +41,7 @@ func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *Repo {
 	repo.Env, repo.Attended = w.options.GitEnv, w.options.Attended
 	return &Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitstate.Disk(repo), gitstate.Options{
 		Remote: remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
-		Actor: w.actor(), Operations: operations(), OnRefused: w.noteRefused,
+		Actor: w.actor(), Operations: operations(), OnRefused: w.noteRefused, OnWorkRefused: w.noteRefusedWork,
 	})}
 }
 

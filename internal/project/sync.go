@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"time"
 
@@ -138,4 +139,8 @@ func (w *Workspace) noteRefused(entry gitstate.Entry) {
 	w.refused = append(w.refused, entry)
 	w.mu.Unlock()
 	w.Warnf("a queued change no longer applies: %s (%s); `bloom log` keeps it", entry.Summary, entry.Refused)
+}
+
+func (w *Workspace) noteRefusedWork(name string, err error) {
+	w.Warnf("the work of %s stays in this clone alone: %s", path.Dir(name), w.Redact(err.Error()))
 }
