@@ -34,7 +34,7 @@ type bench struct {
 
 // setUp readies the worktree: the work so far or else the base, with everything that it must contain merged in.
 func (a *attempt) setUp(ctx context.Context, p *ledger.Progress) error {
-	if checkout := a.repo.CheckoutOf(a.branch); checkout != nil && !a.repo.Owns(checkout.Path) {
+	if checkout := inUsersCheckout(a.repo, a.branch); checkout != nil {
 		return hopeless("its branch %s is checked out in %s; switch to another there, then run `%s`", a.branch, checkout.Path, command("reset", a.task.ID))
 	}
 	for _, earlier := range p.History {
@@ -51,6 +51,9 @@ func (a *attempt) setUp(ctx context.Context, p *ledger.Progress) error {
 	}
 	a.required = slices.Concat(a.inherited, p.MustContain)
 	if err := a.checkOut(ctx, p); err != nil {
+		return err
+	}
+	if err := a.reopenLostSteps(ctx, p); err != nil {
 		return err
 	}
 	conflicting, err := a.mergeClean(ctx)
@@ -200,6 +203,10 @@ func (a *attempt) freeBranch(ctx context.Context) error {
 	checkout := a.repo.CheckoutOf(a.branch)
 	if checkout == nil {
 		return nil
+	}
+	if !a.repo.Owns(checkout.Path) && a.repo.LeftBehind(checkout) {
+		a.inform(a.task.ID, "goes on from its branch, since the repository has moved; its old worktree stays in "+checkout.Path)
+		return a.repo.ForgetWorktree(ctx, checkout.Path)
 	}
 	tree := a.repo.FindWorktree(checkout.Path)
 	if tree == nil {

@@ -171,6 +171,9 @@ func (d *delivery) sealByHand(ctx context.Context, p *parcel) error {
 	if commit == "" {
 		return hopeless("there is no branch %s to land", p.branch)
 	}
+	if err := d.checkUnsealed(ctx, p, commit); err != nil {
+		return err
+	}
 	if err := d.saveWork(ctx, p.route, p.holder.Key, commit, &ledger.Seal{Holder: p.holder, Commit: commit}); err != nil {
 		return err
 	}
@@ -282,7 +285,7 @@ func (d *delivery) reject(ctx context.Context, p *parcel, v *verdict, mustContai
 	if d.settle(p); gitstate.IsRefusal(err) {
 		return nil
 	}
-	return cmp.Or(err, d.ended(p.holder.Key, p.task, op, p.progress.Attempts))
+	return cmp.Or(err, d.ended(p.holder.Key, p.task, op, max(1, p.progress.Attempts)))
 }
 
 // giveUp parks what is left, once it is certain that it has not landed.

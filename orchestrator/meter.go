@@ -130,6 +130,10 @@ func (a *attempt) keepMetering(ctx context.Context) (stop func()) {
 			case <-a.meter.news:
 			}
 			a.recordSpend(ctx)
+			// The loop would see this too, but may be waiting for a remote that does not answer.
+			if a.meter.budgeted {
+				a.haltIfSpent(ctx)
+			}
 		}
 	}()
 	return func() {
@@ -143,6 +147,20 @@ func (a *attempt) recordSpend(ctx context.Context) {
 	a.saving.Lock()
 	defer a.saving.Unlock()
 	_ = a.project.Store().Do(ctx, a.spend())
+}
+
+func (a *attempt) haltIfSpent(ctx context.Context) {
+	board, err := a.project.Board(ctx)
+	if err != nil {
+		return
+	}
+	i, found := board.Find(a.task.ID)
+	spending, spendingErr := board.Spending()
+	if p, err := a.progress(); found && err == nil && spendingErr == nil {
+		if reason := spentBudget(board, spending, i, p); reason != "" {
+			a.halt(reason)
+		}
+	}
 }
 
 // shareProgress saves the files as they are, so that another machine could go on from them.

@@ -53,7 +53,7 @@ func targetOf(planID string, t *plan.Task, main string) string {
 }
 
 func inUsersCheckout(repo *project.Repo, branch string) *git.Checkout {
-	if checkout := repo.CheckoutOf(branch); checkout != nil && !repo.Owns(checkout.Path) {
+	if checkout := repo.CheckoutOf(branch); checkout != nil && !repo.Owns(checkout.Path) && !repo.LeftBehind(checkout) {
 		return checkout
 	}
 	return nil

@@ -128,10 +128,13 @@ func (a *attempt) checkNoCopies(ctx context.Context, commit git.Hash) error {
 
 // commitProgress commits unfinished work. It returns "" with any error.
 func (a *attempt) commitProgress(ctx context.Context, message string) (git.Hash, error) {
-	if a.tree.Merging() || a.tree.Rebasing() { // Committing would pass the markers off as a resolution.
-		return a.repo.Ref(git.Heads + a.branch)
+	var commit git.Hash
+	var err error
+	if !a.tree.Merging() && !a.tree.Rebasing() { // Committing would pass the markers off as a resolution.
+		commit, err = a.commitAll(ctx, subject(message))
+	} else if commit, err = a.repo.Ref(git.Heads + a.branch); err == nil {
+		err = a.checkNoCopies(ctx, commit)
 	}
-	commit, err := a.commitAll(ctx, subject(message))
 	if err != nil {
 		return "", err
 	}

@@ -166,7 +166,9 @@ func (a *attempt) begin(ctx context.Context, t *turn) error {
 	var head gitstate.Hash
 	earlier, err := a.repo.Store.Work(a.holder.WorkPrefix())
 	if err == nil && len(earlier) > 0 && !a.begun {
-		head, err = a.tree.Head(ctx)
+		if head, err = a.tree.Head(ctx); err == nil {
+			err = a.checkNoCopies(ctx, head)
+		}
 	}
 	if err == nil {
 		err = a.save(ctx, head, ops...)

@@ -80,7 +80,14 @@ func (r *Repo) branchOf(gitDir string) string {
 // RemoteHead is the default branch of a remote as this clone last heard, or "".
 func (r *Repo) RemoteHead(remote string) string {
 	prefix := "refs/remotes/" + remote + "/"
-	return strings.TrimPrefix(r.symbolicRef(r.CommonDir, prefix+"HEAD"), prefix)
+	head := r.symbolicRef(r.CommonDir, prefix+"HEAD")
+	if head == "" {
+		return ""
+	}
+	if tip, _ := r.Ref(head); tip == "" { // Git leaves it dangling when the remote renames the branch.
+		return ""
+	}
+	return strings.TrimPrefix(head, prefix)
 }
 
 // AskRemoteHead asks a remote for its default branch. It returns "" if there is no answer.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -94,13 +95,27 @@ func (r *Repo) forget(path string) {
 	}
 }
 
-// RemoveWorktree deletes the worktree at path, whatever it holds.
-func (r *Repo) RemoveWorktree(ctx context.Context, path string) error {
-	err := r.administer(ctx, func() error {
+// ForgetWorktree drops git's record of the worktree at path, and leaves its files.
+func (r *Repo) ForgetWorktree(ctx context.Context, path string) error {
+	return r.administer(ctx, func() error {
 		r.forget(path)
 		return nil
 	})
-	return errors.Join(err, os.RemoveAll(path))
+}
+
+// RemoveWorktree deletes the worktree at path, whatever it holds.
+func (r *Repo) RemoveWorktree(ctx context.Context, path string) error {
+	forgetErr, err := r.ForgetWorktree(ctx, path), os.RemoveAll(path)
+	if errors.Is(err, fs.ErrPermission) { // Go and Bazel leave folders that are read-only.
+		_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = os.Chmod(name, 0o700)
+			}
+			return nil
+		})
+		err = os.RemoveAll(path)
+	}
+	return errors.Join(forgetErr, err)
 }
 
 // Move renames the worktree's folder. Unlike `git worktree move`, it starts no

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/config"
+	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/shellquote"
 	"github.com/bloom/action/internal/slug"
@@ -37,6 +38,11 @@ func (r *Repo) SparesDir() string { return filepath.Join(r.WorktreesDir(), "_spa
 // Owns reports whether path is one of the worktrees that Bloom makes.
 func (r *Repo) Owns(path string) bool {
 	return strings.HasPrefix(path, r.WorktreesDir()+string(filepath.Separator))
+}
+
+// LeftBehind reports whether a checkout is a worktree that Bloom made before the repository was moved or copied.
+func (r *Repo) LeftBehind(c *git.Checkout) bool {
+	return !c.Main && strings.HasPrefix(c.Path, worktreesHome()+string(filepath.Separator)) && r.FindWorktree(c.Path) == nil
 }
 
 // LogFile holds the output of one attempt that ran in this clone.
