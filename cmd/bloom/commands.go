@@ -20,6 +20,7 @@ func commands() []command {
 		{"Run", "demo", "Make a small repository and plan, and run it. Needs no key or network.", &demoCmd{}},
 		{"Run", "run", "Work the plan until nothing more can move.", &runCmd{}},
 		{"Run", "advance", "Do what is due, without starting agents.", &advanceCmd{}},
+		{"Run", "action", "Be a step of a GitHub Actions job.", &actionCmd{}},
 		{"Run", "apply", "Adopt the plan's file as it stands.", &applyCmd{}},
 		{"Run", "sync", "Exchange state with the remote.", &syncCmd{}},
 		{"Run", "log", "Show what has happened, newest first.", &logCmd{}},

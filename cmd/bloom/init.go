@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bloom/action/internal/action"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/workspace"
 )
@@ -13,11 +14,12 @@ import (
 type initCmd struct {
 	Folder  string `arg:"" optional:"" help:"The folder, made if missing. By default, this one."`
 	NoHooks bool   `help:"Do not install git hooks."`
+	GitHub  bool   `name:"github" help:"Also write a workflow that runs the plan in GitHub Actions."`
 }
 
 func (*initCmd) Help() string {
 	return "In a repository it adds the files that are missing, and changes none of yours. " +
-		"An empty folder becomes a workspace for several repositories.\n\n" + example("bloom init", "bloom init shop")
+		"An empty folder becomes a workspace for several repositories.\n\n" + example("bloom init", "bloom init --github", "bloom init shop")
 }
 
 func (c *initCmd) Run(ctx context.Context, a *app) error {
@@ -28,8 +30,16 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 		workspace.Initialized
 		HooksInstalled bool `json:"hooks_installed"`
 	}
+	options := workspace.InitOptions{Dir: a.within(c.Folder)}
+	if c.GitHub {
+		workflow, err := action.Workflow(ctx, options.Dir)
+		if err != nil {
+			return err
+		}
+		options.Extra = []workspace.File{{Path: action.WorkflowFile, Content: workflow}}
+	}
 	var err error
-	if result.Initialized, err = workspace.Init(ctx, workspace.InitOptions{Dir: a.within(c.Folder)}); err != nil {
+	if result.Initialized, err = workspace.Init(ctx, options); err != nil {
 		return err
 	}
 	if !c.NoHooks {
@@ -50,6 +60,11 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	switch {
 	case len(lines) == 0:
 		lines = []string{result.Root + " is set up already"}
+	case slices.Contains(result.Written, action.WorkflowFile):
+		lines = append(lines, "", "Next, in the repository's settings on GitHub:",
+			`  under Actions > General, turn on "Allow GitHub Actions to create and approve pull requests"`,
+			"  under Secrets and variables > Actions, add ANTHROPIC_API_KEY, or put another agent in the workflow",
+			"Then commit these files and push. That runs tasks.yaml; its tasks with `open_pr: true` become pull requests.")
 	case result.New:
 		lines = append(lines, "", "Next, in that folder: bloom repo clone OWNER/NAME, then bloom create PROJECT")
 	case slices.Contains(result.Written, project.DefaultFile):

@@ -49,3 +49,18 @@ func (r *Repo) Staged(ctx context.Context, patterns []string) ([]StagedFile, err
 	}
 	return staged, nil
 }
+
+// Tracked returns the regular files in the index that match the glob patterns, changed or not.
+func (r *Repo) Tracked(ctx context.Context, patterns []string) ([]StagedFile, error) {
+	env := []string{"GIT_LITERAL_PATHSPECS=0", "GIT_NOGLOB_PATHSPECS=0", "GIT_GLOB_PATHSPECS=1"}
+	out, err := r.run(ctx, call{args: append([]string{"ls-files", "--stage", "-z", "--"}, patterns...), env: env})
+	var tracked []StagedFile
+	for _, entry := range fields(out) {
+		// <mode> <blob> <stage>\t<path>
+		about, path, _ := strings.Cut(entry, "\t")
+		if parts := strings.Fields(about); len(parts) == 3 && strings.HasPrefix(parts[0], "100") {
+			tracked = append(tracked, StagedFile{Path: path, Blob: Hash(parts[1])})
+		}
+	}
+	return tracked, err
+}

@@ -79,6 +79,19 @@ func Staged(ctx context.Context, repo *git.Repo) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readBlobs(repo, staged)
+}
+
+// Tracked returns the files in the index that match the glob patterns.
+func Tracked(ctx context.Context, repo *git.Repo, patterns ...string) ([]File, error) {
+	tracked, err := repo.Tracked(ctx, patterns)
+	if err != nil {
+		return nil, err
+	}
+	return readBlobs(repo, tracked)
+}
+
+func readBlobs(repo *git.Repo, staged []git.StagedFile) ([]File, error) {
 	objects := repo.ObjectReader()
 	defer objects.Close()
 	var files []File

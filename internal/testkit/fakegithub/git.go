@@ -52,10 +52,17 @@ func (s *Server) contains(tip, commit string) bool {
 
 func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 	pushing := strings.Contains(r.URL.String(), "git-receive-pack")
+	if len(r.Header.Values("Authorization")) > 1 {
+		http.Error(w, `Duplicate header: "Authorization"`, http.StatusBadRequest)
+		return
+	}
 	if _, password, _ := r.BasicAuth(); pushing && password != Token {
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 		http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
 		return
+	}
+	if pushing && r.Method == http.MethodPost {
+		s.pushes.Add(1)
 	}
 	program, err := exec.LookPath("git")
 	if err != nil {
@@ -71,6 +78,9 @@ func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 	}
 	backend.ServeHTTP(w, r)
 }
+
+// Pushes counts the pushes over HTTP so far.
+func (s *Server) Pushes() int { return int(s.pushes.Load()) }
 
 // land moves the base as the method would, and returns its new commit.
 func (s *Server) land(p *issue, method, message string) (string, error) {

@@ -114,6 +114,9 @@ func (s *Server) fullPullJSON(p *issue, mergeable *bool) object {
 	if mergeable != nil {
 		state = map[bool]string{true: "clean", false: "dirty"}[*mergeable]
 	}
+	if s.unapproved(p) {
+		state = "blocked"
+	}
 	return with(s.pullJSON(p), each("additions changed_files commits deletions review_comments", 0), object{
 		"comments": len(p.Comments), "mergeable": mergeable, "mergeable_state": state,
 		"merged": p.MergeCommit != "", "merged_by": nil, "maintainer_can_modify": false,

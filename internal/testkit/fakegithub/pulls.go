@@ -121,6 +121,8 @@ func (s *Server) mergePull(c call, p *issue) answer {
 		return decline("Pull Request is not mergeable")
 	case p.Draft:
 		return decline("Pull Request is still a draft")
+	case s.unapproved(p):
+		return decline("At least 1 approving review is required by reviewers with write access.")
 	case cmp.Or(in.Get("sha").String(), p.HeadSHA) != p.HeadSHA:
 		return answer{status: http.StatusConflict, body: "Head branch was modified. Review and try the merge again."}
 	case s.settings.MergeMethods != nil && !slices.Contains(s.settings.MergeMethods, method):
@@ -130,6 +132,10 @@ func (s *Server) mergePull(c call, p *issue) answer {
 		return decline("Pull Request is not mergeable")
 	}
 	return answer{status: http.StatusOK, body: object{"sha": p.MergeCommit, "merged": true, "message": "Pull Request successfully merged"}}
+}
+
+func (s *Server) unapproved(p *issue) bool {
+	return s.settings.NeedsApproval && !slices.ContainsFunc(p.reviews, func(r Review) bool { return r.State == "APPROVED" })
 }
 
 func (s *Server) merge(p *issue, method, title, message string) error {

@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -44,6 +45,7 @@ type Server struct {
 	storage string // another host, as for GitHub's logs
 	api     *http.ServeMux
 	routes  []string
+	pushes  atomic.Int64
 
 	mu          sync.Mutex
 	settings    Settings
@@ -64,6 +66,8 @@ type Settings struct {
 	NoPulls bool
 	// MergeMethods, if set, lists the only ones allowed.
 	MergeMethods []string
+	// NeedsApproval is a branch rule: a pull request merges only once it is approved.
+	NeedsApproval bool
 	// MaxPerPage shortens pages, to try pagination with few items.
 	MaxPerPage int
 }

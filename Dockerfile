@@ -1,0 +1,14 @@
+ARG BUILD_IMAGE=golang:1.26-bookworm
+# It needs git 2.38 or later. This one has npm for the agents, and a C toolchain.
+ARG BASE_IMAGE=node:22-bookworm
+
+FROM ${BUILD_IMAGE} AS build
+WORKDIR /src
+COPY . .
+RUN CGO_ENABLED=0 go build -buildvcs=false -o /bloom ./cmd/bloom
+
+# Actions starts a container as root in the workspace, so there is no USER or WORKDIR; bloom gives up root itself.
+FROM ${BASE_IMAGE}
+COPY --from=build /bloom /usr/local/bin/bloom
+# No shell comes first: dash would drop the inputs that have a hyphen.
+ENTRYPOINT ["/usr/local/bin/bloom", "action", "--unprivileged"]

@@ -1,0 +1,23 @@
+name: Bloom
+description: Run coding agents over the tasks in tasks.yaml, and get pull requests.
+branding: {icon: git-pull-request, color: purple}
+inputs:
+  github-token:
+    description: Pushes refs and branches, opens pull requests and comments. Agents do not inherit it.
+    default: ${{ github.token }}
+  mode:
+    description: advance, work or validate. By default work if a task is given, and else advance.
+  plan:
+    description: The plan's file. By default tasks.yaml, and for advance every plan that was ever applied too.
+  task:
+    description: The id of the task to work on, from the matrix.
+  install:
+    description: Shell commands that a worker runs first, as root, to install its agent and tools.
+outputs:
+  matrix:
+    description: 'The ready tasks, at most 256, as {"include": [{"plan": ..., "task": ...}]}.'
+  ready:
+    description: How many tasks the matrix has. Actions refuses a matrix with none.
+runs:
+  using: docker
+  image: Dockerfile

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package action
+
+import "errors"
+
+func dropRoot(string) (restore func() error, err error) {
+	return nil, errors.New("that is for the action's container, on Linux")
+}
