@@ -121,23 +121,6 @@ func Get(r gitstate.Reader, planID, id string, version int) (Version, error) {
 // List returns the latest version of each of a plan's prompts, ordered by id.
 func List(r gitstate.Reader, planID string) ([]Version, error) { return latestIn(r, planDir(planID)) }
 
-// ListAll is [List] for every plan.
-func ListAll(r gitstate.Reader) ([]Version, error) {
-	plans, err := r.List("plans")
-	if err != nil {
-		return nil, err
-	}
-	var all []Version
-	for _, plan := range plans {
-		latest, err := latestIn(r, "plans/"+plan)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, latest...)
-	}
-	return all, nil
-}
-
 func latestIn(r gitstate.Reader, dir string) ([]Version, error) {
 	names, err := r.List(dir + "/history")
 	if err != nil {
