@@ -119,9 +119,8 @@ func Get(r gitstate.Reader, planID, id string, version int) (Version, error) {
 }
 
 // List returns the latest version of each of a plan's prompts, ordered by id.
-func List(r gitstate.Reader, planID string) ([]Version, error) { return latestIn(r, planDir(planID)) }
-
-func latestIn(r gitstate.Reader, dir string) ([]Version, error) {
+func List(r gitstate.Reader, planID string) ([]Version, error) {
+	dir := planDir(planID)
 	names, err := r.List(dir + "/history")
 	if err != nil {
 		return nil, err

@@ -83,14 +83,7 @@ func (a *attempt) run(ctx context.Context) func() {
 }
 
 func (a *attempt) work(ctx context.Context) error {
-	p, err := a.progress()
-	if err != nil {
-		return err
-	}
-	if a.route, err = routeOf(ctx, a.project, a.holder.Key, a.task, p); err != nil {
-		return err
-	}
-	if err := a.setUp(ctx, p); err != nil {
+	if err := a.setUp(ctx); err != nil {
 		return err
 	}
 	a.tell(Event{Type: TaskStarted, Path: a.tree.Top, Target: a.target})

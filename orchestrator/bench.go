@@ -33,7 +33,14 @@ type bench struct {
 }
 
 // setUp readies the worktree: the work so far or else the base, with everything that it must contain merged in.
-func (a *attempt) setUp(ctx context.Context, p *ledger.Progress) error {
+func (a *attempt) setUp(ctx context.Context) error {
+	p, err := a.progress()
+	if err != nil {
+		return err
+	}
+	if a.route, err = routeOf(ctx, a.project, a.holder.Key, a.task, p); err != nil {
+		return err
+	}
 	if checkout := inUsersCheckout(a.repo, a.branch); checkout != nil {
 		return hopeless("its branch %s is checked out in %s; switch to another there, then run `%s`", a.branch, checkout.Path, command("reset", a.task.ID))
 	}
@@ -45,7 +52,6 @@ func (a *attempt) setUp(ctx context.Context, p *ledger.Progress) error {
 		}
 	}
 	a.tell(Event{Type: WorktreeCreating, Path: a.repo.WorktreeDir(a.holder.Key)})
-	var err error
 	if a.inherited, err = a.results(ctx); err != nil {
 		return err
 	}

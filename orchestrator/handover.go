@@ -83,17 +83,11 @@ func (r *runner) seize(ctx context.Context, task string) (*attempt, error) {
 }
 
 func (a *attempt) talk(ctx context.Context, talk func(Conversation) error) error {
+	if err := a.setUp(ctx); err != nil {
+		return err
+	}
 	p, err := a.progress()
 	if err != nil {
-		return err
-	}
-	if a.route, err = routeOf(ctx, a.project, a.holder.Key, a.task, p); err != nil {
-		return err
-	}
-	if err := a.setUp(ctx, p); err != nil {
-		return err
-	}
-	if p, err = a.progress(); err != nil { // The agent that was stopped may have named its conversation only now.
 		return err
 	}
 	b, err := a.brief(ctx)

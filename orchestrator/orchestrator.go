@@ -6,6 +6,7 @@
 // number of others. [Run] is the same in a loop that also starts agents.
 //
 // Neither prints anything. They report through [Options.OnEvent], and end with a [Report].
+// Agents report through the bloom binary, so a program that uses this package needs that on its PATH.
 package orchestrator
 
 import (

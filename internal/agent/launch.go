@@ -40,9 +40,7 @@ func (d *Definition) prepare(turn Turn, env []string) (launch, error) {
 	if turn.MaxUSD > 0 {
 		v.set("max_usd", strconv.FormatFloat(turn.MaxUSD, 'f', -1, 64))
 	}
-	if self, err := os.Executable(); err == nil {
-		v.set("bloom", self)
-	}
+	v.set("bloom", Bloom())
 	if len(turn.MCP) > 0 {
 		v.setMCP(turn.MCP, env)
 	}

@@ -19,7 +19,8 @@ const cachedPlans = 16
 
 // build changes with the binary, so that no cache outlives the code that wrote it.
 var build = sync.OnceValue(func() string {
-	info, err := os.Stat(Executable())
+	self, _ := os.Executable()
+	info, err := os.Stat(self)
 	if err != nil {
 		return "unknown"
 	}

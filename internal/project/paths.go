@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/config"
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
@@ -71,12 +72,7 @@ func (w *Workspace) CloneID() string {
 }
 
 // Executable is the full path of the bloom binary.
-func Executable() string {
-	if path, err := os.Executable(); err == nil {
-		return path
-	}
-	return "bloom"
-}
+func Executable() string { return agent.Bloom() }
 
 // BinDir returns a folder that holds this binary as `bloom` and nothing else, for an agent's PATH.
 func (w *Workspace) BinDir() (string, error) {

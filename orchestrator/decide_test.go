@@ -1,0 +1,147 @@
+package orchestrator
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/testkit/simworld"
+)
+
+// adopted is a plan on a state ref in memory.
+type adopted struct {
+	*testing.T
+	store  *gitstate.Store
+	plan   *plan.Plan
+	source gitstate.Hash
+}
+
+func adopt(t *testing.T, text string) adopted {
+	a := adopted{T: t, store: gitstate.New(simworld.New(0).NewRemote().View(nil), gitstate.Options{}), source: ledger.SourceID([]byte(text))}
+	op := &ledger.Adopt{Plan: "p", File: "tasks.yaml", Source: a.source, Content: []byte(text)}
+	a.do(op)
+	a.plan = op.Parsed
+	return a
+}
+
+func (a adopted) do(ops ...gitstate.Op) {
+	a.Helper()
+	if err := a.store.Do(a.Context(), ops...); err != nil {
+		a.Fatal(err)
+	}
+}
+
+func (a adopted) situation(slots int) *situation {
+	state, _ := a.store.Read(gitstate.State)
+	board, err := ledger.NewBoard(state, a.plan, ledger.Adoption{ID: "p", Source: a.source}, nil)
+	if err != nil {
+		a.Fatal(err)
+	}
+	spending, _ := board.Spending()
+	return &situation{
+		now: a.store.Now(), board: board, spending: spending, self: "me", slots: slots,
+		leases:   ledger.Leases{Length: time.Minute, Dead: func(r gitstate.Runner) bool { return r.ID == "dead" }},
+		obstacle: func(int) hold { return hold{} }, paysInDollars: func(int) bool { return true },
+	}
+}
+
+func (a adopted) decide(s *situation) agenda {
+	a.Helper()
+	agenda, err := decide(s)
+	if err != nil {
+		a.Fatal(err)
+	}
+	return agenda
+}
+
+func (a adopted) claim(task, runner string) {
+	a.Helper()
+	a.do(&ledger.Claim{Key: ledger.Key{Plan: "p", Task: task}, Attempt: task, Runner: gitstate.Runner{ID: runner}, Source: a.source})
+}
+
+func TestWhichTasksStart(t *testing.T) {
+	a := adopt(t, `tasks: [{id: a}, {id: b, depends_on: a}, {id: c, status: in_progress}, {id: d, agent_name: x}, {id: e, agent_name: x}, {id: f}]`)
+	for want, change := range map[string]func(*situation){
+		"a d f": func(*situation) {},
+		"a":     func(s *situation) { s.slots = 1 },
+		"e f a": func(s *situation) { s.rotation = 2 },
+		"e":     func(s *situation) { s.wanted = map[string]bool{"b": true, "e": true} },
+		"d f":   func(s *situation) { s.questions = []*ledger.Question{{ID: "q", Task: "a", Status: ledger.Pending}} },
+		"":      func(s *situation) { s.board.Adoption.Withdrawn = true },
+	} {
+		s := a.situation(9)
+		change(s)
+		var ids []string
+		for _, next := range a.decide(s).start {
+			ids = append(ids, s.board.TaskID(next.task))
+		}
+		if got := strings.Join(ids, " "); got != want {
+			t.Errorf("started %q, want %q", got, want)
+		}
+	}
+}
+
+func TestWhenClaimsLapse(t *testing.T) {
+	a := adopt(t, `tasks: [{id: dead}, {id: silent}, {id: beating}, {id: forgotten}, {id: mine}]`)
+	for task, runner := range map[string]string{"dead": "dead", "silent": "silent", "beating": "beating", "forgotten": "me", "mine": "me"} {
+		a.claim(task, runner)
+	}
+	s := a.situation(1)
+	s.busy = map[string]string{"mine": "mine"}
+	began := s.now
+	if got := a.decide(s); !slices.Equal(got.lapse, []int{0, 3}) || got.expecting == "" || !got.wake.Equal(began.Add(time.Minute)) {
+		t.Errorf("at first: %+v", got)
+	}
+	s.now, s.leases.Heartbeats = began.Add(time.Minute), []gitstate.Heartbeat{{Runner: gitstate.Runner{ID: "beating"}, At: began.Add(time.Second)}}
+	if got := a.decide(s); !slices.Equal(got.lapse, []int{0, 1, 3}) || len(got.superseded) > 0 {
+		t.Errorf("a lease later: %+v", got)
+	}
+}
+
+// Runners decide from views of any age, and agents spend any part of their shares.
+func TestSharesNeverPassTheBudget(t *testing.T) {
+	const limit, tasks = 10, 12
+	text := fmt.Sprintf("budget: {usd: %d}\ntasks:\n", limit)
+	for i := range tasks {
+		text += fmt.Sprintf("- id: t%d\n", i)
+	}
+	for seed := range uint64(30) {
+		random, a := rand.New(rand.NewPCG(seed, 0)), adopt(t, text)
+		var running []*ledger.Claim
+		var views []*situation
+		for round := range 40 {
+			views = append(views, a.situation(1+random.IntN(4)))
+			s := views[len(views)-1-random.IntN(min(3, len(views)))]
+			s.rotation = random.IntN(tasks)
+			for _, next := range a.decide(s).start {
+				p, _ := s.board.Progress(next.task)
+				claim := &ledger.Claim{
+					Key: s.board.Key(next.task), Attempt: fmt.Sprint(round, p.ID), Source: a.source, Tried: len(p.History), Budget: a.plan.Budget, Allowance: next.allowance,
+				}
+				if next.allowance <= 0 {
+					t.Fatalf("seed %d: %s would start with no limit", seed, p.ID)
+				} else if a.store.Do(t.Context(), claim) == nil {
+					running = append(running, claim)
+				}
+			}
+			if committed := a.situation(0).spending.Committed(); committed > limit+1e-5 {
+				t.Fatalf("seed %d: $%v is spent or promised", seed, committed)
+			}
+			if len(running) > 0 {
+				c := running[0]
+				running = running[1:]
+				a.do(&ledger.Spend{Key: c.Key, Attempt: c.Attempt, Total: ledger.Usage{USD: c.Allowance * min(1, 2*random.Float64())}},
+					&ledger.End{Holder: ledger.Holder{Key: c.Key, Attempt: c.Attempt}, Outcome: ledger.Stopped})
+			}
+		}
+		if spent := a.situation(0).spending.Usage.USD; spent < 0.9*limit {
+			t.Errorf("seed %d: only $%v could be spent", seed, spent)
+		}
+	}
+}
