@@ -35,5 +35,8 @@ func Env(t testing.TB, path ...string) []string {
 	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return []string{"HOME=" + home, "USER=tester", "GIT_CONFIG_NOSYSTEM=1", "PATH=" + strings.Join(path, string(os.PathListSeparator))}
+	return []string{
+		"HOME=" + home, "USER=tester", "GIT_CONFIG_NOSYSTEM=1", "PATH=" + strings.Join(path, string(os.PathListSeparator)),
+		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // so that `go test -cover` sees into the binary
+	}
 }
