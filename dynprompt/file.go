@@ -17,6 +17,9 @@ import (
 // Extension ends the name of every prompt file.
 const Extension = ".prompt.md"
 
+// MaxSize is the largest prompt file, in bytes.
+const MaxSize = 4 << 20
+
 // A File is a parsed .prompt.md file.
 type File struct {
 	Frontmatter
@@ -30,6 +33,9 @@ type File struct {
 // frontmatter, perhaps wrapped in a code fence, in UTF-8 or UTF-16. It checks the
 // frontmatter and the body, and reports each mistake as a [*compiler.SyntaxError].
 func Parse(name string, data []byte) (*File, error) {
+	if len(data) > MaxSize {
+		return nil, &compiler.SyntaxError{File: name, Line: 1, Message: fmt.Sprintf("the prompt is larger than the limit of %d MiB; have it name a file instead", MaxSize>>20)}
+	}
 	decoded, err := textfile.Decode(data)
 	if bad, ok := errors.AsType[*textfile.EncodingError](err); ok {
 		return nil, &compiler.SyntaxError{File: name, Line: bad.Line, Message: bad.Error()}

@@ -22,12 +22,8 @@ import (
 	"github.com/bloom/action/internal/textfile"
 )
 
-const (
-	// packAbove is the number of objects past which one pack beats a file each.
-	packAbove = 200
-	// staleAfter is far longer than a live git holds a ref's lock file.
-	staleAfter = 3 * time.Second
-)
+// packAbove is the number of objects past which one pack beats a file each.
+const packAbove = 200
 
 // disk builds and reads loose objects in process, and leaves packs, refs and
 // the network to git, whose cost and locking go-git does not match.
@@ -101,7 +97,9 @@ func (d *disk) writeLoose(object git.Object) error {
 	path := d.loosePath(object.Hash)
 	// A fresh time keeps `git gc` from pruning an object that is about to be used again.
 	if now := time.Now(); os.Chtimes(path, now, now) == nil {
-		return nil
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 { // A power cut leaves empty ones.
+			return nil
+		}
 	}
 	var stored bytes.Buffer
 	writer := objfile.NewWriter(&stored)
@@ -216,24 +214,11 @@ func (d *disk) despiteStaleLocks(ctx context.Context, update func() error) error
 	}
 	for _, dir := range []string{"refs/bloom", "refs/bloom-remote", "refs/heads/bloom", branchPrefix} {
 		_ = filepath.WalkDir(filepath.Join(d.CommonDir, dir), func(path string, _ fs.DirEntry, _ error) error {
-			if strings.HasSuffix(path, ".lock") {
-				d.removeIfStale(ctx, path)
+			if ref, locked := strings.CutSuffix(path, ".lock"); locked {
+				d.ClearStaleLock(ctx, strings.TrimPrefix(ref, d.CommonDir))
 			}
 			return nil
 		})
 	}
 	return update()
-}
-
-func (d *disk) removeIfStale(ctx context.Context, path string) {
-	first, err := os.Stat(path)
-	for deadline := time.Now().Add(staleAfter); err == nil; err = d.Sleep(ctx, 20*time.Millisecond) {
-		if latest, err := os.Stat(path); err != nil || !latest.ModTime().Equal(first.ModTime()) {
-			return
-		}
-		if time.Since(first.ModTime()) > staleAfter || time.Now().After(deadline) {
-			_ = os.Remove(path)
-			return
-		}
-	}
 }

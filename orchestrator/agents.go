@@ -33,8 +33,12 @@ func (r *runner) obstacle(ctx context.Context, board *ledger.Board, i int) hold 
 	if h := r.distrust(ctx, board, i); h.kind != free {
 		return h
 	}
-	if _, err := r.project.Repo(ctx, t.Repo); err != nil {
+	repo, err := r.project.Repo(ctx, t.Repo)
+	if err != nil {
 		return hold{kind: broken, reason: err.Error()}
+	}
+	if repo.Unborn(ctx) {
+		return hold{kind: broken, reason: repo.Dir() + " has no commit to start from; make one"}
 	}
 	if board.Status(i) == plan.PendingMerge {
 		if r.options.Job != "" && r.options.Jobs == 0 && len(t.Verify) > 0 {

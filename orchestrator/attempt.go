@@ -145,6 +145,12 @@ func (a *attempt) end(ctx context.Context, cause error) error {
 	default:
 		v = &verdict{outcome: ledger.Failed, reason: cause.Error()}
 	}
+	if v.outcome == ledger.Failed && a.repo != nil {
+		if dir := a.repo.FullDisk(); dir != "" { // Another attempt would be paid for, and fail the same way.
+			a.agentHold = hold{kind: broken, reason: "the disk that holds " + dir + " is full; make room there"}
+			v = &verdict{outcome: ledger.Stopped, reason: a.agentHold.reason}
+		}
+	}
 	op := a.ending(a.holder, a.task, v)
 	op.RetryAt = a.retryAt
 	var commit git.Hash

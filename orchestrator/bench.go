@@ -51,12 +51,18 @@ func (a *attempt) setUp(ctx context.Context) error {
 			}
 		}
 	}
+	if a.derived {
+		a.repo.ClearStaleLock(ctx, git.Heads+a.branch)
+	}
 	a.tell(Event{Type: WorktreeCreating, Path: a.repo.WorktreeDir(a.holder.Key)})
 	if a.inherited, err = a.results(ctx); err != nil {
 		return err
 	}
 	a.required = slices.Concat(a.inherited, p.MustContain)
 	if err := a.checkOut(ctx, p); err != nil {
+		return err
+	}
+	if err := a.deepenIfCutOff(ctx); err != nil {
 		return err
 	}
 	if err := a.reopenLostSteps(ctx, p); err != nil {
@@ -78,6 +84,24 @@ func (a *attempt) setUp(ctx context.Context) error {
 	}
 	a.tell(Event{Type: WorktreeCreated, Path: a.tree.Top})
 	return a.openConflict(ctx, conflicting)
+}
+
+// deepenIfCutOff fetches a shallow clone's history if it hides what the work shares with that which it must merge.
+func (a *attempt) deepenIfCutOff(ctx context.Context) error {
+	if !a.repo.Shallow() {
+		return nil
+	}
+	head, headErr := a.tree.Head(ctx)
+	target, targetErr := a.repo.Tip(a.target)
+	if err := cmp.Or(headErr, targetErr); err != nil {
+		return err
+	}
+	for _, commit := range append([]git.Hash{target}, a.required...) {
+		if commit != "" && a.repo.MergeBase(ctx, head, commit) == "" {
+			return a.repo.Deepen(ctx)
+		}
+	}
+	return nil
 }
 
 // results returns the recorded commits of the dependencies in the task's repository.

@@ -196,7 +196,7 @@ func (r *runner) standing(s *situation, i int, p *ledger.Progress) (hold, error)
 
 func claimHold(holder gitstate.Runner, self string) hold {
 	if holder.ID == self {
-		return hold{kind: waiting, reason: "its work is sealed and kept, and lands when the remote can be reached", next: "bloom run"}
+		return hold{kind: waiting, reason: "its work is sealed and kept, and lands on the next run", next: "bloom run"}
 	}
 	return hold{kind: waiting, reason: "a runner on " + proc.ID{Host: holder.Host}.Hostname() + " has it"}
 }

@@ -69,7 +69,7 @@ func (rt route) base() (git.Hash, error) {
 	if len(rt.bases) == 1 {
 		return "", hopeless("its base_branch %s does not exist", rt.bases[0])
 	}
-	return "", hopeless("%s has no commit to start from; make one", rt.repo.Dir())
+	return "", hopeless("%s has no branch %s to start from; make it, or set base_branch", rt.repo.Dir(), rt.bases[len(rt.bases)-1])
 }
 
 func (rt route) site(p *project.Project) landing.Site {

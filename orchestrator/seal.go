@@ -77,7 +77,9 @@ func (a *attempt) commitAll(ctx context.Context, message string) (git.Hash, erro
 	if err := a.removeExposedCopies(ctx); err != nil {
 		return "", err
 	}
-	a.tree.ClearLocks()
+	if a.tree.ClearLocks(); a.derived {
+		a.repo.ClearStaleLock(ctx, git.Heads+a.branch)
+	}
 	commit, err := a.tree.CommitAll(ctx, message)
 	if err != nil {
 		return "", err

@@ -169,6 +169,9 @@ func ParseUser(name string, data []byte) (User, yamlfile.Problems) {
 
 // ReadOptional returns a file's content, or nil if there is no such file.
 func ReadOptional(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > yamlfile.MaxSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; split it", path, yamlfile.MaxSize>>20)
+	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -48,8 +48,11 @@ func (e *examination) remote(ctx context.Context, p *project.Project, offline bo
 }
 
 // refs returns the plans that have been adopted.
-func (e *examination) refs(p *project.Project) []*project.Project {
+func (e *examination) refs(ctx context.Context, p *project.Project) []*project.Project {
 	plans, err := p.Plans()
+	for _, one := range plans {
+		err = cmp.Or(err, readWhole(ctx, one))
+	}
 	queued, queueErr := p.Store().Queued()
 	_, newer := errors.AsType[*gitstate.FormatError](err)
 	switch err = cmp.Or(err, queueErr); {
@@ -64,6 +67,15 @@ func (e *examination) refs(p *project.Project) []*project.Project {
 		e.add("refs", OK, "refs/bloom/state holds "+words.Count(len(plans), "plan", "plans"), "")
 	}
 	return plans
+}
+
+// readWhole reads every record of a plan, even those that a cache sums up.
+func readWhole(ctx context.Context, p *project.Project) error {
+	board, err := p.Board(ctx)
+	if err == nil {
+		_, err = board.Views()
+	}
+	return err
 }
 
 // needs are what the unfinished tasks of all plans call for.

@@ -75,7 +75,7 @@ func Examine(ctx context.Context, options project.Options) []Finding {
 	}
 	defer p.Close()
 	e.remote(ctx, p, options.NoSync)
-	needs := e.plans(ctx, p, e.refs(p))
+	needs := e.plans(ctx, p, e.refs(ctx, p))
 	e.agents(files.Agents, needs.agents)
 	e.repos(ctx, p, needs)
 	e.hooks(ctx, p)

@@ -40,6 +40,7 @@ var bookkeeping = []string{
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.safecrlf=false",
 	"-c", "commit.gpgSign=false", "-c", "log.showSignature=false", "-c", "color.ui=false",
 	"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "submodule.recurse=false",
+	"-c", "core.ignoreStat=false", "-c", "pull.twohead=ort", // Other values drop changes in silence.
 	"-c", "rerere.enabled=false", "-c", "safe.bareRepository=all",
 }
 

@@ -46,7 +46,7 @@ func (r *Repo) Ref(name string) (Hash, error) {
 		return r.Ref(target)
 	}
 	if !IsHash(value) {
-		return "", fmt.Errorf("the ref %s is damaged: %s does not hold a commit id", name, path)
+		return "", fmt.Errorf("the ref %s is damaged: %s does not hold a commit id; write its last one there (`git fsck --lost-found` lists candidates), or work from a fresh clone", name, path)
 	}
 	return Hash(value), nil
 }

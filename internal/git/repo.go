@@ -2,6 +2,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ type Repo struct {
 	// Attended lets git prompt for credentials on the terminal.
 	Attended bool
 
+	origin   string
 	reftable bool
 	identity func() []string
 }
@@ -101,9 +103,22 @@ func newRepo(top, gitDir string) (*Repo, error) {
 	if r.GitDir == r.CommonDir && strings.Contains(settings, "bare=true") {
 		r.Top = ""
 	}
+	r.origin = originIn(string(config))
 	r.reftable = exists(r.CommonDir, "reftable")
 	r.identity = sync.OnceValue(r.fallbackIdentity)
 	return r, nil
+}
+
+// Origin is the name of the remote that the repository came from: its only one, or else "origin".
+func (r *Repo) Origin() string { return cmp.Or(r.origin, "origin") }
+
+func originIn(config string) string {
+	sections := strings.Split("\n"+config, "\n[remote \"")
+	if len(sections) != 2 {
+		return ""
+	}
+	name, _, _ := strings.Cut(sections[1], `"`)
+	return name
 }
 
 // Dir is the folder in which commands run.
@@ -135,7 +150,7 @@ func (r *Repo) Config(ctx context.Context, key string) string {
 func (r *Repo) IdentityEnv() []string { return r.identity() }
 
 func (r *Repo) fallbackIdentity() []string {
-	configured, _ := r.Run(context.Background(), "config", "--get-regexp", `^user\.(name|email)$`)
+	configured, _ := r.Run(context.Background(), "config", "--get-regexp", `^user\.(name|email)$`, ".")
 	var env []string
 	for _, field := range []struct{ key, suffix, value string }{
 		{"user.name ", "NAME", "Bloom"}, {"user.email ", "EMAIL", "bloom@localhost"},

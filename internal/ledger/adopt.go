@@ -254,10 +254,8 @@ func (p *Progress) takeEdits(before, t *plan.Task, now time.Time) {
 }
 
 func takeTime(into *time.Time, before, written string) {
-	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
-		if parsed, err := time.Parse(layout, written); err == nil && written != before {
-			*into = parsed
-		}
+	if parsed, ok := plan.ParseTime(written); ok && written != before {
+		*into = parsed
 	}
 }
 

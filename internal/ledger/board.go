@@ -3,7 +3,7 @@ package ledger
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"hash/crc32"
 	"iter"
 	"maps"
@@ -100,8 +100,11 @@ func (b *Board) catchUp(tree gitstate.Hash, marks []byte) error {
 	b.marks = marks
 	return b.state.Changes(tasksDir(b.Adoption.ID), tree, func(path string) error {
 		p, err := gitstate.Load[Progress](b.state, path)
-		if p == nil {
-			return errors.Join(err, errors.New("cannot read "+path))
+		if err != nil {
+			return err
+		}
+		if p == nil || p.ID == "" {
+			return fmt.Errorf("the record %s is missing or empty; `git log --glob=refs/bloom -- %[1]s` finds its last good version", path)
 		}
 		if i, found := b.Find(p.ID); found {
 			marks[i] = markOf(p)

@@ -37,10 +37,25 @@ func (d *Document) checkTasks() {
 		if t.AutoMerge && !t.OpenPR && d.origins[i].LineOf("auto_merge") > 0 {
 			d.file.Warnf(d.lineOf(i, "auto_merge"), "auto_merge does nothing without `open_pr: true`")
 		}
+		d.checkTimes(i, t)
 		d.checkPatterns(i, "scope", t.Scope)
 		d.checkPatterns(i, "copy", t.Copy)
 	}
 	d.checkBranches()
+}
+
+func (d *Document) checkTimes(i int, t *Task) {
+	check := func(key, written string) {
+		if _, ok := ParseTime(written); written != "" && !ok {
+			d.file.Warnf(d.lineOf(i, key), "%s: %q is ignored; write a time as in 2026-01-31T09:30:00Z", key, written)
+		}
+	}
+	check("started_at", t.StartedAt)
+	check("completed_at", t.CompletedAt)
+	for _, step := range t.Steps {
+		check("steps", step.StartedAt)
+		check("steps", step.CompletedAt)
+	}
 }
 
 func (d *Document) checkPatterns(i int, key string, patterns []string) {

@@ -117,6 +117,22 @@ func TaskBranch(planID, taskID string) string {
 // Branch is where the tasks that name neither a branch nor a target land.
 func Branch(planID string) string { return "bloom/plan/" + slug.Of(planID) }
 
+// ParseTime reads a started_at or completed_at that has the year first. With no zone, it is in UTC.
+func ParseTime(written string) (time.Time, bool) {
+	if written == "" {
+		return time.Time{}, false
+	}
+	written = strings.Replace(strings.ReplaceAll(strings.TrimSpace(written), "/", "-"), " ", "T", 1)
+	for _, clock := range []string{"T15:04:05", "T15:04", ""} {
+		for _, zone := range []string{"Z07:00", "Z0700", " Z07:00", " Z0700", ""} {
+			if parsed, err := time.Parse(time.DateOnly+clock+zone, written); err == nil {
+				return parsed, true
+			}
+		}
+	}
+	return time.Time{}, false
+}
+
 // Phase numbers a stage of the plan.
 type Phase int
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/bloom/action/gitstate"
@@ -138,15 +137,17 @@ func (w *Workspace) Edits(board *ledger.Board) Edits {
 	if !board.Adopted() || w.followsBranch() || w.Attempt.Attempt != "" {
 		return Applied
 	}
-	content, err := os.ReadFile(w.Path(board.Adoption.File))
-	if err != nil {
+	content, err := config.ReadOptional(w.Path(board.Adoption.File))
+	if content == nil || err != nil {
 		return Applied
 	}
-	// A checkout may have turned line ends into CRLF.
-	for _, text := range []func() []byte{func() []byte { return content }, func() []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }} {
-		if ledger.SourceID(text()) == board.Adoption.Source {
-			return Applied
-		}
+	if ledger.SourceID(content) == board.Adoption.Source {
+		return Applied
+	}
+	// This checkout, or the one that applied it, may have turned line ends into CRLF.
+	plain := bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+	if ledger.SourceID(plain) == board.Adoption.Source || ledger.SourceID(bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))) == board.Adoption.Source {
+		return Applied
 	}
 	if id := ledger.SourceID(content); id == board.Adoption.OnBranch || slices.Contains(board.Adoption.Earlier, id) {
 		return Outdated

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/config"
@@ -44,6 +45,19 @@ func (r *Repo) Owns(path string) bool {
 // LeftBehind reports whether a checkout is a worktree that Bloom made before the repository was moved or copied.
 func (r *Repo) LeftBehind(c *git.Checkout) bool {
 	return !c.Main && strings.HasPrefix(c.Path, worktreesHome()+string(filepath.Separator)) && r.FindWorktree(c.Path) == nil
+}
+
+// FullDisk returns the folder of the repository or of its worktrees, if there is no room left in it.
+func (r *Repo) FullDisk() string {
+	const least = 1 << 20
+	worktrees, _ := splitExisting(r.WorktreesDir())
+	for _, dir := range []string{r.CommonDir, worktrees} {
+		var disk syscall.Statfs_t
+		if syscall.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < least {
+			return dir
+		}
+	}
+	return ""
 }
 
 // LogFile holds the output of one attempt that ran in this clone.

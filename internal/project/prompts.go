@@ -79,7 +79,7 @@ func (p *Project) CurrentPrompts(ctx context.Context, planID string) (library.Li
 // StorePrompt stores a .prompt.md file, called name in errors, as the next
 // version of a prompt. With no planID, the file's plan_id or the project's plan counts.
 func (p *Project) StorePrompt(ctx context.Context, planID, name, content string, draft dynprompt.Draft) (_ library.Entry, err error) {
-	if text, err := textfile.Decode([]byte(content)); err == nil { // Secrets cannot be found in UTF-16.
+	if text, err := textfile.Decode([]byte(content)); err == nil && len(content) <= dynprompt.MaxSize { // Secrets cannot be found in UTF-16.
 		content = p.Redact(string(text))
 	}
 	if draft.File, err = dynprompt.Parse(name, []byte(content)); err != nil {

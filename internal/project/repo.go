@@ -97,7 +97,7 @@ func (w *Workspace) Repo(ctx context.Context, name string) (*Repo, error) {
 		return w.Home, nil
 	}
 	remote := ""
-	for _, candidate := range []string{w.Home.Remote, "origin"} {
+	for _, candidate := range []string{w.Home.Remote, opened.Origin()} {
 		if w.Home.Remote != "" && remote == "" && opened.RemoteURL(ctx, candidate) != "" {
 			remote = candidate
 		}
@@ -107,7 +107,7 @@ func (w *Workspace) Repo(ctx context.Context, name string) (*Repo, error) {
 }
 
 // Origin is the remote that branches are pushed to.
-func (r *Repo) Origin() string { return cmp.Or(r.Remote, "origin") }
+func (r *Repo) Origin() string { return cmp.Or(r.Remote, r.Repo.Origin()) }
 
 // Tip is the commit that a branch is at, or "". Where the repository is shared the
 // remote's branch counts, and otherwise the local one; the other stands in if it is missing.
@@ -157,6 +157,15 @@ func (r *Repo) localDefault() string {
 	return cmp.Or(r.MainBranch(), "main")
 }
 
+// Unborn reports whether the repository has no branch with a commit.
+func (r *Repo) Unborn(ctx context.Context) bool {
+	if tip, err := r.Tip(r.DefaultBranch(ctx)); tip != "" || err != nil {
+		return false
+	}
+	branches, err := r.Refs(git.Heads)
+	return err == nil && len(branches) == 0 && r.Resolve(ctx, "HEAD") == ""
+}
+
 // DefaultTip is the commit that the default branch is at, or "". In a shared
 // repository only what the remote has accepted counts.
 func (r *Repo) DefaultTip(ctx context.Context) (git.Hash, error) {
@@ -186,7 +195,9 @@ func (r *Repo) Deepen(ctx context.Context) error {
 	}
 	defer lock.Release()
 	if r.Shallow() {
-		if err := r.Unshallow(ctx, r.Origin()); err != nil {
+		if err := r.Unshallow(ctx, r.Origin()); err != nil && r.Remote == "" { // Only a shared plan waits for its remote.
+			return fmt.Errorf("cannot fetch the history that this shallow clone lacks: %w", err)
+		} else if err != nil {
 			return fmt.Errorf("%w %s for the history that this shallow clone lacks: %w", gitstate.ErrUnreachable, r.Origin(), err)
 		}
 	}

@@ -48,7 +48,9 @@ func Parse(name string, data []byte) *File {
 		f.Root, _ = parseDocument(mended)
 		return f
 	}
-	f.reportSyntax(err)
+	if !f.reportPasted(text) {
+		f.reportSyntax(err)
+	}
 	return f
 }
 
@@ -117,6 +119,23 @@ func (f *File) withMendedIndents(text []byte) []byte {
 		return nil
 	}
 	return []byte(strings.Join(lines, "\n"))
+}
+
+// reportPasted reports what copying from a page or a chat has left in text that does not parse.
+func (f *File) reportPasted(text []byte) (found bool) {
+	for i, line := range strings.Split(string(text), "\n") {
+		key, value, _ := strings.Cut(strings.TrimLeft(line, " -"), ":")
+		switch {
+		case strings.HasPrefix(line, "```"):
+			f.Errorf(i+1, "a Markdown code fence is not YAML; remove this line")
+		case strings.HasPrefix(value, "\u00a0") && !strings.Contains(key, " "):
+			f.Errorf(i+1, "a no-break space follows %q; YAML needs a plain space", key+":")
+		default:
+			continue
+		}
+		found = true
+	}
+	return found
 }
 
 func (f *File) reportSyntax(err error) {
