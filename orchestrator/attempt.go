@@ -35,7 +35,7 @@ type attempt struct {
 	number    int
 
 	route
-	bench
+	workbench
 	log   *attemptlog.Writer
 	meter meter
 	// retryAt and agentHold are set when the agent's provider has turned it away.

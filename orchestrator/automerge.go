@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,10 +33,9 @@ func (d *delivery) mergePull(ctx context.Context, p *parcel) error {
 	// What is verified is the head, with whatever people have added, on the target as it now is.
 	sealed, reviewed := p.progress, *p.progress
 	reviewed.Commit, p.progress = p.checked, &reviewed
-	locked, stop := d.keepLock(ctx)
-	s, err := d.sift(locked, tip, d.parcels)
-	if stop(); err != nil {
-		return cmp.Or(errorOf(locked, gitstate.ErrLockLost), err)
+	s, err := d.siftUnderLock(ctx, tip)
+	if err != nil {
+		return err
 	}
 	ctx, cancel := lastWords(ctx)
 	defer cancel()

@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,10 +98,9 @@ func (d *delivery) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	locked, stop := d.keepLock(ctx)
-	s, err := d.sift(locked, tip, d.parcels)
-	if stop(); err != nil {
-		return cmp.Or(errorOf(locked, gitstate.ErrLockLost), err)
+	s, err := d.siftUnderLock(ctx, tip)
+	if err != nil {
+		return err
 	}
 	ctx, cancel := lastWords(ctx)
 	defer cancel()
@@ -114,11 +112,15 @@ func (d *delivery) round(ctx context.Context) error {
 	return d.sendBack(ctx, s)
 }
 
-func errorOf(ctx context.Context, wanted error) error {
-	if cause := context.Cause(ctx); errors.Is(cause, wanted) {
-		return cause
+// siftUnderLock keeps the lock for as long as verifying takes, and stops verifying if the lock is lost.
+func (d *delivery) siftUnderLock(ctx context.Context, tip git.Hash) (sifted, error) {
+	locked, stop := d.keepLock(ctx)
+	defer stop()
+	s, err := d.sift(locked, tip, d.parcels)
+	if cause := context.Cause(locked); err != nil && errors.Is(cause, gitstate.ErrLockLost) {
+		return s, cause
 	}
-	return nil
+	return s, err
 }
 
 // foundation is the commit to merge onto: the target's tip, or for a target that is missing, the base.
@@ -146,39 +148,6 @@ func (d *delivery) review(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// sealByHand seals the work of a task that a person has marked done_pending_merge.
-func (d *delivery) sealByHand(ctx context.Context, p *parcel) error {
-	work, err := d.repo.Store.Work(p.holder.WorkPrefix())
-	if err != nil {
-		return err
-	}
-	commit := work[workName(p.holder.Key, p.progress.WorkClone)]
-	if commit == "" || p.progress.WorkClone == d.clone {
-		local, _ := d.repo.Ref(git.Heads + p.branch)
-		if tree := taskWorktree(d.repo, p.holder.Key); tree != nil && tree.CurrentBranch() == p.branch {
-			if tree.Merging() {
-				return hopeless("a merge is unfinished in %s; commit it, then run `%s --land`", tree.Top, command("done", p.task.ID))
-			}
-			if local, err = tree.CommitAll(ctx, subject(p.task.Label())); err != nil {
-				return err
-			}
-		}
-		shared, _ := d.repo.Tip(p.branch)
-		commit = cmp.Or(local, commit, shared)
-	}
-	if commit == "" {
-		return hopeless("there is no branch %s to land", p.branch)
-	}
-	if err := d.checkUnsealed(ctx, p, commit); err != nil {
-		return err
-	}
-	if err := d.saveWork(ctx, p.route, p.holder.Key, commit, &ledger.Seal{Holder: p.holder, Commit: commit}); err != nil {
-		return err
-	}
-	p.progress, err = heldProgress(d.runner, p.holder)
-	return err
 }
 
 func (d *delivery) settle(p *parcel) {
@@ -247,76 +216,6 @@ func (d *delivery) planMove(ctx context.Context, load *landing.Delivery, from, t
 		return nil
 	}
 	return nil
-}
-
-// sendBack returns to their agents the tasks that failed verification or conflict with the target as it now is.
-func (d *delivery) sendBack(ctx context.Context, s sifted) error {
-	if err := d.unlock(ctx); err != nil {
-		return err
-	}
-	for _, r := range s.rejected {
-		if err := d.reject(ctx, r.parcel, r.verdict, r.mustContain(s.tip)...); err != nil {
-			return err
-		}
-	}
-	for _, p := range s.conflicting {
-		_, files, err := d.repo.MergeTree(ctx, s.tip, p.progress.Commit)
-		if err != nil {
-			return err
-		}
-		if len(files) == 0 { // What it conflicted with did not land.
-			d.settle(p)
-			d.deferred = append(d.deferred, p)
-			continue
-		}
-		d.emit(Event{Type: GitMergeConflict, Task: p.task.ID, Branch: p.branch, Target: d.target, Files: files})
-		v := &verdict{outcome: ledger.Conflicted, reason: "it conflicts with " + d.target + " in " + words.Some(files)}
-		if err := d.reject(ctx, p, v, p.progress.Commit, s.tip); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *delivery) reject(ctx context.Context, p *parcel, v *verdict, mustContain ...git.Hash) error {
-	op := d.ending(p.holder, p.task, v)
-	op.MustContain = mustContain
-	err := d.project.Store().Do(ctx, op)
-	if d.settle(p); gitstate.IsRefusal(err) {
-		return nil
-	}
-	return cmp.Or(err, d.ended(p.holder.Key, p.task, op, max(1, p.progress.Attempts)))
-}
-
-// giveUp parks what is left, once it is certain that it has not landed.
-func (d *delivery) giveUp(ctx context.Context, cause error) error {
-	stuck := parking{reason: words.Line(d.project.Redact(cause.Error()), maxReason), failed: true}
-	if o, passing := errors.AsType[*obstruction](cause); passing {
-		stuck = o.parking
-	}
-	for _, p := range d.parcels {
-		d.stuck[p.task.ID] = stuck
-	}
-	for _, p := range d.parcels {
-		now, err := heldProgress(d.runner, p.holder)
-		if err != nil || now.Status != plan.PendingMerge {
-			continue
-		}
-		if now.Landing != nil {
-			if tip, err := d.site.Settle(ctx, &gitstate.Lock{ID: now.Landing.Lock, Target: d.target}, now.Commit); err != nil || tip != "" {
-				continue
-			}
-		}
-		if err := d.project.Store().Do(ctx, &ledger.Park{Holder: p.holder, Reason: stuck.reason}); err != nil && !gitstate.IsRefusal(err) {
-			return err
-		}
-		if stuck.failed {
-			d.fail(p.task.ID, errors.New("cannot land: "+stuck.reason))
-		} else {
-			d.inform(p.task.ID, "waits to land: "+stuck.reason)
-		}
-	}
-	return d.unlock(ctx)
 }
 
 // finished runs in the loop.

@@ -210,7 +210,7 @@ func (v *visit) recall(ctx context.Context, why *verdict, requests []prs.Review,
 		why.feedback.Detail = v.project.Redact(why.feedback.Detail)
 	}
 	end := v.ending(holder, v.task, why)
-	end.MustContain = append(mustContain, git.Hash(v.pull.HeadSHA))
+	end.MustContain = append(slices.Clone(mustContain), git.Hash(v.pull.HeadSHA))
 	if err := v.commit(ctx, &ledger.ClaimLanding{Key: v.key, Attempt: holder.Attempt, Runner: v.self, Commit: p.Commit}, recall, end); err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (d *delivery) checkUnsealed(ctx context.Context, p *parcel, commit git.Hash
 	if p.progress.Base == "" {
 		return nil
 	}
-	a := &attempt{runner: d.runner, board: p.board, task: p.task, holder: p.holder, route: p.route, bench: bench{start: p.progress.Base}}
+	a := &attempt{runner: d.runner, board: p.board, task: p.task, holder: p.holder, route: p.route, workbench: workbench{start: p.progress.Base}}
 	a.position, _ = p.board.Find(p.task.ID)
 	if tree := taskWorktree(p.repo, p.holder.Key); tree != nil {
 		if a.copied, err = d.copyIgnored(ctx, tree, p.task); err != nil {

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -166,4 +167,37 @@ func (a *attempt) keepSuperseded(ctx context.Context, p *ledger.Progress) error 
 		return a.save(ctx, commit) // The plan was started afresh.
 	}
 	return a.save(ctx, commit, a.spend())
+}
+
+// sealByHand seals the work of a task that a person has marked done_pending_merge.
+func (d *delivery) sealByHand(ctx context.Context, p *parcel) error {
+	work, err := d.repo.Store.Work(p.holder.WorkPrefix())
+	if err != nil {
+		return err
+	}
+	commit := work[workName(p.holder.Key, p.progress.WorkClone)]
+	if commit == "" || p.progress.WorkClone == d.clone {
+		local, _ := d.repo.Ref(git.Heads + p.branch)
+		if tree := taskWorktree(d.repo, p.holder.Key); tree != nil && tree.CurrentBranch() == p.branch {
+			if tree.Merging() {
+				return hopeless("a merge is unfinished in %s; commit it, then run `%s --land`", tree.Top, command("done", p.task.ID))
+			}
+			if local, err = tree.CommitAll(ctx, subject(p.task.Label())); err != nil {
+				return err
+			}
+		}
+		shared, _ := d.repo.Tip(p.branch)
+		commit = cmp.Or(local, commit, shared)
+	}
+	if commit == "" {
+		return hopeless("there is no branch %s to land", p.branch)
+	}
+	if err := d.checkUnsealed(ctx, p, commit); err != nil {
+		return err
+	}
+	if err := d.saveWork(ctx, p.route, p.holder.Key, commit, &ledger.Seal{Holder: p.holder, Commit: commit}); err != nil {
+		return err
+	}
+	p.progress, err = heldProgress(d.runner, p.holder)
+	return err
 }

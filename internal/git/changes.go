@@ -1,0 +1,101 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Clean reports whether the work tree has nothing that is not committed, ignored files aside.
+func (r *Repo) Clean(ctx context.Context) (bool, error) {
+	out, err := r.Run(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+	return out == "" && err == nil, err
+}
+
+// CommitAll commits whatever is uncommitted, and returns the worktree's commit.
+func (w *Worktree) CommitAll(ctx context.Context, message string) (Hash, error) {
+	if _, err := w.Run(ctx, "add", "--all"); err != nil {
+		return "", err
+	}
+	args := []string{"commit", "--quiet", "--no-verify", "--no-status", "--untracked-files=no", "--cleanup=whitespace", "--file=-"}
+	if _, err := w.run(ctx, call{args: args, stdin: messageOf(message), env: w.IdentityEnv()}); err != nil && !exitedWith(err, 1) {
+		return "", err
+	} else if failure, failed := errors.AsType[*Error](err); failed && failure.Stderr != "" { // Exit 1 in silence is "nothing to commit".
+		return "", err
+	}
+	return w.Head(ctx)
+}
+
+// Snapshot returns a commit of the files as they are, while an agent may be
+// working on them. It leaves the index and the branch alone.
+func (w *Worktree) Snapshot(ctx context.Context, message string) (Hash, error) {
+	head, err := w.Head(ctx)
+	if err != nil || w.Merging() {
+		return head, err
+	}
+	index, err := os.ReadFile(filepath.Join(w.GitDir, "index"))
+	if err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp(w.GitDir, "snapshot")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	copied := filepath.Join(scratch, "index")
+	if err := os.WriteFile(copied, index, 0o600); err != nil {
+		return "", err
+	}
+	// Git trusts the entries that are older than the index, so the copy must not look newer.
+	if info, err := os.Stat(filepath.Join(w.GitDir, "index")); err == nil {
+		_ = os.Chtimes(copied, time.Time{}, info.ModTime())
+	}
+	env := []string{"GIT_INDEX_FILE=" + copied}
+	if _, err := w.run(ctx, call{args: []string{"add", "--all"}, env: env}); err != nil {
+		return "", err
+	}
+	tree, err := w.run(ctx, call{args: []string{"write-tree"}, env: env})
+	if err != nil || Hash(tree) == w.Resolve(ctx, string(head)+"^{tree}") {
+		return head, err
+	}
+	return w.CommitTree(ctx, Hash(tree), message, head)
+}
+
+// Merging reports whether a merge has stopped here and is yet to be committed.
+func (w *Worktree) Merging() bool { return exists(w.GitDir, "MERGE_HEAD") }
+
+// Rebasing reports whether a rebase has stopped here.
+func (w *Worktree) Rebasing() bool {
+	return exists(w.GitDir, "rebase-merge") || exists(w.GitDir, "rebase-apply")
+}
+
+// Merge merges commit in. If that conflicts, the merge is left in progress and its files are returned.
+func (w *Worktree) Merge(ctx context.Context, commit Hash, message string) ([]string, error) {
+	args := []string{"merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-verify", "--no-verify-signatures", "--no-autostash", "-m", message, string(commit)}
+	_, err := w.run(ctx, call{args: args, env: w.IdentityEnv()})
+	if err != nil && w.Merging() {
+		return w.Unmerged(ctx)
+	}
+	return nil, err
+}
+
+// Unmerged lists the files whose conflicts have not been marked as resolved.
+func (w *Worktree) Unmerged(ctx context.Context) ([]string, error) {
+	out, err := w.Run(ctx, "diff-files", "-z", "--name-only", "--diff-filter=U")
+	return slices.Compact(fields(out)), err
+}
+
+// Ignored returns those of the paths that git ignores here.
+func (w *Worktree) Ignored(ctx context.Context, paths []string) ([]string, error) {
+	out, err := w.run(ctx, call{
+		args: []string{"check-ignore", "-z", "--stdin"}, stdin: strings.NewReader(strings.Join(paths, "\x00")), env: []string{"GIT_LITERAL_PATHSPECS=0"},
+	})
+	if exitedWith(err, 1) {
+		return nil, nil
+	}
+	return fields(out), err
+}

@@ -1,0 +1,114 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/plan"
+)
+
+// results returns the recorded commits of the dependencies in the task's repository.
+// A dependency with none there, such as a checkpoint, passes on those of its own.
+func (a *attempt) results(ctx context.Context) ([]git.Hash, error) {
+	var commits []git.Hash
+	visited := map[int]bool{}
+	for pending := slices.Collect(a.board.Needs(a.position)); len(pending) > 0; pending = pending[1:] {
+		i := pending[0]
+		if visited[i] {
+			continue
+		}
+		visited[i] = true
+		p, err := a.board.Progress(i)
+		if err != nil {
+			return nil, err
+		}
+		if repo, _ := a.project.Repo(ctx, a.board.Task(i).Repo); repo == a.repo && p.Result() != "" {
+			commits = append(commits, p.Result())
+		} else {
+			pending = slices.AppendSeq(pending, a.board.Needs(i))
+		}
+	}
+	return commits, nil
+}
+
+// deepenIfCutOff fetches a shallow clone's history if it hides what the work shares with that which it must merge.
+func (a *attempt) deepenIfCutOff(ctx context.Context) error {
+	if !a.repo.Shallow() {
+		return nil
+	}
+	head, headErr := a.tree.Head(ctx)
+	target, targetErr := a.repo.Tip(a.target)
+	if err := cmp.Or(headErr, targetErr); err != nil {
+		return err
+	}
+	for _, commit := range append([]git.Hash{target}, a.required...) {
+		if commit != "" && a.repo.MergeBase(ctx, head, commit) == "" {
+			return a.repo.Deepen(ctx)
+		}
+	}
+	return nil
+}
+
+// mergeClean merges in whatever is required and does not conflict. It returns the rest.
+func (a *attempt) mergeClean(ctx context.Context) (conflicting []git.Hash, err error) {
+	head, err := a.tree.Head(ctx)
+	if err != nil || a.tree.Merging() || a.tree.Rebasing() {
+		return nil, err
+	}
+	lacking, err := a.lacking(ctx, head)
+	if err != nil || len(lacking) == 0 {
+		return nil, err
+	}
+	if a.untouched {
+		if _, err := a.commitProgress(ctx, "Keep the unfinished work of "+a.task.Label()); err != nil {
+			return nil, err
+		}
+	}
+	for _, commit := range lacking {
+		if head, err = a.tree.Head(ctx); err != nil {
+			return nil, err
+		}
+		if _, conflicts, err := a.repo.MergeTree(ctx, head, commit); err != nil {
+			return nil, err
+		} else if len(conflicts) > 0 {
+			conflicting = append(conflicting, commit)
+		} else if _, err := a.tree.Merge(ctx, commit, a.mergeMessage(commit)); err != nil {
+			return nil, err
+		}
+	}
+	return conflicting, nil
+}
+
+func (a *attempt) mergeMessage(commit git.Hash) string {
+	return "Merge " + commit.Short() + " into " + a.branch
+}
+
+// lacking returns the required commits that head does not contain.
+func (a *attempt) lacking(ctx context.Context, head git.Hash) ([]git.Hash, error) {
+	required := slices.DeleteFunc(slices.Clone(a.required), func(commit git.Hash) bool { return a.landedAs(commit) == head })
+	lacking, err := a.repo.Missing(ctx, head, required...)
+	if err == nil {
+		return lacking, nil
+	}
+	if err := cmp.Or(a.repo.Store.Fetch(ctx), a.repo.Deepen(ctx)); err != nil {
+		return nil, err
+	}
+	for _, commit := range required {
+		if !a.repo.Has(ctx, commit) {
+			return nil, hopeless("it builds on commit %s, which this clone does not have; push that commit, then run `%s`", commit.Short(), command("reset", a.task.ID))
+		}
+	}
+	return a.repo.Missing(ctx, head, required...)
+}
+
+// landedAs returns the merge that brought in a direct dependency's commit, which saves asking git about the commonest case.
+func (a *attempt) landedAs(commit git.Hash) git.Hash {
+	for need := range a.board.Needs(a.position) {
+		if p, _ := a.board.Progress(need); p != nil && p.Status == plan.Done && p.Landed != nil && p.Result() == commit {
+			return p.Landed.Commit
+		}
+	}
+	return ""
+}
