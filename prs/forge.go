@@ -62,6 +62,8 @@ type forge struct {
 	writers map[string]permission
 }
 
+func (*forge) sealed() {}
+
 // ensure looks before every attempt to create, since an attempt that seemed
 // to fail may have worked, or lost to another runner's.
 func ensure[T any](ctx context.Context, find, create func() (T, error)) (T, error) {

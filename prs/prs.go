@@ -73,6 +73,9 @@ type Forge interface {
 	Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error
 	// RunEnded reports whether the GitHub Actions run with that page is known to be over.
 	RunEnded(ctx context.Context, runURL string) (bool, error)
+
+	// sealed keeps other packages from implementing the interface, so that it can grow.
+	sealed()
 }
 
 // Workflow is the name of Bloom's own workflow, whose runs say nothing of a commit's quality.

@@ -16,8 +16,7 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 	// A use of bloom ends where the shell would take over.
 	use := regexp.MustCompile(`(?m)(?:^ +|\$\(|\| |-- )bloom((?: +(?:"[^"]*"|'[^']*'|[^\s"'|&<>)#]+))*)`)
 	word := regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
-	var visit func(node *kong.Node)
-	visit = func(node *kong.Node) {
+	for _, node := range commandTree(t) {
 		_, examples, _ := strings.Cut(node.Detail, "Example:")
 		shown := false
 		for _, found := range use.FindAllStringSubmatch(examples, -1) {
@@ -35,9 +34,5 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 		if !shown && !node.Hidden && node.Parent != nil {
 			t.Errorf("the help of `%s` has no example of it", node.FullPath())
 		}
-		for _, child := range node.Children {
-			visit(child)
-		}
 	}
-	visit(parser.Model.Node)
 }
