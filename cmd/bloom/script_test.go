@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
 
 	"github.com/bloom/action/internal/testkit/sandbox"
 )
@@ -28,6 +30,10 @@ func TestMain(m *testing.M) {
 // Scripts start in $WORK, with a scratch HOME beside it and a PATH of their own.
 func TestScript(t *testing.T) {
 	tools := sandbox.Tools(t)
+	testdata, err := filepath.Abs("testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
@@ -35,11 +41,12 @@ func TestScript(t *testing.T) {
 			bin, _, _ := strings.Cut(env.Getenv("PATH"), string(os.PathListSeparator))
 			env.Vars = append(env.Vars, sandbox.Env(t, bin, tools)...)
 			env.Setenv("OUT", t.TempDir()) // for files that must not be inside a repository
+			env.Setenv("TESTDATA", testdata)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"commit": commit, "capture": capture, "await": await, "status": status,
-			"actor": actor, "share": share, "running": running,
+			"actor": actor, "share": share, "running": running, "includes": includes,
 		},
 	})
 }
@@ -114,4 +121,36 @@ func running(ts *testscript.TestScript, negate bool, args []string) {
 	if alive := len(state) > 0 && state[0] != 'Z'; alive == negate {
 		ts.Fatalf("the process in %s has the state %q", args[0], state)
 	}
+}
+
+// includes FILE checks that the last command's JSON says all that the file's does. It may have further keys and items.
+func includes(ts *testscript.TestScript, _ bool, args []string) {
+	if missing := lacks(gjson.Parse(ts.ReadFile("stdout")), gjson.Parse(ts.ReadFile(args[0]))); missing != "" {
+		ts.Fatalf("the output lacks %s", missing)
+	}
+}
+
+// lacks returns the first part of want that got does not have, or "".
+func lacks(got, want gjson.Result) string {
+	switch {
+	case want.IsObject() && got.IsObject():
+		have := got.Map()
+		for key, value := range want.Map() {
+			if missing := lacks(have[key], value); missing != "" {
+				return key + ": " + missing
+			}
+		}
+	case want.IsArray() && got.IsArray():
+		rest := got.Array()
+		for _, item := range want.Array() {
+			i := slices.IndexFunc(rest, func(candidate gjson.Result) bool { return lacks(candidate, item) == "" })
+			if i < 0 {
+				return item.Raw
+			}
+			rest = rest[i+1:]
+		}
+	case got.Type != want.Type || got.String() != want.String():
+		return want.Raw
+	}
+	return ""
 }
