@@ -66,3 +66,17 @@ func TestWhatIsSentIsInertAndFits(t *testing.T) {
 		}
 	})
 }
+
+func FuzzParseCommand(f *testing.F) {
+	f.Add("Thanks!\r\n  /Bloom Answer `q-1` use\r\nPostgres")
+	f.Add("> /bloom retry\n~~~\n/bloom status\n~~~\n<!-- <pre>\n-->\n/bloom interject")
+	f.Fuzz(func(t *testing.T, body string) {
+		command, found, err := ParseCommand(body)
+		if found && err == nil && (!strings.Contains(CommandHelp, "/bloom "+string(command.Verb)) || !strings.Contains(strings.ReplaceAll(body, "\r\n", "\n"), command.Text)) {
+			t.Fatalf("it reads %+v", command)
+		}
+		if _, found, _ := ParseCommand(CodeBlock(body)); found {
+			t.Fatalf("a command counts inside %q", CodeBlock(body))
+		}
+	})
+}

@@ -1,11 +1,17 @@
 package agent
 
 import (
+	"bytes"
+	"io"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
+
+	"github.com/bloom/action/internal/redact"
 )
 
 const someUUID = "11111111-2222-4333-8444-555555555555"
@@ -138,4 +144,37 @@ func TestRetryTime(t *testing.T) {
 	if got := retryTime("slow down", now); !got.IsZero() {
 		t.Errorf("made up %s", got)
 	}
+}
+
+func FuzzOutput(f *testing.F) {
+	var definitions []*Definition
+	for i, name := range []string{"claude", "codex", "copilot", "opencode", "gemini", "cline"} {
+		definitions = append(definitions, define(f, name, ""))
+		for _, sample := range []string{"success", "401"} {
+			output, err := os.ReadFile(filepath.Join("testdata", name, sample+".jsonl"))
+			if err != nil {
+				f.Fatal(err)
+			}
+			for line := range bytes.Lines(output) {
+				f.Add(uint8(i), line)
+			}
+		}
+	}
+	f.Add(uint8(0), []byte(`{"type": "result", "total_cost_usd": 1e999, "usage": {"input_tokens": 9e18, "output_tokens": 9e18}}`))
+	f.Fuzz(func(t *testing.T, agent uint8, output []byte) {
+		turn := Turn{Log: io.Discard, OnOutput: func(line string, _ OutputKind) {
+			if !utf8.ValidString(line) || strings.ContainsAny(line, "\x1b\r\n\u009b") {
+				t.Errorf("%q is not safe for a terminal", line)
+			}
+		}}
+		r := &run{def: definitions[int(agent)%len(definitions)], turn: turn, cancel: func() {}, out: newTranscript(turn, redact.FromEnv(nil))}
+		for line := range bytes.SplitSeq(output, []byte("\n")) {
+			r.eventLine(line)
+			r.stderrLine(line)
+		}
+		usage := r.result(r.verdict(1, nil, nil)).Usage
+		if r.out.close(); usage.Tokens < 0 || math.IsNaN(usage.USD) || math.IsInf(usage.USD*1e9, 0) {
+			t.Errorf("a usage of %+v cannot be recorded", usage)
+		}
+	})
 }

@@ -73,9 +73,14 @@ func (r *run) count(rule *usageRule, event gjson.Result) {
 	}
 }
 
+// maxFigure is past any budget, and yet leaves totals room to be added up and recorded.
+const maxFigure = 1e12
+
 func sum(value gjson.Result) (total float64) {
 	for _, item := range value.Array() {
-		total += item.Float()
+		if figure := item.Float(); figure > 0 { // NaN is not.
+			total += figure
+		}
 	}
-	return total
+	return min(total, maxFigure)
 }

@@ -40,3 +40,24 @@ func TestAnEditKeepsTheRestOfTheFile(t *testing.T) {
 		}
 	})
 }
+
+func FuzzParseAndEdit(f *testing.F) {
+	f.Add([]byte("remote: origin # one\nlease: 2m\nrepos:\n  - {name: api, url: x}\nagents:\n  mine: {command: [sh]}\n"))
+	f.Add([]byte("---\ngitProtocol: HTTPS\nnotify: |\n  say\n\n# two\nagent:\n  claude: &c {models: [a]}\n  codex: *c\n...\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		workspace, problems := ParseWorkspace("f", data)
+		user, userProblems := ParseUser("f", data)
+		after, err := splice("f", data, "notify", func(entry *yaml.Node) { put(entry, []string{"notify"}, scalar("new")) })
+		if problems.Err() != nil || userProblems.Err() != nil || err != nil {
+			return
+		}
+		edited, problems := ParseUser("f", after)
+		if problems.Err() != nil { // Such an edit is refused.
+			return
+		}
+		kept, _ := ParseWorkspace("f", after)
+		if edited.Notify != "new" || edited.GitProtocol != user.GitProtocol || kept.Remote != workspace.Remote || len(kept.Repos) != len(workspace.Repos) {
+			t.Fatalf("setting notify turned %q into %q", data, after)
+		}
+	})
+}
