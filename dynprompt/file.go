@@ -12,6 +12,7 @@ import (
 
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/yamlfile"
 )
 
 // Extension ends the name of every prompt file.
@@ -100,23 +101,17 @@ func (f *File) mistake(line int, format string, args ...any) error {
 }
 
 func (f *File) readKeys(header string) error {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(header), &document); err != nil {
-		line, cause := f.Body.LinesBefore, strings.TrimPrefix(err.Error(), "yaml: ")
-		if place, rest, ok := strings.Cut(cause, ": "); ok {
-			if n, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
-				line, cause = n, rest
-			}
-		}
-		return f.mistake(max(line, 1), "the frontmatter is not valid YAML: %s", cause)
+	var mistakes []error
+	document := yamlfile.Parse(f.Body.Name, []byte(header))
+	for _, problem := range document.Problems {
+		mistakes = append(mistakes, f.mistake(problem.Line, "the frontmatter is not valid YAML: %s", problem.Message))
 	}
-	if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
-		return nil
+	if len(mistakes) > 0 || document.Root == nil {
+		return errors.Join(mistakes...)
 	}
-	if f.keys = document.Content[0]; f.keys.Kind != yaml.MappingNode {
+	if f.keys = document.Root; f.keys.Kind != yaml.MappingNode {
 		return f.mistake(f.keys.Line, "the frontmatter must be keys and values, such as `description: Fix a bug`")
 	}
-	var mistakes []error
 	seen := map[string]bool{}
 	for i := 0; i < len(f.keys.Content); i += 2 {
 		key := f.keys.Content[i]

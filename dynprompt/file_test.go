@@ -48,6 +48,7 @@ var copilotFiles = map[string]string{
 	"```sh\nls\n```\nthen\n```sh\npwd\n```":                     "```sh\nls\n```\nthen\n```sh\npwd\n```",
 	"---\ntools: [a/*]\nmodel: GPT-5\nargument-hint: '[file]'\nversion: 1.2.0\n---\nBody": "Body",
 	"---\ndescription: |\n  one\n  ---\n  two\nagent:\n---\nBody":                         "Body",
+	"---\nexpires_after: Plan_Completion\nstep_indices: 2\n---\nBody":                     "Body",
 	"---\nexpires_after: 2030-01-31\nphase: 2\n---\nBody":                                 "Body",
 }
 
@@ -70,6 +71,9 @@ func TestParseMistakes(t *testing.T) {
 		"---\nscope: ['[']\n---\n":                               "p:line 2: scope has the malformed pattern",
 		"---\nmode: ask\nmode: edit\n---\n":                      `p:line 3: the key "mode" is set twice`,
 		"---\na: 1\nb: c: d\n---\n":                              "p:line 3: the frontmatter is not valid YAML",
+		"---\na: 1\nmode:\u00a0ask\n---\n":                       "p:line 3: the frontmatter is not valid YAML: a no-break space follows",
+		"---\nscope:\n\t- a\n---\n":                              "p:line 3: the frontmatter is not valid YAML: a tab indents",
+		"---\na: \x1b[1mb\n---\n":                                "p:line 2: the frontmatter is not valid YAML: this line has a terminal's colour codes",
 		"---\n- a\n---\n":                                        "p:line 2: the frontmatter must be keys and values",
 		"---\nmode: ask\nBody":                                   "p:line 1: the frontmatter has no closing ---",
 		"---\nmode: ask\n---\n\n<!-- @endif -->":                 "p:line 5: Unexpected @endif",

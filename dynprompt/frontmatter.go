@@ -113,7 +113,9 @@ func (f *Frontmatter) readVersion(version string) error {
 }
 
 func (f *Frontmatter) readExpiry(expiry string) error {
-	if _, isDate := deadline(expiry); !isDate && expiry != planCompletion && expiry != phaseCompletion {
+	if word := strings.ToLower(expiry); word == planCompletion || word == phaseCompletion {
+		expiry = word
+	} else if _, isDate := deadline(expiry); !isDate {
 		return fmt.Errorf("must be %s, %s or a date such as 2030-01-31, not %q%s",
 			planCompletion, phaseCompletion, expiry, suggest.Hint(expiry, []string{planCompletion, phaseCompletion}))
 	}
@@ -136,11 +138,12 @@ func deadline(expiry string) (time.Time, bool) {
 
 func (f *Frontmatter) readSteps(value *yaml.Node) error {
 	mistake := errors.New("must be a list of task numbers from 1, such as [5, 6, 7]")
+	items := value.Content
 	if value.Kind != yaml.SequenceNode {
-		return mistake
+		items = []*yaml.Node{value}
 	}
-	f.StepIndices = make([]int, len(value.Content))
-	for i, item := range value.Content {
+	f.StepIndices = make([]int, len(items))
+	for i, item := range items {
 		n, err := strconv.Atoi(item.Value)
 		if err != nil || n < 1 {
 			return mistake

@@ -203,7 +203,7 @@ func templateInFile(name, path string, request *briefing.Request) (compiler.Temp
 	if err != nil {
 		return compiler.Template{}, err
 	}
-	if !strings.HasSuffix(name, dynprompt.Extension) {
+	if !strings.HasSuffix(strings.ToLower(name), dynprompt.Extension) {
 		if content, err = textfile.Decode(content); err != nil {
 			err = fmt.Errorf("%s: %w", name, err)
 		}

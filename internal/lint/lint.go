@@ -49,7 +49,7 @@ func (f File) isForeign() bool {
 
 // Prompt returns the mistakes in a .prompt.md file or a template.
 func Prompt(f File) []*compiler.SyntaxError {
-	if strings.HasSuffix(f.Path, dynprompt.Extension) {
+	if strings.HasSuffix(strings.ToLower(f.Path), dynprompt.Extension) {
 		_, err := dynprompt.Parse(f.Path, f.Content)
 		return flatten(f.Path, err)
 	}

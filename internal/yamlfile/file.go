@@ -128,6 +128,8 @@ func (f *File) reportPasted(text []byte) (found bool) {
 		switch {
 		case strings.HasPrefix(line, "```"):
 			f.Errorf(i+1, "a Markdown code fence is not YAML; remove this line")
+		case strings.Contains(line, "\x1b"):
+			f.Errorf(i+1, "this line has a terminal's colour codes in it; remove them")
 		case strings.HasPrefix(value, "\u00a0") && !strings.Contains(key, " "):
 			f.Errorf(i+1, "a no-break space follows %q; YAML needs a plain space", key+":")
 		default:
