@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/bloom/action/internal/plan"
 	"github.com/bloom/action/internal/testkit/fakegithub"
@@ -202,7 +201,7 @@ func TestActionWaitsForNobody(t *testing.T) {
 	s := newSite(t, "tasks: [{id: a, agent: scripted}, {id: b, agent: limited}, {id: c, agent: missing}]",
 		`[ $N != 1 ] || { kill -9 $PPID; exit; }; touch a`)
 	s.write("bloom.config.yaml", siteConfig+`  limited:
-    command: [sh, -c, 'echo "slow down" >&2; exit 1']
+    command: [sh, -c, 'echo "slow down; try again in 2 hours" >&2; exit 1']
     stderr: [{match: slow down, means: rate_limited}]
   missing: {command: [no-such-agent]}`)
 	s.sh("git commit -qam 'Add agents'; git push -q")
@@ -213,14 +212,15 @@ func TestActionWaitsForNobody(t *testing.T) {
 		for f in $(grep -rl '"host"' plans); do sed 's|"host": *"|&elsewhere|' $f > new; mv new $f; done
 		git commit -qam Move; git push -q origin HEAD:refs/bloom/state`)
 
-	began := time.Now()
-	s.expect(s.job(2, s.PushEvent(), checkoutMain, "INPUT_TASK=a").log, "a runner on elsewhere.* has it")
-	s.expect(s.job(2, s.PushEvent(), checkoutMain, "INPUT_TASK=c").log, "^::error::c: .*no-such-agent")
-	if len(s.Dispatches()) > 0 || time.Since(began) > 4*time.Minute {
-		t.Fatalf("workers that could do nothing stayed, or started %v", s.Dispatches())
+	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=a").log, "a runner on elsewhere.* has it")
+	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=b").log, "^  b .*tried again at|^  b .*rate limited")
+	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=c").log, "^::error::c: .*no-such-agent")
+	if len(s.Dispatches()) > 0 {
+		t.Fatalf("workers that got nowhere started %v", s.Dispatches())
 	}
-	s.job(2, s.PushEvent(), checkoutMain)
-	s.sh("bloom show a", "in_progress")
+	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain).outputs["matrix"], `!"a"`, `!"b"`)
+	s.SetWorkflowRun("first", "Bloom", "cancelled")
+	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain).outputs["matrix"], `"a"`)
 }
 
 func TestActionValidates(t *testing.T) {

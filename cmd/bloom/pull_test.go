@@ -98,7 +98,8 @@ tasks: [{id: a, title: First}, {id: b, title: Second, depends_on: [a]}]`, `rm -f
 	s.turns("a.1 a.2")
 
 	watch := exec.CommandContext(t.Context(), "bloom", "run", "--watch")
-	watch.Dir, watch.Env = s.clone, append(s.env, "BLOOM_LEASE=5s")
+	s.env = append(s.env, "BLOOM_LEASE=5s")
+	watch.Dir, watch.Env = s.clone, s.env
 	if err := watch.Start(); err != nil {
 		t.Fatal(err)
 	}

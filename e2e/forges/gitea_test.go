@@ -29,9 +29,10 @@ type gitea struct {
 	host string
 }
 
-func TestGitea(t *testing.T) {
+// withRepository starts a Gitea with the users and the empty repository, and returns its address and a token.
+func withRepository(t *testing.T) (g *gitea, remote, token string) {
 	t.Parallel()
-	g := startGitea(t)
+	g = startGitea(t)
 	for _, login := range []string{forgetest.Writer, forgetest.OtherWriter, forgetest.Stranger} {
 		g.api("acme", "POST /admin/users", `{"username":%q,"email":"%[1]s@example.com","password":%q,"must_change_password":false}`, login, password)
 	}
@@ -39,8 +40,12 @@ func TestGitea(t *testing.T) {
 	for _, login := range []string{forgetest.Writer, forgetest.OtherWriter} {
 		g.api("acme", "PUT "+repo+"/collaborators/"+login, `{"permission":"write"}`)
 	}
-	token := g.api("acme", "POST /users/acme/tokens", `{"name":"bloom","scopes":["write:repository","write:issue"]}`).Get("sha1").String()
-	remote := "http://acme:" + password + "@" + g.host + "/acme/app.git"
+	token = g.api("acme", "POST /users/acme/tokens", `{"name":"bloom","scopes":["write:repository","write:issue"]}`).Get("sha1").String()
+	return g, "http://acme:" + password + "@" + g.host + "/acme/app.git", token
+}
+
+func TestGitea(t *testing.T) {
+	g, remote, token := withRepository(t)
 	forge, err := prs.Open(t.Context(), remote, prs.Settings{Kind: prs.Gitea, Token: token})
 	if err != nil {
 		t.Fatal(err)

@@ -51,9 +51,12 @@ func (s *Server) SetCheck(sha string, check Check) {
 // The conclusion is "" while it runs, and action_required while it waits for approval.
 func (s *Server) SetWorkflowRun(sha, name, conclusion string) int64 {
 	defer s.lock()()
-	run := workflowRun{s.nextID(), sha, name, conclusion}
-	s.workflows = append(where(s.workflows, func(r workflowRun) bool { return r.sha != sha || r.name != name }), run)
-	return run.id
+	i := slices.IndexFunc(s.workflows, func(r workflowRun) bool { return r.sha == sha && r.name == name })
+	if i < 0 {
+		i, s.workflows = len(s.workflows), append(s.workflows, workflowRun{id: s.nextID(), sha: sha, name: name})
+	}
+	s.workflows[i].conclusion = conclusion
+	return s.workflows[i].id
 }
 
 // Dispatches returns the workflows asked for so far.
