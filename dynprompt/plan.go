@@ -85,7 +85,7 @@ func (v Version) Staleness(plan Plan, now time.Time) string {
 	if plan.complete(func(Task) bool { return true }) {
 		return "its plan is complete"
 	}
-	if v.phaseComplete(plan) {
+	if v.phaseComplete(plan) && !slices.ContainsFunc(plan.Tasks, func(t Task) bool { return !t.Done && v.covers(t, plan) }) {
 		return "its phase is complete"
 	}
 	if end, ok := deadline(v.ExpiresAfter); ok && !now.Before(end) {

@@ -170,18 +170,19 @@ func TestStalenessAndCoverage(t *testing.T) {
 		plan           Plan
 		stale, applies string
 	}{
-		"reordered":        {second, Plan{Tasks: []Task{b, c, a}}, "", "b"},
-		"task removed":     {second, Plan{Tasks: []Task{a, c}}, `its step 2, task "b", is no longer in the plan`, ""},
-		"no such step":     {front(Frontmatter{StepIndices: []int{9}}, ""), shop, "its plan has no step 9", ""},
-		"plan unwritten":   {front(Frontmatter{StepIndices: []int{9}}, ""), Plan{}, "", ""},
-		"plan complete":    {second, Plan{Tasks: []Task{done(a), done(b)}}, "its plan is complete", ""},
-		"plan removed":     {second, Plan{Removed: true}, "its plan was removed", ""},
-		"phase under way":  {phased, Plan{Tasks: []Task{a, done(b), c}}, "", "bc"},
-		"phase complete":   {phased, Plan{Tasks: []Task{a, done(b), done(c)}}, "its phase is complete", ""},
-		"task's phase on":  {untilPhase, Plan{Tasks: []Task{a, done(b), c}}, "", "b"},
-		"task's phase off": {untilPhase, Plan{Tasks: []Task{a, done(b), done(c)}}, "its phase is complete", ""},
-		"last day":         {front(Frontmatter{ExpiresAfter: "2030-01-31"}), shop, "", ""},
-		"expired":          {front(Frontmatter{ExpiresAfter: "2030-01-31T12:30:00+01:00"}), shop, "it expired after 2030-01-31T12:30:00+01:00", ""},
+		"reordered":         {second, Plan{Tasks: []Task{b, c, a}}, "", "b"},
+		"task removed":      {second, Plan{Tasks: []Task{a, c}}, `its step 2, task "b", is no longer in the plan`, ""},
+		"no such step":      {front(Frontmatter{StepIndices: []int{9}}, ""), shop, "its plan has no step 9", ""},
+		"plan unwritten":    {front(Frontmatter{StepIndices: []int{9}}, ""), Plan{}, "", ""},
+		"plan complete":     {second, Plan{Tasks: []Task{done(a), done(b)}}, "its plan is complete", ""},
+		"plan removed":      {second, Plan{Removed: true}, "its plan was removed", ""},
+		"phase under way":   {phased, Plan{Tasks: []Task{a, done(b), c}}, "", "bc"},
+		"phase complete":    {phased, Plan{Tasks: []Task{a, done(b), done(c)}}, "its phase is complete", ""},
+		"task's phase on":   {untilPhase, Plan{Tasks: []Task{a, done(b), c}}, "", "b"},
+		"task's phase off":  {untilPhase, Plan{Tasks: []Task{a, done(b), done(c)}}, "its phase is complete", ""},
+		"pinned past phase": {front(Frontmatter{Phase: "2", StepIndices: []int{1, 2}}, "a", "b"), Plan{Tasks: []Task{a, done(b), done(c)}}, "", "ab"},
+		"last day":          {front(Frontmatter{ExpiresAfter: "2030-01-31"}), shop, "", ""},
+		"expired":           {front(Frontmatter{ExpiresAfter: "2030-01-31T12:30:00+01:00"}), shop, "it expired after 2030-01-31T12:30:00+01:00", ""},
 	} {
 		applies := ""
 		for _, task := range test.plan.Tasks {

@@ -21,12 +21,13 @@ func (s *Store) SaveWork(ctx context.Context, name string, work Hash, ops ...Op)
 	}
 	return s.writeLocal(ctx, stamped, func(d *draft) ([]git.RefUpdate, error) {
 		// The ref holds a child of the work, which can say [skip ci] where the work cannot.
-		tree, err := d.addTree(nil)
+		// It changes no file, since a host may guard some, as GitHub does workflows.
+		parent, err := readCommit(d, work)
 		if err != nil {
 			return nil, err
 		}
 		update := git.RefUpdate{Name: s.localPrefix + workDir + name}
-		if update.New, err = d.addCommit(tree, work, s.options.Actor, s.Now(), "Keep the work of "+name, ""); err != nil {
+		if update.New, err = d.addCommit(parent.tree, work, s.options.Actor, s.Now(), "Keep the work of "+name, ""); err != nil {
 			return nil, err
 		}
 		update.Old, err = s.db.Ref(update.Name)
@@ -52,6 +53,12 @@ func (s *Store) Work(prefix string) (map[string]Hash, error) {
 		}
 	}
 	return work, nil
+}
+
+// Unsent reports whether the work with that name has yet to be accepted by the remote.
+func (s *Store) Unsent(name string) bool {
+	queued, _ := s.db.Ref(s.localPrefix + workDir + name)
+	return s.Shared() && queued != ""
 }
 
 func (s *Store) dropWork(work map[string]Hash) ([]git.RefUpdate, error) {

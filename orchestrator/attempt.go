@@ -24,7 +24,7 @@ const maxReason = 500
 // attempt is one claim's work on a task: from its worktree to the sealed commit.
 type attempt struct {
 	*runner
-	// board is the plan as it was claimed from. Later edits of the task apply to later attempts.
+	// board is the plan as it was claimed from. Later edits of the task apply to later attempts, but for its gates.
 	board     *ledger.Board
 	position  int
 	task      *plan.Task
@@ -42,8 +42,8 @@ type attempt struct {
 	retryAt   time.Time
 	agentHold hold
 
-	// limits are the scopes of the task and of the prompts that it has been given.
-	limits []limit
+	// prompts are those that the task has been given, to whose scopes it is held.
+	prompts []briefing.TaskPrompt
 	// saving keeps a snapshot or a reading from being recorded after a newer one.
 	saving sync.Mutex
 
@@ -226,7 +226,11 @@ func (a *attempt) save(ctx context.Context, commit git.Hash, ops ...gitstate.Op)
 }
 
 func (r *runner) saveWork(ctx context.Context, rt route, key ledger.Key, commit git.Hash, ops ...gitstate.Op) error {
-	home, name := r.project.Store(), workName(key, r.clone)
+	return r.saveWorkAs(ctx, rt, key, r.clone, commit, ops...)
+}
+
+func (r *runner) saveWorkAs(ctx context.Context, rt route, key ledger.Key, clone string, commit git.Hash, ops ...gitstate.Op) error {
+	home, name := r.project.Store(), workName(key, clone)
 	switch {
 	case commit == "":
 	case rt.repo.Store == home:

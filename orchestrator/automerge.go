@@ -37,20 +37,23 @@ func (d *delivery) mergePull(ctx context.Context, p *parcel) error {
 	if err != nil {
 		return err
 	}
+	if err := d.reviewAgain(ctx); err != nil {
+		return err
+	}
 	ctx, cancel := lastWords(ctx)
 	defer cancel()
 	if len(s.accepted) == 0 {
 		return d.sendBack(ctx, s)
 	}
 	p.progress = sealed
-	finish, note := &ledger.Finish{Holder: p.holder, Commit: sealed.Commit}, &gitstate.AddNote{}
+	finish, note := &ledger.Finish{Holder: p.holder, Commit: sealed.Commit, Head: p.checked}, &gitstate.AddNote{}
 	load := landing.Delivery{Finishes: []*ledger.Finish{finish}, Move: func() (err error) {
 		if note.Commit, err = pressMerge(ctx, forge, p); err == nil {
-			finish.Landed, err = landedAt(ctx, d.route, sealed, note.Commit)
+			finish.Landed, err = landedAt(ctx, d.route, sealed, p.checked, note.Commit)
 		}
 		return err
 	}}
-	if load.Change, err = mergeRecord(ctx, d.route, p.board, p.task, sealed, note); err != nil {
+	if load.Change, err = mergeRecord(ctx, d.route, p.board, p.task, sealed, p.checked, note); err != nil {
 		return err
 	}
 	load.Unlock = d.lock

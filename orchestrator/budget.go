@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/bloom/action/internal/ledger"
@@ -28,6 +29,7 @@ type purse struct {
 	promised    bool
 }
 
+// newPurse takes the number of ready tasks, with those that are left to other workers.
 func newPurse(s *situation, ready int) *purse {
 	limit := s.board.Budget.USD
 	if limit == nil {
@@ -81,4 +83,22 @@ func meterInterval(heartbeat time.Duration, budgets ...plan.Budget) time.Duratio
 		}
 	}
 	return heartbeat
+}
+
+// tightened reports whether the plan as it now is limits an attempt more than the one that it was claimed from.
+func (a *attempt) tightened(now *ledger.Board) bool {
+	if now.Adoption.Source == a.board.Adoption.Source {
+		return false
+	}
+	i, found := now.Find(a.task.ID)
+	return found && (tighter(now.Budget, a.board.Budget) || tighter(now.Task(i).Budget, a.task.Budget))
+}
+
+func tighter(now, before plan.Budget) bool {
+	return lower(now.USD, before.USD) || lower(now.Tokens, before.Tokens) || lower(now.Time, before.Time)
+}
+
+// lower compares limits, of which nil is none.
+func lower[T cmp.Ordered](now, before *T) bool {
+	return now != nil && (before == nil || *now < *before)
 }

@@ -111,13 +111,6 @@ func (l *look) interpret(ctx context.Context, o order) (reply string, ops []gits
 	ops = []gitstate.Op{&ledger.Interject{Interjection: ledger.Interjection{
 		ID: ledger.NewID("i-"), Plan: board.Adoption.ID, Task: id, Text: text, By: o.comment.Author,
 	}}}
-	if p.Offered() && p.Claim == nil { // Its agent has finished, and would never hear.
-		holder := ledger.Holder{Key: board.Key(i), Attempt: ledger.NewID("a-")}
-		ops = append(ops,
-			&ledger.ClaimLanding{Key: holder.Key, Attempt: holder.Attempt, Runner: l.self, Commit: p.Commit},
-			&ledger.Recall{Key: holder.Key, Tried: len(p.History)},
-			&ledger.End{Holder: holder, Outcome: ledger.Stopped, Reason: o.comment.Author + " has a message for it"})
-	}
 	return "The agent of " + code(id) + " will get your message.", ops, nil
 }
 

@@ -61,14 +61,18 @@ type start struct {
 func decide(s *situation) (agenda, error) {
 	a := agenda{overBudget: map[string]string{}}
 	var ready []int
-	wantsMore := false
+	wantsMore, elsewhere := false, 0
 	for i := range s.board.Len() {
 		status := s.board.Status(i)
 		var err error
 		switch {
 		case s.board.Claimed(i):
 			err = a.reviewClaim(s, i)
-		case status == plan.Done || !s.wants(i):
+		case status == plan.Done:
+		case !s.wants(i):
+			if status.Runnable() && s.board.Unblocked(i) {
+				elsewhere++
+			}
 		case status == plan.PendingMerge:
 			err = a.reviewSealed(s, i)
 		case status.Runnable():
@@ -89,7 +93,7 @@ func decide(s *situation) (agenda, error) {
 	if err := a.useAnswers(s); err != nil {
 		return a, err
 	}
-	return a, a.chooseStarts(s, ready)
+	return a, a.chooseStarts(s, ready, newPurse(s, len(ready)+elsewhere))
 }
 
 func (s *situation) wants(i int) bool {
@@ -185,13 +189,12 @@ func (a *agenda) useAnswers(s *situation) error {
 	return nil
 }
 
-func (a *agenda) chooseStarts(s *situation, ready []int) error {
+func (a *agenda) chooseStarts(s *situation, ready []int, purse *purse) error {
 	if len(ready) > 0 {
 		first := s.rotation % len(ready)
 		ready = slices.Concat(ready[first:], ready[:first])
 	}
 	var taken []ledger.Lane
-	purse := newPurse(s, len(ready))
 	for _, i := range ready {
 		t := s.board.Task(i)
 		if _, busy := s.busy[t.ID]; busy || len(a.start) >= s.slots && !t.Checkpoint {
@@ -203,7 +206,7 @@ func (a *agenda) chooseStarts(s *situation, ready []int) error {
 		}
 		if t.Checkpoint {
 			if s.openQuestion(p) == nil {
-				a.bookkeeping = append(a.bookkeeping, &ledger.Ask{Question: ledger.CheckpointQuestion(s.board.Adoption.ID, t, p)})
+				a.bookkeeping = append(a.bookkeeping, &ledger.Ask{Question: ledger.CheckpointQuestion(s.board.Adoption, t, p)})
 			}
 			continue
 		}

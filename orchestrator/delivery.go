@@ -102,6 +102,9 @@ func (d *delivery) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := d.reviewAgain(ctx); err != nil {
+		return err
+	}
 	ctx, cancel := lastWords(ctx)
 	defer cancel()
 	if len(s.accepted) > 0 {
@@ -129,25 +132,6 @@ func (d *delivery) foundation() (git.Hash, error) {
 		return tip, err
 	}
 	return d.base()
-}
-
-// review reads the parcels' records, and drops those that this runner no longer holds.
-func (d *delivery) review(ctx context.Context) error {
-	for _, p := range slices.Clone(d.parcels) {
-		var err error
-		if p.progress, err = heldProgress(d.runner, p.holder); err == nil && p.progress.Commit == "" {
-			err = d.sealByHand(ctx, p)
-		}
-		if v, decided := errors.AsType[*verdict](err); decided {
-			err = d.reject(ctx, p, v)
-		}
-		if errors.Is(err, ledger.ErrSuperseded) {
-			d.settle(p)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (d *delivery) settle(p *parcel) {

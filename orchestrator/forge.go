@@ -136,7 +136,7 @@ func (r *runner) newLook(s *situation) (*look, string, error) {
 		}
 		if p.PullRequest != nil {
 			l.pulls = append(l.pulls, i)
-			fmt.Fprintln(&about, p.ID, p.PullRequest.Head, p.Status == plan.Blocked)
+			fmt.Fprintln(&about, p.ID, p.PullRequest.Head, p.Status == plan.Blocked, len(r.messages))
 		}
 	}
 	for _, q := range s.questions {
@@ -204,11 +204,10 @@ func (l *look) gatherRuns(s *situation) {
 
 // run visits every subject. One that fails does not keep the rest waiting, unless they would fail alike.
 func (l *look) run(ctx context.Context) (failure error) {
-	var visits []func(context.Context) error
+	visits := []func(context.Context) error{l.visitIssue, l.visitRuns}
 	for _, i := range l.pulls {
 		visits = append(visits, func(ctx context.Context) error { return l.visitPull(ctx, i) })
 	}
-	visits = append(visits, l.visitIssue, l.visitRuns)
 	for _, q := range l.unposted {
 		visits = append(visits, func(ctx context.Context) error { return l.post(ctx, q) })
 	}

@@ -103,6 +103,8 @@ func questionComment(q *ledger.Question) string {
 		code(asker), quote(q.Text), prs.CodeBlock("/bloom answer "+q.ID+" "+words.Line(q.Form(), 1000)))
 }
 
+const unchangedComment = "A check has failed, and the agent has changed nothing for it. Run the check again, push a fix, or say more with `/bloom interject <text>`."
+
 func blockedComment(p *ledger.Progress) string {
 	return fmt.Sprintf("%s is blocked:\n\n%s\n\n`/bloom retry` runs it again.", code(p.ID), quote(p.Reason))
 }

@@ -63,14 +63,18 @@ func (h *hands) skipOwn(to destination, from, tip git.Hash) {
 
 func (r *runner) watchBranches(ctx context.Context, board *ledger.Board) hands {
 	h := hands{source: board.Adoption.Source, tasks: map[destination][]int{}, seen: map[destination]git.Hash{}}
+	mainlines := map[*project.Repo]string{}
 	for i := range board.Len() {
 		t := board.Task(i)
 		repo, err := r.project.Repo(ctx, t.Repo)
 		if err != nil {
 			continue
 		}
-		main := repo.DefaultBranch(ctx)
-		for _, branch := range slices.Compact([]string{main, targetOf(board.Adoption.ID, t, main)}) {
+		if mainlines[repo] == "" {
+			mainlines[repo] = repo.Mainline(ctx, board.Adoption.Mainline)
+		}
+		main := mainlines[repo]
+		for _, branch := range slices.Compact([]string{main, t.Target(board.Adoption.ID, main)}) {
 			h.tasks[destination{repo, branch}] = append(h.tasks[destination{repo, branch}], i)
 		}
 	}

@@ -57,8 +57,13 @@ func (s *situation) holdOnStart(i int, p *ledger.Progress) (hold, error) {
 	if h := s.obstacle(i); h.kind != free {
 		return h, nil
 	}
-	if lane, rival, err := s.board.Rival(i, p); err != nil || rival != "" {
-		return hold{kind: waiting, reason: fmt.Sprintf("%s has %s", rival, lane), next: command("show", rival)}, err
+	switch lane, rival, err := s.board.Rival(i, p); {
+	case err != nil:
+		return hold{}, err
+	case rival != nil && rival.Plan != s.board.Adoption.ID:
+		return hold{kind: waiting, reason: fmt.Sprintf("%s of the plan %s has %s", rival.Task, rival.Plan, lane)}, nil
+	case rival != nil:
+		return hold{kind: waiting, reason: fmt.Sprintf("%s has %s", rival.Task, lane), next: command("show", rival.Task)}, nil
 	}
 	if p.NotBefore.After(s.now) {
 		return hold{kind: waiting, reason: fmt.Sprintf("%s is tried again at %s", p.ID, clock(p.NotBefore)), until: p.NotBefore}, nil
@@ -70,7 +75,7 @@ func (s *situation) holdOnLanding(i int, p *ledger.Progress) hold {
 	if q := s.openQuestion(p); q != nil {
 		return questionHold(q)
 	}
-	if seen := s.reviewOf(p); p.Offered() && seen.checked == "" {
+	if seen := s.reviewOf(p); p.Offered() && s.board.Task(i).OpenPR && seen.checked == "" {
 		return hold{kind: waiting, reason: cmp.Or(seen.awaits, p.Reason, p.PullRequest.Awaited())}
 	}
 	return s.obstacle(i)

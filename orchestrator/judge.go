@@ -40,7 +40,7 @@ func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopp
 		a.tell(Event{Type: SessionCorrupted, Message: result.Detail})
 		return false, a.save(ctx, "", a.spend())
 	case agent.Stopped:
-		if ctx.Err() != nil {
+		if inTime := errors.Is(ctx.Err(), context.DeadlineExceeded) && reported(p, t.step()); ctx.Err() != nil && !inTime {
 			return false, context.Cause(ctx)
 		}
 		if errors.Is(stopped, errInterjected) {
@@ -48,7 +48,7 @@ func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopp
 			return false, a.save(ctx, "", a.spend())
 		}
 		if !reported(p, t.step()) { // Otherwise only its goodbye was cut short.
-			return false, stoppedVerdict(result, stopped)
+			return false, stoppedVerdict(t, result, stopped)
 		}
 	default:
 		return false, errors.New(result.Detail)
@@ -62,12 +62,13 @@ func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopp
 	return a.acceptReport(ctx, p, t.step())
 }
 
-func stoppedVerdict(result agent.Result, stopped error) error {
+func stoppedVerdict(t *turn, result agent.Result, stopped error) error {
+	const rounding = 0.99
 	switch {
 	case stopped != nil:
 		return &verdict{outcome: ledger.Stopped, reason: stopped.Error()}
-	case result.Usage.USD == 0: // With nothing counted, a new share would end the same way for ever.
-		return errors.New(result.Detail)
+	case t.dollars == 0 || result.Usage.USD < rounding*t.dollars: // A new share would end the same way for ever.
+		return errors.New("the agent stopped at a spending limit of its own")
 	}
 	return &verdict{outcome: ledger.Stopped, reason: shareSpent}
 }
@@ -103,11 +104,16 @@ func (a *attempt) acceptReport(ctx context.Context, p *ledger.Progress, step str
 			return false, err
 		}
 	}
-	messages, err := a.project.Interjections(a.holder.Plan)
-	if err != nil || slices.ContainsFunc(messages, func(m *ledger.Interjection) bool { return m.Task == a.task.ID && m.Status == ledger.Undelivered }) {
+	if unread, err := a.awaitsMessage(a.holder.Key); unread || err != nil {
 		return false, errors.Join(err, a.save(ctx, "", a.spend()))
 	}
 	return true, nil
+}
+
+// awaitsMessage reports whether a person has told a task something that no agent has read.
+func (r *runner) awaitsMessage(key ledger.Key) (bool, error) {
+	messages, err := r.project.Interjections(key.Plan)
+	return slices.ContainsFunc(messages, func(m *ledger.Interjection) bool { return m.Task == key.Task && m.Status == ledger.Undelivered }), err
 }
 
 // finishStep saves the work of a step, and of any later ones that the agent says it has done too.

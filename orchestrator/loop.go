@@ -127,7 +127,7 @@ func (r *runner) step(ctx context.Context) (acted bool, a agenda, err error) {
 	if a, err = decide(s); err != nil {
 		return false, a, err
 	}
-	r.steer(a)
+	r.steer(s, a)
 	r.announce(ctx, s)
 	if r.link.down() {
 		return false, a, nil
@@ -143,7 +143,7 @@ func (r *runner) step(ctx context.Context) (acted bool, a agenda, err error) {
 }
 
 // steer stops and interrupts this runner's agents.
-func (r *runner) steer(a agenda) {
+func (r *runner) steer(s *situation, a agenda) {
 	for _, id := range a.superseded {
 		if attempt := r.attempts[id]; attempt != nil {
 			attempt.halt(ledger.ErrSuperseded.Error())
@@ -152,6 +152,11 @@ func (r *runner) steer(a agenda) {
 	for id, reason := range a.overBudget {
 		if attempt := r.attempts[id]; attempt != nil {
 			attempt.halt(reason)
+		}
+	}
+	for _, attempt := range r.attempts {
+		if attempt.tightened(s.board) { // Its limits were set when it began, so it is resumed with new ones.
+			attempt.halt("the budget has been lowered")
 		}
 	}
 	for _, message := range r.messages {

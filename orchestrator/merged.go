@@ -39,7 +39,7 @@ func (r *runner) mergedBranches(ctx context.Context, board *ledger.Board, to des
 			continue
 		}
 		// A branch that was only made from the target, or brought up to it, has no work of its own.
-		if h.sealed || !slices.Contains(trunk, h.commit) || to.repo.CommittedOn(ctx, h.branch) {
+		if h.sealed || !slices.Contains(trunk, h.commit) || to.repo.CommittedOn(ctx, h.branch, h.commit) {
 			finished = append(finished, &ledger.FinishByHand{Key: board.Key(h.task), Target: to.target, Commit: h.commit})
 		}
 	}

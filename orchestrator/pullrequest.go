@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/plan"
@@ -71,7 +70,7 @@ func (d *delivery) propose(ctx context.Context, p *parcel) error {
 	}
 	pull, err := d.openPull(ctx, p.route, p.holder.Key, p.task, p.progress)
 	if err == nil {
-		offered.Number, offered.URL = pull.Number, pull.URL
+		offered.Number, offered.URL, offered.Proposed = pull.Number, pull.URL, true
 	}
 	reason := offered.Awaited()
 	if offered.Number == 0 {
@@ -155,7 +154,8 @@ func (r *runner) openPull(ctx context.Context, rt route, key ledger.Key, t *plan
 	}
 	proposal := prs.Proposal{Head: rt.branch, Base: rt.target, Title: t.Label(), Body: pullBody(key, t, p), Draft: p.Commit == ""}
 	var pull prs.PullRequest
-	if p.PullNumber() != 0 && !p.PullRequest.Closed {
+	known := p.PullNumber() != 0 && !p.PullRequest.Closed
+	if known {
 		if pull, err = forge.Pull(ctx, p.PullNumber()); err != nil || pull.State != prs.PullOpen {
 			return pull, err
 		}
@@ -166,7 +166,7 @@ func (r *runner) openPull(ctx context.Context, rt route, key ledger.Key, t *plan
 		}
 		r.emit(Event{Type: GitPRCreated, Task: t.ID, Branch: rt.branch, Target: rt.target, URL: pull.URL})
 	}
-	if pull.Draft && !proposal.Draft {
+	if held := known && p.PullRequest.Proposed; pull.Draft && !proposal.Draft && !held {
 		if err := forge.MarkReady(ctx, pull.Number); err != nil {
 			return pull, err
 		}
@@ -176,99 +176,4 @@ func (r *runner) openPull(ctx context.Context, rt route, key ledger.Key, t *plan
 		err = forge.UpdatePull(ctx, pull.Number, "", proposal.Body)
 	}
 	return pull, err
-}
-
-// mergeRecord is what a merged pull request changes in its repository: the note, and the refs that are now needless.
-func mergeRecord(ctx context.Context, rt route, board *ledger.Board, t *plan.Task, p *ledger.Progress, note *gitstate.AddNote) (gitstate.Change, error) {
-	key := ledger.Key{Plan: board.Adoption.ID, Task: t.ID}
-	note.Text = landingNote(key, t, p)
-	if p.PullNumber() != 0 {
-		note.Text += "Pull-Request: " + p.PullRequest.URL + "\n"
-	}
-	change := gitstate.Change{Ops: []gitstate.Op{note}, DropWork: map[string]git.Hash{}}
-	if !p.Offered() {
-		return change, nil
-	}
-	work, err := rt.repo.Store.Work(key.WorkPrefix())
-	for name, commit := range work {
-		if reviewed, _ := rt.repo.Contains(ctx, p.Commit, commit); reviewed {
-			change.DropWork[name] = commit
-		}
-	}
-	return change, err
-}
-
-// dropMergedBranch honours auto_cleanup_merged for a branch that is still as it was merged.
-func (r *runner) dropMergedBranch(ctx context.Context, rt route, board *ledger.Board, t *plan.Task, p *ledger.Progress, head git.Hash) {
-	if !board.Git.AutoCleanupMerged || !rt.derived && (!p.MadeBranch || stillNeeded(board, t, rt.branch)) {
-		return
-	}
-	// This fails, harmlessly, where the forge has deleted it or somebody has added to it.
-	if rt.repo.Push(ctx, rt.repo.Origin(), git.RefUpdate{Name: git.Heads + rt.branch, Old: head}) == nil {
-		r.emit(Event{Type: GitCleanup, Task: t.ID, Branch: rt.branch})
-	}
-}
-
-// landedAt describes a merge that a forge has made, after fetching it for dependents to build on.
-func landedAt(ctx context.Context, rt route, p *ledger.Progress, merge git.Hash) (ledger.Landed, error) {
-	if !rt.repo.Has(ctx, merge) {
-		if _, err := fetchTip(ctx, rt.repo, rt.target); err != nil {
-			return ledger.Landed{}, err
-		}
-	}
-	if !rt.repo.Has(ctx, merge) {
-		return ledger.Landed{}, fmt.Errorf("the pull request of %s was merged as %s, which %s does not have", p.ID, merge.Short(), rt.target)
-	}
-	whole := false
-	if p.Commit != "" && rt.repo.Has(ctx, p.Commit) {
-		whole, _ = rt.repo.Contains(ctx, merge, p.Commit)
-	}
-	return ledger.Landed{Target: rt.target, Commit: merge, Squashed: !whole}, nil
-}
-
-// finishPull finishes a task whose pull request somebody has merged at head.
-func (r *runner) finishPull(ctx context.Context, rt route, board *ledger.Board, t *plan.Task, p *ledger.Progress, head, merge git.Hash) (*ledger.Landed, error) {
-	landed, err := landedAt(ctx, rt, p, merge)
-	if err != nil {
-		return nil, err
-	}
-	change, err := mergeRecord(ctx, rt, board, t, p, &gitstate.AddNote{Commit: merge})
-	if err != nil {
-		return nil, err
-	}
-	end := &ledger.EndPull{Key: ledger.Key{Plan: board.Adoption.ID, Task: t.ID}, Number: p.PullNumber(), Landed: &landed}
-	if rt.repo.Store == r.project.Store() {
-		change.Ops = append(change.Ops, end)
-		err = rt.repo.Store.Commit(ctx, change)
-	} else if err = rt.repo.Store.Commit(ctx, change); err == nil {
-		err = r.commit(ctx, end)
-	}
-	if err == nil {
-		r.dropMergedBranch(ctx, rt, board, t, p, head)
-	}
-	return &landed, err
-}
-
-// noticeMerge finishes a task whose offered commit is on its target, which takes no forge to see.
-func (r *runner) noticeMerge(ctx context.Context, board *ledger.Board, task string, p *ledger.Progress) (bool, error) {
-	i, _ := board.Find(task)
-	rt, err := routeOf(ctx, r.project, board.Key(i), board.Task(i), p)
-	if err != nil {
-		return false, err
-	}
-	tip, err := rt.repo.Store.Branch(rt.target)
-	if err != nil {
-		return false, err
-	}
-	merge, err := rt.repo.Arrival(ctx, tip, p.Commit)
-	if err != nil || merge == "" {
-		return false, err
-	}
-	landed, err := r.finishPull(ctx, rt, board, board.Task(i), p, p.Commit, merge)
-	if gitstate.IsRefusal(err) {
-		return false, nil
-	} else if err == nil {
-		r.completed(board.Task(i), p, landed)
-	}
-	return err == nil, err
 }

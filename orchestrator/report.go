@@ -92,6 +92,9 @@ func (r *runner) conclude(ctx context.Context, failure error) (*Report, error) {
 	r.releaseQueued(ctx)
 	r.spares.clear(ctx)
 	failure = cmp.Or(failure, r.signOff(ctx))
+	if r.options.Job != "" {
+		failure = cmp.Or(failure, r.salvage(ctx))
+	}
 	defer r.background.Wait()
 	s, err := r.observe(ctx)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/plan"
 )
 
@@ -24,7 +25,7 @@ func (a *attempt) results(ctx context.Context) ([]git.Hash, error) {
 		if err != nil {
 			return nil, err
 		}
-		if repo, _ := a.project.Repo(ctx, a.board.Task(i).Repo); repo == a.repo && p.Result() != "" {
+		if repo, _ := a.project.Repo(ctx, a.board.Task(i).Repo); repo == a.repo && p.Result() != "" && !a.mergedAway(ctx, p) {
 			commits = append(commits, p.Result())
 		} else {
 			pending = slices.AppendSeq(pending, a.board.Needs(i))
@@ -111,4 +112,16 @@ func (a *attempt) landedAs(commit git.Hash) git.Hash {
 		}
 	}
 	return ""
+}
+
+// mergedAway reports whether a dependency's commit has gone with the branch that it landed on, as after a squash merge.
+func (a *attempt) mergedAway(ctx context.Context, p *ledger.Progress) bool {
+	if p.Landed == nil {
+		return false
+	}
+	if tip, err := a.repo.Tip(p.Landed.Target); tip != "" || err != nil || a.repo.Has(ctx, p.Result()) {
+		return false
+	}
+	a.project.Warnf("%s landed on %s, which has been deleted; what depends on it starts without that commit", p.ID, p.Landed.Target)
+	return true
 }

@@ -3,20 +3,15 @@ package orchestrator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/briefing"
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/plan"
 	"github.com/bloom/action/internal/words"
 	"github.com/bloom/action/prs"
 )
-
-// maxLogs is how many failed checks an agent is shown the log of.
-const maxLogs = 3
 
 // review is how an open pull request stands.
 type review struct {
@@ -82,13 +77,17 @@ func (l *look) visitPull(ctx context.Context, i int) error {
 		}
 	case v.pull.State == prs.PullOpen && p.PullRequest.Closed:
 		err = v.commit(ctx, &ledger.OpenPull{Key: v.key, Number: v.pull.Number, URL: v.pull.URL})
-	case v.pull.State == prs.PullOpen && p.Offered() && p.Claim == nil:
-		err = v.judge(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	if err := v.readComments(ctx, v.host, v.thread(v.task.ID, v.pull.Number)); err != nil {
+		return err
+	}
+	if v.progress, err = v.project.ProgressOf(v.key); err == nil && v.pull.State == prs.PullOpen && v.progress.Offered() && v.progress.Claim == nil {
+		err = v.judge(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	return v.tellIfBlocked(ctx)
@@ -134,7 +133,16 @@ func (v *visit) judge(ctx context.Context) error {
 	// A request stands until its author approves, but the agent is given it once.
 	fresh := slices.DeleteFunc(slices.Clone(requests), func(r prs.Review) bool { return slices.Contains(v.progress.PullRequest.Reviews, r.ID) })
 	if len(fresh) > 0 {
-		return v.recall(ctx, changesRequested(fresh), fresh)
+		recall := &ledger.Recall{}
+		for _, request := range fresh {
+			recall.Reviews = append(recall.Reviews, request.ID)
+		}
+		return v.recall(ctx, recall, changesRequested(fresh))
+	}
+	if unread, err := v.awaitsMessage(v.key); err != nil {
+		return err
+	} else if unread {
+		return v.recall(ctx, &ledger.Recall{}, messageWaits())
 	}
 	if conflicted, err := v.recallIfConflicting(ctx, head); conflicted || err != nil {
 		return err
@@ -144,20 +152,54 @@ func (v *visit) judge(ctx context.Context) error {
 		return err
 	}
 	if prs.Overall(checks) == prs.Failed {
-		failure, err := v.checksFailed(ctx, checks)
-		if err != nil {
-			return err
-		}
-		return v.recall(ctx, failure, nil)
+		return v.judgeFailure(ctx, head, checks)
 	}
-	if v.task.AutoMerge {
-		standing := review{sealed: v.progress.Commit, checked: head}
-		if awaited := v.awaited(requests, checks); awaited != "" {
-			standing.checked, standing.awaits = "", v.pull.URL+" waits for "+awaited
-		}
-		v.reviews[v.task.ID] = standing
+	if !v.task.AutoMerge {
+		return nil
 	}
-	return nil
+	standing := review{sealed: v.progress.Commit, checked: head}
+	if awaited := v.awaited(requests, checks); awaited != "" {
+		standing.checked, standing.awaits = "", v.pull.URL+" waits for "+awaited
+	} else if v.pull.Behind {
+		standing.checked, standing.awaits = "", v.pull.URL+" waits for its checks, after being brought up to date"
+		err = v.catchUp(ctx, head)
+	}
+	v.reviews[v.task.ID] = standing
+	return err
+}
+
+// judgeFailure gives the agent a commit's failed checks once. If it changes nothing, paying it again would not either.
+func (v *visit) judgeFailure(ctx context.Context, head git.Hash, checks []prs.Check) error {
+	if v.progress.PullRequest.Failed == head {
+		v.reviews[v.task.ID] = review{sealed: v.progress.Commit, awaits: v.pull.URL + " has a failed check, for which its agent changed nothing; run the check again"}
+		_, err := v.host.Post(ctx, v.pull.Number, "unchanged "+v.pull.HeadSHA, unchangedComment)
+		return err
+	}
+	failure, err := v.checksFailed(ctx, checks)
+	if err != nil {
+		return err
+	}
+	return v.recall(ctx, &ledger.Recall{Failed: head}, failure)
+}
+
+// catchUp merges the target into the pull request, for a rule that wants branches up to date.
+func (v *visit) catchUp(ctx context.Context, head git.Hash) error {
+	tip, err := fetchTip(ctx, v.repo, v.target)
+	if err != nil {
+		return err
+	}
+	if lacking, err := v.repo.Missing(ctx, head, tip); err != nil || len(lacking) == 0 {
+		return err
+	}
+	tree, conflicts, err := v.repo.MergeTree(ctx, head, tip)
+	if err != nil || len(conflicts) > 0 { // The next look finds the conflict.
+		return err
+	}
+	commit, err := v.repo.CommitTree(ctx, tree, "Merge "+v.target+" into "+v.branch, head, tip)
+	if err != nil {
+		return err
+	}
+	return v.pushCommit(ctx, v.repo, v.task.ID, v.branch, commit)
 }
 
 // awaited says what keeps auto_merge from merging, if anything does.
@@ -178,78 +220,6 @@ func (v *visit) awaited(requests []prs.Review, checks []prs.Check) string {
 		return "what the rules of " + v.target + " require"
 	}
 	return ""
-}
-
-func (v *visit) recallIfConflicting(ctx context.Context, head git.Hash) (bool, error) {
-	tip, err := v.repo.Store.Branch(v.target)
-	if !v.repo.Store.Shared() {
-		tip, err = fetchTip(ctx, v.repo, v.target)
-	}
-	if err != nil || tip == "" || v.pull.Base != v.target || !v.repo.Has(ctx, head) {
-		return false, err
-	}
-	_, files, err := v.repo.MergeTree(ctx, tip, head)
-	if err != nil || len(files) == 0 {
-		return false, err
-	}
-	err = v.recall(ctx, &verdict{outcome: ledger.Conflicted, reason: "it conflicts with " + v.target + " in " + words.Some(files)}, nil, tip)
-	if err == nil {
-		v.emit(Event{Type: GitMergeConflict, Task: v.task.ID, Branch: v.branch, Target: v.target, Files: files})
-	}
-	return true, err
-}
-
-// recall gives the task back to its agent, who must keep all that the pull request has.
-func (v *visit) recall(ctx context.Context, why *verdict, requests []prs.Review, mustContain ...git.Hash) error {
-	p, holder := v.progress, ledger.Holder{Key: v.key, Attempt: ledger.NewID("a-")}
-	recall := &ledger.Recall{Key: v.key, Tried: len(p.History)}
-	for _, request := range requests {
-		recall.Reviews = append(recall.Reviews, request.ID)
-	}
-	if why.feedback != nil {
-		why.feedback.Detail = v.project.Redact(why.feedback.Detail)
-	}
-	end := v.ending(holder, v.task, why)
-	end.MustContain = append(slices.Clone(mustContain), git.Hash(v.pull.HeadSHA))
-	if err := v.commit(ctx, &ledger.ClaimLanding{Key: v.key, Attempt: holder.Attempt, Runner: v.self, Commit: p.Commit}, recall, end); err != nil {
-		return err
-	}
-	return v.ended(v.key, v.task, end, p.Attempts)
-}
-
-func (v *visit) checksFailed(ctx context.Context, checks []prs.Check) (*verdict, error) {
-	var names, logs []string
-	for _, check := range checks {
-		if check.State != prs.Failed {
-			continue
-		}
-		if names = append(names, check.Name); len(logs) < maxLogs {
-			log, err := v.host.CheckLog(ctx, check)
-			if err != nil {
-				return nil, err
-			}
-			logs = append(logs, check.Name+":\n"+log)
-		}
-	}
-	return sentBack(briefing.CheckFailed, "its pull request failed "+words.Some(names), logs), nil
-}
-
-func changesRequested(requests []prs.Review) *verdict {
-	var authors, remarks []string
-	for _, request := range requests {
-		authors, remarks = append(authors, request.Author), append(remarks, request.Author+" wrote:\n"+request.Body)
-		for _, c := range request.Comments {
-			where := strings.TrimSuffix(fmt.Sprint(c.Path, ":", c.Line), ":0")
-			remarks = append(remarks, strings.TrimSpace(where+"\n"+c.DiffHunk)+"\n"+request.Author+": "+c.Body)
-		}
-	}
-	return sentBack(briefing.ChangesRequested, words.Some(authors)+" requested changes", remarks)
-}
-
-func sentBack(kind briefing.FeedbackKind, summary string, parts []string) *verdict {
-	detail := strings.Join(parts, "\n\n")
-	detail = strings.ToValidUTF8(detail[:min(len(detail), maxLogs*maxOutput+1024)], "")
-	return &verdict{outcome: ledger.Failed, reason: summary, feedback: &ledger.Feedback{Kind: string(kind), Summary: summary, Detail: detail}}
 }
 
 func (v *visit) tellIfBlocked(ctx context.Context) error {

@@ -32,7 +32,7 @@ func routeOf(ctx context.Context, p *project.Project, key ledger.Key, t *plan.Ta
 		return route{}, err
 	}
 	main, own := repo.DefaultBranch(ctx), plan.TaskBranch(key.Plan, key.Task)
-	rt := route{repo: repo, branch: cmp.Or(t.Branch, own), target: targetOf(key.Plan, t, main), pullRequest: t.OpenPR}
+	rt := route{repo: repo, branch: cmp.Or(t.Branch, own), target: t.Target(key.Plan, main), pullRequest: t.OpenPR}
 	if rt.bases = []string{rt.target, main}; t.BaseBranch != "" {
 		rt.bases = []string{t.BaseBranch}
 	}
@@ -42,14 +42,6 @@ func routeOf(ctx context.Context, p *project.Project, key ledger.Key, t *plan.Ta
 	}
 	rt.derived = rt.branch == own
 	return rt, nil
-}
-
-// targetOf is the branch that a task's work ends up on, given the repository's default branch.
-func targetOf(planID string, t *plan.Task, main string) string {
-	if t.OpenPR {
-		return cmp.Or(t.MergeInto, main)
-	}
-	return cmp.Or(t.MergeInto, t.Branch, plan.Branch(planID))
 }
 
 func inUsersCheckout(repo *project.Repo, branch string) *git.Checkout {

@@ -34,14 +34,16 @@ func limitsOf(t *plan.Task, prompts []briefing.TaskPrompt) (limits []limit) {
 
 // checkScope fails if the task's own work touches a file that it may not.
 func (a *attempt) checkScope(ctx context.Context, commit git.Hash) error {
-	if len(a.limits) == 0 {
-		return nil
+	t, err := a.currentTask(ctx, a.board, a.task)
+	limits := limitsOf(t, a.prompts)
+	if err != nil || len(limits) == 0 {
+		return err
 	}
 	changed, err := a.ownChanges(ctx, commit)
 	if err != nil {
 		return err
 	}
-	for _, l := range a.limits {
+	for _, l := range limits {
 		if outside := slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return plan.Matches(l.patterns, file) }); len(outside) > 0 {
 			summary := "it changed " + words.Some(outside) + ", outside " + l.source
 			var detail tail
@@ -52,6 +54,22 @@ func (a *attempt) checkScope(ctx context.Context, commit git.Hash) error {
 		}
 	}
 	return nil
+}
+
+// checkSetup keeps an agent from being paid for work that is bound to be refused for what setup has changed.
+func (a *attempt) checkSetup(ctx context.Context, p *ledger.Progress) error {
+	if len(a.task.Setup) == 0 || len(a.task.Scope) == 0 || p.Branch != "" {
+		return nil
+	}
+	prepared, err := a.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	changed, err := a.repo.ChangedFiles(ctx, a.start, prepared)
+	if outside := slices.DeleteFunc(changed, func(file string) bool { return plan.Matches(a.task.Scope, file) }); len(outside) > 0 {
+		return hopeless("setup changed %s, outside its scope; have it undo that, or ignore the files, then run `%s`", words.Some(outside), command("reset", a.task.ID))
+	}
+	return err
 }
 
 // ownChanges lists the files in which commit differs from what merging the others' work alone would give.
@@ -114,6 +132,6 @@ func (d *delivery) checkUnsealed(ctx context.Context, p *parcel, commit git.Hash
 	if a.inherited, err = a.results(ctx); err != nil {
 		return err
 	}
-	a.limits = limitsOf(p.task, b.Prompts)
+	a.prompts = b.Prompts
 	return a.checkScope(ctx, commit)
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
@@ -64,7 +63,7 @@ func (a *attempt) seal(ctx context.Context) (*parcel, error) {
 func subject(text string) string { return words.Line(text, 100) }
 
 func taskTrailer(key ledger.Key) string {
-	return project.TaskTrailer + ": " + strings.Join(strings.Fields(key.String()), " ")
+	return project.TaskTrailer + ": " + project.TrailerValue(key)
 }
 
 // commitAll commits whatever is in the worktree to the task's branch.
@@ -92,6 +91,10 @@ func (a *attempt) commitAll(ctx context.Context, message string) (git.Hash, erro
 func (a *attempt) returnToBranch(ctx context.Context) error {
 	if a.tree.CurrentBranch() == a.branch {
 		return nil
+	}
+	// Moving the branch under another worktree would have its next commit undo this one's work.
+	if other := a.repo.CheckoutOf(a.branch); other != nil {
+		return hopeless("its branch %s has been checked out in %s meanwhile; its work is in %s", a.branch, other.Path, a.tree.Top)
 	}
 	head, headErr := a.tree.Head(ctx)
 	tip, tipErr := a.repo.Ref(git.Heads + a.branch)

@@ -53,6 +53,11 @@ func (d *delivery) reject(ctx context.Context, p *parcel, v *verdict, mustContai
 
 // giveUp parks what is left, once it is certain that it has not landed.
 func (d *delivery) giveUp(ctx context.Context, cause error) error {
+	if d.options.Job != "" && !errors.As(cause, new(*obstruction)) {
+		if err := d.returnRefused(ctx); err != nil {
+			return err
+		}
+	}
 	stuck := parking{reason: words.Line(d.project.Redact(cause.Error()), maxReason), failed: true}
 	if o, passing := errors.AsType[*obstruction](cause); passing {
 		stuck = o.parking

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -132,6 +133,8 @@ func newSimulation(seed uint64, twoRepos bool) *simulation {
 func (s *simulation) commit(c simCommit) git.Hash {
 	hash := git.Hash(fmt.Sprintf("%040x", len(s.commits)+1))
 	s.commits[hash] = c
+	// The state code reads no more of such a commit than the name of its tree.
+	_ = s.home.View(nil).WriteObjects(context.Background(), []git.Object{{Hash: hash, Type: "commit", Data: []byte("tree " + hash + "\n\n")}})
 	return hash
 }
 

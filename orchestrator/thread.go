@@ -61,13 +61,12 @@ func (l *look) placeFor(ctx context.Context, q *ledger.Question) (prs.Forge, led
 	if err != nil {
 		return nil, key, err
 	}
-	if l.issue == nil {
-		issue, err := forge.EnsureIssue(ctx, "plan "+key.Plan, "Questions about "+cmp.Or(l.board.Title, "the plan in "+l.board.Adoption.File), issueBody(l.board))
-		if err != nil {
-			return nil, key, err
-		}
-		l.issue = l.thread("", issue.Number)
+	// A person may have closed the one that is known.
+	issue, err := forge.EnsureIssue(ctx, "plan "+key.Plan, "Questions about "+cmp.Or(l.board.Title, "the plan in "+l.board.Adoption.File), issueBody(l.board))
+	if err != nil {
+		return nil, key, err
 	}
+	l.issue = l.thread("", issue.Number)
 	return forge, l.issue.ThreadKey, nil
 }
 

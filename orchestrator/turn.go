@@ -136,7 +136,7 @@ func (a *attempt) brief(ctx context.Context) (*project.Brief, error) {
 	if b.Task.Branch = a.branch; a.tree.Merging() {
 		b.Conflicts = a.names()
 	}
-	a.limits = limitsOf(a.task, b.Prompts)
+	a.prompts = b.Prompts
 	return b, nil
 }
 
@@ -156,7 +156,7 @@ func (a *attempt) beginListening(t *turn, cancel context.CancelCauseFunc) string
 // begin records the turn. From the first one on, other clones continue from this one's work.
 func (a *attempt) begin(ctx context.Context, t *turn) error {
 	ops := []gitstate.Op{&ledger.Begin{
-		Holder: a.holder, Branch: a.branch, Base: a.start, Made: a.made, Step: t.step(), Prompts: t.Labels, Conflicts: t.Conflicts,
+		Holder: a.holder, Branch: a.branch, Base: a.start, From: a.from, Made: a.made, Step: t.step(), Prompts: t.Labels, Conflicts: t.Conflicts,
 	}}
 	for _, message := range t.Messages {
 		if message.Status == ledger.Undelivered {

@@ -2,14 +2,12 @@ package orchestrator
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/proc"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/slug"
 )
 
 // workbench is an attempt's worktree, and what is known of how it was prepared.
@@ -17,6 +15,7 @@ type workbench struct {
 	tree *git.Worktree
 	// start is the commit that the task's own work is measured from.
 	start git.Hash
+	from  ledger.Origin
 	// untouched says that the worktree is just as this clone's last attempt left it.
 	untouched bool
 	// cleanStart says that start has all that is required.
@@ -70,18 +69,41 @@ func (a *attempt) setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if a.start = p.Base; p.Branch != a.branch || a.start == "" || !a.repo.Has(ctx, a.start) {
-		if a.start, err = a.tree.Head(ctx); err != nil {
-			return err
-		}
-		a.cleanStart = len(conflicting) == 0
+	if err := a.findStart(ctx, p, len(conflicting) == 0); err != nil {
+		return err
 	}
 	// A merge that an earlier attempt left open may have its markers in the files that setup reads.
 	if a.copied, err = a.furnish(ctx, a.tree, a.task, a.shell(), !a.tree.Merging()); err != nil {
 		return err
 	}
+	if err := a.checkSetup(ctx, p); err != nil {
+		return err
+	}
 	a.tell(Event{Type: WorktreeCreated, Path: a.tree.Top})
 	return a.openConflict(ctx, conflicting)
+}
+
+// findStart keeps the start of the work so far, even if its branch has another name by now. New work starts here.
+func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bool) error {
+	head, err := a.tree.Head(ctx)
+	if err != nil {
+		return err
+	}
+	goesOn := p.Branch == a.branch && p.Base != "" && a.repo.Has(ctx, p.Base)
+	if !goesOn && p.Branch != "" {
+		goesOn, err = a.repo.Contains(ctx, head, p.Base)
+	}
+	if goesOn || err != nil {
+		a.start, a.from = p.Base, p.From
+		return err
+	}
+	a.start, a.cleanStart = head, complete
+	shared, err := a.repo.Tip(a.target)
+	if shared != head && shared != "" {
+		shared = a.repo.MergeBase(ctx, head, shared)
+	}
+	a.from = ledger.Origin{Target: a.target, Commit: shared}
+	return err
 }
 
 // checkOut puts the task's branch in its worktree, at the newest work that any clone has done.
@@ -153,7 +175,7 @@ func (a *attempt) startingPoint(ctx context.Context, p *ledger.Progress, ours bo
 		return from, err
 	case ours: // The agent, or a person, has gone on since the work was last saved.
 		return local, nil
-	case a.derived:
+	case a.derived || p.WorkClone == ledger.Rewritten:
 		return from, a.setAside(ctx, local, from)
 	}
 	a.required = append(a.required, from)
@@ -203,19 +225,6 @@ func (a *attempt) freeBranch(ctx context.Context) error {
 		return err
 	}
 	return tree.Detach(ctx, head)
-}
-
-// setAsideDir holds the work refs that no attempt will continue. `bloom gc` lists them.
-const setAsideDir = "_set-aside/"
-
-// setAside keeps a commit for good, unless the work that goes on from successor has it.
-func (a *attempt) setAside(ctx context.Context, commit, successor git.Hash) error {
-	if lacking, err := a.repo.Missing(ctx, successor, commit); err != nil || len(lacking) == 0 {
-		return err
-	}
-	name := setAsideDir + slug.Of(a.holder.Plan) + "/" + slug.Of(a.task.ID) + "/" + commit.Short()
-	a.inform(a.task.ID, fmt.Sprintf("earlier work that it does not go on from is kept as %s (refs/bloom/work/%s)", commit.Short(), name))
-	return a.repo.Store.SaveWork(ctx, name, commit)
 }
 
 // taskWorktree returns the worktree of a task in this clone, or nil.

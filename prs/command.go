@@ -1,6 +1,7 @@
 package prs
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ const CommandHelp = "- `/bloom answer [id] <text>` answers a question\n" +
 // Command is a `/bloom` command in a comment.
 type Command struct {
 	Verb Verb
-	// Text is all that follows the verb, to the end of the comment.
+	// Text is all that follows the verb, to the end of the comment or the mail that it quotes.
 	Text string
 }
 
@@ -44,7 +45,8 @@ func ParseCommand(body string) (command Command, found bool, err error) {
 	if !found {
 		return Command{}, false, nil
 	}
-	word, text := firstWord(strings.TrimLeft(rest, " \t"))
+	word, text := firstWord(strings.TrimLeft(withoutQuotedMail(rest), " \t"))
+	_, another := afterCommandWord("." + rest) // The rest of this line starts no other.
 	command = Command{Verb(strings.ToLower(word)), text}
 	verbs := []string{string(Answer), string(Retry), string(Status), string(Interject)}
 	switch {
@@ -53,6 +55,8 @@ func ParseCommand(body string) (command Command, found bool, err error) {
 	case !slices.Contains(verbs, string(command.Verb)):
 		word = cut(word, 40, "…")
 		err = fmt.Errorf("there is no command %q%s", word, suggest.Hint(word, verbs))
+	case another:
+		err = errors.New("a comment takes one command; put each in a comment of its own")
 	case text == "" && (command.Verb == Answer || command.Verb == Interject):
 		err = fmt.Errorf("/bloom %s needs some text after it", command.Verb)
 	}
@@ -67,6 +71,17 @@ func (c Command) Question(isID func(word string) bool) (id, answer string) {
 		return word, rest
 	}
 	return "", c.Text
+}
+
+// withoutQuotedMail drops what a mail program adds under a reply: "On …, … wrote:" and the quotation.
+func withoutQuotedMail(text string) string {
+	for at := strings.LastIndex(text, "\nOn "); at >= 0; at = strings.LastIndex(text[:at], "\nOn ") {
+		opening, quoted, found := strings.Cut(text[at:], "wrote:\n")
+		if found && strings.Count(opening, "\n") <= 2 && strings.HasPrefix(strings.TrimLeft(quoted, "\n"), ">") {
+			return text[:at]
+		}
+	}
+	return text
 }
 
 func firstWord(text string) (word, rest string) {

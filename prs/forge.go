@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -197,13 +196,9 @@ func (f *forge) ChangeRequests(ctx context.Context, number int) ([]Review, error
 	if err != nil {
 		return nil, during(err, "read the reviews of #%d", number)
 	}
-	latest := map[string]verdict{}
-	for _, v := range verdicts {
-		latest[v.Author] = v
-	}
 	var standing []Review
-	for _, v := range slices.SortedFunc(maps.Values(latest), func(a, b verdict) int { return cmp.Compare(a.ID, b.ID) }) {
-		if !v.against {
+	for i, v := range verdicts {
+		if !v.against || slices.ContainsFunc(verdicts[i+1:], func(later verdict) bool { return later.Author == v.Author && !later.against }) {
 			continue
 		}
 		if writer, err := f.CanWrite(ctx, v.Author); err != nil {

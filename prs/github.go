@@ -48,7 +48,7 @@ func githubPull(p *github.PullRequest) PullRequest {
 		Head: p.GetHead().GetRef(), Base: p.GetBase().GetRef(), HeadSHA: p.GetHead().GetSHA(),
 		Fork:      p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(),
 		Conflicts: p.Mergeable != nil && !*p.Mergeable,
-		Protected: p.GetMergeableState() == "blocked" || p.GetMergeableState() == "behind",
+		Protected: p.GetMergeableState() == "blocked", Behind: p.GetMergeableState() == "behind",
 	}
 	// Before the merge, merge_commit_sha names a trial merge.
 	if p.MergedAt != nil {

@@ -15,7 +15,7 @@ import (
 
 func (g *githubHost) checks(ctx context.Context, sha string) ([]Check, error) {
 	// Workflows first: one that finishes meanwhile then shows as pending, not as missing.
-	workflows, own, err := g.unsettledWorkflows(ctx, sha)
+	workflows, irrelevant, err := g.unsettledWorkflows(ctx, sha)
 	if err != nil {
 		return nil, err
 	}
@@ -44,9 +44,9 @@ func (g *githubHost) checks(ctx context.Context, sha string) ([]Check, error) {
 		return Check{Name: s.GetContext(), State: stateOf(s.GetState()), URL: s.GetTargetURL(), Summary: s.GetDescription()}
 	}))
 	// A job that a review started must not wait for itself.
-	own = append(own, cmp.Or(os.Getenv("GITHUB_RUN_ID"), "none"))
+	irrelevant = append(irrelevant, cmp.Or(os.Getenv("GITHUB_RUN_ID"), "none"))
 	return slices.DeleteFunc(checks, func(check Check) bool {
-		return slices.ContainsFunc(own, func(run string) bool { return strings.Contains(check.URL+"/", "/actions/runs/"+run+"/") })
+		return slices.ContainsFunc(irrelevant, func(run string) bool { return strings.Contains(check.URL+"/", "/actions/runs/"+run+"/") })
 	}), nil
 }
 
@@ -71,8 +71,8 @@ func latestRuns(runs []*github.CheckRun) (checks []Check) {
 
 // unsettledWorkflows finds what check runs cannot show: jobs that are yet to be
 // created, a run that waits for approval, and one that could not start.
-// It also returns the ids of the runs of Bloom's own workflow.
-func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) (checks []Check, own []string, err error) {
+// It also returns the ids of the runs that do not count: those of Bloom's own workflow, and those that have been run again.
+func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) (checks []Check, irrelevant []string, err error) {
 	runs, err := allPages(func(page github.ListOptions) ([]*github.WorkflowRun, *github.Response, error) {
 		list, response, err := g.rest.Actions.ListRepositoryWorkflowRuns(ctx, g.owner, g.name, &github.ListWorkflowRunsOptions{HeadSHA: sha, ListOptions: page})
 		if err != nil {
@@ -84,8 +84,10 @@ func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) (checks
 		return nil, nil, err
 	}
 	for _, run := range runs {
-		if run.GetName() == Workflow {
-			own = append(own, strconv.FormatInt(run.GetID(), 10))
+		if run.GetName() == Workflow || slices.ContainsFunc(runs, func(other *github.WorkflowRun) bool {
+			return other.GetWorkflowID() == run.GetWorkflowID() && other.GetName() == run.GetName() && other.GetEvent() == run.GetEvent() && other.GetID() > run.GetID() && other.GetConclusion() != "skipped"
+		}) {
+			irrelevant = append(irrelevant, strconv.FormatInt(run.GetID(), 10))
 		}
 		check := Check{Name: run.GetName(), State: Pending, URL: run.GetHTMLURL()}
 		switch run.GetConclusion() {
@@ -99,7 +101,7 @@ func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) (checks
 		}
 		checks = append(checks, check)
 	}
-	return checks, own, nil
+	return checks, irrelevant, nil
 }
 
 // withheld reports an extra that is absent, expired, or beyond the token's permissions.
@@ -110,8 +112,10 @@ func withheld(err error) bool {
 // stateOf reads a check run's conclusion, or a status's state on either forge.
 func stateOf(word string) CheckState {
 	switch word {
-	case "success", "neutral", "skipped", "warning":
+	case "success", "neutral", "warning":
 		return Passed
+	case "skipped":
+		return Skipped
 	case "failure", "error", "cancelled", "timed_out", "startup_failure":
 		return Failed
 	}

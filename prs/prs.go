@@ -116,6 +116,8 @@ type PullRequest struct {
 	// Protected is set when the base's rules, such as a required approval, forbid
 	// merging for now. Only [Forge.Pull] reports it, and only on GitHub.
 	Protected bool
+	// Behind is set when those rules want the base merged into the head first.
+	Behind bool
 	// MergeCommit is what Base moved to, once merged. After a squash or a
 	// rebase, HeadSHA is not among its ancestors.
 	MergeCommit string
@@ -148,8 +150,10 @@ const (
 	NoChecks CheckState = "none"
 	// Pending includes a run that waits for a person's approval.
 	Pending CheckState = "pending"
-	// Passed includes neutral and skipped.
+	// Passed includes neutral.
 	Passed CheckState = "passed"
+	// Skipped says nothing about the commit.
+	Skipped CheckState = "skipped"
 	// Failed includes cancelled and timed out.
 	Failed CheckState = "failed"
 )
@@ -166,14 +170,14 @@ type Check struct {
 	isJob bool  // the run is an Actions job, which has a log
 }
 
-// Overall sums up checks: Failed if any failed, else Pending if any is.
+// Overall sums up checks: Failed if any failed, else Pending if any is. Skipped ones do not count.
 func Overall(checks []Check) CheckState {
 	overall := NoChecks
 	for _, check := range checks {
 		if check.State == Failed {
 			return Failed
 		}
-		if overall != Pending {
+		if overall != Pending && check.State != Skipped {
 			overall = check.State
 		}
 	}

@@ -14,10 +14,11 @@ import (
 func TestParseCommand(t *testing.T) {
 	for body, want := range map[string]Command{
 		"/bloom retry": {Retry, ""},
-		"Thanks!\r\n  /Bloom Answer use\r\nPostgres\r\n": {Answer, "use\nPostgres"},
-		"> /bloom retry\n\n/bloom status":                {Status, ""},
-		"```\n/bloom retry\n```\n/bloom interject stop":  {Interject, "stop"},
-		"```inline``` code\n/bloom answer\nyes":          {Answer, "yes"},
+		"/bloom answer no\r\n\r\nOn Fri, a bot wrote:\r\n> Drop it?\r\n> /bloom answer <yes|no>": {Answer, "no"},
+		"Thanks!\r\n  /Bloom Answer use\r\nPostgres\r\n":                                         {Answer, "use\nPostgres"},
+		"> /bloom retry\n\n/bloom status":                                                        {Status, ""},
+		"```\n/bloom retry\n```\n/bloom interject stop":                                          {Interject, "stop"},
+		"```inline``` code\n/bloom answer\nyes":                                                  {Answer, "yes"},
 	} {
 		if got, found, err := ParseCommand(body); got != want || !found || err != nil {
 			t.Errorf("%q: %+v, %v, %v", body, got, found, err)
@@ -31,7 +32,7 @@ func TestParseCommand(t *testing.T) {
 			t.Errorf("%q holds %+v", body, got)
 		}
 	}
-	for body, want := range map[string]string{"/bloom": "needs a command", "/bloom anwser yes": `did you mean "answer"`, "/bloom answer ": "needs some text"} {
+	for body, want := range map[string]string{"/bloom": "needs a command", "/bloom anwser yes": `did you mean "answer"`, "/bloom answer ": "needs some text", "/bloom answer a\n/bloom answer b": "one command"} {
 		if _, found, err := ParseCommand(body); !found || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, %v", body, found, err)
 		}

@@ -245,3 +245,35 @@ func TestActionKeepsTheMatrixWithinItsLimit(t *testing.T) {
 	s.expect(advance.outputs["ready"], "^256$")
 	s.expect(advance.summary, "too large to draw")
 }
+
+func TestAJobLosesNoWorkToARefusedPush(t *testing.T) {
+	s := newSite(t, "defaults: {agent: scripted, open_pr: true}\ntasks: [{id: a}, {id: b}]", `case $BLOOM_TASK.$N in
+*.1) touch $BLOOM_TASK .github/workflows/ci.yml; [ $BLOOM_TASK = a ] || { bloom ask b 'Go on?'; exit; } ;;
+a.2) git rm -q .github/workflows/ci.yml; git commit -q --amend --no-edit ;;
+esac`)
+	s.write("refuse", `#!/bin/sh
+case $3 in 0000000000*) exit ;; esac
+! git log --format= --name-only $3 --not --all | grep '^.github/workflows/'`)
+	s.sh("mkdir -p " + s.Dir + "/hooks; chmod +x refuse; mv refuse " + s.Dir + "/hooks/update")
+	identity := checkoutMain + "git config user.name Agent; git config user.email agent@example.test; "
+	s.job(1, s.PushEvent(), checkoutMain)
+
+	// Finished work goes back to its agent, in the job that has it.
+	s.expect(s.job(1, s.PushEvent(), identity, "INPUT_TASK=a").log, "opened .*/pull/1")
+	s.sh(`cat "$OUT/a.2"`, "The host refused your commits", "workflows/ci.yml")
+
+	// Unfinished work is saved without what was refused.
+	s.job(1, s.PushEvent(), identity, "INPUT_TASK=b")
+	s.sh("bloom answer $(bloom questions | grep -o 'q-[a-z0-9]*' | head -n 1) yes")
+	s.job(2, s.PushEvent(), identity, "INPUT_TASK=b")
+	s.sh(`cat "$OUT/b.2"`, "without any change to .github/workflows")
+	s.origin("ls-tree -r --name-only bloom/task/default/b", "^b$", "!ci.yml")
+}
+
+func TestActionClonesAWorkspacesRepositories(t *testing.T) {
+	s := newSite(t, "tasks: [{id: a, repo: api, agent: shell, instructions: touch made}]", "")
+	api := t.TempDir() + "/api.git"
+	s.sh("git clone -q --bare " + s.Dir + " " + api + "; bloom repo clone " + api + "; git commit -qam Repos; git push -q")
+	s.workflow(s.PushEvent())
+	s.sh("git -C " + api + " cat-file -e bloom/plan/default:made")
+}

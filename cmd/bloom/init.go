@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/action"
+	"github.com/bloom/action/internal/config"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/settings"
 	"github.com/bloom/action/internal/workspace"
 )
 
@@ -18,7 +20,7 @@ type initCmd struct {
 }
 
 func (*initCmd) Help() string {
-	return "In a repository it adds the files that are missing, and changes none of yours. " +
+	return "In a repository it adds the files that are missing, and changes none of yours, but that --github sets the remote. " +
 		"An empty folder becomes a workspace for several repositories.\n\n" + example("bloom init", "bloom init --github", "bloom init shop")
 }
 
@@ -42,6 +44,12 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	if result.Initialized, err = workspace.Init(ctx, options); err != nil {
 		return err
 	}
+	shared := false
+	if c.GitHub {
+		if shared, err = shareThroughOrigin(ctx, result.Root); err != nil {
+			return err
+		}
+	}
 	if !c.NoHooks {
 		if result.HooksInstalled, err = workspace.InstallHooks(ctx, result.Root); err != nil {
 			return err
@@ -53,6 +61,9 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	}
 	for _, file := range result.Written {
 		lines = append(lines, "Wrote "+file)
+	}
+	if shared {
+		lines = append(lines, "Set `remote: origin` in "+config.FileName+", so that this clone and Actions do not both run a task")
 	}
 	if result.HooksInstalled {
 		lines = append(lines, "Installed git hooks; `bloom hooks uninstall` removes them")
@@ -71,6 +82,23 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 		lines = append(lines, "", "Next: commit these files, then try the example with bloom run, or start a project with bloom create NAME")
 	}
 	return report(a, result, "%s", strings.Join(lines, "\n"))
+}
+
+// shareThroughOrigin makes clones share their state as the action does, and reports whether they did not.
+func shareThroughOrigin(ctx context.Context, root string) (bool, error) {
+	p, err := project.Open(ctx, project.Options{Dir: root, NoSync: true})
+	if err != nil {
+		return false, err
+	}
+	defer p.Close()
+	if p.Config.Remote != "" || p.Home.RemoteURL(ctx, "origin") == "" {
+		return false, nil
+	}
+	files, err := settings.Load(root)
+	if err != nil {
+		return false, err
+	}
+	return true, files.Set("remote", []string{"origin"})
 }
 
 // within resolves a path that the user typed against -C.

@@ -136,7 +136,9 @@ func TestPullRequestsThatCannotBeOpened(t *testing.T) {
 
 func TestPullRequestsOfAPlanThatIsNotShared(t *testing.T) {
 	s := newSite(t, "defaults: {agent: scripted}\ntasks: [{id: a, title: First, open_pr: true}, {id: b, depends_on: [a]}]", "ls > $BLOOM_TASK")
-	s.sh("bloom config unset remote")
+	s.exits(1, "bloom config unset remote; bloom run", "would run their tasks again")
+	s.sh("bloom init --github --no-hooks; bloom config get remote", "^origin")
+	s.sh("bloom config unset remote; rm .github/workflows/bloom.yml")
 	s.exits(3, "bloom run", "opened")
 	s.Merge(1, "squash")
 	s.sh("bloom run; git show bloom/plan/default:b", "^a$")

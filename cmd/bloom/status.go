@@ -70,7 +70,7 @@ func (a *app) setStatus(ctx context.Context, id string, status plan.Status, reas
 		return a.changed(ctx, id, "%s is reported done; Bloom lands it when you exit", id)
 	case was.Status == status:
 		return a.changed(ctx, id, "%s is %s already", id, status)
-	case status == plan.Done && was.Branch != "":
+	case status == plan.Done && task.LeavesWorkBehind():
 		a.warn(fmt.Sprintf("the work on %s is not merged; it stays there", was.Branch))
 	}
 	return a.changed(ctx, id, "%s is now %s", id, status)

@@ -8,7 +8,7 @@ import (
 )
 
 type syncCmd struct {
-	Restore bool `help:"Put back from this clone the state that the remote has lost."`
+	Restore bool `help:"Put back from this clone the state and the landed work that the remote has lost."`
 }
 
 func (*syncCmd) Help() string {
@@ -24,7 +24,11 @@ func (c *syncCmd) Run(ctx context.Context, a *app) error {
 	if err := cmp.Or(err, p.ForPeople("sync")); err != nil {
 		return err
 	}
-	if err := p.Sync(ctx, c.Restore); err != nil {
+	exchange := p.Sync
+	if c.Restore {
+		exchange = p.Restore
+	}
+	if err := exchange(ctx); err != nil {
 		return err
 	}
 	result := struct {

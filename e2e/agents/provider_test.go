@@ -101,7 +101,7 @@ func TestALostConversationIsNoticed(t *testing.T) {
 	})
 }
 
-func TestAStopLeavesNoProcess(t *testing.T) {
+func TestAStopIsPaidForAndLeavesNoProcess(t *testing.T) {
 	forEach(t, kit.Agents, "", func(t *testing.T, s *scene) {
 		ctx, stop := context.WithCancel(t.Context())
 		during := make(chan int, 1)
@@ -112,7 +112,10 @@ func TestAStopLeavesNoProcess(t *testing.T) {
 			}
 			during <- len(s.processes())
 		}()
-		s.turn(ctx, agent.Turn{Prompt: "RUN: trap '' TERM; sleep 300 & touch ../started; sleep 300\n"}, agent.Stopped)
+		result := s.turn(ctx, agent.Turn{Prompt: "RUN: trap '' TERM; sleep 300 & touch ../started; sleep 300\n"}, agent.Stopped)
+		if s.def.Name == "claude" && result.Usage.USD == 0 {
+			t.Error("the turn that was stopped has cost nothing")
+		}
 		if n, left := <-during, s.processes(); n < 2 || len(left) > 0 || !exists(s.Path("started")) {
 			t.Errorf("%d processes ran, and these are left: %v", n, left)
 		}

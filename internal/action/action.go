@@ -22,6 +22,7 @@ import (
 	"github.com/bloom/action/internal/suggest"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/workspace"
 	"github.com/bloom/action/internal/yamlfile"
 	"github.com/bloom/action/orchestrator"
 	"github.com/bloom/action/prs"
@@ -157,6 +158,12 @@ func (s *step) open(ctx context.Context) (_ *project.Project, files []string, er
 	if err != nil {
 		p.Close()
 		return nil, nil, err
+	}
+	cloned, _ := workspace.Repos{Workspace: p.Workspace}.Sync(ctx) // Only a cancelled job fails here.
+	for _, repo := range cloned {
+		if repo.Failed {
+			s.complain(yamlfile.Warning, "the repo "+repo.Name+" cannot be cloned with the job's token: "+repo.Outcome)
+		}
 	}
 	if file := strings.TrimSpace(s.input("plan")); file != "" {
 		files = []string{path.Clean(file)}

@@ -92,12 +92,14 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key) (boo
 	if err != nil {
 		return false, err
 	}
-	if outcome := progress.LastAttempt().Outcome; outcome == ledger.Stopped || outcome == ledger.RateLimited {
-		return false, nil
-	}
 	board, err := p.Board(ctx)
 	if err != nil {
 		return false, err
+	}
+	i, found := board.Find(worked.Task)
+	spent := found && progress.Usage().Exhausts(board.Task(i).Budget) != "" // It will not be listed again.
+	if outcome := progress.LastAttempt().Outcome; outcome == ledger.Stopped && !spent || outcome == ledger.RateLimited {
+		return false, nil
 	}
 	questions, err := p.Questions(worked.Plan)
 	if err != nil {

@@ -42,6 +42,8 @@ type Definition struct {
 	ExitIsDone bool `yaml:"exit_is_done"`
 	// SilenceTimeout ends a turn that prints nothing for so long; 0 never does.
 	SilenceTimeout time.Duration `yaml:"silence_timeout"`
+	// StopWithSigint is for a CLI that reports its cost when it is interrupted, but not when it is terminated.
+	StopWithSigint bool `yaml:"stop_with_sigint"`
 
 	SessionPattern   string `yaml:"session_pattern"`
 	SessionTiedToDir bool   `yaml:"session_tied_to_dir"`

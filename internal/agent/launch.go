@@ -28,7 +28,7 @@ type launch struct {
 }
 
 func (d *Definition) prepare(turn Turn, env []string) (launch, error) {
-	l := launch{spec: proc.Spec{Dir: turn.Dir, Tag: turn.Tag}}
+	l := launch{spec: proc.Spec{Dir: turn.Dir, Tag: turn.Tag, Interrupt: d.StopWithSigint}}
 	v := values{"git_dir": turn.GitDirs, "extra_args": d.ExtraArgs}
 	if err := v.setShared(turn.Dir, turn.Model, turn.Session); err != nil {
 		return l, err

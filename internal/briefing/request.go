@@ -103,5 +103,6 @@ const (
 	VerifyFailed     FeedbackKind = "verify"
 	CheckFailed      FeedbackKind = "check"
 	ChangesRequested FeedbackKind = "review"
+	PushRefused      FeedbackKind = "push"
 	ScopeViolated    FeedbackKind = "scope"
 )

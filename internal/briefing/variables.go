@@ -37,10 +37,11 @@ func (r Request) variables(prompt TaskPrompt) map[string]string {
 func folders(patterns []string) []string {
 	var found []string
 	for _, pattern := range patterns {
+		excludes := strings.HasPrefix(pattern, "!")
 		if wildcard := strings.IndexAny(pattern, "*?[{"); wildcard >= 0 {
 			pattern = cmp.Or(pattern[:strings.LastIndex(pattern[:wildcard], "/")+1], "./")
 		}
-		if strings.HasSuffix(pattern, "/") && !slices.Contains(found, pattern) {
+		if strings.HasSuffix(pattern, "/") && !excludes && !slices.Contains(found, pattern) {
 			found = append(found, pattern)
 		}
 	}

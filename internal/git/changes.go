@@ -99,3 +99,21 @@ func (w *Worktree) Ignored(ctx context.Context, paths []string) ([]string, error
 	}
 	return fields(out), err
 }
+
+// SquashWithout returns one commit on top of base that has tip's files, but for a folder that stays as in base.
+func (r *Repo) SquashWithout(ctx context.Context, base, tip Hash, dir, message string) (Hash, error) {
+	scratch, err := os.MkdirTemp(r.GitDir, "squash")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	// A bare repository has no work tree, which reset wants although it touches none.
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index"), "GIT_WORK_TREE=" + r.Dir()}
+	var tree string
+	for _, args := range [][]string{{"read-tree", string(tip)}, {"reset", "--quiet", string(base), "--", dir}, {"write-tree"}} {
+		if tree, err = r.run(ctx, call{args: args, env: env}); err != nil {
+			return "", err
+		}
+	}
+	return r.CommitTree(ctx, Hash(tree), message, base)
+}

@@ -112,10 +112,10 @@ func (r *Repo) Touches(ctx context.Context, base, tip Hash, paths []string) (boo
 	return out != "", err
 }
 
-// CommittedOn reports whether this clone's reflog shows a commit made on a branch.
-func (r *Repo) CommittedOn(ctx context.Context, branch string) bool {
-	out, _ := r.Run(ctx, "log", "--walk-reflogs", "--format=%gs", Heads+branch, "--")
-	return strings.Contains("\n"+out, "\ncommit")
+// CommittedOn reports whether this clone's reflog shows that commit was made on a branch.
+func (r *Repo) CommittedOn(ctx context.Context, branch string, commit Hash) bool {
+	out, _ := r.Run(ctx, "log", "--walk-reflogs", "--format=%H %gs", Heads+branch, "--")
+	return strings.Contains(out, string(commit)+" commit")
 }
 
 // Independent returns those of the commits that none of the others contains.

@@ -29,6 +29,8 @@ type Adoption struct {
 	// Nothing that happened up to the commit After, or in other repositories before Since, finishes a task.
 	After gitstate.Hash `json:"after,omitempty"`
 	Since time.Time     `json:"since"`
+	// Mainline is the default branch as it was at the first adoption.
+	Mainline string `json:"mainline,omitempty"`
 	// Withdrawn says that the file was removed from the default branch.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 }
@@ -73,6 +75,9 @@ type Adopt struct {
 	Commit   gitstate.Hash `json:"commit,omitempty"`
 	OnBranch gitstate.Hash `json:"on_branch,omitempty"`
 	After    gitstate.Hash `json:"after,omitempty"`
+	Mainline string        `json:"mainline,omitempty"`
+	// Merged has, by task, the tip of its branch if that was merged before the plan had the task.
+	Merged map[string]gitstate.Hash `json:"merged,omitempty"`
 	// Moved says that the plan's file used to be this one, which is gone.
 	Moved string `json:"moved,omitempty"`
 	// Fresh drops all progress.
@@ -83,6 +88,9 @@ type Adopt struct {
 	Parsed, Previous *plan.Plan `json:"-"`
 	// Warnings is set by Apply.
 	Warnings []string `json:"-"`
+
+	// returning says that this version has been adopted before, as when an older branch is checked out.
+	returning bool
 }
 
 // Log implements [gitstate.Op].
@@ -105,11 +113,12 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 		return gitstate.Refuse("the plan id %q belongs to %s; set another plan_id in %s", o.Plan, adoption.File, o.File)
 	case adoption == nil || o.Fresh:
 		tx.Delete(planDir(o.Plan))
-		adoption = &Adoption{ID: o.Plan, After: o.After, Since: tx.Time}
+		adoption = &Adoption{ID: o.Plan, After: o.After, Since: tx.Time, Mainline: o.Mainline}
 	case adoption.Source != o.Replaces && adoption.Source != o.Source:
 		return gitstate.Refuse("someone has applied another version of %s in the meantime; pull it, and run `bloom apply` again", o.File)
 	}
 	if adoption.Source != o.Source {
+		o.returning = slices.Contains(adoption.Earlier, o.Source)
 		if err := o.replace(tx, adoption.Source); err != nil {
 			return err
 		}
@@ -184,10 +193,18 @@ func (o *Adopt) update(tx *gitstate.Tx, before, t *plan.Task) error {
 	if before.ID != "" && p.Status == plan.Done && !reflect.DeepEqual(before.Definition(), t.Definition()) {
 		o.Warnings = append(o.Warnings, fmt.Sprintf("%s is done, so its new definition will not run; `bloom reset` runs it again", t.ID))
 	}
-	if reflect.DeepEqual(startingProgress(before), startingProgress(t)) {
+	merged := o.Merged[t.ID]
+	if merged == "" && reflect.DeepEqual(startingProgress(before), startingProgress(t)) {
+		return nil
+	}
+	if p.staysDone(before, t, o.returning) {
+		o.Warnings = append(o.Warnings, fmt.Sprintf("%s stays done, although the file no longer says so; `bloom reset` runs it again", t.ID))
 		return nil
 	}
 	return key.edit(tx, func(p *Progress) error {
+		if merged != "" {
+			p.Counted = union(p.Counted, []gitstate.Hash{merged})
+		}
 		if before.ID == "" && (p.Status != plan.Todo || len(p.History) > 0) {
 			return nil // It was in the plan once, and its progress has been kept.
 		}
@@ -203,8 +220,8 @@ func (o *Adopt) remove(tx *gitstate.Tx, t *plan.Task) error {
 		return err
 	}
 	o.Warnings = append(o.Warnings, fmt.Sprintf("%s was removed, so it stops; its work stays on %s", t.ID, cmp.Or(p.Branch, "its branch")))
-	if t.Branch != "" {
-		tx.Delete(Lane{Repo: t.Repo, Branch: t.Branch}.path(o.Plan))
+	if err := branchLane(t).leave(tx, key); err != nil {
+		return err
 	}
 	return key.edit(tx, func(p *Progress) error {
 		if p.Claim != nil && p.Landing == nil {
@@ -212,51 +229,6 @@ func (o *Adopt) remove(tx *gitstate.Tx, t *plan.Task) error {
 		}
 		return nil
 	})
-}
-
-func startingProgress(t *plan.Task) *Progress {
-	p := &Progress{Status: plan.Todo}
-	p.takeEdits(&plan.Task{}, t, time.Time{})
-	return p
-}
-
-// takeEdits applies the starting progress in which t differs from before.
-func (p *Progress) takeEdits(before, t *plan.Task, now time.Time) {
-	if status := cmp.Or(t.Status, plan.Todo); status != cmp.Or(before.Status, plan.Todo) && status != p.Status && p.Landing == nil {
-		p.moveTo(now, status, "")
-	}
-	if t.AgentName != before.AgentName {
-		p.AgentName = t.AgentName
-	}
-	for _, text := range t.Notes {
-		if !slices.Contains(before.Notes, text) && !slices.ContainsFunc(p.Notes, func(n Note) bool { return n.Text == text }) {
-			p.Notes = append(p.Notes, Note{Text: text})
-		}
-	}
-	if t.SessionID != before.SessionID && t.SessionID != "" && p.Session == nil {
-		p.Session = &Session{ID: t.SessionID}
-	}
-	takeTime(&p.StartedAt, before.StartedAt, t.StartedAt)
-	takeTime(&p.CompletedAt, before.CompletedAt, t.CompletedAt)
-	for _, step := range t.Steps {
-		was := plan.StepPending
-		if i := slices.IndexFunc(before.Steps, func(s plan.Step) bool { return s.ID == step.ID }); i >= 0 {
-			was = cmp.Or(before.Steps[i].Status, was)
-		}
-		if status := cmp.Or(step.Status, plan.StepPending); status != was {
-			p.setStep(now, step.ID, status)
-			p.editStep(step.ID, func(s *StepProgress) {
-				takeTime(&s.StartedAt, "", step.StartedAt)
-				takeTime(&s.CompletedAt, "", step.CompletedAt)
-			})
-		}
-	}
-}
-
-func takeTime(into *time.Time, before, written string) {
-	if parsed, ok := plan.ParseTime(written); ok && written != before {
-		*into = parsed
-	}
 }
 
 // Withdraw records that a plan's file has been removed. Its progress stays.

@@ -22,6 +22,7 @@ type Begin struct {
 	Holder
 	Branch    string        `json:"branch"`
 	Base      gitstate.Hash `json:"base"`
+	From      Origin        `json:"from,omitzero"`
 	Made      bool          `json:"made,omitempty"`
 	Step      string        `json:"step,omitempty"`
 	Prompts   []string      `json:"prompts,omitempty"`
@@ -37,7 +38,8 @@ func (o *Begin) Summary() string { return "Work on " + o.Plan + "/" + cmp.Or(o.S
 // Apply implements [gitstate.Op].
 func (o *Begin) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
-		p.Branch, p.Base, p.MadeBranch, p.WorkClone = o.Branch, o.Base, p.MadeBranch || o.Made, p.LastAttempt().Clone
+		p.Branch, p.Base, p.From = o.Branch, o.Base, o.From
+		p.MadeBranch, p.WorkClone = p.MadeBranch || o.Made, p.LastAttempt().Clone
 		p.forgetReports()
 		p.Conflicts, p.LastAttempt().Prompts = union(p.Conflicts, o.Conflicts), union(p.LastAttempt().Prompts, o.Prompts)
 		if o.Step != "" {

@@ -61,7 +61,7 @@ func DraftBoard(p *plan.Plan, id, file string) *Board {
 }
 
 // Edited shows another version of the board's plan, with the progress that adopting it would leave.
-func (b *Board) Edited(p *plan.Plan) (*Board, error) {
+func (b *Board) Edited(p *plan.Plan, source gitstate.Hash) (*Board, error) {
 	edited := DraftBoard(p, b.Adoption.ID, b.Adoption.File)
 	for i := range p.Len() {
 		at, found := b.Find(p.TaskID(i))
@@ -75,7 +75,9 @@ func (b *Board) Edited(p *plan.Plan) (*Board, error) {
 		progress := *known
 		progress.Steps = maps.Clone(known.Steps)
 		progress.History = slices.Clone(known.History)
-		progress.takeEdits(b.Task(at), p.Task(i), time.Time{})
+		if !progress.staysDone(b.Task(at), p.Task(i), slices.Contains(b.Adoption.Earlier, source)) {
+			progress.takeEdits(b.Task(at), p.Task(i), time.Time{})
+		}
 		edited.marks[i] = markOf(&progress)
 		edited.records.Store(i, &progress)
 	}
@@ -202,15 +204,15 @@ func (b *Board) Spending() (Spending, error) {
 	return spendingOf(b.state, b.Adoption.ID)
 }
 
-// Rival returns a lane that the i-th task needs and another task holds, and that task's id. The id is "" if there is none.
-func (b *Board) Rival(i int, p *Progress) (Lane, string, error) {
+// Rival returns a lane that the i-th task needs and another task holds, and that task. It is nil if there is none.
+func (b *Board) Rival(i int, p *Progress) (Lane, *Key, error) {
 	if !b.Adopted() {
-		return Lane{}, "", nil
+		return Lane{}, nil, nil
 	}
 	for _, lane := range LanesOf(b.Task(i), p) {
-		if occupant, err := lane.occupant(b.state, b.Adoption.ID); err != nil || occupant != "" && occupant != p.ID {
-			return lane, occupant, err
+		if rival, err := lane.rival(b.state, b.Key(i)); rival != nil || err != nil {
+			return lane, rival, err
 		}
 	}
-	return Lane{}, "", nil
+	return Lane{}, nil, nil
 }

@@ -5,58 +5,6 @@ import (
 	"github.com/bloom/action/internal/plan"
 )
 
-// Lane is something that tasks take turns at: a branch, or an agent's name.
-type Lane struct {
-	Repo      string `json:"repo,omitempty"`
-	Branch    string `json:"branch,omitempty"`
-	AgentName string `json:"agent_name,omitempty"`
-}
-
-// LanesOf returns the lanes that a task needs.
-func LanesOf(t *plan.Task, p *Progress) []Lane {
-	var lanes []Lane
-	if t.Branch != "" {
-		lanes = append(lanes, Lane{Repo: t.Repo, Branch: t.Branch})
-	}
-	if p.AgentName != "" {
-		lanes = append(lanes, Lane{AgentName: p.AgentName})
-	}
-	return lanes
-}
-
-func (l Lane) String() string {
-	if l.Branch != "" {
-		return "branch " + l.Branch
-	}
-	return "agent " + l.AgentName
-}
-
-func (l Lane) path(planID string) string {
-	return sharded(planDir(planID)+"/lanes", l.Repo+" "+l.String())
-}
-
-// turn names the task that took a lane last. Whether it still holds it follows from its progress.
-type turn struct {
-	Task string `json:"task"`
-}
-
-// occupant returns the task that holds the lane, or "".
-func (l Lane) occupant(r gitstate.Reader, planID string) (string, error) {
-	last, err := gitstate.Load[turn](r, l.path(planID))
-	if last == nil {
-		return "", err
-	}
-	p, err := ProgressOf(r, Key{planID, last.Task})
-	if err != nil {
-		return "", err
-	}
-	running := p.Claim != nil && p.Status != plan.PendingMerge
-	if running || l.Branch != "" && p.Branch != "" && p.Status != plan.Done {
-		return last.Task, nil
-	}
-	return "", nil
-}
-
 // Claim starts an attempt. It carries what the runner decided from, and checks
 // all of it again, so that of any number of runners exactly one succeeds.
 type Claim struct {
@@ -130,14 +78,14 @@ func (o *Claim) checkPlan(tx *gitstate.Tx) error {
 
 func (o *Claim) takeLanes(tx *gitstate.Tx) error {
 	for _, lane := range o.Lanes {
-		occupant, err := lane.occupant(tx, o.Plan)
+		rival, err := lane.rival(tx, o.Key)
 		if err != nil {
 			return err
 		}
-		if occupant != "" && occupant != o.Task {
-			return gitstate.Refuse("%s has %s", occupant, lane)
+		if rival != nil {
+			return gitstate.Refuse("%s has %s", rival, lane)
 		}
-		if err := gitstate.Save(tx, lane.path(o.Plan), turn{o.Task}); err != nil {
+		if err := gitstate.Save(tx, lane.path(o.Plan), o.Key); err != nil {
 			return err
 		}
 	}

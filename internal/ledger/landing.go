@@ -63,6 +63,8 @@ type Finish struct {
 	Holder
 	Commit gitstate.Hash `json:"commit"`
 	Landed Landed        `json:"landed"`
+	// Head is what a pull request was merged at, which people may have changed since Commit.
+	Head gitstate.Hash `json:"head,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -81,6 +83,7 @@ func (o *Finish) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		err := checkSealed(p, o.Commit)
 		p.finish(tx.Time, &o.Landed)
+		p.mergedAt(o.Head)
 		return err
 	})
 }

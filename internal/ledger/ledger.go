@@ -25,7 +25,7 @@ func Operations() []gitstate.Op {
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &End{}, &Lapse{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},
 		&OpenPull{}, &Recall{}, &EndPull{}, &EditThread{},
-		&Ask{}, &Answer{}, &ClearAnswered{}, &Interject{}, &CloseInterjection{},
+		&Ask{}, &Answer{}, &ClearAnswered{}, &Forget{}, &Interject{}, &CloseInterjection{},
 	}
 }
 

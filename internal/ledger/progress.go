@@ -31,6 +31,7 @@ type Progress struct {
 	// Branch has the task's work, which began at Base.
 	Branch string        `json:"branch,omitempty"`
 	Base   gitstate.Hash `json:"base,omitempty"`
+	From   Origin        `json:"from,omitzero"`
 	// MadeBranch says that Bloom created Branch, and may therefore delete it.
 	MadeBranch bool `json:"made_branch,omitempty"`
 	// WorkClone is the clone that has the newest work, and whose work ref others continue from.
@@ -49,6 +50,12 @@ type Progress struct {
 	History []Attempt  `json:"history,omitempty"`
 	// Counted are the commits that have finished this task by hand, each of which counts once.
 	Counted []gitstate.Hash `json:"counted,omitempty"`
+}
+
+// Origin is the newest commit of its target that a task's work began with.
+type Origin struct {
+	Target string        `json:"target"`
+	Commit gitstate.Hash `json:"commit,omitempty"`
 }
 
 // Held is a runner's claim on a task.
@@ -161,8 +168,11 @@ type PullRequest struct {
 	Head gitstate.Hash `json:"head,omitempty"`
 	// Draft is unfinished work that was pushed for a question to have a place.
 	Draft gitstate.Hash `json:"draft,omitempty"`
-	// Reviews are the requests for changes that the agent has been given.
-	Reviews []int64 `json:"reviews,omitempty"`
+	// Proposed says that it has been marked ready once, so that a draft is now a person's doing.
+	Proposed bool `json:"proposed,omitempty"`
+	// Failed is the head whose failed checks the agent has been given, and Reviews the requests for changes.
+	Failed  gitstate.Hash `json:"failed,omitempty"`
+	Reviews []int64       `json:"reviews,omitempty"`
 	// Closed says that it was closed without merging, and the task blocked for that.
 	Closed bool `json:"closed,omitempty"`
 }

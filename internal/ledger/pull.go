@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/plan"
@@ -12,6 +11,17 @@ import (
 // Offered reports whether the task's sealed work is out for review.
 func (p *Progress) Offered() bool {
 	return p.Status == plan.PendingMerge && p.Commit != "" && p.PullRequest != nil && p.PullRequest.Head == p.Commit
+}
+
+// mergedAt makes what a pull request merged the task's work, whatever has been sealed since.
+func (p *Progress) mergedAt(head gitstate.Hash) {
+	if head == "" {
+		return
+	}
+	if p.Commit != "" { // Should the task be reopened, this merge must not finish it again.
+		p.Counted = union(p.Counted, []gitstate.Hash{p.Commit})
+	}
+	p.Commit = head
 }
 
 // PullNumber is the number of the task's pull request, or 0.
@@ -50,19 +60,25 @@ func (o *OpenPull) Apply(tx *gitstate.Tx) error {
 		}
 		p.PullRequest.Number, p.PullRequest.URL, p.PullRequest.Closed = o.Number, o.URL, false
 		if p.PullRequest.Draft = cmp.Or(o.Draft, p.PullRequest.Draft); p.Offered() {
-			p.Reason = p.PullRequest.Awaited()
+			p.Reason, p.PullRequest.Proposed = p.PullRequest.Awaited(), true
 		}
 		return nil
 	})
 }
+
+// Rewritten stands for a clone in the name of the work that a person has force-pushed to a pull request.
+const Rewritten = "rewritten"
 
 // Recall takes work back from review. It goes with the [End] that says why.
 type Recall struct {
 	Key
 	// Tried is the number of attempts so far, since a later one may seal the same commit.
 	Tried int `json:"tried"`
-	// Reviews are the requests for changes that the agent is given.
-	Reviews []int64 `json:"reviews,omitempty"`
+	// Reviews are the requests for changes that the agent is given, and Failed the head whose checks it is.
+	Reviews []int64       `json:"reviews,omitempty"`
+	Failed  gitstate.Hash `json:"failed,omitempty"`
+	// Rewritten says that a person has replaced the work, and that theirs is saved under [Rewritten].
+	Rewritten bool `json:"rewritten,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -78,6 +94,9 @@ func (o *Recall) Apply(tx *gitstate.Tx) error {
 			return gitstate.Refuse("%s has moved on", o.Task)
 		}
 		p.PullRequest.Head, p.PullRequest.Reviews = "", union(p.PullRequest.Reviews, o.Reviews)
+		if p.PullRequest.Failed = cmp.Or(o.Failed, p.PullRequest.Failed); o.Rewritten {
+			p.WorkClone = Rewritten
+		}
 		return nil
 	})
 }
@@ -87,8 +106,9 @@ func (o *Recall) Apply(tx *gitstate.Tx) error {
 type EndPull struct {
 	Key
 	Number int `json:"number"`
-	// Landed is nil if it was closed without merging.
-	Landed *Landed `json:"landed,omitempty"`
+	// Head is what was merged. It and Landed are unset if it was closed without merging.
+	Head   gitstate.Hash `json:"head,omitempty"`
+	Landed *Landed       `json:"landed,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -109,9 +129,8 @@ func (o *EndPull) Apply(tx *gitstate.Tx) error {
 		case p.Status == plan.Done || p.Landing != nil || p.PullRequest == nil || p.PullRequest.Number != o.Number:
 			return gitstate.Refuse("%s has moved on", o.Task)
 		case o.Landed != nil:
-			// Should the task be reopened, this merge must not finish it again.
-			p.Counted = slices.DeleteFunc(union(p.Counted, []gitstate.Hash{p.Commit}), func(commit gitstate.Hash) bool { return commit == "" })
 			p.finish(tx.Time, o.Landed)
+			p.mergedAt(o.Head)
 		case p.PullRequest.Closed:
 			return gitstate.Refuse("%s has been blocked for that already", o.Task)
 		default:

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,14 +59,14 @@ type Question struct {
 
 // CheckpointQuestion is what a checkpoint asks. Its id follows from the task's
 // progress, so runners that reach it together ask it once.
-func CheckpointQuestion(planID string, t *plan.Task, p *Progress) Question {
+func CheckpointQuestion(adoption Adoption, t *plan.Task, p *Progress) Question {
 	text := strings.TrimSpace(t.Label() + "\n\n" + t.Instructions)
 	for _, criterion := range t.AcceptanceCriteria {
 		text += "\n- " + criterion
 	}
 	return Question{
-		ID:   "q-" + slug.Hash(planID + "\x00" + t.ID + "\x00" + strconv.Itoa(len(p.Answers)))[:8],
-		Plan: planID, Task: t.ID, Agent: "checkpoint", Text: text, Type: YesNo, OnYes: plan.Done, OnNo: plan.Blocked,
+		ID:   "q-" + slug.Hash(fmt.Sprintf("%q %d %q %d", adoption.ID, adoption.Since.UnixMilli(), t.ID, len(p.Answers)))[:8],
+		Plan: adoption.ID, Task: t.ID, Agent: "checkpoint", Text: text, Type: YesNo, OnYes: plan.Done, OnNo: plan.Blocked,
 	}
 }
 
@@ -234,4 +235,33 @@ func (o *ClearAnswered) Apply(tx *gitstate.Tx) error {
 		tx.Delete(recordPath(questionsDir, id))
 	}
 	return nil
+}
+
+// Forget removes the questions and messages of a plan that starts over, whose answers would otherwise count again.
+type Forget struct {
+	onQuestions
+	Plan string `json:"plan"`
+}
+
+// Kind implements [gitstate.Op].
+func (*Forget) Kind() string { return "forget" }
+
+// Summary implements [gitstate.Op].
+func (o *Forget) Summary() string { return "Forget the questions and messages of " + o.Plan }
+
+// Apply implements [gitstate.Op].
+func (o *Forget) Apply(tx *gitstate.Tx) error {
+	questions, questionsErr := Questions(tx)
+	messages, messagesErr := Interjections(tx)
+	for _, q := range questions {
+		if q.Plan == o.Plan {
+			tx.Delete(recordPath(questionsDir, q.ID))
+		}
+	}
+	for _, message := range messages {
+		if message.Plan == o.Plan {
+			tx.Delete(recordPath(interjectionsDir, message.ID))
+		}
+	}
+	return errors.Join(questionsErr, messagesErr)
 }

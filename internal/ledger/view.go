@@ -99,7 +99,7 @@ func (b *Board) Next(questions []*Question) ([]TaskView, error) {
 		if err != nil {
 			return nil, err
 		}
-		if rival != "" || slices.ContainsFunc(questions, func(q *Question) bool { return q.Task == p.ID && q.Status == Pending }) {
+		if rival != nil || slices.ContainsFunc(questions, func(q *Question) bool { return q.Task == p.ID && q.Status == Pending }) {
 			continue
 		}
 		view, err := b.View(i)

@@ -60,7 +60,7 @@ func (d *Document) checkTimes(i int, t *Task) {
 
 func (d *Document) checkPatterns(i int, key string, patterns []string) {
 	for _, pattern := range patterns {
-		if !doublestar.ValidatePattern(pattern) || strings.HasPrefix(path.Clean(pattern)+"/", "../") {
+		if key == "copy" && strings.HasPrefix(pattern, "!") || !doublestar.ValidatePattern(pattern) || strings.HasPrefix(path.Clean(pattern)+"/", "../") {
 			d.file.Errorf(d.lineOf(i, key, pattern), "%s: %q is not a pattern of paths inside the repository, such as \"api/**\"", key, pattern)
 		}
 	}
@@ -81,6 +81,8 @@ func (d *Document) checkBranches() {
 			}
 			if err := git.CheckBranchName(name); err != nil {
 				d.file.Errorf(line, "%s: git refuses %q as a branch name: %v", key, name, err)
+			} else if short, prefixed := strings.CutPrefix(name, "origin/"); prefixed {
+				d.file.Errorf(line, "%s: %q names the remote's copy of a branch; write %q", key, name, short)
 			} else if name == "bloom" || name == "bloom/task" || name == "bloom/plan" || strings.HasPrefix(name+"/", "bloom-refs/") {
 				d.file.Errorf(line, "%s: %q clashes with Bloom's own branches; choose another name", key, name)
 			} else if written[branch{t.Repo, name}] == 0 {

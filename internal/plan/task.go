@@ -150,3 +150,11 @@ func (p *Phase) UnmarshalText(text []byte) error {
 
 // UnmarshalJSON reads the bare number that a phase is encoded as.
 func (p *Phase) UnmarshalJSON(data []byte) error { return p.UnmarshalText(data) }
+
+// Target is the branch that the task's work ends up on, given its repository's default branch.
+func (t *Task) Target(planID, main string) string {
+	if t.OpenPR {
+		return cmp.Or(t.MergeInto, main)
+	}
+	return cmp.Or(t.MergeInto, t.Branch, Branch(planID))
+}

@@ -29,6 +29,8 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 	// Tag marks the tree for EndTagged. No two live trees may share one.
 	Tag string
+	// Interrupt gives the command SIGINT and a moment to act on it, before its tree is ended.
+	Interrupt bool
 	// Started, if set, is called once the command is running.
 	Started func(pid int)
 }
@@ -76,6 +78,9 @@ func Run(ctx context.Context, spec Spec) (exitCode int, err error) {
 		close(exited)
 	}()
 	cancelled := family.watch(ctx, exited)
+	if cancelled && spec.Interrupt {
+		family.interrupt(cmd.Process, exited)
+	}
 	if err := family.end(); err != nil {
 		_ = cmd.Process.Kill()
 		return -1, err

@@ -73,6 +73,15 @@ func (t *tree) watch(ctx context.Context, exited <-chan struct{}) (cancelled boo
 	}
 }
 
+func (t *tree) interrupt(leader *os.Process, exited <-chan struct{}) {
+	_, _ = t.living() // Its children are orphans once it has gone.
+	_ = leader.Signal(os.Interrupt)
+	select {
+	case <-exited:
+	case <-time.After(grace):
+	}
+}
+
 func (t *tree) end() error {
 	killAt := time.Now().Add(grace)
 	asked := map[int]bool{}

@@ -18,6 +18,9 @@ import (
 // TaskTrailer marks each commit that Bloom lands with <plan>/<task>.
 const TaskTrailer = "Bloom-Task"
 
+// TrailerValue is what follows [TaskTrailer] for a task.
+func TrailerValue(key ledger.Key) string { return strings.Join(strings.Fields(key.String()), " ") }
+
 // Check parses a plan and checks it against the workspace's agents and repositories.
 func (w *Workspace) Check(file string, content []byte) (*plan.Document, error) {
 	document := plan.Parse(file, content)
@@ -109,7 +112,7 @@ func (p *Project) newerOnBranch(ctx context.Context, file string, content []byte
 }
 
 func (p *Project) adopt(ctx context.Context, file string, content []byte, fresh bool) (bool, error) {
-	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: fresh}
+	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: fresh, Mainline: p.Home.DefaultBranch(ctx)}
 	document, err := p.Check(file, content)
 	if err == nil {
 		op.Parsed, err = p.remember(op.Source, document)
@@ -129,86 +132,15 @@ func (p *Project) adopt(ctx context.Context, file string, content []byte, fresh 
 	}
 	ops, err := p.relate(ctx, op)
 	if err == nil {
+		err = p.findMerged(ctx, op)
+	}
+	if err == nil {
 		err = p.Store().Do(ctx, ops...)
 	}
 	for _, warning := range op.Warnings {
 		p.Warnf("%s", warning)
 	}
 	return fresh || op.Replaces != op.Source, err
-}
-
-// relate fills in how an adoption stands to the plans that are there already.
-func (p *Project) relate(ctx context.Context, op *ledger.Adopt) ([]gitstate.Op, error) {
-	state, err := p.Store().Read(gitstate.State)
-	if err != nil {
-		return nil, err
-	}
-	adoptions, err := ledger.Adoptions(state)
-	if err != nil {
-		return nil, err
-	}
-	ops := []gitstate.Op{op}
-	for _, known := range adoptions {
-		if known.ID == op.Plan {
-			op.Replaces = known.Source
-			op.Previous, _ = plan.Unpack(p.readCache(planCache(known.Source)))
-			if old, err := p.ReadFile(ctx, known.File); known.File != op.File && old == nil && err == nil {
-				op.Moved = known.File
-			}
-		} else if known.File == op.File && !known.Withdrawn {
-			p.Warnf("plan_id was %q and is now %q, so this is a new plan with no progress; change it back to go on with the old one", known.ID, op.Plan)
-			ops = append(ops, &ledger.Withdraw{Plan: known.ID, Commit: op.Commit})
-		}
-	}
-	if op.After = op.Commit; op.Replaces != "" || op.Fresh {
-		return ops, nil
-	}
-	// What people have finished since the plan was first committed counts.
-	if op.OnBranch != "" {
-		added, _ := p.Home.Run(ctx, "log", "-1", "--format=%P", "--diff-filter=A", "--no-follow", "--no-patch", string(op.Commit), "--", op.File)
-		parent, _, _ := strings.Cut(added, " ")
-		op.After = git.Hash(parent)
-	}
-	return ops, p.checkNeverRan(ctx, op)
-}
-
-// checkNeverRan refuses to start afresh a plan that has left work on the remote: its state has been lost.
-func (p *Project) checkNeverRan(ctx context.Context, op *ledger.Adopt) error {
-	if p.Home.Remote == "" && p.Root != "" {
-		return nil
-	}
-	branches := append(op.Parsed.Branches(""), p.Home.DefaultBranch(ctx), plan.Branch(op.Plan))
-	if p.Store().Track(branches...) && !p.options.NoSync {
-		if err := p.Store().Fetch(ctx); err != nil && !errors.Is(err, gitstate.ErrUnreachable) {
-			return err
-		}
-	}
-	evidence, tips := "", []string{}
-	for _, branch := range branches {
-		if tip, _ := p.Store().Branch(branch); tip != "" {
-			if tips = append(tips, string(tip)); branch == plan.Branch(op.Plan) {
-				evidence = "the branch " + branch
-			}
-		}
-	}
-	if evidence == "" && len(tips) > 0 {
-		trailers, err := p.Home.Trailers(ctx, TaskTrailer, tips...)
-		if err != nil {
-			return err
-		}
-		for _, trailer := range trailers {
-			if id, ours := strings.CutPrefix(trailer.Value, op.Plan+"/"); ours {
-				if _, found := op.Parsed.Find(id); found {
-					evidence = "commit " + trailer.Commit.Short()
-				}
-			}
-		}
-	}
-	if evidence == "" {
-		return nil
-	}
-	return fmt.Errorf("%s shows that the plan %s has run before, but refs/bloom/state has vanished or lacks it; "+
-		"run `bloom sync --restore` in a clone that has it, or start over with `bloom apply --fresh`", evidence, op.Plan)
 }
 
 // Follow adopts the plan's file from the default branch, if a commit that descends
@@ -269,7 +201,11 @@ func (p *Project) Prospect(ctx context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, err := p.Validate(ctx)
+	content, err := p.source(ctx, now.Adoption.File)
+	if err != nil {
+		return nil, err
+	}
+	document, err := p.Check(now.Adoption.File, content)
 	if err != nil {
 		return nil, err
 	}
@@ -277,5 +213,5 @@ func (p *Project) Prospect(ctx context.Context) (*ledger.Board, error) {
 	if err != nil || !now.Adopted() {
 		return now, err
 	}
-	return now.Edited(edited)
+	return now.Edited(edited, ledger.SourceID(content))
 }

@@ -62,7 +62,7 @@ func (w *Workspace) Brief(ctx context.Context, board *ledger.Board, i int, p *le
 	}}
 	b.addProgress(t, p)
 	if def.ExitIsDone {
-		b.script = scriptOf(t, b.Step)
+		b.script = scriptOf(t, p, b.Step)
 	}
 	messages, err := w.Interjections(board.Adoption.ID)
 	for _, message := range messages {
@@ -95,13 +95,14 @@ func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
 	}
 }
 
-// scriptOf is what a shell runs. With all steps done and no instructions, there is only the last step to try again.
-func scriptOf(t *plan.Task, step *briefing.Step) *string {
-	switch {
+// scriptOf is what a shell runs. With all steps done and no instructions, there is only
+// the last step to try again, unless it was a person who did that.
+func scriptOf(t *plan.Task, p *ledger.Progress, step *briefing.Step) *string {
+	switch last := len(t.Steps) - 1; {
 	case step != nil:
 		return &step.Instruction
-	case t.Instructions == "" && len(t.Steps) > 0:
-		return &t.Steps[len(t.Steps)-1].Instruction
+	case t.Instructions == "" && last >= 0 && p.Steps[t.Steps[last].ID].Commit != "":
+		return &t.Steps[last].Instruction
 	}
 	return &t.Instructions
 }

@@ -63,7 +63,9 @@ type Workspace struct {
 	repos   map[string]*Repo
 	warned  map[string]bool
 	refused []gitstate.Entry
-	offline atomic.Bool
+	// refusedWork has the last refusal of each work ref.
+	refusedWork map[string]error
+	offline     atomic.Bool
 }
 
 // Project is one plan in a workspace. It is safe for concurrent use.
@@ -79,7 +81,7 @@ type Project struct {
 
 // Open finds the workspace. Its plan is looked for only when it is first needed.
 func Open(ctx context.Context, options Options) (*Project, error) {
-	w := &Workspace{options: options, repos: map[string]*Repo{}, warned: map[string]bool{}}
+	w := &Workspace{options: options, repos: map[string]*Repo{}, warned: map[string]bool{}, refusedWork: map[string]error{}}
 	w.secrets = sync.OnceValue(func() *redact.Redactor { return redact.FromEnv(os.Environ()) })
 	w.agents = sync.OnceValues(func() (*agent.Registry, error) { return w.loadAgents(context.WithoutCancel(ctx)) })
 	w.Attempt = callingAttempt()

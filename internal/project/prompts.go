@@ -98,6 +98,10 @@ func (p *Project) StorePrompt(ctx context.Context, planID, name, content string,
 		return library.Entry{}, err
 	}
 	stored := op.Stored()
+	if tasks := l.Plan.Tasks; stored.Phase != "" && len(tasks) > 0 && stored.Staleness(l.Plan, stored.StoredAt) == "" &&
+		!slices.ContainsFunc(tasks, func(t dynprompt.Task) bool { return stored.AppliesTo(t, l.Plan, stored.StoredAt) }) {
+		p.Warnf("no task is in the phase %q, so only those that name %s get it", stored.Phase, draft.ID)
+	}
 	// Sending it renumbers the version if another clone was first.
 	if records, err := p.Store().Read(gitstate.Prompts); err == nil {
 		versions, _ := dynprompt.History(records, l.Plan.ID, draft.ID)

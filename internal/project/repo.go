@@ -148,13 +148,25 @@ func (r *Repo) remoteHead(ctx context.Context) string {
 	return branch
 }
 
+var usualDefaults = []string{"main", "master", "trunk"}
+
 func (r *Repo) localDefault() string {
-	for _, branch := range []string{r.MainBranch(), "main", "master", "trunk"} {
+	for _, branch := range append([]string{r.MainBranch()}, usualDefaults...) {
 		if tip, _ := r.Tip(branch); tip != "" && !strings.HasPrefix(branch, "bloom/") {
 			return branch
 		}
 	}
 	return cmp.Or(r.MainBranch(), "main")
+}
+
+// Mainline is the branch on which people finish tasks. It is the default branch, unless that is
+// only what happens to be checked out; then it is the one that was when the plan began, if that is known.
+func (r *Repo) Mainline(ctx context.Context, earlier string) string {
+	now := r.DefaultBranch(ctx)
+	if earlier == "" || r.Name != "" || r.Bare() || r.remoteHead(ctx) != "" || slices.Contains(usualDefaults, now) {
+		return now
+	}
+	return earlier
 }
 
 // Unborn reports whether the repository has no branch with a commit.

@@ -34,18 +34,17 @@ func (p *Project) Pull(ctx context.Context) error {
 	return p.goOnLocally(err)
 }
 
-// Sync exchanges state with the remote, and fails if it cannot. With restore, it
-// puts back what the remote has lost, in every repository that is cloned.
-func (p *Project) Sync(ctx context.Context, restore bool) error {
-	if !p.Store().Shared() && !restore {
+// Sync exchanges state with the remote, in every repository that is cloned, and fails if it cannot.
+func (p *Project) Sync(ctx context.Context) error {
+	if !p.Store().Shared() {
 		return nil
 	}
+	return p.exchange(ctx, (*gitstate.Store).Sync)
+}
+
+func (p *Project) exchange(ctx context.Context, with func(*gitstate.Store, context.Context) error) error {
 	p.Home.DefaultBranch(ctx)
-	exchange := (*gitstate.Store).Sync
-	if restore {
-		exchange = (*gitstate.Store).Restore
-	}
-	if err := exchange(p.Store(), ctx); err != nil {
+	if err := with(p.Store(), ctx); err != nil {
 		return err
 	}
 	if err := p.Pull(ctx); err != nil {
@@ -53,7 +52,7 @@ func (p *Project) Sync(ctx context.Context, restore bool) error {
 	}
 	for _, repo := range p.OtherRepos(ctx) {
 		if repo.Store.Shared() {
-			if err := exchange(repo.Store, ctx); err != nil {
+			if err := with(repo.Store, ctx); err != nil {
 				return err
 			}
 		}
@@ -141,6 +140,16 @@ func (w *Workspace) noteRefused(entry gitstate.Entry) {
 	w.Warnf("a queued change no longer applies: %s (%s); `bloom log` keeps it", entry.Summary, entry.Refused)
 }
 
+// WorkRefusal returns why the remote has refused the work ref with that name, or nil if it has not.
+func (w *Workspace) WorkRefusal(name string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.refusedWork[name]
+}
+
 func (w *Workspace) noteRefusedWork(name string, err error) {
+	w.mu.Lock()
+	w.refusedWork[name] = err
+	w.mu.Unlock()
 	w.Warnf("the work of %s stays in this clone alone: %s", path.Dir(name), w.Redact(err.Error()))
 }

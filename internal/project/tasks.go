@@ -93,12 +93,17 @@ func (t *Task) SetStatus(ctx context.Context, status plan.Status, reason string)
 		return fmt.Errorf("an agent is working on %s; `bloom interject resume` takes it over", t.ID)
 	}
 	op := &ledger.SetStatus{Key: t.Holder.Key, Status: status, Reason: reason, WasDone: t.Progress.Status == plan.Done}
-	if status == plan.Done && t.Branch != "" {
+	if status == plan.Done && t.Branch != "" && !t.LeavesWorkBehind() {
 		if repo, err := t.project.Repo(ctx, t.Repo); err == nil {
 			op.Commit, _ = repo.Ref(git.Heads + t.Branch)
 		}
 	}
 	return t.project.Do(ctx, op)
+}
+
+// LeavesWorkBehind reports whether an agent has worked on a branch that is not where the work was to end up.
+func (t *Task) LeavesWorkBehind() bool {
+	return t.Progress.Branch != "" && (t.OpenPR || t.Progress.Branch != cmp.Or(t.MergeInto, t.Branch))
 }
 
 func (t *Task) report(ctx context.Context, status plan.Status, reason string) error {

@@ -19,6 +19,8 @@ permissions:
 strict:
   allows: Edits in its worktree, git, bloom, and what your Claude settings allow. Other commands are denied.
   args: [--permission-mode, acceptEdits, --allowedTools, "Bash(git:*)", "Bash(bloom:*)", "Bash({{bloom}}:*)", mcp__bloom]
+# On SIGTERM it leaves without saying what the turn has cost.
+stop_with_sigint: true
 interactive: [claude, [--model, "{{model}}"], [--resume, "{{session}}"], [--, "{{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
   supportsWebSearch, supportsWebFetch, supportsSystemPrompt, supportsAppendSystemPrompt]

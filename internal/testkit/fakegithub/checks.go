@@ -40,11 +40,11 @@ type Dispatch struct {
 	Inputs        map[string]string
 }
 
-// SetCheck sets a commit's check of that name.
+// SetCheck sets a commit's check of that name and workflow run.
 func (s *Server) SetCheck(sha string, check Check) {
 	defer s.lock()()
 	check.id, check.sha = s.nextID(), sha
-	s.checks = append(where(s.checks, func(c *Check) bool { return c.sha != sha || c.Name != check.Name }), &check)
+	s.checks = append(where(s.checks, func(c *Check) bool { return c.sha != sha || c.Name != check.Name || c.Run != check.Run }), &check)
 }
 
 // SetWorkflowRun sets a commit's workflow run of that name, and returns its id.
@@ -57,6 +57,13 @@ func (s *Server) SetWorkflowRun(sha, name, conclusion string) int64 {
 	}
 	s.workflows[i].conclusion = conclusion
 	return s.workflows[i].id
+}
+
+// AddWorkflowRun adds a run beside a commit's earlier ones of that name, as a second event does, and returns its id.
+func (s *Server) AddWorkflowRun(sha, name, conclusion string) int64 {
+	defer s.lock()()
+	s.workflows = append(s.workflows, workflowRun{s.nextID(), sha, name, conclusion})
+	return s.workflows[len(s.workflows)-1].id
 }
 
 // Dispatches returns the workflows asked for so far.

@@ -114,6 +114,9 @@ func (s *Server) fullPullJSON(p *issue, mergeable *bool) object {
 	if mergeable != nil {
 		state = map[bool]string{true: "clean", false: "dirty"}[*mergeable]
 	}
+	if s.behind(p) {
+		state = "behind"
+	}
 	if s.unapproved(p) {
 		state = "blocked"
 	}

@@ -123,6 +123,8 @@ func (s *Server) mergePull(c call, p *issue) answer {
 		return decline("Pull Request is still a draft")
 	case s.unapproved(p):
 		return decline("At least 1 approving review is required by reviewers with write access.")
+	case s.behind(p):
+		return decline("The head branch is not up to date with the base branch.")
 	case cmp.Or(in.Get("sha").String(), p.HeadSHA) != p.HeadSHA:
 		return answer{status: http.StatusConflict, body: "Head branch was modified. Review and try the merge again."}
 	case s.settings.MergeMethods != nil && !slices.Contains(s.settings.MergeMethods, method):
@@ -132,6 +134,20 @@ func (s *Server) mergePull(c call, p *issue) answer {
 		return decline("Pull Request is not mergeable")
 	}
 	return answer{status: http.StatusOK, body: object{"sha": p.MergeCommit, "merged": true, "message": "Pull Request successfully merged"}}
+}
+
+// MakeDraft converts a pull request to a draft.
+func (s *Server) MakeDraft(number int) {
+	defer s.lock()()
+	s.must(number).Draft = true
+}
+
+func (s *Server) behind(p *issue) bool {
+	if !s.settings.NeedsUpToDate {
+		return false
+	}
+	_, err := s.git("merge-base", "--is-ancestor", s.tip(p.Base), p.HeadSHA)
+	return err != nil
 }
 
 func (s *Server) unapproved(p *issue) bool {

@@ -68,6 +68,8 @@ type Settings struct {
 	MergeMethods []string
 	// NeedsApproval is a branch rule: a pull request merges only once it is approved.
 	NeedsApproval bool
+	// NeedsUpToDate is another: its head must have all of its base.
+	NeedsUpToDate bool
 	// MaxPerPage shortens pages, to try pagination with few items.
 	MaxPerPage int
 }

@@ -68,6 +68,11 @@ func RunActions(t *testing.T, hub *fakegithub.Server) {
 	finished := hub.SetWorkflowRun(sha, "ci", "success")
 	own := hub.SetWorkflowRun(sha, prs.Workflow, "")
 	hub.SetCheck(sha, fakegithub.Check{Name: "advance", Result: "cancelled", Log: "replaced", Run: own})
+	want(prs.NoChecks)
+	// A workflow that has run again on one commit counts as it last ended.
+	hub.SetCheck(sha, fakegithub.Check{Name: "title", Result: "failure", Log: "no", Run: finished})
+	want(prs.Failed)
+	hub.SetCheck(sha, fakegithub.Check{Name: "title", Result: "success", Log: "yes", Run: hub.AddWorkflowRun(sha, "ci", "success")})
 	want(prs.Passed)
 	for run, over := range map[int64]bool{finished: true, own: false, 1: false} {
 		if ended, err := forge.RunEnded(t.Context(), fmt.Sprint(hub.URL, "/", fakegithub.Repository, "/actions/runs/", run)); ended != over || err != nil {
@@ -79,10 +84,10 @@ func RunActions(t *testing.T, hub *fakegithub.Server) {
 	hub.SetCheck(sha, fakegithub.Check{Name: "test", Result: "timed_out", Log: strings.Repeat("compiling\n", 10000) +
 		"\x1b[31mFAIL\x1b[0m with " + fakegithub.Token + "\n##[error]Exit code 1.\nPost job cleanup.\n"})
 	checks := want(prs.Failed)
-	if log, err := forge.CheckLog(t.Context(), checks[1]); log != "1 problem\nREADME.md:1: unused import" {
+	if log, err := forge.CheckLog(t.Context(), checks[2]); log != "1 problem\nREADME.md:1: unused import" {
 		t.Errorf("an app's report is %q (%v)", log, err)
 	}
-	log, err := forge.CheckLog(t.Context(), checks[2])
+	log, err := forge.CheckLog(t.Context(), checks[3])
 	if !strings.HasSuffix(log, "\ncompiling\nFAIL with [redacted]\n##[error]Exit code 1.") || len(log) > 32<<10 {
 		t.Errorf("a job's log has %d bytes and ends %q (%v)", len(log), log[max(0, len(log)-100):], err)
 	}

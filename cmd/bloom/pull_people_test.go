@@ -1,0 +1,79 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/bloom/action/internal/testkit/fakegithub"
+)
+
+const onePull = "tasks: [{id: a, title: Task, agent: scripted, open_pr: true, auto_merge: true}]"
+
+func (s *site) check(title, result string) {
+	s.SetCheck(s.thread(title).HeadSHA, fakegithub.Check{Name: "test", Result: result})
+}
+
+func TestAMergeOfAnOlderHeadKeepsTheLaterWork(t *testing.T) {
+	// The person merges while the agent mends what they asked for.
+	s := newSite(t, onePull, `touch turn$N; [ $N != 2 ] || { touch "$HOME/mending"; until [ -e "$HOME/merged" ]; do sleep 0.05; done; }`)
+	s.exits(3, "bloom run")
+	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "First point"})
+	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "Second point"})
+	s.sh(`(bloom run > "$HOME/run" 2>&1 || true; touch "$HOME/ended") >/dev/null 2>&1 & until [ -e "$HOME/mending" ]; do sleep 0.05; done`)
+	s.Merge(1, "squash")
+	s.sh(`touch "$HOME/merged"; until [ -e "$HOME/ended" ]; do sleep 0.05; done; bloom run 2>&1; cat "$HOME/run"`, "merged without its agent's latest work")
+	s.sh(`cat "$OUT/a.2"`, "First point", "Second point")
+	s.sh("bloom gc >&2; git log --all --oneline -- turn2", "Task")
+}
+
+func TestAFailedCheckIsGivenToTheAgentOnce(t *testing.T) {
+	s := newSite(t, onePull, "touch a")
+	s.exits(3, "bloom run")
+	s.check("Task", "cancelled")
+	s.exits(3, "bloom run")
+	s.exits(3, "bloom run", "its agent changed nothing")
+	s.turns("a.1 a.2")
+	s.said("Task", "Run the check again")
+	s.check("Task", "skipped")
+	s.exits(3, "bloom run", "waits for a first check")
+	s.check("Task", "success")
+	s.sh("bloom run", "landed on main")
+}
+
+func TestPeopleCanHoldAndRewriteAPullRequest(t *testing.T) {
+	const branch = "bloom/task/default/a"
+	s := newSite(t, onePull, "echo $N >> a.txt; [ $N != 1 ] || touch secret")
+	s.exits(3, "bloom run")
+	s.MakeDraft(1)
+	s.sh("cd " + t.TempDir() + "; git clone -q -b " + branch + " " + s.Dir + " .; git rm -q secret; git commit -q --amend -m Clean; git push -qf")
+	s.check("Task", "success")
+	s.exits(3, "bloom interject send a 'One more line'; bloom run")
+	s.sh(`cat "$OUT/a.2"`, "One more line")
+	s.origin("log --format= --name-only "+branch, "a.txt", "!secret")
+	s.check("Task", "success")
+	s.exits(3, "bloom run", "waits for someone to mark it ready")
+
+	// Without open_pr, it lands as any other task.
+	s.write("tasks.yaml", "tasks: [{id: a, title: Task, agent: scripted}]")
+	s.sh("git commit -qam Direct; git push -q; bloom run", "landed on bloom/plan/default")
+}
+
+func TestAutoMergeBringsABranchUpToDate(t *testing.T) {
+	s := newSite(t, onePull, "touch a")
+	s.Configure(fakegithub.Settings{NeedsUpToDate: true})
+	s.exits(3, "bloom run")
+	s.pushTo("main", "touch other")
+	s.check("Task", "success")
+	s.exits(3, "bloom run", "brought up to date")
+	s.check("Task", "success")
+	s.sh("bloom run", "landed on main")
+	s.turns("a.1")
+}
+
+func TestAQuestionIsNotPutInAClosedIssue(t *testing.T) {
+	s := newSite(t, "tasks: [{id: one, checkpoint: true}, {id: two, checkpoint: true, depends_on: [one]}]", "")
+	s.workflow(s.PushEvent())
+	s.Comment(1, "maintainer", "/bloom answer yes")
+	s.Close(1)
+	s.workflow(fakegithub.ScheduleEvent())
+	s.said("Questions", "`two` asks")
+}

@@ -1,0 +1,150 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
+)
+
+// Restore puts back from this clone what the remote has lost: the state, and the work that had landed.
+func (p *Project) Restore(ctx context.Context) error {
+	if p.Store().Shared() {
+		p.Store().Track("")
+		if _, damaged := errors.AsType[*gitstate.DamageError](p.Store().Fetch(ctx)); damaged {
+			if err := p.eachBoard(ctx, p.finishLanded); err != nil {
+				return err
+			}
+		}
+	}
+	if err := p.exchange(ctx, (*gitstate.Store).Restore); err != nil {
+		return err
+	}
+	return p.eachBoard(ctx, p.restoreTargets)
+}
+
+// eachBoard visits the tasks of every plan, by the shared repository that they work in.
+func (p *Project) eachBoard(ctx context.Context, visit func(context.Context, *ledger.Board, *Repo, []int) error) error {
+	plans, err := p.Plans()
+	if err != nil {
+		return err
+	}
+	for _, one := range plans {
+		board, err := one.Board(ctx)
+		if err != nil {
+			return err
+		}
+		tasks := map[*Repo][]int{}
+		for i := range board.Len() {
+			if repo, err := p.Repo(ctx, board.Task(i).Repo); err == nil && repo.Store.Shared() {
+				tasks[repo] = append(tasks[repo], i)
+			}
+		}
+		for repo, positions := range tasks {
+			if repo.Store.Track("") {
+				_ = repo.Store.Fetch(ctx) // Its branches arrive even if its own refs are damaged.
+			}
+			if err := visit(ctx, board, repo, positions); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// finishLanded finishes the tasks that others have landed since this clone last synced, so that they do not run again.
+func (p *Project) finishLanded(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int) error {
+	byTarget := map[string][]int{}
+	for _, i := range tasks {
+		if target := board.Task(i).Target(board.Adoption.ID, repo.DefaultBranch(ctx)); board.Status(i) != plan.Done {
+			byTarget[target] = append(byTarget[target], i)
+		}
+	}
+	for target, unfinished := range byTarget {
+		tip, err := repo.Store.Branch(target)
+		if err != nil {
+			return err
+		} else if tip == "" {
+			continue
+		}
+		trailers, err := repo.Trailers(ctx, TaskTrailer, string(tip), "--since="+board.Adoption.Since.Format(time.RFC3339))
+		if err != nil {
+			return err
+		}
+		for _, i := range unfinished {
+			if err := p.finishIfLanded(ctx, repo, board.Key(i), target, trailers); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Project) finishIfLanded(ctx context.Context, repo *Repo, key ledger.Key, target string, trailers []git.Trailer) error {
+	newest := slices.IndexFunc(trailers, func(trailer git.Trailer) bool { return trailer.Value == TrailerValue(key) })
+	if newest < 0 {
+		return nil
+	}
+	commit := trailers[newest].Commit
+	progress, err := p.ProgressOf(key)
+	// A task that was reopened knows its earlier work.
+	if err != nil || slices.Contains(progress.Counted, commit) || slices.Contains(progress.Counted, repo.Resolve(ctx, string(commit)+"^2")) {
+		return err
+	}
+	p.Warnf("this clone had not heard that %s landed on %s; it is done, without the record of its attempts", key.Task, target)
+	if err := p.Store().Do(ctx, &ledger.FinishByHand{Key: key, Target: target, Commit: commit}); !gitstate.IsRefusal(err) {
+		return err
+	}
+	return nil
+}
+
+// restoreTargets brings each branch that tasks landed on up to their work.
+func (p *Project) restoreTargets(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int) error {
+	landed := map[string][]git.Hash{}
+	for _, i := range tasks {
+		progress, err := board.Progress(i)
+		if err != nil {
+			return err
+		}
+		if at := progress.Landed; progress.Status == plan.Done && at != nil && at.Commit != "" {
+			if repo.Has(ctx, at.Commit) {
+				landed[at.Target] = append(landed[at.Target], at.Commit)
+			} else {
+				p.Warnf("neither this clone nor %s has the work of %s; run `bloom sync --restore` in the clone that landed it", repo.Remote, progress.ID)
+			}
+		}
+	}
+	for target, commits := range landed {
+		if err := p.restoreTarget(ctx, repo, target, commits); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Project) restoreTarget(ctx context.Context, repo *Repo, target string, commits []git.Hash) error {
+	tip, err := repo.Store.Branch(target)
+	if err != nil {
+		return err
+	}
+	if tip != "" {
+		commits = append(commits, tip)
+	}
+	heads, err := repo.Independent(ctx, commits...)
+	switch {
+	case err != nil:
+		return err
+	case len(heads) > 1:
+		lost := slices.DeleteFunc(heads, func(head git.Hash) bool { return head == tip })[0]
+		p.Warnf("%s on %s lacks landed work and has moved on; merge %s into it", target, repo.Remote, lost.Short())
+	case heads[0] != tip:
+		p.Warnf("%s on %s had lost landed work, and is back at %s", target, repo.Remote, heads[0].Short())
+		return repo.Store.Commit(ctx, gitstate.Change{Moves: []gitstate.Move{{Branch: target, From: tip, To: heads[0]}}})
+	}
+	return nil
+}
