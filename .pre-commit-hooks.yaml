@@ -3,5 +3,5 @@
   description: Checks prompt templates, .prompt.md files and tasks.yaml.
   entry: bloom prompt validate --quiet --
   language: golang
-  files: '\.prompt\.md$|(^|/)prompts/.*\.md$|(^|/)tasks\.yaml$'
+  files: '\.prompt\.md$|(^|/)prompts/.*\.md$|(^|/)tasks\.ya?ml$'
   exclude: '(^|/)(README|CAPABILITY_MAPPING)\.md$'

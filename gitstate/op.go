@@ -136,7 +136,7 @@ func (s *Store) decode(entry Entry) (Op, error) {
 	}
 	kind, known := s.kinds[entry.Kind]
 	if !known {
-		return nil, fmt.Errorf("commit %s holds an operation of the unknown kind %q; upgrade Bloom", entry.Commit.Short(), entry.Kind)
+		return nil, fmt.Errorf("commit %s holds an operation of the unknown kind %q; run `bloom sync`, and if that says the same, upgrade Bloom", entry.Commit.Short(), entry.Kind)
 	}
 	op := reflect.New(kind).Interface().(Op)
 	return op, json.Unmarshal(entry.Data, op)

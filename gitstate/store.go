@@ -65,7 +65,8 @@ type Options struct {
 	AsBranches bool
 	// Actor is recorded as the author of each operation.
 	Actor string
-	// Operations has a value of each kind of operation that may need replaying.
+	// Operations has a value of each kind of operation that may need replaying. What the bloom
+	// command has queued in a clone, only it can replay.
 	Operations []Op
 	// OnRefused is told of each queued operation that no longer applied.
 	OnRefused func(Entry)

@@ -33,6 +33,10 @@ func (d *delivery) mergePull(ctx context.Context, p *parcel) error {
 	// What is verified is the head, with whatever people have added, on the target as it now is.
 	sealed, reviewed := p.progress, *p.progress
 	reviewed.Commit, p.progress = p.checked, &reviewed
+	if d.wouldRevive(ctx, tip, p) {
+		p.progress = sealed
+		return &obstruction{parking{reason: sealed.PullRequest.URL + " would bring back commits that have been taken off " + d.target + "; rebase it, or merge it yourself"}}
+	}
 	s, err := d.siftUnderLock(ctx, tip)
 	if err != nil {
 		return err

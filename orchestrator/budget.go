@@ -87,15 +87,14 @@ func meterInterval(heartbeat time.Duration, budgets ...plan.Budget) time.Duratio
 
 // tightened reports whether the plan as it now is limits an attempt more than the one that it was claimed from.
 func (a *attempt) tightened(now *ledger.Board) bool {
-	if now.Adoption.Source == a.board.Adoption.Source {
+	if now.Adoption.Source == a.board.Adoption.Source || a.agent.ExitIsDone { // A script would start over.
 		return false
+	}
+	tighter := func(now, before plan.Budget) bool {
+		return a.agent.ReportsCost() && lower(now.USD, before.USD) || a.agent.ReportsTokens() && lower(now.Tokens, before.Tokens) || lower(now.Time, before.Time)
 	}
 	i, found := now.Find(a.task.ID)
 	return found && (tighter(now.Budget, a.board.Budget) || tighter(now.Task(i).Budget, a.task.Budget))
-}
-
-func tighter(now, before plan.Budget) bool {
-	return lower(now.USD, before.USD) || lower(now.Tokens, before.Tokens) || lower(now.Time, before.Time)
 }
 
 // lower compares limits, of which nil is none.

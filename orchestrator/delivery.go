@@ -87,6 +87,13 @@ func (d *delivery) round(ctx context.Context) error {
 	if d.pullRequest {
 		return d.propose(ctx, d.parcels[0])
 	}
+	for _, p := range slices.Clone(d.parcels) {
+		if p.progress.PullRequest != nil { // It was out for review, where people may have changed it.
+			if err := d.takeInPushes(ctx, p); err != nil {
+				return err
+			}
+		}
+	}
 	if err := d.takeLock(ctx); err != nil {
 		return err
 	}
@@ -95,6 +102,9 @@ func (d *delivery) round(ctx context.Context) error {
 		return err
 	}
 	tip, err := d.foundation()
+	if err == nil {
+		err = d.followTarget(ctx, tip)
+	}
 	if err != nil {
 		return err
 	}
@@ -145,7 +155,8 @@ func (d *delivery) land(ctx context.Context, from git.Hash, s sifted) error {
 		return err
 	}
 	for _, a := range s.accepted {
-		a.landed.Unpushed = a.board.Git.PushToRemote && !d.repo.Store.Shared()
+		a.landed.Local = !d.repo.Store.Shared()
+		a.landed.Unpushed = a.landed.Local && a.board.Git.PushToRemote
 		load.Finishes = append(load.Finishes, &ledger.Finish{Holder: a.holder, Commit: a.progress.Commit, Landed: a.landed})
 		if a.annotate != "" {
 			load.Ops = append(load.Ops, &gitstate.AddNote{Commit: a.annotate, Text: landingNote(a.holder.Key, a.task, a.progress)})

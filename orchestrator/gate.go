@@ -90,11 +90,6 @@ func (d *delivery) merge(ctx context.Context, tip git.Hash, parcels []*parcel) (
 		case shared == "" && ctx.Err() == nil:
 			s.rejected = append(s.rejected, rejection{p, &verdict{outcome: ledger.Refused, reason: p.branch + " and " + d.target + " have no history in common"}})
 			continue
-		case shared != p.progress.From.Commit && d.wouldRevive(ctx, s.tip, p):
-			s.rejected = append(s.rejected, rejection{p, &verdict{outcome: ledger.Refused, reason: fmt.Sprintf(
-				"%s has lost commit %s, which this work would bring back; run `git rebase --onto %[1]s %[2]s %[3]s`, leave that branch, and then `%[4]s --land`",
-				d.target, p.progress.From.Commit.Short(), p.branch, command("done", p.task.ID))}})
-			continue
 		case shared == commit || shared == s.tip && p.inPlace():
 			if shared != commit {
 				s.tip, files = commit, commit
@@ -120,19 +115,6 @@ func (d *delivery) merge(ctx context.Context, tip git.Hash, parcels []*parcel) (
 		s.accepted = append(s.accepted, a)
 	}
 	return s, files, nil
-}
-
-// wouldRevive reports whether the work began from a commit that somebody has since taken off the target.
-func (d *delivery) wouldRevive(ctx context.Context, tip git.Hash, p *parcel) bool {
-	from := p.progress.From
-	if current, _ := d.repo.Tip(d.target); current == "" || from.Target != d.target || from.Commit == "" {
-		return false
-	}
-	if kept, err := d.repo.Contains(ctx, tip, from.Commit); kept || err != nil {
-		return false
-	}
-	carried, _ := d.repo.Contains(ctx, p.progress.Commit, from.Commit)
-	return carried
 }
 
 func mergeMessage(p *parcel) string {

@@ -61,7 +61,7 @@ func (s *situation) holdOnStart(i int, p *ledger.Progress) (hold, error) {
 	case err != nil:
 		return hold{}, err
 	case rival != nil && rival.Plan != s.board.Adoption.ID:
-		return hold{kind: waiting, reason: fmt.Sprintf("%s of the plan %s has %s", rival.Task, rival.Plan, lane)}, nil
+		return s.holdBehind(*rival, lane)
 	case rival != nil:
 		return hold{kind: waiting, reason: fmt.Sprintf("%s has %s", rival.Task, lane), next: command("show", rival.Task)}, nil
 	}
@@ -69,6 +69,18 @@ func (s *situation) holdOnStart(i int, p *ledger.Progress) (hold, error) {
 		return hold{kind: waiting, reason: fmt.Sprintf("%s is tried again at %s", p.ID, clock(p.NotBefore)), until: p.NotBefore}, nil
 	}
 	return hold{}, nil
+}
+
+// holdBehind waits for a task of another plan to leave a lane, for as long as a runner is at it.
+func (s *situation) holdBehind(rival ledger.Key, lane ledger.Lane) (hold, error) {
+	h := hold{kind: waiting, reason: fmt.Sprintf("%s of the plan %s has %s", rival.Task, rival.Plan, lane)}
+	p, err := s.board.ProgressOf(rival)
+	if err == nil && p.Claim != nil && s.leases.Expiry(p.Claim).After(s.now) {
+		h.until = s.now.Add(glance)
+	} else {
+		h.next = "BLOOM_PLAN=" + shellquote.Quote(rival.Plan) + " " + command("done", rival.Task)
+	}
+	return h, err
 }
 
 func (s *situation) holdOnLanding(i int, p *ledger.Progress) hold {

@@ -41,6 +41,8 @@ func Preview(ctx context.Context, options Options) ([]Planned, error) {
 	s, err := r.observe(ctx)
 	if err == nil && (!s.board.Adopted() || r.appliesFile(s.board)) {
 		s.board, err = r.project.Prospect(ctx)
+	} else if err == nil {
+		r.project.WarnOfEdits(s.board)
 	}
 	if err != nil {
 		return nil, err

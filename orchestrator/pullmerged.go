@@ -79,7 +79,7 @@ func (r *runner) finishPull(ctx context.Context, rt route, board *ledger.Board, 
 		return nil, err
 	}
 	if whole, _ := rt.repo.Contains(ctx, head, p.Commit); !whole {
-		r.project.Warnf("the pull request of %s was merged without its agent's latest work, which is kept; `bloom gc` lists it", t.ID)
+		r.project.Warnf("the pull request of %s was merged without some of its agent's commits, which are kept; `bloom gc` lists them", t.ID)
 	}
 	r.dropMergedBranch(ctx, rt, board, t, p, head)
 	return &landed, nil

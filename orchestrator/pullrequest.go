@@ -47,7 +47,10 @@ func (d *delivery) propose(ctx context.Context, p *parcel) error {
 		return err
 	}
 	tip, err := d.foundation()
-	if err != nil {
+	if err == nil {
+		err = d.followTarget(ctx, tip)
+	}
+	if err != nil || len(d.parcels) == 0 {
 		return err
 	}
 	s, err := d.sift(ctx, tip, d.parcels)
@@ -68,6 +71,7 @@ func (d *delivery) propose(ctx context.Context, p *parcel) error {
 	if offered.Head = p.progress.Commit; offered.Closed {
 		offered = ledger.PullRequest{Head: offered.Head}
 	}
+	offered.Pushed = offered.Head
 	pull, err := d.openPull(ctx, p.route, p.holder.Key, p.task, p.progress)
 	if err == nil {
 		offered.Number, offered.URL, offered.Proposed = pull.Number, pull.URL, true
@@ -107,6 +111,9 @@ func (d *delivery) takeInPushes(ctx context.Context, p *parcel) error {
 	}
 	if has, err := d.repo.Contains(ctx, p.progress.Commit, theirs); has || err != nil {
 		return err
+	}
+	if forcePushed(ctx, d.repo, p.progress, theirs) {
+		return d.transplant(ctx, p, p.progress.PullRequest.Pushed, theirs, &ledger.Rework{Pushed: theirs})
 	}
 	tree, conflicts, err := d.repo.MergeTree(ctx, p.progress.Commit, theirs)
 	if err != nil {

@@ -19,19 +19,13 @@ const maxLogs = 3
 // recall gives the task back to its agent, who must keep all that the pull request has.
 func (v *visit) recall(ctx context.Context, recall *ledger.Recall, why *verdict, mustContain ...git.Hash) error {
 	p, holder, head := v.progress, ledger.Holder{Key: v.key, Attempt: ledger.NewID("a-")}, git.Hash(v.pull.HeadSHA)
-	kept, err := v.repo.Contains(ctx, head, p.Commit)
-	if err == nil && !kept { // Merging the two would bring back what the person took out.
-		err = v.saveWorkAs(ctx, v.route, v.key, ledger.Rewritten, head)
-	}
-	if err != nil {
-		return err
-	}
-	recall.Key, recall.Tried, recall.Rewritten = v.key, len(p.History), !kept
+	recall.Key, recall.Tried = v.key, len(p.History)
 	if why.feedback != nil {
 		why.feedback.Detail = v.project.Redact(why.feedback.Detail)
 	}
 	end := v.ending(holder, v.task, why)
 	end.MustContain = append(slices.Clone(mustContain), head)
+	end.From = originAmong(v.route, mustContain)
 	if err := v.commit(ctx, &ledger.ClaimLanding{Key: v.key, Attempt: holder.Attempt, Runner: v.self, Commit: p.Commit}, recall, end); err != nil {
 		return err
 	}

@@ -78,6 +78,11 @@ func (r *runner) salvageTask(ctx context.Context, board *ledger.Board, i int) er
 		r.fail(key.Task, errors.New(note))
 	}
 	ops := []gitstate.Op{&ledger.AddNote{Holder: ledger.Holder{Key: key}, Text: note}}
+	if !rt.repo.Store.Unsent(workName(key, r.clone)) {
+		if err := r.rework(ctx, rt, &ledger.Rework{Holder: ledger.Holder{Key: key}, Commit: rest}); err != nil {
+			return err
+		}
+	}
 	if p.Status == plan.PendingMerge { // No other runner will ever have the sealed commit.
 		ops = append(ops, &ledger.SetStatus{Key: key, Status: p.Waiting()})
 	}

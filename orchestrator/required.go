@@ -25,8 +25,14 @@ func (a *attempt) results(ctx context.Context) ([]git.Hash, error) {
 		if err != nil {
 			return nil, err
 		}
-		if repo, _ := a.project.Repo(ctx, a.board.Task(i).Repo); repo == a.repo && p.Result() != "" && !a.mergedAway(ctx, p) {
-			commits = append(commits, p.Result())
+		var result git.Hash
+		if repo, _ := a.project.Repo(ctx, a.board.Task(i).Repo); repo == a.repo {
+			if result, err = a.resultOf(ctx, p); err != nil {
+				return nil, err
+			}
+		}
+		if result != "" {
+			commits = append(commits, result)
 		} else {
 			pending = slices.AppendSeq(pending, a.board.Needs(i))
 		}
@@ -98,7 +104,7 @@ func (a *attempt) lacking(ctx context.Context, head git.Hash) ([]git.Hash, error
 	}
 	for _, commit := range required {
 		if !a.repo.Has(ctx, commit) {
-			return nil, hopeless("it builds on commit %s, which this clone does not have; push that commit, then run `%s`", commit.Short(), command("reset", a.task.ID))
+			return nil, hopeless("it builds on commit %s, which this clone does not have; run `bloom advance` in the clone that has it, then run `%s`", commit.Short(), command("reset", a.task.ID))
 		}
 	}
 	return a.repo.Missing(ctx, head, required...)
@@ -114,14 +120,41 @@ func (a *attempt) landedAs(commit git.Hash) git.Hash {
 	return ""
 }
 
-// mergedAway reports whether a dependency's commit has gone with the branch that it landed on, as after a squash merge.
-func (a *attempt) mergedAway(ctx context.Context, p *ledger.Progress) bool {
-	if p.Landed == nil {
-		return false
+// resultOf returns the commit with a dependency's work. If people have rewritten the branch that it
+// landed on, that is the branch as it is now; if they have deleted it, as after a squash merge, there is none.
+func (a *attempt) resultOf(ctx context.Context, p *ledger.Progress) (git.Hash, error) {
+	if p.Landed == nil || p.Landed.Commit == "" || p.Landed.Local && a.repo.Store.Shared() || a.stillLanded(ctx, p.Landed) {
+		return p.Result(), nil
 	}
-	if tip, err := a.repo.Tip(p.Landed.Target); tip != "" || err != nil || a.repo.Has(ctx, p.Result()) {
-		return false
+	a.repo.Store.Track(p.Landed.Target)
+	if err := a.repo.Store.Fetch(ctx); err != nil || a.stillLanded(ctx, p.Landed) {
+		return p.Result(), err
 	}
-	a.project.Warnf("%s landed on %s, which has been deleted; what depends on it starts without that commit", p.ID, p.Landed.Target)
-	return true
+	main, _ := a.repo.DefaultTip(ctx)
+	if merged, _ := a.repo.Contains(ctx, main, p.Result()); merged {
+		return p.Result(), nil
+	}
+	tip, err := a.repo.Store.Branch(p.Landed.Target)
+	if tip == "" {
+		a.project.Warnf("%s landed on %s, which has been deleted; what depends on it starts without that commit", p.ID, p.Landed.Target)
+	} else {
+		a.project.Warnf("%s has been rewritten since %s landed there; what depends on it gets that branch as it is now", p.Landed.Target, p.ID)
+	}
+	return tip, err
+}
+
+func (a *attempt) stillLanded(ctx context.Context, landed *ledger.Landed) bool {
+	tip, _ := a.repo.Store.Branch(landed.Target)
+	if kept, _ := a.repo.Contains(ctx, tip, landed.Commit); kept || a.repo.Store.Shared() {
+		return kept
+	}
+	// A pull request is merged on the remote, and a branch that is deleted here may live on there.
+	tip, _ = a.repo.Ref("refs/remotes/" + a.repo.Origin() + "/" + landed.Target)
+	kept, _ := a.repo.Contains(ctx, tip, landed.Commit)
+	return kept && (!landed.Local || !a.hasBranch(landed.Target))
+}
+
+func (a *attempt) hasBranch(name string) bool {
+	tip, _ := a.repo.Ref(git.Heads + name)
+	return tip != ""
 }

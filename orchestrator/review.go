@@ -170,7 +170,13 @@ func (v *visit) judge(ctx context.Context) error {
 
 // judgeFailure gives the agent a commit's failed checks once. If it changes nothing, paying it again would not either.
 func (v *visit) judgeFailure(ctx context.Context, head git.Hash, checks []prs.Check) error {
-	if v.progress.PullRequest.Failed == head {
+	var fresh []string
+	for _, check := range checks {
+		if name := string(head) + " " + check.Name; check.State == prs.Failed && !slices.Contains(v.progress.PullRequest.Failed, name) {
+			fresh = append(fresh, name)
+		}
+	}
+	if len(fresh) == 0 {
 		v.reviews[v.task.ID] = review{sealed: v.progress.Commit, awaits: v.pull.URL + " has a failed check, for which its agent changed nothing; run the check again"}
 		_, err := v.host.Post(ctx, v.pull.Number, "unchanged "+v.pull.HeadSHA, unchangedComment)
 		return err
@@ -179,7 +185,7 @@ func (v *visit) judgeFailure(ctx context.Context, head git.Hash, checks []prs.Ch
 	if err != nil {
 		return err
 	}
-	return v.recall(ctx, &ledger.Recall{Failed: head}, failure)
+	return v.recall(ctx, &ledger.Recall{Failed: fresh}, failure)
 }
 
 // catchUp merges the target into the pull request, for a rule that wants branches up to date.

@@ -124,6 +124,11 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 		}
 	}
 	board, err := p.Adopted(ctx)
+	if err == nil && r.options.Jobs > 0 && !r.followsBranch() {
+		if content, _ := p.ReadFile(ctx, board.Adoption.File); content == nil {
+			return nil, fmt.Errorf("%s is not in the work tree, so its plan may have been given up; put it back to run it", board.Adoption.File)
+		}
+	}
 	if err == nil && r.appliesFile(board) {
 		if _, err = p.Apply(ctx, false); err == nil {
 			board, err = p.Board(ctx)

@@ -104,34 +104,3 @@ func (a *attempt) isOwnDraft(commit git.Hash) bool {
 	p, err := a.progress()
 	return err == nil && p.PullRequest != nil && p.PullRequest.Draft == commit
 }
-
-// checkUnsealed holds work that no attempt has sealed to the checks that a person has not waived.
-// `bloom done --land` waives the scope; a yes to the agent's question does not.
-func (d *delivery) checkUnsealed(ctx context.Context, p *parcel, commit git.Hash) (err error) {
-	if p.progress.Base == "" {
-		return nil
-	}
-	a := &attempt{runner: d.runner, board: p.board, task: p.task, holder: p.holder, route: p.route, workbench: workbench{start: p.progress.Base}}
-	a.position, _ = p.board.Find(p.task.ID)
-	if tree := taskWorktree(p.repo, p.holder.Key); tree != nil {
-		if a.copied, err = d.copyIgnored(ctx, tree, p.task); err != nil {
-			return err
-		}
-	}
-	if err := a.checkNoCopies(ctx, commit); err != nil || p.progress.LastAttempt().Outcome != ledger.Asked {
-		return err
-	}
-	def, err := d.agentOf(p.task)
-	if err != nil {
-		return err
-	}
-	b, err := d.project.Brief(ctx, p.board, a.position, p.progress, def)
-	if err != nil {
-		return err
-	}
-	if a.inherited, err = a.results(ctx); err != nil {
-		return err
-	}
-	a.prompts = b.Prompts
-	return a.checkScope(ctx, commit)
-}

@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/words"
 )
@@ -28,11 +28,7 @@ func (a *attempt) seal(ctx context.Context) (*parcel, error) {
 	if err != nil {
 		return nil, err
 	}
-	message := subject(a.task.Label())
-	if a.inPlace() || a.pullRequest { // No merge commit of Bloom's will say whose work it is.
-		message += "\n\n" + taskTrailer(a.holder.Key)
-	}
-	commit, err := a.commitAll(ctx, message)
+	commit, err := a.commitAll(ctx, a.sealMessage(a.task, a.holder.Key))
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +54,13 @@ func (a *attempt) seal(ctx context.Context) (*parcel, error) {
 		a.project.Warnf("%s: its worktree stays: %v", a.task.ID, err)
 	}
 	return &parcel{board: a.board, task: a.task, holder: a.holder, route: a.route}, nil
+}
+
+func (rt route) sealMessage(t *plan.Task, key ledger.Key) string {
+	if rt.inPlace() || rt.pullRequest { // No merge commit of Bloom's will say whose work it is.
+		return subject(t.Label()) + "\n\n" + taskTrailer(key)
+	}
+	return subject(t.Label())
 }
 
 func subject(text string) string { return words.Line(text, 100) }
@@ -170,37 +173,4 @@ func (a *attempt) keepSuperseded(ctx context.Context, p *ledger.Progress) error 
 		return a.save(ctx, commit) // The plan was started afresh.
 	}
 	return a.save(ctx, commit, a.spend())
-}
-
-// sealByHand seals the work of a task that a person has marked done_pending_merge.
-func (d *delivery) sealByHand(ctx context.Context, p *parcel) error {
-	work, err := d.repo.Store.Work(p.holder.WorkPrefix())
-	if err != nil {
-		return err
-	}
-	commit := work[workName(p.holder.Key, p.progress.WorkClone)]
-	if commit == "" || p.progress.WorkClone == d.clone {
-		local, _ := d.repo.Ref(git.Heads + p.branch)
-		if tree := taskWorktree(d.repo, p.holder.Key); tree != nil && tree.CurrentBranch() == p.branch {
-			if tree.Merging() {
-				return hopeless("a merge is unfinished in %s; commit it, then run `%s --land`", tree.Top, command("done", p.task.ID))
-			}
-			if local, err = tree.CommitAll(ctx, subject(p.task.Label())); err != nil {
-				return err
-			}
-		}
-		shared, _ := d.repo.Tip(p.branch)
-		commit = cmp.Or(local, commit, shared)
-	}
-	if commit == "" {
-		return hopeless("there is no branch %s to land", p.branch)
-	}
-	if err := d.checkUnsealed(ctx, p, commit); err != nil {
-		return err
-	}
-	if err := d.saveWork(ctx, p.route, p.holder.Key, commit, &ledger.Seal{Holder: p.holder, Commit: commit}); err != nil {
-		return err
-	}
-	p.progress, err = heldProgress(d.runner, p.holder)
-	return err
 }

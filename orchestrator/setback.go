@@ -43,7 +43,7 @@ func (d *delivery) sendBack(ctx context.Context, s sifted) error {
 
 func (d *delivery) reject(ctx context.Context, p *parcel, v *verdict, mustContain ...git.Hash) error {
 	op := d.ending(p.holder, p.task, v)
-	op.MustContain = mustContain
+	op.MustContain, op.From = mustContain, originAmong(p.route, mustContain)
 	err := d.project.Store().Do(ctx, op)
 	if d.settle(p); gitstate.IsRefusal(err) {
 		return nil

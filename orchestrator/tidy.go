@@ -78,11 +78,11 @@ func (d *delivery) followLocally(ctx context.Context, tip git.Hash) {
 	}
 }
 
-// pushLanded honours push_to_remote for the tasks that have landed in this clone alone.
+// pushLanded pushes the tasks that have landed in this clone alone: for push_to_remote, or because the plan is shared by now.
 func (r *runner) pushLanded(ctx context.Context, s *situation, _ *agenda) (bool, error) {
 	var ops []gitstate.Op
 	for i := range s.board.Len() {
-		if !s.board.Unpushed(i) {
+		if !s.board.Unpushed(i) && !r.owesPush(ctx, s.board, i) {
 			continue
 		}
 		t := s.board.Task(i)
@@ -93,13 +93,23 @@ func (r *runner) pushLanded(ctx context.Context, s *situation, _ *agenda) (bool,
 			r.fail(t.ID, fmt.Errorf("landed, but not pushed: %w", err))
 			r.park(t.ID, parking{reason: "landed, but not pushed: " + r.project.Redact(err.Error()), failed: true})
 		} else if err == nil {
-			ops = append(ops, &ledger.MarkPushed{Key: s.board.Key(i)})
+			ops = append(ops, &ledger.MarkPushed{Key: s.board.Key(i), Shared: r.project.Store().Shared()})
 		}
 	}
 	if len(ops) == 0 {
 		return false, nil
 	}
 	return r.record(ctx, ops...)
+}
+
+// owesPush reports whether this clone has a landing from before the plan was shared.
+func (r *runner) owesPush(ctx context.Context, board *ledger.Board, i int) bool {
+	if !board.Local(i) || !r.project.Store().Shared() {
+		return false
+	}
+	repo, repoErr := r.project.Repo(ctx, board.Task(i).Repo)
+	p, err := board.Progress(i)
+	return repoErr == nil && err == nil && repo.Store.Shared() && p.LastAttempt().Clone == r.clone
 }
 
 func (r *runner) pushTask(ctx context.Context, board *ledger.Board, i int) error {
@@ -122,6 +132,11 @@ func (r *runner) pushBranch(ctx context.Context, repo *project.Repo, task, branc
 	tip, err := repo.Ref(git.Heads + branch)
 	if err != nil || tip == "" {
 		return err
+	}
+	if theirs, _ := repo.Store.Branch(branch); repo.Store.Shared() {
+		if has, err := repo.Contains(ctx, theirs, tip); has || err != nil {
+			return err
+		}
 	}
 	return r.pushCommit(ctx, repo, task, branch, tip)
 }

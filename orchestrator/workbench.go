@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -51,6 +52,9 @@ func (a *attempt) setUp(ctx context.Context) error {
 	if a.derived {
 		a.repo.ClearStaleLock(ctx, git.Heads+a.branch)
 	}
+	if p, err = a.followForcePush(ctx, p); err != nil {
+		return err
+	}
 	a.tell(Event{Type: WorktreeCreating, Path: a.repo.WorktreeDir(a.holder.Key)})
 	if a.inherited, err = a.results(ctx); err != nil {
 		return err
@@ -89,15 +93,17 @@ func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bo
 	if err != nil {
 		return err
 	}
-	goesOn := p.Branch == a.branch && p.Base != "" && a.repo.Has(ctx, p.Base)
-	if !goesOn && p.Branch != "" {
-		goesOn, err = a.repo.Contains(ctx, head, p.Base)
-	}
-	if goesOn || err != nil {
+	if goesOn, err := a.repo.Contains(ctx, head, p.Base); goesOn || err != nil {
 		a.start, a.from = p.Base, p.From
 		return err
 	}
-	a.start, a.cleanStart = head, complete
+	if a.start, a.cleanStart = head, complete; p.Branch != "" { // It has been rebased, and all that its base lacks is its own.
+		base, err := a.base()
+		if err != nil {
+			return err
+		}
+		a.start, a.cleanStart = cmp.Or(a.repo.MergeBase(ctx, head, base), head), false
+	}
 	shared, err := a.repo.Tip(a.target)
 	if shared != head && shared != "" {
 		shared = a.repo.MergeBase(ctx, head, shared)

@@ -14,7 +14,7 @@ var files embed.FS
 const mappingPage = "CAPABILITY_MAPPING"
 
 // Core returns the core template called name, such as "agent-system".
-// Package compiler describes the syntax.
+// Package compiler describes the syntax, and orchestrator.CompilePrompt puts templates together.
 func Core(name string) (text string, ok bool) {
 	if name == mappingPage {
 		return "", false

@@ -34,7 +34,11 @@ func (c *advanceCmd) Run(ctx context.Context, a *app) error {
 	}
 	move := orchestrator.Advance
 	if hooks.RunsAgents(ctx, p.Home.Dir()) {
-		move = orchestrator.Run
+		if err := a.checkSharedWithActions(ctx); err != nil {
+			a.warn(err.Error())
+		} else {
+			move = orchestrator.Run
+		}
 	}
 	files, err := p.PlanFiles(ctx)
 	for _, file := range files {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -93,6 +94,7 @@ func (a *app) parser(offered []command) (*kong.Kong, error) {
 	options := []kong.Option{
 		kong.Name("bloom"),
 		kong.Description("Run coding agents over a graph of tasks, with all state on git refs.\n\nTo see it work, with no key or network: bloom demo"),
+		kong.KindMapper(reflect.String, kong.MapperFunc(unmarkText)),
 		kong.Writers(a.stdout, a.stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -54,7 +55,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	parsed, err := parser.Parse(args)
+	parsed, err := parser.Parse(markText(args))
 	if err != nil {
 		return err
 	}
@@ -81,6 +82,9 @@ func (a *app) conclude(err error) int {
 		command := "bloom"
 		if mistake.Context != nil && mistake.Context.Selected() != nil {
 			command = mistake.Context.Selected().FullPath()
+		}
+		if strings.HasPrefix(mistake.Error(), "unknown flag") {
+			fmt.Fprintln(a.stderr, "An id or a text that starts with a dash goes after `--`.")
 		}
 		fmt.Fprintf(a.stderr, "Run `%s --help` for usage.\n", command)
 		return exitUsage

@@ -42,8 +42,8 @@ func (c *promptStoreCmd) Run(ctx context.Context, a *app, parsed *kong.Context) 
 	if err != nil {
 		return err
 	}
-	if entry.Stale != "" {
-		a.warn(entry.Label() + " is stale already: " + entry.Stale)
+	if entry.Warning != "" {
+		a.warn(entry.Warning)
 	}
 	return report(a, entry, "Stored %s in plan %s", entry.Label(), entry.PlanID)
 }
@@ -55,6 +55,8 @@ func earlierFile(args []string, last string) string {
 		value, found := strings.CutPrefix(arg, "--file=")
 		if (arg == "-f" || arg == "--file") && i+1 < len(args) {
 			value, found = args[i+1], true
+		} else if !found {
+			value, found = strings.CutPrefix(arg, "-f")
 		}
 		if found && value != last {
 			return value

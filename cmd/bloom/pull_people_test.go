@@ -20,7 +20,7 @@ func TestAMergeOfAnOlderHeadKeepsTheLaterWork(t *testing.T) {
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "Second point"})
 	s.sh(`(bloom run > "$HOME/run" 2>&1 || true; touch "$HOME/ended") >/dev/null 2>&1 & until [ -e "$HOME/mending" ]; do sleep 0.05; done`)
 	s.Merge(1, "squash")
-	s.sh(`touch "$HOME/merged"; until [ -e "$HOME/ended" ]; do sleep 0.05; done; bloom run 2>&1; cat "$HOME/run"`, "merged without its agent's latest work")
+	s.sh(`touch "$HOME/merged"; until [ -e "$HOME/ended" ]; do sleep 0.05; done; bloom run 2>&1; cat "$HOME/run"`, "merged without some of its agent's commits")
 	s.sh(`cat "$OUT/a.2"`, "First point", "Second point")
 	s.sh("bloom gc >&2; git log --all --oneline -- turn2", "Task")
 }
@@ -33,6 +33,10 @@ func TestAFailedCheckIsGivenToTheAgentOnce(t *testing.T) {
 	s.exits(3, "bloom run", "its agent changed nothing")
 	s.turns("a.1 a.2")
 	s.said("Task", "Run the check again")
+	s.SetCheck(s.thread("Task").HeadSHA, fakegithub.Check{Name: "lint", Result: "failure"})
+	s.exits(3, "bloom run")
+	s.turns("a.1 a.2 a.3")
+	s.SetCheck(s.thread("Task").HeadSHA, fakegithub.Check{Name: "lint", Result: "skipped"})
 	s.check("Task", "skipped")
 	s.exits(3, "bloom run", "waits for a first check")
 	s.check("Task", "success")
@@ -76,4 +80,34 @@ func TestAQuestionIsNotPutInAClosedIssue(t *testing.T) {
 	s.Close(1)
 	s.workflow(fakegithub.ScheduleEvent())
 	s.said("Questions", "`two` asks")
+}
+
+func TestAForcePushIsNeverUndone(t *testing.T) {
+	t.Parallel()
+	const branch = "bloom/task/default/a"
+	for name, goOn := range map[string]func(*site){
+		"by a reset": func(s *site) {
+			s.exits(3, "bloom reset a; bloom run")
+			s.Merge(1, "merge")
+		},
+		"by a failed verify": func(s *site) {
+			s.pushTo("main", "touch poison")
+			s.check("Task", "success")
+			s.exits(3, "bloom run", "verify failed")
+			s.Merge(1, "merge")
+		},
+		"by landing without the pull request": func(s *site) {
+			s.write("tasks.yaml", "tasks: [{id: a, title: Task, agent: scripted, merge_into: main}]")
+			s.sh("git commit -qam Direct; git push -q; bloom run")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, "tasks: [{id: a, title: Task, agent: scripted, open_pr: true, auto_merge: true, verify: [test ! -e poison]}]",
+				"rm -f poison; touch work; [ $N != 1 ] || touch secret")
+			s.exits(3, "bloom run")
+			s.sh("cd " + t.TempDir() + "; git clone -q -b " + branch + " " + s.Dir + " .; git mv secret mine; git commit -q --amend -m Clean; git push -qf")
+			goOn(s)
+			s.origin("log --format= --name-only main", "^work$", "^mine$", "!secret")
+		})
+	}
 }

@@ -68,7 +68,7 @@ func (a *app) setStatus(ctx context.Context, id string, status plan.Status, reas
 	switch {
 	case task.ByAgent() && status == plan.Done:
 		return a.changed(ctx, id, "%s is reported done; Bloom lands it when you exit", id)
-	case was.Status == status:
+	case was.Status == status && status != plan.PendingMerge:
 		return a.changed(ctx, id, "%s is %s already", id, status)
 	case status == plan.Done && task.LeavesWorkBehind():
 		a.warn(fmt.Sprintf("the work on %s is not merged; it stays there", was.Branch))

@@ -49,6 +49,10 @@ func (a *app) step(ctx context.Context, id string) (stepView, error) {
 	if err != nil {
 		return stepView{}, err
 	}
+	return stepOn(board, id)
+}
+
+func stepOn(board *ledger.Board, id string) (stepView, error) {
 	i, n, err := board.LookupStep(id)
 	if err != nil {
 		return stepView{}, err
@@ -72,7 +76,14 @@ func (a *app) setStep(ctx context.Context, id string, status plan.StepStatus) er
 	if err := task.SetStep(ctx, id, status); err != nil {
 		return err
 	}
-	if step.Status = status; task.ByAgent() && status == plan.StepDone {
+	board, err := a.project.Board(ctx)
+	if err == nil {
+		step, err = stepOn(board, id)
+	}
+	if err != nil {
+		return err
+	}
+	if task.ByAgent() && status == plan.StepDone {
 		return report(a, step, "%s is reported done; exit now, and Bloom goes on from there", id)
 	}
 	return report(a, step, "%s is now %s", id, status)

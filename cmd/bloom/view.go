@@ -29,6 +29,9 @@ func (*viewCmd) Help() string {
 }
 
 func (c *viewCmd) Run(ctx context.Context, a *app) error {
+	if a.JSON && c.Format != "" {
+		return usageError{errors.New("--format and --json do not go together")}
+	}
 	plan, err := a.overview(ctx)
 	switch {
 	case err != nil:

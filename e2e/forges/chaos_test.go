@@ -25,10 +25,17 @@ var chaosOnGitea = flag.Bool("chaos-on-gitea", false, "share through Gitea, whic
 
 const (
 	chaosClones, chaosTasks = 8, 200
-	chaosLease              = 10 * time.Second
 	// A task's runner may die only so often in a row before the task is blocked, so faults are bounded.
 	chaosFaults = 24
 )
+
+// chaosLease is short, so that takeovers happen, and yet several pushes long. Gitea runs programs for every ref that is pushed.
+func chaosLease() time.Duration {
+	if *chaosOnGitea {
+		return time.Minute
+	}
+	return 10 * time.Second
+}
 
 // TestChaos has real runners share a plan over HTTP while they are killed and frozen at random.
 func TestChaos(t *testing.T) {
@@ -41,7 +48,7 @@ func TestChaos(t *testing.T) {
 			fmt.Fprintf(&plan, "    depends_on: [t%d]\n", i-50)
 		}
 	}
-	seed := u.Repo("seed", map[string]string{"tasks.yaml": plan.String(), "bloom.config.yaml": fmt.Sprintf("remote: origin\nlease: %v\n", chaosLease)})
+	seed := u.Repo("seed", map[string]string{"tasks.yaml": plan.String(), "bloom.config.yaml": fmt.Sprintf("remote: origin\nlease: %v\n", chaosLease())})
 	u.Run(seed, "git", "remote", "add", "origin", remote)
 	u.Run(seed, "git", "push", "-q", "origin", "main")
 
@@ -107,7 +114,7 @@ func disturb(cmd *exec.Cmd, random *rand.Rand, allowed func(syscall.Signal) bool
 		if signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}[random.IntN(2)]; allowed(signal) {
 			_ = cmd.Process.Signal(signal) // It may have just ended.
 			if signal == syscall.SIGSTOP {
-				time.Sleep(time.Duration(random.Int64N(int64(2 * chaosLease))))
+				time.Sleep(time.Duration(random.Int64N(int64(2 * chaosLease()))))
 				_ = cmd.Process.Signal(syscall.SIGCONT)
 			}
 		}

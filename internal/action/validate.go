@@ -25,7 +25,7 @@ func (s *step) validate(ctx context.Context) error {
 		return explainOpen(err)
 	}
 	files, err := lint.Tracked(ctx, repo,
-		cmp.Or(strings.TrimSpace(s.input("plan")), "**/"+project.DefaultFile), dynprompt.DeployDir+"/**/*"+dynprompt.Extension, briefing.OverridesDir+"/**/*.md")
+		cmp.Or(strings.TrimSpace(s.input("plan")), "**/tasks.y*ml"), dynprompt.DeployDir+"/**/*"+dynprompt.Extension, briefing.OverridesDir+"/**/*.md")
 	if err != nil {
 		return err
 	}

@@ -79,6 +79,9 @@ func splice(name string, data []byte, key string, change func(entry *yaml.Node))
 		written = append(written, line)
 	}
 	result := strings.Join(slices.Replace(lines, from, to, written...), "")
+	if root := yamlfile.Parse(name, []byte(result)).Root; entry.Len() > 0 && (root == nil || indexOf(root, key) < 0) {
+		return nil, fmt.Errorf("%s:%d: %s cannot be added to the file as it is laid out, so edit it by hand", name, from+1, key)
+	}
 	if bytes.Contains(data, []byte("\r\n")) {
 		result = strings.ReplaceAll(result, "\n", "\r\n")
 	}

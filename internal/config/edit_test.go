@@ -44,6 +44,7 @@ func TestAnEditKeepsTheRestOfTheFile(t *testing.T) {
 func FuzzParseAndEdit(f *testing.F) {
 	f.Add([]byte("remote: origin # one\nlease: 2m\nrepos:\n  - {name: api, url: x}\nagents:\n  mine: {command: [sh]}\n"))
 	f.Add([]byte("---\ngitProtocol: HTTPS\nnotify: |\n  say\n\n# two\nagent:\n  claude: &c {models: [a]}\n  codex: *c\n...\n"))
+	f.Add([]byte("?"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		workspace, problems := ParseWorkspace("f", data)
 		user, userProblems := ParseUser("f", data)

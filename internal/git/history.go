@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 )
@@ -157,34 +156,4 @@ func (r *Repo) Beyond(ctx context.Context, commits, tips []Hash) (map[Hash]bool,
 		beyond[commit] = true
 	}
 	return beyond, err
-}
-
-// MergeTree merges two commits without a checkout. If they conflict, the tree
-// holds the markers, and the files in which they do are returned too.
-func (r *Repo) MergeTree(ctx context.Context, ours, theirs Hash) (tree Hash, conflicts []string, err error) {
-	out, err := r.Run(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
-	names := fields(out)
-	switch {
-	case exitedWith(err, 1) && len(names) > 1:
-		return Hash(names[0]), names[1:], nil
-	case exitedWith(err, 129):
-		return "", nil, errors.New("this git cannot merge without a checkout; install git 2.38 or later")
-	case err != nil:
-		return "", nil, err
-	}
-	return Hash(names[0]), nil, nil
-}
-
-// CommitTree makes a commit in the user's name, or in Bloom's if they have set none.
-func (r *Repo) CommitTree(ctx context.Context, tree Hash, message string, parents ...Hash) (Hash, error) {
-	args := []string{"commit-tree", string(tree)}
-	for _, parent := range parents {
-		args = append(args, "-p", string(parent))
-	}
-	out, err := r.run(ctx, call{args: args, stdin: messageOf(message), env: r.IdentityEnv()})
-	return Hash(out), err
-}
-
-func messageOf(text string) *strings.Reader {
-	return strings.NewReader(strings.ReplaceAll(strings.TrimSpace(text), "\x00", "") + "\n")
 }

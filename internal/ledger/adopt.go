@@ -198,7 +198,7 @@ func (o *Adopt) update(tx *gitstate.Tx, before, t *plan.Task) error {
 		return nil
 	}
 	if p.staysDone(before, t, o.returning) {
-		o.Warnings = append(o.Warnings, fmt.Sprintf("%s stays done, although the file no longer says so; `bloom reset` runs it again", t.ID))
+		o.Warnings = append(o.Warnings, fmt.Sprintf("%s stays done, whatever the file said before; `bloom reset` runs it again", t.ID))
 		return nil
 	}
 	return key.edit(tx, func(p *Progress) error {

@@ -164,6 +164,8 @@ type End struct {
 	RetryAt     time.Time       `json:"retry_at,omitzero"`
 	Feedback    *Feedback       `json:"feedback,omitempty"`
 	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
+	// From is set if one of those is the target's tip.
+	From Origin `json:"from,omitzero"`
 }
 
 // Kind implements [gitstate.Op].
@@ -182,7 +184,7 @@ func (o *End) Apply(tx *gitstate.Tx) error {
 		}
 		p.release(tx.Time, o.Outcome, o.Reason)
 		p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
-		if o.Outcome != Stopped {
+		if p.From = cmp.Or(o.From, p.From); o.Outcome != Stopped {
 			p.forgetReports()
 		}
 		switch {

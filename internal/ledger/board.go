@@ -35,6 +35,7 @@ const (
 	recorded   byte = 0x10
 	claimed    byte = 0x20
 	unpushed   byte = 0x40
+	local      byte = 0x80
 )
 
 func markOf(p *Progress) byte {
@@ -44,6 +45,9 @@ func markOf(p *Progress) byte {
 	}
 	if p.Landed != nil && p.Landed.Unpushed {
 		mark |= unpushed
+	}
+	if p.Landed != nil && p.Landed.Local {
+		mark |= local
 	}
 	return mark
 }
@@ -148,6 +152,12 @@ func (b *Board) Claimed(i int) bool { return b.marks[i]&claimed != 0 }
 
 // Unpushed reports whether the i-th task has landed in a clone and has yet to be pushed.
 func (b *Board) Unpushed(i int) bool { return b.marks[i]&unpushed != 0 }
+
+// Local reports whether the i-th task landed while the plan was not shared, and has not been pushed since.
+func (b *Board) Local(i int) bool { return b.marks[i]&local != 0 }
+
+// ProgressOf returns the record of a task of any plan.
+func (b *Board) ProgressOf(key Key) (*Progress, error) { return ProgressOf(b.state, key) }
 
 // Progress returns the i-th task's record, which callers must not change.
 func (b *Board) Progress(i int) (*Progress, error) {

@@ -112,8 +112,12 @@ func (o *Park) Apply(tx *gitstate.Tx) error {
 	})
 }
 
-// MarkPushed records that push_to_remote has been honoured for a task.
-type MarkPushed struct{ Key }
+// MarkPushed records that the branch on which a task landed in one clone has been pushed.
+type MarkPushed struct {
+	Key
+	// Shared says that the plan is shared by now.
+	Shared bool `json:"shared,omitempty"`
+}
 
 // Kind implements [gitstate.Op].
 func (*MarkPushed) Kind() string { return "pushed" }
@@ -125,7 +129,7 @@ func (o *MarkPushed) Summary() string { return "Push the work of " + o.String() 
 func (o *MarkPushed) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		if p.Landed != nil {
-			p.Landed.Unpushed = false
+			p.Landed.Unpushed, p.Landed.Local = false, p.Landed.Local && !o.Shared
 		}
 		return nil
 	})

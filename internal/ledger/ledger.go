@@ -22,7 +22,7 @@ func Operations() []gitstate.Op {
 	return []gitstate.Op{
 		&Adopt{}, &Withdraw{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
-		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &End{}, &Lapse{},
+		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &Rework{}, &End{}, &Lapse{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},
 		&OpenPull{}, &Recall{}, &EndPull{}, &EditThread{},
 		&Ask{}, &Answer{}, &ClearAnswered{}, &Forget{}, &Interject{}, &CloseInterjection{},

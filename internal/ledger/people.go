@@ -59,6 +59,9 @@ func (o *SetStatus) Apply(tx *gitstate.Tx) error {
 		case p.Status == plan.Done && !o.WasDone:
 			return gitstate.Refuse("%s has been finished in the meantime", o.Task)
 		}
+		if o.Status == plan.PendingMerge && p.Claim == nil && !p.Offered() {
+			p.Commit = "" // The person means what the branch has now.
+		}
 		p.moveTo(tx.Time, o.Status, o.Reason)
 		if o.Afresh {
 			p.Attempts = 0

@@ -145,6 +145,8 @@ type Landed struct {
 	Squashed  bool `json:"squashed,omitempty"`
 	NoChanges bool `json:"no_changes,omitempty"`
 	ByHand    bool `json:"by_hand,omitempty"`
+	// Local says that it landed while the plan was not shared, so that the remote may lack it.
+	Local bool `json:"local,omitempty"`
 	// Unpushed says that push_to_remote has yet to be honoured.
 	Unpushed bool `json:"unpushed,omitempty"`
 }
@@ -170,9 +172,11 @@ type PullRequest struct {
 	Draft gitstate.Hash `json:"draft,omitempty"`
 	// Proposed says that it has been marked ready once, so that a draft is now a person's doing.
 	Proposed bool `json:"proposed,omitempty"`
-	// Failed is the head whose failed checks the agent has been given, and Reviews the requests for changes.
-	Failed  gitstate.Hash `json:"failed,omitempty"`
-	Reviews []int64       `json:"reviews,omitempty"`
+	// Pushed is the newest commit of the task's that its branch is known to have had.
+	Pushed gitstate.Hash `json:"pushed,omitempty"`
+	// Failed are the checks that the agent has been given, each as its commit and name, and Reviews the requests for changes.
+	Failed  []string `json:"failed,omitempty"`
+	Reviews []int64  `json:"reviews,omitempty"`
 	// Closed says that it was closed without merging, and the task blocked for that.
 	Closed bool `json:"closed,omitempty"`
 }

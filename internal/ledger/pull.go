@@ -59,6 +59,7 @@ func (o *OpenPull) Apply(tx *gitstate.Tx) error {
 			p.PullRequest = &PullRequest{}
 		}
 		p.PullRequest.Number, p.PullRequest.URL, p.PullRequest.Closed = o.Number, o.URL, false
+		p.PullRequest.Pushed = cmp.Or(o.Draft, p.PullRequest.Pushed)
 		if p.PullRequest.Draft = cmp.Or(o.Draft, p.PullRequest.Draft); p.Offered() {
 			p.Reason, p.PullRequest.Proposed = p.PullRequest.Awaited(), true
 		}
@@ -66,19 +67,14 @@ func (o *OpenPull) Apply(tx *gitstate.Tx) error {
 	})
 }
 
-// Rewritten stands for a clone in the name of the work that a person has force-pushed to a pull request.
-const Rewritten = "rewritten"
-
 // Recall takes work back from review. It goes with the [End] that says why.
 type Recall struct {
 	Key
 	// Tried is the number of attempts so far, since a later one may seal the same commit.
 	Tried int `json:"tried"`
-	// Reviews are the requests for changes that the agent is given, and Failed the head whose checks it is.
-	Reviews []int64       `json:"reviews,omitempty"`
-	Failed  gitstate.Hash `json:"failed,omitempty"`
-	// Rewritten says that a person has replaced the work, and that theirs is saved under [Rewritten].
-	Rewritten bool `json:"rewritten,omitempty"`
+	// Reviews are the requests for changes that the agent is given, and Failed the checks.
+	Reviews []int64  `json:"reviews,omitempty"`
+	Failed  []string `json:"failed,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -94,9 +90,7 @@ func (o *Recall) Apply(tx *gitstate.Tx) error {
 			return gitstate.Refuse("%s has moved on", o.Task)
 		}
 		p.PullRequest.Head, p.PullRequest.Reviews = "", union(p.PullRequest.Reviews, o.Reviews)
-		if p.PullRequest.Failed = cmp.Or(o.Failed, p.PullRequest.Failed); o.Rewritten {
-			p.WorkClone = Rewritten
-		}
+		p.PullRequest.Failed = union(p.PullRequest.Failed, o.Failed)
 		return nil
 	})
 }

@@ -16,7 +16,7 @@ func startingProgress(t *plan.Task) *Progress {
 
 // staysDone reports whether an edit would reopen an agent's finished work without anybody having meant that.
 func (p *Progress) staysDone(before, t *plan.Task, returning bool) bool {
-	return p.Status == plan.Done && len(p.History) > 0 && before.Status == plan.Done && t.Status != plan.Done && (t.Status == "" || returning)
+	return p.Status == plan.Done && len(p.History) > 0 && t.Status != before.Status && t.Status != plan.Done && (t.Status == "" || returning)
 }
 
 // takeEdits applies the starting progress in which t differs from before.

@@ -8,20 +8,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/plan"
 	"github.com/bloom/action/internal/textfile"
 )
 
 // Patterns returns globs for the files that Bloom reads.
 func Patterns() []string {
-	return []string{"**/*" + dynprompt.Extension, "**/prompts/**/*.md", "**/tasks.yaml"}
+	return []string{"**/*" + dynprompt.Extension, "**/prompts/**/*.md", "**/tasks.yaml", "**/tasks.yml"}
 }
 
 // A File is content to check, with the path to report it under.
@@ -34,17 +32,6 @@ type File struct {
 func (f File) IsPlan() bool {
 	extension := filepath.Ext(f.Path)
 	return extension == ".yaml" || extension == ".yml"
-}
-
-// isForeign picks out the tasks.yaml of another tool, such as Ansible or Tekton.
-func (f File) isForeign() bool {
-	var document yaml.Node
-	if !f.IsPlan() || yaml.Unmarshal(f.Content, &document) != nil || len(document.Content) == 0 {
-		return false
-	}
-	root := document.Content[0]
-	isKubernetes := slices.ContainsFunc(root.Content, func(key *yaml.Node) bool { return key.Value == "apiVersion" })
-	return isKubernetes || root.Kind == yaml.SequenceNode && strings.Contains(f.Path, "/")
 }
 
 // Prompt returns the mistakes in a .prompt.md file or a template.
@@ -103,7 +90,7 @@ func readBlobs(repo *git.Repo, staged []git.StagedFile) ([]File, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the staged %s: %w", file.Path, err)
 		}
-		if file := (File{Path: file.Path, Content: content}); !file.isForeign() {
+		if file := (File{Path: file.Path, Content: content}); !file.IsPlan() || !plan.Foreign(file.Path, content) {
 			files = append(files, file)
 		}
 	}

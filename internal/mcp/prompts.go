@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -75,8 +76,10 @@ func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error
 		return t.planContext(ctx, in)
 	}
 	var data promptData
-	if err := json.Unmarshal(in.Data, &data); err != nil {
-		return "", err
+	decoder := json.NewDecoder(bytes.NewReader(in.Data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&data); err != nil {
+		return "", fmt.Errorf("data: %w; keys such as mode, scope and description go in the frontmatter of content", err)
 	}
 	planID := cmp.Or(in.PlanID, data.PlanID)
 	if data.ID == "" && in.Action != "list" {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bloom/action/internal/config"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/suggest"
 	"github.com/bloom/action/internal/textfile"
 	"github.com/bloom/action/internal/workspace"
 	"github.com/bloom/action/prompts"
@@ -54,9 +55,12 @@ func Find(p *project.Project, fileNamed bool) (Folder, error) {
 	}
 	if fileNamed {
 		file, err := p.File()
+		if extension := path.Ext(file); err == nil && (extension != ".yaml" && extension != ".yml" && !exists(p.Path(file)) || !exists(p.Path(path.Dir(file)))) {
+			err = fmt.Errorf("there is no project or plan at %s%s", p.Path(file), cmp.Or(suggest.Hint(path.Base(file), projects(p.Root)), "; `bloom create` starts one"))
+		}
 		return Folder{p.Workspace, file}, err
 	}
-	in := func(dir string) Folder { return Folder{p.Workspace, path.Join(dir, project.DefaultFile)} }
+	in := func(dir string) Folder { return Folder{p.Workspace, path.Join(dir, project.FileIn(p.Path(dir)))} }
 	for dir := p.Folder(); ; dir = path.Dir(dir) {
 		// Tasks alone do not make the root a project: they may be the example.
 		if f := in(dir); exists(f.file(prdFile)) || exists(f.file(planFile)) || dir != "." && exists(f.Path(f.Tasks)) {
@@ -66,20 +70,27 @@ func Find(p *project.Project, fileNamed bool) (Folder, error) {
 			break
 		}
 	}
-	found, _ := fs.Glob(os.DirFS(p.Root), "*/"+prdFile)
-	var projects []string
-	for _, file := range found {
-		if dir := path.Dir(file); dir != olderTemplatesDir {
-			projects = append(projects, dir)
-		}
-	}
-	switch len(projects) {
+	switch found := projects(p.Root); len(found) {
 	case 0:
 		return in(p.Folder()), nil
 	case 1:
-		return in(projects[0]), nil
+		return in(found[0]), nil
+	default:
+		return Folder{}, fmt.Errorf("there are several projects; go to the folder of one, or name it with -f: %s", strings.Join(found, ", "))
 	}
-	return Folder{}, fmt.Errorf("there are several projects; go to the folder of one, or name it with -f: %s", strings.Join(projects, ", "))
+}
+
+// projects lists the folders at the root with a PRD. Beside a plan at the root, a lone docs/PRD.md is only a document.
+func projects(root string) (dirs []string) {
+	has := func(dir, name string) bool { return exists(filepath.Join(root, dir, name)) }
+	planned := func(dir string) bool { return has(dir, project.FileIn(filepath.Join(root, dir))) }
+	found, _ := fs.Glob(os.DirFS(root), "*/"+prdFile)
+	for _, file := range found {
+		if dir := path.Dir(file); dir != olderTemplatesDir && (has(dir, planFile) || planned(dir) || !planned(".")) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // Create makes a project's folder at the workspace's root, and returns the documents that it lacked.

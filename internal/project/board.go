@@ -23,7 +23,7 @@ func (p *Project) File() (string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_, err = p.adoption(state)
-	return p.file, err
+	return cmp.Or(p.file, DefaultFile), err
 }
 
 // adoption returns the plan's adoption, or nil. The caller holds p.mu.
@@ -33,7 +33,7 @@ func (p *Project) adoption(state *gitstate.Snapshot) (found *ledger.Adoption, er
 		p.file, err = p.findFile(adoptions)
 	}
 	for _, adoption := range adoptions {
-		if adoption.File == p.file && (found == nil || found.Withdrawn) {
+		if adoption.File == cmp.Or(p.file, DefaultFile) && (found == nil || found.Withdrawn) {
 			found = adoption
 		}
 	}
@@ -84,15 +84,16 @@ func (p *Project) load(state *gitstate.Snapshot, adoption *ledger.Adoption) (*le
 }
 
 func (p *Project) draft(ctx context.Context) (*ledger.Board, error) {
-	content, err := p.source(ctx, p.file)
+	file := cmp.Or(p.file, DefaultFile)
+	content, err := p.source(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := p.compileContent(p.file, content)
+	compiled, err := p.compileContent(file, content)
 	if err != nil {
 		return nil, err
 	}
-	return ledger.DraftBoard(compiled, cmp.Or(compiled.ID, defaultPlanID(p.file)), p.file), nil
+	return ledger.DraftBoard(compiled, cmp.Or(compiled.ID, defaultPlanID(file)), file), nil
 }
 
 func (w *Workspace) compileContent(file string, content []byte) (*plan.Plan, error) {
@@ -213,9 +214,12 @@ func (w *Workspace) PlanFiles(ctx context.Context) ([]string, error) {
 	for _, adoption := range adoptions {
 		files = append(files, adoption.File)
 	}
-	root, err := w.Home.OnDefaultBranch(ctx, DefaultFile)
-	if root != nil {
-		files = append(files, DefaultFile)
+	for _, name := range plan.FileNames() {
+		var root []byte
+		if root, err = w.Home.OnDefaultBranch(ctx, name); root != nil || err != nil {
+			files = append(files, name)
+			break
+		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files), err

@@ -104,13 +104,18 @@ func (p *Project) checkNotMoved(ctx context.Context, state *gitstate.Snapshot, o
 		if old, err := p.ReadFile(ctx, known.File); op.Parsed.ID != "" || old != nil || err != nil {
 			continue
 		}
-		earlier, same := p.adoptedPlan(state, known), 0
+		earlier, worked, same := p.adoptedPlan(state, known), 0, 0
 		for i := 0; earlier != nil && i < earlier.Len(); i++ {
-			if at, found := op.Parsed.Find(earlier.TaskID(i)); found && earlier.SameTask(i, op.Parsed, at) {
+			before := earlier.Task(i)
+			if progress, err := ledger.ProgressOf(state, ledger.Key{Plan: known.ID, Task: before.ID}); err != nil || len(progress.History) == 0 {
+				continue
+			}
+			worked++
+			if at, found := op.Parsed.Find(before.ID); found && op.Parsed.Task(at).Instructions == before.Instructions && op.Parsed.Task(at).Title == before.Title {
 				same++
 			}
 		}
-		if 2*same > op.Parsed.Len() {
+		if 2*same > worked {
 			return fmt.Errorf("%s looks like the plan that was in %s, and its tasks would run again; add `plan_id: %s` to go on with it, or start over with `bloom apply --fresh`",
 				op.File, known.File, known.ID)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/bloom/action/internal/config"
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/plan"
 )
 
 // DefaultFile is the name under which plans are looked for.
@@ -40,7 +41,7 @@ func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
 			file = filepath.Join(dir, file)
 		}
 		if info, err := os.Stat(file); err == nil && info.IsDir() {
-			file = filepath.Join(file, DefaultFile)
+			file = filepath.Join(file, FileIn(file))
 		}
 		dir = filepath.Dir(file)
 	}
@@ -86,7 +87,7 @@ func enclosingWorkspace(repo *git.Repo) *git.Repo {
 	return outer
 }
 
-// findFile picks the plan for the current folder: the nearest above it, or else the only one there is.
+// findFile picks the plan for the current folder: the nearest above it, or else the only one there is. With none it is "".
 func (p *Project) findFile(adoptions []*ledger.Adoption) (string, error) {
 	var files []string
 	for _, adoption := range adoptions {
@@ -98,9 +99,8 @@ func (p *Project) findFile(adoptions []*ledger.Adoption) (string, error) {
 		}
 	}
 	for dir := p.dir; ; dir = path.Dir(dir) {
-		for _, name := range []string{DefaultFile, "tasks.yml"} {
-			file := path.Join(dir, name)
-			if _, err := os.Stat(filepath.Join(p.Root, file)); err == nil && p.Root != "" || slices.Contains(files, file) {
+		for _, name := range plan.FileNames() {
+			if file := path.Join(dir, name); p.Root != "" && exists(p.Path(file)) || slices.Contains(files, file) {
 				return file, nil
 			}
 		}
@@ -108,19 +108,54 @@ func (p *Project) findFile(adoptions []*ledger.Adoption) (string, error) {
 			break
 		}
 	}
-	if len(files) == 0 && p.Root != "" {
-		for _, pattern := range []string{"*/", "*/*/"} {
-			found, _ := fs.Glob(os.DirFS(p.Root), pattern+DefaultFile)
-			files = append(files, slices.DeleteFunc(found, func(file string) bool { return strings.HasPrefix(file, ReposDir+"/") })...)
+	if p.Root != "" {
+		present := PlansUnder(p.Root, files)
+		// Only with a remote can a plan be alive without its file.
+		if p.Store().Shared() || len(present) == 0 {
+			present = append(present, files...)
 		}
+		files = slices.Compact(slices.Sorted(slices.Values(present)))
 	}
 	switch len(files) {
 	case 0:
-		return DefaultFile, nil
+		return "", nil
 	case 1:
 		return files[0], nil
 	}
 	return "", fmt.Errorf("there are several plans; choose one with -f, or go to its folder: %s", strings.Join(files, ", "))
+}
+
+// PlansUnder returns those of the known plans that are there, and any others up to two folders below root.
+func PlansUnder(root string, known []string) []string {
+	files := slices.DeleteFunc(slices.Clone(known), func(file string) bool { return !exists(filepath.Join(root, file)) })
+	for _, name := range plan.FileNames() {
+		for _, pattern := range []string{name, "*/" + name, "*/*/" + name} {
+			found, _ := fs.Glob(os.DirFS(root), pattern)
+			files = append(files, slices.DeleteFunc(found, func(file string) bool {
+				if strings.HasPrefix(file, ReposDir+"/") || slices.Contains(known, file) {
+					return true
+				}
+				content, _ := config.ReadOptional(filepath.Join(root, file))
+				return plan.Foreign(file, content)
+			})...)
+		}
+	}
+	return files
+}
+
+// FileIn is the name of the plan's file in a folder, or the one that it would get.
+func FileIn(dir string) string {
+	for _, name := range plan.FileNames() {
+		if exists(filepath.Join(dir, name)) {
+			return name
+		}
+	}
+	return DefaultFile
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // defaultPlanID is the id of a plan that sets no plan_id.

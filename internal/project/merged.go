@@ -11,6 +11,7 @@ import (
 
 // findMerged notes the branches that were merged before the plan named them. Such a merge finishes no task.
 func (p *Project) findMerged(ctx context.Context, op *ledger.Adopt) error {
+	op.Merged = map[string]git.Hash{}
 	newcomers := map[*Repo][]*plan.Task{}
 	for i := range op.Parsed.Len() {
 		if t := op.Parsed.Task(i); t.Branch != "" && (op.Fresh || !names(op.Previous, t)) {
@@ -27,37 +28,56 @@ func (p *Project) findMerged(ctx context.Context, op *ledger.Adopt) error {
 		if repo.Store.Track(branches...) && !p.options.NoSync {
 			_ = repo.Store.Fetch(ctx) // Offline, what this clone knows has to do.
 		}
+		m := merges{repo: repo, file: op.File, arrivals: map[[2]string]git.Hash{}, plans: map[git.Hash]*plan.Plan{}}
 		for _, t := range tasks {
-			if err := p.noteIfMerged(ctx, op, repo, t); err != nil {
-				return err
+			if tip := m.before(ctx, t, op.Fresh); tip != "" {
+				op.Merged[t.ID] = tip
 			}
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
-func (p *Project) noteIfMerged(ctx context.Context, op *ledger.Adopt, repo *Repo, t *plan.Task) error {
-	tip, err := repo.Tip(t.Branch)
-	for _, target := range []string{repo.DefaultBranch(ctx), t.MergeInto} {
-		if tip == "" || target == "" || err != nil {
-			break
-		}
-		var arrival git.Hash
-		if arrival, err = repo.Tip(target); err == nil {
-			arrival, err = repo.Arrival(ctx, arrival, tip)
-		}
-		if arrival == "" {
+// merges remembers when each branch came into each target, and what the plan was then, since many tasks may share one.
+type merges struct {
+	repo     *Repo
+	file     string
+	arrivals map[[2]string]git.Hash
+	plans    map[git.Hash]*plan.Plan
+}
+
+// before returns the tip of a task's branch if that was merged before the plan had the task, or before it starts afresh.
+func (m merges) before(ctx context.Context, t *plan.Task, fresh bool) git.Hash {
+	tip, _ := m.repo.Tip(t.Branch)
+	for _, target := range []string{m.repo.DefaultBranch(ctx), t.MergeInto} {
+		if tip == "" || target == "" || target == t.Branch {
 			continue
 		}
-		content, _ := repo.FileAt(ctx, arrival, op.File)
-		if then, _ := plan.Parse(op.File, content).Compile(); op.Fresh || !names(then, t) {
-			if op.Merged == nil {
-				op.Merged = map[string]git.Hash{}
-			}
-			op.Merged[t.ID] = tip
+		if arrival := m.arrival(ctx, t.Branch, target, tip); arrival != "" && (fresh || !names(m.planAt(ctx, arrival), t)) {
+			return tip
 		}
 	}
-	return err
+	return ""
+}
+
+func (m merges) arrival(ctx context.Context, branch, target string, tip git.Hash) git.Hash {
+	arrival, known := m.arrivals[[2]string{branch, target}]
+	if !known {
+		end, _ := m.repo.Tip(target)
+		arrival, _ = m.repo.Arrival(ctx, end, tip)
+		m.arrivals[[2]string{branch, target}] = arrival
+	}
+	return arrival
+}
+
+func (m merges) planAt(ctx context.Context, commit git.Hash) *plan.Plan {
+	version, known := m.plans[commit]
+	if !known {
+		content, _ := m.repo.FileAt(ctx, commit, m.file)
+		version, _ = plan.Parse(m.file, content).Compile()
+		m.plans[commit] = version
+	}
+	return version
 }
 
 // names reports whether a version of the plan has the task, on the same branch.

@@ -78,40 +78,55 @@ func (p *Project) CurrentPrompts(ctx context.Context, planID string) (library.Li
 
 // StorePrompt stores a .prompt.md file, called name in errors, as the next
 // version of a prompt. With no planID, the file's plan_id or the project's plan counts.
-func (p *Project) StorePrompt(ctx context.Context, planID, name, content string, draft dynprompt.Draft) (_ library.Entry, err error) {
+func (p *Project) StorePrompt(ctx context.Context, planID, name, content string, draft dynprompt.Draft) (_ StoredPrompt, err error) {
 	if text, err := textfile.Decode([]byte(content)); err == nil && len(content) <= dynprompt.MaxSize { // Secrets cannot be found in UTF-16.
 		content = p.Redact(string(text))
 	}
 	if draft.File, err = dynprompt.Parse(name, []byte(content)); err != nil {
-		return library.Entry{}, err
+		return StoredPrompt{}, err
 	}
 	l, err := p.CurrentPrompts(ctx, cmp.Or(planID, draft.File.PlanID))
 	if err != nil {
-		return library.Entry{}, err
+		return StoredPrompt{}, err
 	}
 	draft.Changes, draft.CreatedBy = p.Redact(draft.Changes), cmp.Or(draft.CreatedBy, draft.File.CreatedBy, p.actor())
 	op, err := dynprompt.NewStore(draft, l.Plan)
 	if err != nil {
-		return library.Entry{}, err
+		return StoredPrompt{}, err
 	}
 	if err := p.changePrompts(ctx, op); err != nil {
-		return library.Entry{}, err
+		return StoredPrompt{}, err
 	}
 	stored := op.Stored()
-	if tasks := l.Plan.Tasks; stored.Phase != "" && len(tasks) > 0 && stored.Staleness(l.Plan, stored.StoredAt) == "" &&
-		!slices.ContainsFunc(tasks, func(t dynprompt.Task) bool { return stored.AppliesTo(t, l.Plan, stored.StoredAt) }) {
-		p.Warnf("no task is in the phase %q, so only those that name %s get it", stored.Phase, draft.ID)
-	}
 	// Sending it renumbers the version if another clone was first.
 	if records, err := p.Store().Read(gitstate.Prompts); err == nil {
 		versions, _ := dynprompt.History(records, l.Plan.ID, draft.ID)
 		for _, v := range versions {
 			if v.StoredAt.Equal(stored.StoredAt) && v.StoredBy == stored.StoredBy && v.Changes == stored.Changes && v.Version >= stored.Version {
-				return l.Describe(v), nil
+				return p.describeStored(l, v), nil
 			}
 		}
 	}
-	return l.Describe(stored), nil
+	return p.describeStored(l, stored), nil
+}
+
+// StoredPrompt is a new version, with a warning if no task is likely to get it.
+type StoredPrompt struct {
+	library.Entry
+	Warning string `json:"warning,omitempty"`
+}
+
+func (p *Project) describeStored(l library.Library, v dynprompt.Version) StoredPrompt {
+	stored := StoredPrompt{Entry: l.Describe(v)}
+	switch {
+	case stored.Stale != "":
+		stored.Warning = stored.Label() + " is stale already: " + stored.Stale
+	case len(l.Plan.Tasks) == 0:
+		stored.Warning = fmt.Sprintf("no plan with the id %q has been applied or is the current one, so no task gets %s yet", l.Plan.ID, v.ID)
+	case v.Phase != "" && !slices.ContainsFunc(l.Plan.Tasks, func(t dynprompt.Task) bool { return v.AppliesTo(t, l.Plan, l.Now) }):
+		stored.Warning = fmt.Sprintf("no task is in the phase %q, so only those that name %s get it", v.Phase, v.ID)
+	}
+	return stored
 }
 
 // SetPromptContext changes the values that a plan's prompts share.

@@ -14,18 +14,19 @@ import (
 
 // Restore puts back from this clone what the remote has lost: the state, and the work that had landed.
 func (p *Project) Restore(ctx context.Context) error {
-	if p.Store().Shared() {
-		p.Store().Track("")
-		if _, damaged := errors.AsType[*gitstate.DamageError](p.Store().Fetch(ctx)); damaged {
-			if err := p.eachBoard(ctx, p.finishLanded); err != nil {
-				return err
-			}
+	p.Store().Track("")
+	_, damaged := errors.AsType[*gitstate.DamageError](p.Store().Fetch(ctx))
+	if damaged {
+		if err := p.eachBoard(ctx, p.finishLanded); err != nil {
+			return err
 		}
 	}
 	if err := p.exchange(ctx, (*gitstate.Store).Restore); err != nil {
 		return err
 	}
-	return p.eachBoard(ctx, p.restoreTargets)
+	return p.eachBoard(ctx, func(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int) error {
+		return p.restoreTargets(ctx, board, repo, tasks, damaged)
+	})
 }
 
 // eachBoard visits the tasks of every plan, by the shared repository that they work in.
@@ -103,48 +104,47 @@ func (p *Project) finishIfLanded(ctx context.Context, repo *Repo, key ledger.Key
 	return nil
 }
 
-// restoreTargets brings each branch that tasks landed on up to their work.
-func (p *Project) restoreTargets(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int) error {
-	landed := map[string][]git.Hash{}
+// restoreTargets puts back the branches that went with the state. Any other loss may have been meant, and is only named.
+func (p *Project) restoreTargets(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int, damaged bool) error {
+	latest := map[string]*ledger.Progress{}
 	for _, i := range tasks {
 		progress, err := board.Progress(i)
 		if err != nil {
 			return err
 		}
-		if at := progress.Landed; progress.Status == plan.Done && at != nil && at.Commit != "" {
-			if repo.Has(ctx, at.Commit) {
-				landed[at.Target] = append(landed[at.Target], at.Commit)
-			} else {
-				p.Warnf("neither this clone nor %s has the work of %s; run `bloom sync --restore` in the clone that landed it", repo.Remote, progress.ID)
+		at := progress.Landed
+		switch {
+		case progress.Status != plan.Done || at == nil || at.Commit == "":
+		case !repo.Has(ctx, at.Commit):
+			p.Warnf("neither this clone nor %s has the work of %s; run `bloom sync --restore` in the clone that landed it", repo.Remote, progress.ID)
+		case latest[at.Target] == nil:
+			latest[at.Target] = progress
+		default: // Those of one batch have the same time.
+			if later, _ := repo.Contains(ctx, at.Commit, latest[at.Target].Landed.Commit); later || progress.CompletedAt.After(latest[at.Target].CompletedAt) {
+				latest[at.Target] = progress
 			}
 		}
 	}
-	for target, commits := range landed {
-		if err := p.restoreTarget(ctx, repo, target, commits); err != nil {
+	for target, progress := range latest {
+		if err := p.restoreTarget(ctx, repo, target, progress.Landed.Commit, damaged); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Project) restoreTarget(ctx context.Context, repo *Repo, target string, commits []git.Hash) error {
+func (p *Project) restoreTarget(ctx context.Context, repo *Repo, target string, landed git.Hash, damaged bool) error {
 	tip, err := repo.Store.Branch(target)
 	if err != nil {
 		return err
 	}
-	if tip != "" {
-		commits = append(commits, tip)
-	}
-	heads, err := repo.Independent(ctx, commits...)
-	switch {
-	case err != nil:
+	if whole, err := repo.Contains(ctx, tip, landed); whole || err != nil {
 		return err
-	case len(heads) > 1:
-		lost := slices.DeleteFunc(heads, func(head git.Hash) bool { return head == tip })[0]
-		p.Warnf("%s on %s lacks landed work and has moved on; merge %s into it", target, repo.Remote, lost.Short())
-	case heads[0] != tip:
-		p.Warnf("%s on %s had lost landed work, and is back at %s", target, repo.Remote, heads[0].Short())
-		return repo.Store.Commit(ctx, gitstate.Change{Moves: []gitstate.Move{{Branch: target, From: tip, To: heads[0]}}})
 	}
-	return nil
+	if tip != "" || !damaged {
+		p.Warnf("%s on %s lacks landed work; unless that was meant, merge %s into it and push", target, repo.Remote, landed.Short())
+		return nil
+	}
+	p.Warnf("%s on %s had lost landed work, and is back at %s", target, repo.Remote, landed.Short())
+	return repo.Store.Commit(ctx, gitstate.Change{Moves: []gitstate.Move{{Branch: target, To: landed}}})
 }

@@ -98,7 +98,19 @@ func (t *Task) SetStatus(ctx context.Context, status plan.Status, reason string)
 			op.Commit, _ = repo.Ref(git.Heads + t.Branch)
 		}
 	}
-	return t.project.Do(ctx, op)
+	ops := []gitstate.Op{op}
+	if status == plan.Done && t.Checkpoint {
+		questions, err := t.project.Questions(t.Holder.Plan)
+		if err != nil {
+			return err
+		}
+		for _, q := range questions {
+			if q.Task == t.ID && q.Status == ledger.Pending && q.Type == ledger.YesNo {
+				ops = append(ops, &ledger.Answer{ID: q.ID, Text: "yes"})
+			}
+		}
+	}
+	return t.project.Do(ctx, ops...)
 }
 
 // LeavesWorkBehind reports whether an agent has worked on a branch that is not where the work was to end up.

@@ -147,12 +147,7 @@ func chooseRemote(ctx context.Context, repo *git.Repo) string {
 }
 
 func hasPlan(ctx context.Context, repo *git.Repo) bool {
-	for _, pattern := range []string{"tasks.yml", project.DefaultFile, "*/" + project.DefaultFile, "*/*/" + project.DefaultFile} {
-		if found, _ := fs.Glob(os.DirFS(repo.Top), pattern); len(found) > 0 {
-			return true
-		}
-	}
-	return repo.Resolve(ctx, "refs/bloom/state") != ""
+	return len(project.PlansUnder(repo.Top, nil)) > 0 || repo.Resolve(ctx, "refs/bloom/state") != ""
 }
 
 func exists(path string) bool {

@@ -60,6 +60,11 @@ func routes(p *project.Project) http.Handler {
 	mux.Handle("GET /api/prompts/{id}/history", reply(a.promptHistory))
 	mux.Handle("GET /api/prompts/{id}/diff", reply(a.promptDiff))
 	mux.Handle("POST /api/prompts/{id}/deploy", reply(a.deploy))
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		mux.HandleFunc(method+" /api/", func(w http.ResponseWriter, r *http.Request) {
+			writeJSON(w, http.StatusNotFound, problem{"there is no " + r.Method + " " + r.URL.Path})
+		})
+	}
 	return mux
 }
 

@@ -1,0 +1,42 @@
+package ledger
+
+import "github.com/bloom/action/gitstate"
+
+// Rewritten stands for a clone in the name of work that replaces whatever any clone has of a task.
+const Rewritten = "rewritten"
+
+// Rework makes Commit, saved under [Rewritten], the work that a task goes on from.
+type Rework struct {
+	Holder
+	Commit gitstate.Hash `json:"commit"`
+	// Conflicts are the files in which it has markers.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// From is the target's commit that it was moved onto, and Pushed the pull request's, if either.
+	From   Origin        `json:"from,omitzero"`
+	Pushed gitstate.Hash `json:"pushed,omitempty"`
+}
+
+// Kind implements [gitstate.Op].
+func (*Rework) Kind() string { return "rework" }
+
+// Summary implements [gitstate.Op].
+func (o *Rework) Summary() string { return "Go on with " + o.String() + " from " + o.Commit.Short() }
+
+// Apply implements [gitstate.Op].
+func (o *Rework) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(p *Progress) error {
+		p.WorkClone, p.MustContain, p.Conflicts = Rewritten, nil, o.Conflicts
+		if o.From.Commit != "" {
+			p.Base, p.From = o.From.Commit, o.From
+		}
+		if o.Pushed != "" && p.PullRequest != nil {
+			p.PullRequest.Pushed = o.Pushed
+		}
+		for id, step := range p.Steps {
+			if step.Commit != "" {
+				p.editStep(id, func(step *StepProgress) { step.Commit = o.Commit })
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,117 @@
+package orchestrator
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/words"
+)
+
+// People rewrite history: they rebase a target, or take a secret out of a pull request. Merging work that
+// began before that would bring back what they removed, so its changes are moved onto the new history instead.
+
+// rework records a commit as the task's work, in place of what any clone has.
+func (r *runner) rework(ctx context.Context, rt route, op *ledger.Rework, more ...gitstate.Op) error {
+	return r.saveWorkAs(ctx, rt, op.Key, ledger.Rewritten, op.Commit, append([]gitstate.Op{op}, more...)...)
+}
+
+// originAmong returns the target's tip if it is one of the commits.
+func originAmong(rt route, commits []git.Hash) ledger.Origin {
+	if tip, _ := rt.repo.Store.Branch(rt.target); slices.Contains(commits, tip) {
+		return ledger.Origin{Target: rt.target, Commit: tip}
+	}
+	return ledger.Origin{}
+}
+
+// wouldRevive reports whether the work began from a commit that has since been taken off the target.
+func (d *delivery) wouldRevive(ctx context.Context, tip git.Hash, p *parcel) bool {
+	from := p.progress.From
+	if current, _ := d.repo.Tip(d.target); current == "" || from.Target != d.target || from.Commit == "" {
+		return false
+	}
+	if kept, err := d.repo.Contains(ctx, tip, from.Commit); kept || err != nil {
+		return false
+	}
+	carried, _ := d.repo.Contains(ctx, p.progress.Commit, from.Commit)
+	return carried
+}
+
+// followTarget moves the parcels' work onto a target that has been rewritten. That of an open
+// pull request stays, since people can see it there and may have added to it.
+func (d *delivery) followTarget(ctx context.Context, tip git.Hash) error {
+	unaffected := map[ledger.Origin]bool{}
+	for _, p := range slices.Clone(d.parcels) {
+		from := p.progress.From
+		if unaffected[from] || d.pullRequest && p.progress.PullRequest != nil {
+			continue
+		}
+		if unaffected[from], _ = d.repo.Contains(ctx, tip, from.Commit); unaffected[from] || !d.wouldRevive(ctx, tip, p) {
+			continue
+		}
+		d.inform(p.task.ID, d.target+" has been rewritten, so the work is moved onto it as one commit")
+		if err := d.transplant(ctx, p, from.Commit, tip, &ledger.Rework{From: ledger.Origin{Target: d.target, Commit: tip}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// transplant seals a parcel again as its changes since one commit, on top of another. If they conflict, it goes back to its agent.
+func (d *delivery) transplant(ctx context.Context, p *parcel, since, onto git.Hash, op *ledger.Rework) (err error) {
+	op.Holder = p.holder
+	if op.Commit, op.Conflicts, err = d.repo.Transplant(ctx, since, p.progress.Commit, onto, p.sealMessage(p.task, p.holder.Key)); err != nil {
+		return err
+	}
+	if len(op.Conflicts) == 0 {
+		if err = d.rework(ctx, p.route, op, &ledger.Seal{Holder: p.holder, Commit: op.Commit}); err == nil {
+			p.progress, err = heldProgress(d.runner, p.holder)
+		}
+		return err
+	}
+	if err := d.rework(ctx, p.route, op); err != nil {
+		return err
+	}
+	d.emit(Event{Type: GitMergeConflict, Task: p.task.ID, Branch: p.branch, Target: d.target, Files: op.Conflicts})
+	return d.reject(ctx, p, &verdict{outcome: ledger.Conflicted, reason: "it conflicts with rewritten history in " + words.Some(op.Conflicts)})
+}
+
+// forcePushed reports whether a pull request's branch, now at tip, has lost what Bloom pushed to it.
+func forcePushed(ctx context.Context, repo *project.Repo, p *ledger.Progress, tip git.Hash) bool {
+	if p.PullRequest == nil || tip == "" || !repo.Has(ctx, p.PullRequest.Pushed) {
+		return false
+	}
+	kept, err := repo.Contains(ctx, tip, p.PullRequest.Pushed)
+	return !kept && err == nil
+}
+
+// followForcePush has the attempt go on from what a person has put in place of its pull request's commits.
+func (a *attempt) followForcePush(ctx context.Context, p *ledger.Progress) (*ledger.Progress, error) {
+	if p.PullRequest == nil {
+		return p, nil
+	}
+	tip, err := fetchTip(ctx, a.repo, a.branch)
+	if err != nil || !forcePushed(ctx, a.repo, p, tip) {
+		return p, err
+	}
+	saved, err := a.repo.Store.Work(a.holder.WorkPrefix())
+	if err != nil {
+		return nil, err
+	}
+	since, work := p.PullRequest.Pushed, saved[workName(a.holder.Key, p.WorkClone)]
+	if further, _ := a.repo.Contains(ctx, work, since); !further {
+		work = since
+	}
+	op := &ledger.Rework{Holder: a.holder, Pushed: tip}
+	if op.Commit, op.Conflicts, err = a.repo.Transplant(ctx, since, work, tip, subject(a.task.Label())); err != nil {
+		return nil, err
+	}
+	a.inform(a.task.ID, "goes on from what was force-pushed to "+a.branch)
+	if err := a.rework(ctx, a.route, op); err != nil {
+		return nil, err
+	}
+	return a.progress()
+}
