@@ -3,12 +3,9 @@ package orchestrator
 import (
 	"context"
 	"math/rand/v2"
-	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/landing"
 	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/proc"
 )
 
 // claimStarts claims the tasks to start, all in one update, and starts them if that is accepted.
@@ -98,50 +95,4 @@ func (r *runner) claimLandings(ctx context.Context, s *situation, a *agenda) (bo
 		}
 		return nil
 	})
-}
-
-// takeOver frees the tasks of runners that have died or gone silent.
-func (r *runner) takeOver(ctx context.Context, s *situation, a *agenda) (bool, error) {
-	if len(a.lapse) == 0 {
-		return false, nil
-	}
-	if r.project.Store().Shared() && time.Since(r.link.fetched) > time.Second {
-		r.link.next = time.Time{} // The heartbeat that is missing may be waiting on the remote.
-		return true, nil
-	}
-	return r.changes(func() error {
-		for _, i := range a.lapse {
-			if err := r.lapse(ctx, s.board, i); err != nil && !gitstate.IsRefusal(err) {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (r *runner) lapse(ctx context.Context, board *ledger.Board, i int) error {
-	p, err := board.Progress(i)
-	if err != nil {
-		return err
-	}
-	site := landing.Site{Plan: r.project.Store()}
-	if p.Landing != nil {
-		rt, err := routeOf(ctx, r.project, board.Key(i), board.Task(i), p)
-		if err != nil {
-			r.project.Warnf("%s was landing when its runner stopped, and cannot be looked at from here: %v", p.ID, err)
-			return nil
-		}
-		site = rt.site(r.project)
-	}
-	landed, err := site.Lapse(ctx, board.Key(i), p)
-	if err != nil {
-		return err
-	}
-	if p.Claim.Runner.ID != r.self.ID {
-		r.inform(p.ID, "taken from a runner that stopped, on "+proc.ID{Host: p.Claim.Runner.Host}.Hostname())
-	}
-	if landed != nil {
-		r.completed(board.Task(i), p, landed)
-	}
-	return proc.EndTagged(p.Claim.Attempt)
 }

@@ -79,8 +79,11 @@ func (r *simRunner) pass(ctx context.Context) error {
 		return err
 	case len(a.lapse) > 0:
 		p, _ := s.board.Progress(a.lapse[0])
-		_, err := r.site.Lapse(ctx, s.board.Key(a.lapse[0]), p)
-		return err
+		op, err := r.site.Lapse(ctx, s.board.Key(a.lapse[0]), p)
+		if err != nil {
+			return err
+		}
+		return r.site.Plan.Commit(ctx, gitstate.Change{Ops: []gitstate.Op{op}})
 	case len(a.land) > 0:
 		p, _ := s.board.Progress(a.land[0])
 		claim := &ledger.ClaimLanding{Key: s.board.Key(a.land[0]), Attempt: ledger.NewID(""), Runner: r.self, Commit: p.Commit}

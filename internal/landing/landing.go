@@ -91,10 +91,9 @@ func (s Site) move(ctx context.Context, d Delivery, lease time.Duration) error {
 	return err
 }
 
-// Lapse takes a task from the runner that holds it. If that runner had begun to
-// land it, its lock is broken first, so that what the target then has is final.
-// It returns where the work landed, if it did.
-func (s Site) Lapse(ctx context.Context, key ledger.Key, p *ledger.Progress) (*ledger.Landed, error) {
+// Lapse returns the operation that takes a task from the runner that holds it. If that runner
+// had begun to land it, its lock is broken first, so that what the target then has is final.
+func (s Site) Lapse(ctx context.Context, key ledger.Key, p *ledger.Progress) (*ledger.Lapse, error) {
 	op := &ledger.Lapse{Holder: ledger.Holder{Key: key, Attempt: p.Claim.Attempt}}
 	if p.Landing != nil {
 		op.Lock, s.Target = p.Landing.Lock, p.Landing.Target
@@ -106,7 +105,7 @@ func (s Site) Lapse(ctx context.Context, key ledger.Key, p *ledger.Progress) (*l
 			op.Landed = &ledger.Landed{Target: s.Target, Commit: tip, NoChanges: p.Commit == p.Base}
 		}
 	}
-	return op.Landed, s.Plan.Commit(ctx, gitstate.Change{Ops: []gitstate.Op{op}})
+	return op, nil
 }
 
 // Settle makes sure that nothing more can land under a lock, and then returns
