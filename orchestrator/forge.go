@@ -85,6 +85,8 @@ type look struct {
 	runs     []string
 
 	threads []*ledger.Thread
+	// putOff are the tasks with a question that has no place yet.
+	putOff []string
 
 	// The rest is for the loop.
 	reviews map[string]review

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/bloom/action/internal/ledger"
@@ -27,8 +28,12 @@ var errNotYet = errors.New("not yet")
 
 // post puts a question where people will see it.
 func (l *look) post(ctx context.Context, q *ledger.Question) error {
+	if slices.Contains(l.putOff, q.Task) { // A task's questions appear in the order of their asking.
+		return nil
+	}
 	forge, key, err := l.placeFor(ctx, q)
 	if errors.Is(err, errNotYet) || noForge(err) && !l.usesIssue() {
+		l.putOff = append(l.putOff, q.Task)
 		return nil
 	} else if err != nil {
 		return err
