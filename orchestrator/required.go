@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
@@ -135,12 +136,21 @@ func (a *attempt) resultOf(ctx context.Context, p *ledger.Progress) (git.Hash, e
 		return p.Result(), nil
 	}
 	tip, err := a.repo.Store.Branch(p.Landed.Target)
-	if tip == "" {
+	if tip == "" && a.livesOn(ctx, p) {
+		return p.Result(), err
+	} else if tip == "" {
 		a.project.Warnf("%s landed on %s, which has been deleted; what depends on it starts without that commit", p.ID, p.Landed.Target)
 	} else {
 		a.project.Warnf("%s has been rewritten since %s landed there; what depends on it gets that branch as it is now", p.Landed.Target, p.ID)
 	}
 	return tip, err
+}
+
+// livesOn reports whether a person's branch has a dependency's work, as when the one that it landed on was renamed or merged.
+func (a *attempt) livesOn(ctx context.Context, p *ledger.Progress) bool {
+	return slices.ContainsFunc(a.repo.BranchesWith(ctx, p.Result()), func(ref string) bool {
+		return !strings.Contains(ref, "/bloom/") && !strings.HasSuffix(ref, "/"+p.Branch) && !strings.HasSuffix(ref, "/"+p.Landed.Target)
+	})
 }
 
 func (a *attempt) stillLanded(ctx context.Context, landed *ledger.Landed) bool {

@@ -30,11 +30,14 @@ func originAmong(rt route, commits []git.Hash) ledger.Origin {
 // wouldRevive reports whether the work began from a commit that has since been taken off the target.
 func (d *delivery) wouldRevive(ctx context.Context, tip git.Hash, p *parcel) bool {
 	from := p.progress.From
-	if current, _ := d.repo.Tip(d.target); current == "" || from.Target != d.target || from.Commit == "" {
+	current, _ := d.repo.Tip(d.target)
+	if current == "" || from.Target != d.target || from.Commit == "" {
 		return false
 	}
-	if kept, err := d.repo.Contains(ctx, tip, from.Commit); kept || err != nil {
-		return false
+	for _, tip := range []git.Hash{tip, current} { // They differ where a plan is not shared and its target is yet to be pushed.
+		if kept, err := d.repo.Contains(ctx, tip, from.Commit); kept || err != nil {
+			return false
+		}
 	}
 	carried, _ := d.repo.Contains(ctx, p.progress.Commit, from.Commit)
 	return carried
@@ -66,17 +69,61 @@ func (d *delivery) transplant(ctx context.Context, p *parcel, since, onto git.Ha
 	if op.Commit, op.Conflicts, err = d.repo.Transplant(ctx, since, p.progress.Commit, onto, p.sealMessage(p.task, p.holder.Key)); err != nil {
 		return err
 	}
+	var seal []gitstate.Op
 	if len(op.Conflicts) == 0 {
-		if err = d.rework(ctx, p.route, op, &ledger.Seal{Holder: p.holder, Commit: op.Commit}); err == nil {
-			p.progress, err = heldProgress(d.runner, p.holder)
-		}
+		seal = append(seal, &ledger.Seal{Holder: p.holder, Commit: op.Commit})
+	}
+	if err := d.rework(ctx, p.route, op, seal...); err != nil {
 		return err
 	}
-	if err := d.rework(ctx, p.route, op); err != nil {
+	if p.moveBranch(ctx, p.progress.Commit, op.Commit); len(op.Conflicts) == 0 {
+		p.progress, err = heldProgress(d.runner, p.holder)
 		return err
 	}
 	d.emit(Event{Type: GitMergeConflict, Task: p.task.ID, Branch: p.branch, Target: d.target, Files: op.Conflicts})
 	return d.reject(ctx, p, &verdict{outcome: ledger.Conflicted, reason: "it conflicts with rewritten history in " + words.Some(op.Conflicts)})
+}
+
+// moveBranch has the task's branch follow its work, unless it has more than that or somebody is on it.
+func (rt route) moveBranch(ctx context.Context, old, moved git.Hash) {
+	local, _ := rt.repo.Ref(git.Heads + rt.branch)
+	if saved, _ := rt.repo.Contains(ctx, old, local); saved && !rt.inPlace() && rt.repo.CheckoutOf(rt.branch) == nil {
+		// If this fails, the next attempt moves it.
+		_ = rt.repo.UpdateRefs(ctx, nil, git.RefUpdate{Name: git.Heads + rt.branch, Old: local, New: moved})
+	}
+}
+
+// reopenMarked hands over the conflicts of a move as those of any merge.
+func (a *attempt) reopenMarked(ctx context.Context, p *ledger.Progress) error {
+	if p.Marked == "" || a.tree.Merging() {
+		return nil
+	}
+	if head, err := a.tree.Head(ctx); head != p.Marked {
+		return err
+	}
+	return a.tree.Reopen(ctx, a.repo.Resolve(ctx, string(p.Marked)+"^"), p.Conflicts)
+}
+
+// withoutMarked returns commit with a history that lacks the marked one, whose markers may quote what people took out.
+func (a *attempt) withoutMarked(ctx context.Context, p *ledger.Progress, commit git.Hash) (git.Hash, error) {
+	if has, err := a.repo.Contains(ctx, commit, p.Marked); !has {
+		return commit, err
+	}
+	// What has been merged in since then stays merged.
+	since, err := a.repo.Commits(ctx, "--ancestry-path", string(p.Marked+".."+commit))
+	if err != nil {
+		return "", err
+	}
+	all, err := a.repo.Commits(ctx, string(p.Marked+".."+commit))
+	if err != nil {
+		return "", err
+	}
+	others := slices.DeleteFunc(all, func(c git.Hash) bool { return slices.Contains(since, c) })
+	parents, err := a.repo.Independent(ctx, append([]git.Hash{p.Marked + "^"}, others...)...)
+	if err != nil {
+		return "", err
+	}
+	return a.repo.CommitTree(ctx, commit+"^{tree}", a.sealMessage(a.task, a.holder.Key), parents...)
 }
 
 // forcePushed reports whether a pull request's branch, now at tip, has lost what Bloom pushed to it.
@@ -106,6 +153,12 @@ func (a *attempt) followForcePush(ctx context.Context, p *ledger.Progress) (*led
 		work = since
 	}
 	op := &ledger.Rework{Holder: a.holder, Pushed: tip}
+	target, _ := a.repo.Tip(a.target)
+	for _, commit := range p.MustContain {
+		if current, _ := a.repo.Contains(ctx, target, commit); current {
+			op.MustContain = append(op.MustContain, commit)
+		}
+	}
 	if op.Commit, op.Conflicts, err = a.repo.Transplant(ctx, since, work, tip, subject(a.task.Label())); err != nil {
 		return nil, err
 	}

@@ -47,11 +47,18 @@ func (a *attempt) seal(ctx context.Context) (*parcel, error) {
 	if len(nested) > 0 {
 		return nil, fmt.Errorf("it changed %s, a repository of its own, whose new commits or files would be lost; undo that, or push them first", words.Some(nested))
 	}
-	if err := a.save(ctx, commit, a.spend(), &ledger.Seal{Holder: a.holder, Commit: commit}); err != nil {
+	sealed, err := a.withoutMarked(ctx, p, commit)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.save(ctx, sealed, a.spend(), &ledger.Seal{Holder: a.holder, Commit: sealed}); err != nil {
 		return nil, err
 	}
 	if err := a.spares.give(ctx, a.repo, a.tree, commit); err != nil {
 		a.project.Warnf("%s: its worktree stays: %v", a.task.ID, err)
+	}
+	if sealed != commit {
+		a.moveBranch(ctx, commit, sealed)
 	}
 	return &parcel{board: a.board, task: a.task, holder: a.holder, route: a.route}, nil
 }

@@ -122,17 +122,27 @@ func (r *runner) pushTask(ctx context.Context, board *ledger.Board, i int) error
 	if err != nil {
 		return err
 	}
-	if err := r.pushBranch(ctx, repo, t.ID, p.Landed.Target); err != nil || t.Branch == "" || t.Branch == p.Landed.Target {
+	push := func(branch string, commit git.Hash) error {
+		tip, err := repo.Ref(git.Heads + branch)
+		if err != nil || tip == "" {
+			return err
+		}
+		if p.Landed.Unpushed {
+			return r.pushBranch(ctx, repo, t.ID, branch, tip)
+		}
+		// Nobody has asked for the branch to be pushed, so what a person has added to it stays here.
+		if kept, err := repo.Contains(ctx, tip, commit); !kept {
+			return err
+		}
+		return r.pushBranch(ctx, repo, t.ID, branch, commit)
+	}
+	if err := push(p.Landed.Target, p.Landed.Commit); err != nil || t.Branch == "" || t.Branch == p.Landed.Target {
 		return err
 	}
-	return r.pushBranch(ctx, repo, t.ID, t.Branch)
+	return push(t.Branch, p.Commit)
 }
 
-func (r *runner) pushBranch(ctx context.Context, repo *project.Repo, task, branch string) error {
-	tip, err := repo.Ref(git.Heads + branch)
-	if err != nil || tip == "" {
-		return err
-	}
+func (r *runner) pushBranch(ctx context.Context, repo *project.Repo, task, branch string, tip git.Hash) error {
 	if theirs, _ := repo.Store.Branch(branch); repo.Store.Shared() {
 		if has, err := repo.Contains(ctx, theirs, tip); has || err != nil {
 			return err

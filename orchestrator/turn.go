@@ -135,8 +135,6 @@ func (a *attempt) brief(ctx context.Context) (*project.Brief, error) {
 	}
 	if b.Task.Branch = a.branch; a.tree.Merging() {
 		b.Conflicts = a.names()
-	} else if p.WorkClone == ledger.Rewritten { // The markers are in a commit.
-		b.Conflicts = p.Conflicts
 	}
 	a.prompts = b.Prompts
 	return b, nil

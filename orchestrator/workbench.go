@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -69,6 +68,9 @@ func (a *attempt) setUp(ctx context.Context) error {
 	if err := a.reopenLostSteps(ctx, p); err != nil {
 		return err
 	}
+	if err := a.reopenMarked(ctx, p); err != nil {
+		return err
+	}
 	conflicting, err := a.mergeClean(ctx)
 	if err != nil {
 		return err
@@ -85,31 +87,6 @@ func (a *attempt) setUp(ctx context.Context) error {
 	}
 	a.tell(Event{Type: WorktreeCreated, Path: a.tree.Top})
 	return a.openConflict(ctx, conflicting)
-}
-
-// findStart keeps the start of the work so far, even if its branch has another name by now. New work starts here.
-func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bool) error {
-	head, err := a.tree.Head(ctx)
-	if err != nil {
-		return err
-	}
-	if goesOn, err := a.repo.Contains(ctx, head, p.Base); goesOn || err != nil {
-		a.start, a.from = p.Base, p.From
-		return err
-	}
-	if a.start, a.cleanStart = head, complete; p.Branch != "" { // It has been rebased, and all that its base lacks is its own.
-		base, err := a.base()
-		if err != nil {
-			return err
-		}
-		a.start, a.cleanStart = cmp.Or(a.repo.MergeBase(ctx, head, base), head), false
-	}
-	shared, err := a.repo.Tip(a.target)
-	if shared != head && shared != "" {
-		shared = a.repo.MergeBase(ctx, head, shared)
-	}
-	a.from = ledger.Origin{Target: a.target, Commit: shared}
-	return err
 }
 
 // checkOut puts the task's branch in its worktree, at the newest work that any clone has done.

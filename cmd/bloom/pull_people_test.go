@@ -111,3 +111,23 @@ func TestAForcePushIsNeverUndone(t *testing.T) {
 		})
 	}
 }
+
+func TestAForcePushDoesNotHideWhatTheTargetHasGained(t *testing.T) {
+	s := newSite(t, "tasks: [{id: a, title: Task, agent: scripted, open_pr: true, auto_merge: true, verify: [test ! -e poison]}]",
+		"rm -f poison; touch work; [ $N != 1 ] || touch secret")
+	s.exits(3, "bloom run")
+	s.pushTo("main", "touch poison")
+	s.check("Task", "success")
+	s.sh("bloom advance 2>&1 || true", "verify failed")
+	s.sh("cd " + t.TempDir() + "; git clone -q -b bloom/task/default/a " + s.Dir + " .; git rm -q secret; git commit -q --amend -m Clean; git push -qf")
+	s.exits(3, "bloom run", "force-pushed")
+	s.turns("a.1 a.2")
+}
+
+func TestAutoMergeOfWorkOnCommitsThatAreNotPushedYet(t *testing.T) {
+	s := newSite(t, onePull, "touch a")
+	s.sh("bloom config unset remote; git rm -qr .github; git commit -qam Alone")
+	s.exits(3, "bloom run")
+	s.check("Task", "success")
+	s.sh("bloom run", "landed on main")
+}

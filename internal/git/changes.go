@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,6 +82,30 @@ func (w *Worktree) Merge(ctx context.Context, commit Hash, message string) ([]st
 		return w.Unmerged(ctx)
 	}
 	return nil, err
+}
+
+// Reopen turns files that were committed with their markers back into an unfinished merge with other, an ancestor.
+func (w *Worktree) Reopen(ctx context.Context, other Hash, files []string) error {
+	var stages strings.Builder
+	for _, file := range files {
+		fmt.Fprintf(&stages, "0 %s\t%s\x00", orZero(""), file)
+	}
+	for i, side := range []string{"HEAD", string(other)} {
+		out, err := w.Run(ctx, append([]string{"ls-tree", "-z", side, "--"}, files...)...)
+		if err != nil {
+			return err
+		}
+		for _, entry := range fields(out) {
+			about, file, _ := strings.Cut(entry, "\t")
+			if words := strings.Fields(about); words[1] != "tree" {
+				fmt.Fprintf(&stages, "%s %s %d\t%s\x00", words[0], words[2], 2+i, file)
+			}
+		}
+	}
+	if _, err := w.run(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: strings.NewReader(stages.String())}); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(w.GitDir, "MERGE_HEAD"), []byte(other+"\n"), 0o644)
 }
 
 // Unmerged lists the files whose conflicts have not been marked as resolved.

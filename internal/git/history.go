@@ -117,6 +117,23 @@ func (r *Repo) CommittedOn(ctx context.Context, branch string, commit Hash) bool
 	return strings.Contains(out, string(commit)+" commit")
 }
 
+// Twin returns the newest commit that tip has in place of one in the history of old, as after a rebase, or "".
+func (r *Repo) Twin(ctx context.Context, tip, old Hash) Hash {
+	out, _ := r.Run(ctx, "rev-list", "--ignore-missing", "--topo-order", "--cherry-mark", "--right-only", string(old+"..."+tip), "--")
+	for line := range strings.FieldsSeq(out) {
+		if commit, same := strings.CutPrefix(line, "="); same {
+			return Hash(commit)
+		}
+	}
+	return ""
+}
+
+// BranchesWith returns the full names of the local and remote-tracking branches that contain commit.
+func (r *Repo) BranchesWith(ctx context.Context, commit Hash) []string {
+	out, _ := r.Run(ctx, "for-each-ref", "--format=%(refname)", "--contains", string(commit), Heads, "refs/remotes/")
+	return strings.Fields(out)
+}
+
 // Independent returns those of the commits that none of the others contains.
 func (r *Repo) Independent(ctx context.Context, commits ...Hash) ([]Hash, error) {
 	args := []string{"merge-base", "--independent"}

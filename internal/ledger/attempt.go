@@ -148,7 +148,7 @@ func (o *Seal) Apply(tx *gitstate.Tx) error {
 		}
 		p.forgetReports()
 		p.Status, p.Commit, p.Base, p.Feedback = plan.PendingMerge, o.Commit, cmp.Or(o.Base, p.Base), nil
-		p.MustContain, p.Conflicts, p.Reason = nil, nil, ""
+		p.MustContain, p.Conflicts, p.Marked, p.Reason = nil, nil, "", ""
 		p.Claim = &Held{Attempt: o.Attempt, Runner: p.Claim.Runner, At: tx.Time} // It needs its allowance no longer.
 		return nil
 	})

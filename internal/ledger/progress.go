@@ -39,6 +39,8 @@ type Progress struct {
 	// MustContain are the two sides of a conflict, and Conflicts the files that may still hold its markers.
 	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
 	Conflicts   []string        `json:"conflicts,omitempty"`
+	// Marked is a commit of the work that has markers, from a move onto rewritten history. It never lands.
+	Marked gitstate.Hash `json:"marked,omitempty"`
 	// Commit is the sealed work, and the only commit that may land.
 	Commit      gitstate.Hash `json:"commit,omitempty"`
 	Landing     *Landing      `json:"landing,omitempty"`

@@ -11,6 +11,8 @@ type Rework struct {
 	Commit gitstate.Hash `json:"commit"`
 	// Conflicts are the files in which it has markers.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// MustContain replaces the task's, most of which belong to the old history.
+	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
 	// From is the target's commit that it was moved onto, and Pushed the pull request's, if either.
 	From   Origin        `json:"from,omitzero"`
 	Pushed gitstate.Hash `json:"pushed,omitempty"`
@@ -25,7 +27,10 @@ func (o *Rework) Summary() string { return "Go on with " + o.String() + " from "
 // Apply implements [gitstate.Op].
 func (o *Rework) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
-		p.WorkClone, p.MustContain, p.Conflicts = Rewritten, nil, o.Conflicts
+		p.WorkClone, p.MustContain, p.Conflicts, p.Marked = Rewritten, o.MustContain, o.Conflicts, ""
+		if len(o.Conflicts) > 0 {
+			p.Marked = o.Commit
+		}
 		if o.From.Commit != "" {
 			p.Base, p.From = o.From.Commit, o.From
 		}
