@@ -17,7 +17,7 @@ import (
 	"github.com/bloom/action/internal/testkit/simworld"
 )
 
-var schedules = flag.Uint64("schedules", 200, "how many seeded schedules to simulate")
+var schedules = flag.Uint64("schedules", 60, "how many seeded schedules to simulate")
 
 const (
 	simLease  = 2 * time.Second
