@@ -136,12 +136,13 @@ func (a *attempt) resultOf(ctx context.Context, p *ledger.Progress) (git.Hash, e
 		return p.Result(), nil
 	}
 	tip, err := a.repo.Store.Branch(p.Landed.Target)
-	if tip == "" && a.livesOn(ctx, p) {
-		return p.Result(), err
-	} else if tip == "" {
-		a.project.Warnf("%s landed on %s, which has been deleted; what depends on it starts without that commit", p.ID, p.Landed.Target)
-	} else {
+	switch {
+	case tip != "":
 		a.project.Warnf("%s has been rewritten since %s landed there; what depends on it gets that branch as it is now", p.Landed.Target, p.ID)
+	case a.livesOn(ctx, p):
+		return p.Result(), err
+	default:
+		a.project.Warnf("%s landed on %s, which has been deleted; what depends on it starts without that commit", p.ID, p.Landed.Target)
 	}
 	return tip, err
 }
