@@ -17,19 +17,35 @@ import (
 const savedName = "hooks.before-bloom"
 
 func (s *site) installInPlace(executable string) error {
+	if err := s.unlinkNeighbours(); err != nil {
+		return err
+	}
 	for _, name := range s.needed() {
-		path := filepath.Join(s.standard, name)
-		if present(path) && !isOurs(path) {
-			if err := s.save(name); err != nil {
-				return err
-			}
+		if err := s.makeRoom(name); err != nil {
+			return err
 		}
+		path := filepath.Join(s.standard, name)
 		previous := `"${0%/*}"/../` + savedName
 		if err := textfile.Replace(path, script(name, previous, executable), 0o755); err != nil {
 			return err
 		}
 	}
 	return s.linkNeighbours()
+}
+
+func (s *site) makeRoom(name string) error {
+	if err := s.reclaim(name); err != nil {
+		return err
+	}
+	if path := filepath.Join(s.standard, name); !present(path) || isOurs(path) {
+		return nil
+	}
+	for _, file := range withSetAside(s.standard, name) {
+		if err := s.save(file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *site) save(name string) error {
@@ -45,7 +61,10 @@ func (s *site) save(name string) error {
 			}
 		}
 	}
-	return os.Rename(filepath.Join(s.standard, name), saved)
+	if path := filepath.Join(s.standard, name); present(path) {
+		return os.Rename(path, saved)
+	}
+	return nil
 }
 
 // linkNeighbours lets the saved hooks find the files that used to be beside them.
@@ -70,24 +89,32 @@ func (s *site) linkNeighbours() error {
 
 func neighbour(name string) string { return "../hooks/" + name }
 
-// removeInPlace leaves a saved hook where it is if another tool has taken its place.
-func (s *site) removeInPlace() error {
+func (s *site) unlinkNeighbours() error {
 	var errs []error
-	for _, name := range s.needed() {
-		path, saved := filepath.Join(s.standard, name), filepath.Join(s.saved, name)
-		switch {
-		case present(path) && !isOurs(path):
-		case present(saved):
-			errs = append(errs, os.Rename(saved, path))
-		case present(path):
-			errs = append(errs, os.Remove(path))
-		}
-	}
 	entries, _ := os.ReadDir(s.saved)
 	for _, entry := range entries {
 		link := filepath.Join(s.saved, entry.Name())
 		if target, _ := os.Readlink(link); target == neighbour(entry.Name()) {
 			errs = append(errs, os.Remove(link))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// removeInPlace leaves a saved hook where it is if another tool has taken its place.
+func (s *site) removeInPlace() error {
+	errs := []error{s.unlinkNeighbours()}
+	for _, name := range s.needed() {
+		errs = append(errs, s.reclaim(name))
+		if path := filepath.Join(s.standard, name); isOurs(path) {
+			errs = append(errs, os.Remove(path))
+		} else if present(path) {
+			continue
+		}
+		for _, file := range withSetAside(s.saved, name) {
+			if path, saved := filepath.Join(s.standard, file), filepath.Join(s.saved, file); present(saved) && !present(path) {
+				errs = append(errs, os.Rename(saved, path))
+			}
 		}
 	}
 	_ = os.Remove(s.saved) // Only if it is empty.

@@ -29,11 +29,11 @@ func script(name, previousDir, executable string) []byte {
 	switch name {
 	case preCommit:
 		patterns := "patterns=" + shellquote.Quote(strings.Join(lint.Patterns(), " ")) + "\n"
-		return assemble(name, previousDir, variables+patterns, "pre-commit")
+		return assemble(name, previousDir, variables+patterns, "set-aside", "pre-commit")
 	case referenceTransaction:
-		return assemble(name, previousDir, variables, "reference-transaction", "advance")
+		return assemble(name, previousDir, variables, "set-aside", "reference-transaction", "advance")
 	}
-	return assemble(name, previousDir, variables, "after", "advance")
+	return assemble(name, previousDir, variables, "set-aside", "after", "advance")
 }
 
 func forwardingScript(name, previousDir string) []byte {
