@@ -34,7 +34,7 @@ func (a *attempt) setAside(ctx context.Context, commit, successor git.Hash) erro
 		a.inform(a.task.ID, "earlier work holds a copied file, so it is kept in this clone alone, as "+privateRefs+name)
 		return a.repo.UpdateRefs(ctx, nil, git.RefUpdate{Name: privateRefs + name, New: commit})
 	}
-	a.inform(a.task.ID, fmt.Sprintf("earlier work that it does not go on from is kept as %s (refs/bloom/work/%s)", commit.Short(), setAsideDir+name))
+	a.inform(a.task.ID, fmt.Sprintf("an earlier version of its work is kept as %s (refs/bloom/work/%s)", commit.Short(), setAsideDir+name))
 	return a.repo.Store.SaveWork(ctx, setAsideDir+name, commit)
 }
 

@@ -68,6 +68,8 @@ func (d *delivery) newestWork(ctx context.Context, p *parcel) (git.Hash, error) 
 		shared = cmp.Or(local, saved, shared)
 	} else if shared, err = d.repo.Store.Branch(p.branch); err != nil {
 		return "", err
+	} else if shared == p.progress.Replaces {
+		shared = ""
 	}
 	candidates := slices.DeleteFunc([]git.Hash{saved, local, shared}, func(commit git.Hash) bool { return commit == "" })
 	if len(candidates) == 0 {

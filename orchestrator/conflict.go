@@ -1,12 +1,12 @@
 package orchestrator
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/bloom/action/internal/git"
@@ -80,14 +80,10 @@ func (a *attempt) markersBefore(ctx context.Context, name string) int {
 	return markers(content)
 }
 
-func markers(content []byte) (n int) {
-	for line := range bytes.Lines(content) {
-		if bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
-			n++
-		}
-	}
-	return n
-}
+// The attribute conflict-marker-size makes a marker longer.
+var marker = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) `)
+
+func markers(content []byte) int { return len(marker.FindAllIndex(content, -1)) }
 
 // checkComplete fails unless commit has everything that the task's work must contain.
 func (a *attempt) checkComplete(ctx context.Context, commit git.Hash) error {

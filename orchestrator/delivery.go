@@ -115,6 +115,11 @@ func (d *delivery) round(ctx context.Context) error {
 	if err := d.reviewAgain(ctx); err != nil {
 		return err
 	}
+	if base, _ := d.foundation(); from == "" && base != tip { // No update of the target would notice that.
+		if kept, _ := d.repo.Contains(ctx, base, tip); !kept {
+			return gitstate.ErrBranchMoved
+		}
+	}
 	ctx, cancel := lastWords(ctx)
 	defer cancel()
 	if len(s.accepted) > 0 {
@@ -199,6 +204,9 @@ func (d *delivery) planMove(ctx context.Context, load *landing.Delivery, from, t
 		users, err := git.Open(checkout.Path)
 		if err == nil && users.CurrentBranch() != d.target {
 			err = errors.New("it is being rebased")
+		}
+		if now, _ := d.repo.Store.Branch(d.target); now != from { // A fast-forward would undo a reset.
+			return gitstate.ErrBranchMoved
 		}
 		if err == nil {
 			err = users.FastForward(ctx, to)

@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/bloom/action/gitstate"
@@ -27,14 +28,17 @@ func originAmong(rt route, commits []git.Hash) ledger.Origin {
 	return ledger.Origin{}
 }
 
-// wouldRevive reports whether the work began from a commit that has since been taken off the target.
+// wouldRevive reports whether the work began from a commit that has since been taken off its branch.
 func (d *delivery) wouldRevive(ctx context.Context, tip git.Hash, p *parcel) bool {
 	from := p.progress.From
-	current, _ := d.repo.Tip(d.target)
-	if current == "" || from.Target != d.target || from.Commit == "" {
+	if from.Commit == "" || from.Target != d.target && !slices.Contains(p.bases, from.Target) {
 		return false
 	}
-	for _, tip := range []git.Hash{tip, current} { // They differ where a plan is not shared and its target is yet to be pushed.
+	current, _ := d.repo.Tip(from.Target)
+	if current == "" {
+		return false
+	}
+	for _, tip := range []git.Hash{tip, current} { // They differ for a base, and for a target that is yet to be pushed.
 		if kept, err := d.repo.Contains(ctx, tip, from.Commit); kept || err != nil {
 			return false
 		}
@@ -43,7 +47,7 @@ func (d *delivery) wouldRevive(ctx context.Context, tip git.Hash, p *parcel) boo
 	return carried
 }
 
-// followTarget moves the parcels' work onto a target that has been rewritten. That of an open
+// followTarget moves the parcels' work onto a target, or a base, that has been rewritten. That of an open
 // pull request stays, since people can see it there and may have added to it.
 func (d *delivery) followTarget(ctx context.Context, tip git.Hash) error {
 	unaffected := map[ledger.Origin]bool{}
@@ -55,8 +59,12 @@ func (d *delivery) followTarget(ctx context.Context, tip git.Hash) error {
 		if unaffected[from], _ = d.repo.Contains(ctx, tip, from.Commit); unaffected[from] || !d.wouldRevive(ctx, tip, p) {
 			continue
 		}
-		d.inform(p.task.ID, d.target+" has been rewritten, so the work is moved onto it as one commit")
-		if err := d.transplant(ctx, p, from.Commit, tip, &ledger.Rework{From: ledger.Origin{Target: d.target, Commit: tip}}); err != nil {
+		onto := ledger.Origin{Target: from.Target, Commit: tip}
+		if from.Target != d.target {
+			onto.Commit, _ = d.repo.Tip(from.Target)
+		}
+		d.inform(p.task.ID, fmt.Sprintf("%s has been rewritten, so the work is moved onto it as one commit; %s was at %s", from.Target, p.branch, p.progress.Commit.Short()))
+		if err := d.transplant(ctx, p, from.Commit, onto.Commit, &ledger.Rework{From: onto, Replaces: d.outdatedTip(ctx, p, onto.Commit)}); err != nil {
 			return err
 		}
 	}
@@ -65,7 +73,7 @@ func (d *delivery) followTarget(ctx context.Context, tip git.Hash) error {
 
 // transplant seals a parcel again as its changes since one commit, on top of another. If they conflict, it goes back to its agent.
 func (d *delivery) transplant(ctx context.Context, p *parcel, since, onto git.Hash, op *ledger.Rework) (err error) {
-	op.Holder = p.holder
+	op.Holder, op.Unmoved = p.holder, p.progress.Commit
 	if op.Commit, op.Conflicts, err = d.repo.Transplant(ctx, since, p.progress.Commit, onto, p.sealMessage(p.task, p.holder.Key)); err != nil {
 		return err
 	}
@@ -119,7 +127,7 @@ func (a *attempt) followForcePush(ctx context.Context, p *ledger.Progress) (*led
 	if further, _ := a.repo.Contains(ctx, work, since); !further {
 		work = since
 	}
-	op := &ledger.Rework{Holder: a.holder, Pushed: tip}
+	op := &ledger.Rework{Holder: a.holder, Unmoved: work, Pushed: tip}
 	target, _ := a.repo.Tip(a.target)
 	for _, commit := range p.MustContain {
 		if current, _ := a.repo.Contains(ctx, target, commit); current {

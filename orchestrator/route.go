@@ -64,6 +64,16 @@ func (rt route) base() (git.Hash, error) {
 	return "", hopeless("%s has no branch %s to start from; make it, or set base_branch", rt.repo.Dir(), rt.bases[len(rt.bases)-1])
 }
 
+// upstream returns the target and its tip or, until it exists, those of the base.
+func (rt route) upstream() (branch string, tip git.Hash, err error) {
+	for _, branch := range append([]string{rt.target}, rt.bases...) {
+		if tip, err := rt.repo.Tip(branch); tip != "" || err != nil {
+			return branch, tip, err
+		}
+	}
+	return rt.target, "", nil
+}
+
 func (rt route) site(p *project.Project) landing.Site {
 	return landing.Site{Plan: p.Store(), Repo: rt.repo.Store, Target: rt.target, Contains: rt.repo.Contains}
 }

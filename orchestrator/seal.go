@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ func (a *attempt) seal(ctx context.Context) (*parcel, error) {
 	commit, err := a.commitAll(ctx, a.sealMessage(a.task, a.holder.Key))
 	if err != nil {
 		return nil, err
+	}
+	if files, err := a.stillMarked(ctx, p, commit); err != nil || len(files) > 0 {
+		return nil, cmp.Or(err, fmt.Errorf("the merge conflict in %s is not resolved, and its merge was abandoned", words.Some(files)))
 	}
 	if before != a.start || a.theirs != "" || !a.cleanStart {
 		if err := a.checkComplete(ctx, commit); err != nil {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
 )
 
 // findStart keeps the start of the work so far, even if its branch has another name by now. New work starts here.
@@ -16,22 +15,38 @@ func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bo
 		return err
 	}
 	if goesOn, err := a.repo.Contains(ctx, head, p.Base); goesOn || err != nil || a.agentLostStart(ctx, p, head) {
-		a.start, a.from = p.Base, p.From
+		a.start, a.from = p.Base, a.caughtUp(ctx, head, p.From)
+		if a.willCarry(ctx, head, p.Replaces) { // Somebody has built on the history that a move left behind.
+			a.from.Commit = p.Replaces
+		}
 		return err
 	}
 	if a.start, a.cleanStart = head, complete; p.Branch != "" {
 		a.start, a.cleanStart = a.rebasedStart(ctx, head, p.Base), false
 	}
-	tip, err := a.repo.Tip(a.target)
+	upstream, tip, err := a.upstream()
 	shared := tip
 	if tip != head && tip != "" {
 		shared = a.repo.MergeBase(ctx, head, tip)
 	}
-	if !a.derived && shared != head && shared != "" {
-		shared = a.landedBefore(ctx, head, shared)
+	if !a.derived && upstream == a.target && (shared != head || !complete) && shared != "" {
+		shared = a.landedBefore(ctx, head, tip, shared)
 	}
-	a.from = ledger.Origin{Target: a.target, Commit: shared}
+	a.from = ledger.Origin{Target: upstream, Commit: shared}
 	return err
+}
+
+// caughtUp moves an origin on to what has been merged or rebased into the work since.
+func (a *attempt) caughtUp(ctx context.Context, head git.Hash, from ledger.Origin) ledger.Origin {
+	if from.Commit == "" {
+		return from
+	}
+	tip, _ := a.repo.Tip(from.Target)
+	shared := a.repo.MergeBase(ctx, head, tip)
+	if newer, _ := a.repo.Contains(ctx, shared, from.Commit); newer {
+		from.Commit = shared
+	}
+	return from
 }
 
 // agentLostStart reports whether it was an attempt that took the start off the branch, as by an amend.
@@ -40,10 +55,31 @@ func (a *attempt) agentLostStart(ctx context.Context, p *ledger.Progress, head g
 	if p.Branch == "" || p.WorkClone == ledger.Rewritten || p.Base == "" {
 		return false
 	}
-	work, _ := a.repo.Store.Work(a.holder.WorkPrefix())
-	saved := work[workName(a.holder.Key, p.WorkClone)]
-	goesOn, _ := a.repo.Contains(ctx, head, saved)
+	goesOn, _ := a.repo.Contains(ctx, head, a.savedWork(p))
 	return goesOn && a.repo.Has(ctx, p.Base)
+}
+
+func (a *attempt) savedWork(p *ledger.Progress) git.Hash {
+	work, _ := a.repo.Store.Work(a.holder.WorkPrefix())
+	return work[workName(a.holder.Key, p.WorkClone)]
+}
+
+// releaseRewritten stops requiring the commits that the last attempt left on the branch and a person has taken off it.
+func (a *attempt) releaseRewritten(ctx context.Context, p *ledger.Progress) error {
+	if len(p.MustContain) == 0 {
+		return nil
+	}
+	head, err := a.tree.Head(ctx)
+	saved := a.savedWork(p)
+	for _, commit := range p.MustContain {
+		had, _ := a.repo.Contains(ctx, saved, commit)
+		if has, err := a.repo.Contains(ctx, head, commit); had && !has && err == nil {
+			a.released = append(a.released, commit)
+		} else {
+			a.required = append(a.required, commit)
+		}
+	}
+	return err
 }
 
 // rebasedStart returns the newest commit beneath head that is known not to be the task's own, given the one that was.
@@ -58,24 +94,4 @@ func (rt route) rebasedStart(ctx context.Context, head, old git.Hash) git.Hash {
 		}
 	}
 	return cmp.Or(start, old, head)
-}
-
-// landedBefore returns the newest work that earlier tasks have landed from this branch, or else shared.
-// The target has had that work, so if it is newer than all that the two share now, people have taken it off.
-func (a *attempt) landedBefore(ctx context.Context, head, shared git.Hash) git.Hash {
-	for i := range a.board.Len() {
-		if t := a.board.Task(i); a.board.Status(i) != plan.Done || t.Branch != a.branch || t.Repo != a.task.Repo {
-			continue
-		}
-		p, err := a.board.Progress(i)
-		if err != nil || p.Landed == nil || p.Landed.Target != a.target || p.Landed.Squashed || p.Landed.Local && a.repo.Store.Shared() {
-			continue
-		}
-		if newer, _ := a.repo.Contains(ctx, p.Commit, shared); newer {
-			if carried, _ := a.repo.Contains(ctx, head, p.Commit); carried {
-				shared = p.Commit
-			}
-		}
-	}
-	return shared
 }

@@ -24,6 +24,8 @@ type workbench struct {
 	made, begun bool
 	// inherited are the results of the task's dependencies, and required all that its work must contain.
 	inherited, required []git.Hash
+	// released were required until a person took them off the branch.
+	released []git.Hash
 	// copied are the ignored files that were put in, which no commit may hold.
 	copied []string
 	conflict
@@ -58,8 +60,11 @@ func (a *attempt) setUp(ctx context.Context) error {
 	if a.inherited, err = a.results(ctx); err != nil {
 		return err
 	}
-	a.required = slices.Concat(a.inherited, p.MustContain)
+	a.required = slices.Clone(a.inherited)
 	if err := a.checkOut(ctx, p); err != nil {
+		return err
+	}
+	if err := a.releaseRewritten(ctx, p); err != nil {
 		return err
 	}
 	if err := a.deepenIfCutOff(ctx); err != nil {
@@ -97,7 +102,7 @@ func (a *attempt) checkOut(ctx context.Context, p *ledger.Progress) error {
 	if existing != nil {
 		if existing.ClearLocks(); ours {
 			a.tree, a.untouched = existing, true
-			return a.followRemoteBranch()
+			return a.followRemoteBranch(p)
 		}
 	}
 	from, err := a.startingPoint(ctx, p, ours)
@@ -116,7 +121,7 @@ func (a *attempt) checkOut(ctx context.Context, p *ledger.Progress) error {
 		a.tree = nil
 		return err
 	}
-	return a.followRemoteBranch()
+	return a.followRemoteBranch(p)
 }
 
 // startingPoint is the commit to put the branch at. Commits that this takes off the branch are set aside or merged.
@@ -134,8 +139,14 @@ func (a *attempt) startingPoint(ctx context.Context, p *ledger.Progress, ours bo
 		from = work[workName(a.holder.Key, p.WorkClone)]
 	}
 	if from == "" && !a.derived {
-		if from, err = a.repo.Tip(a.branch); err != nil {
+		tip, err := a.repo.Tip(a.branch)
+		if err != nil {
 			return "", err
+		}
+		if from = a.successor(tip); from != tip {
+			if outdated, _ := a.repo.Contains(ctx, tip, local); outdated {
+				local = ""
+			}
 		}
 	}
 	if from == "" && ours {
@@ -154,8 +165,12 @@ func (a *attempt) startingPoint(ctx context.Context, p *ledger.Progress, ours bo
 	}
 	lacking, err := a.repo.Missing(ctx, from, local)
 	switch {
-	case err != nil || len(lacking) == 0:
-		return from, err
+	case err != nil:
+		return "", err
+	case len(lacking) == 0 && ours && local != from && a.repo.WasAt(ctx, a.branch, from): // A person has reset it.
+		return local, a.setAside(ctx, from, local)
+	case len(lacking) == 0:
+		return from, nil
 	case ours: // The agent, or a person, has gone on since the work was last saved.
 		return local, nil
 	case a.derived || p.WorkClone == ledger.Rewritten:
@@ -166,13 +181,13 @@ func (a *attempt) startingPoint(ctx context.Context, p *ledger.Progress, ours bo
 }
 
 // followRemoteBranch makes sure that what others have pushed to the task's branch is not lost.
-func (a *attempt) followRemoteBranch() error {
+func (a *attempt) followRemoteBranch(p *ledger.Progress) error {
 	if a.derived && !a.pullRequest || !a.repo.Store.Shared() {
 		return nil
 	}
 	tip, err := a.repo.Store.Branch(a.branch)
-	if tip != "" {
-		a.required = append(a.required, tip)
+	if tip != "" && tip != p.Replaces {
+		a.required = append(a.required, a.successor(tip))
 	}
 	return err
 }

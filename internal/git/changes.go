@@ -85,12 +85,13 @@ func (w *Worktree) Merge(ctx context.Context, commit Hash, message string) ([]st
 }
 
 // Reopen turns files that were committed with their markers back into an unfinished merge with other, an ancestor.
-func (w *Worktree) Reopen(ctx context.Context, other Hash, files []string) error {
+// Our side of each is as in ours.
+func (w *Worktree) Reopen(ctx context.Context, ours, other Hash, files []string) error {
 	var stages strings.Builder
 	for _, file := range files {
 		fmt.Fprintf(&stages, "0 %s\t%s\x00", orZero(""), file)
 	}
-	for i, side := range []string{"HEAD", string(other)} {
+	for i, side := range []string{string(ours), string(other)} {
 		out, err := w.Run(ctx, append([]string{"ls-tree", "-z", side, "--"}, files...)...)
 		if err != nil {
 			return err
@@ -103,6 +104,10 @@ func (w *Worktree) Reopen(ctx context.Context, other Hash, files []string) error
 		}
 	}
 	if _, err := w.run(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: strings.NewReader(stages.String())}); err != nil {
+		return err
+	}
+	// Otherwise git would drop the redundant parent, and leave no sign that the merge was concluded.
+	if err := os.WriteFile(filepath.Join(w.GitDir, "MERGE_MODE"), []byte("no-ff"), 0o644); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(w.GitDir, "MERGE_HEAD"), []byte(other+"\n"), 0o644)

@@ -98,6 +98,12 @@ func (r *Repo) Commits(ctx context.Context, revisions ...string) ([]Hash, error)
 	return hashes(out), err
 }
 
+// WasAt reports whether a branch's reflog has it at commit.
+func (r *Repo) WasAt(ctx context.Context, branch string, commit Hash) bool {
+	tips, _ := r.Commits(ctx, "--walk-reflogs", Heads+branch)
+	return slices.Contains(tips, commit)
+}
+
 func hashes(out string) (commits []Hash) {
 	for commit := range strings.FieldsSeq(out) {
 		commits = append(commits, Hash(commit))

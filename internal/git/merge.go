@@ -43,11 +43,11 @@ func (r *Repo) Transplant(ctx context.Context, since, tip, onto Hash, message st
 		return onto, nil, nil
 	}
 	// Only git 2.40 lets a merge be told its base, so onto's files get a history in which since is that.
-	ours, err := r.CommitTree(ctx, onto+"^{tree}", "Compare", since)
+	theirs, err := r.CommitTree(ctx, onto+"^{tree}", "Compare", since)
 	if err != nil {
 		return "", nil, err
 	}
-	tree, conflicts, err := r.MergeTree(ctx, ours, tip)
+	tree, conflicts, err := r.MergeTree(ctx, tip, theirs)
 	if err == nil {
 		commit, err = r.CommitTree(ctx, tree, message, onto)
 	}

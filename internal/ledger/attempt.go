@@ -27,6 +27,8 @@ type Begin struct {
 	Step      string        `json:"step,omitempty"`
 	Prompts   []string      `json:"prompts,omitempty"`
 	Conflicts []string      `json:"conflicts,omitempty"`
+	// Released are commits that the work need no longer contain.
+	Released []gitstate.Hash `json:"released,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -39,6 +41,7 @@ func (o *Begin) Summary() string { return "Work on " + o.Plan + "/" + cmp.Or(o.S
 func (o *Begin) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		p.Branch, p.Base, p.From = o.Branch, o.Base, o.From
+		p.MustContain = slices.DeleteFunc(p.MustContain, func(commit gitstate.Hash) bool { return slices.Contains(o.Released, commit) })
 		p.MadeBranch, p.WorkClone = p.MadeBranch || o.Made, p.LastAttempt().Clone
 		p.forgetReports()
 		p.Conflicts, p.LastAttempt().Prompts = union(p.Conflicts, o.Conflicts), union(p.LastAttempt().Prompts, o.Prompts)

@@ -41,6 +41,9 @@ type Progress struct {
 	Conflicts   []string        `json:"conflicts,omitempty"`
 	// Marked is a commit of the work that has markers, from a move onto rewritten history. It never lands.
 	Marked gitstate.Hash `json:"marked,omitempty"`
+	// Unmoved is the work as it was before its last move, and Replaces the tip of Branch on the remote that a move left behind.
+	Unmoved  gitstate.Hash `json:"unmoved,omitempty"`
+	Replaces gitstate.Hash `json:"replaces,omitempty"`
 	// Commit is the sealed work, and the only commit that may land.
 	Commit      gitstate.Hash `json:"commit,omitempty"`
 	Landing     *Landing      `json:"landing,omitempty"`
@@ -54,7 +57,7 @@ type Progress struct {
 	Counted []gitstate.Hash `json:"counted,omitempty"`
 }
 
-// Origin is the newest commit of its target that a task's work began with.
+// Origin is the newest commit of its target that a task's work is known to have. Its base stands in for a target that was missing.
 type Origin struct {
 	Target string        `json:"target"`
 	Commit gitstate.Hash `json:"commit,omitempty"`

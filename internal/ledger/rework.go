@@ -1,6 +1,10 @@
 package ledger
 
-import "github.com/bloom/action/gitstate"
+import (
+	"cmp"
+
+	"github.com/bloom/action/gitstate"
+)
 
 // Rewritten stands for a clone in the name of work that replaces whatever any clone has of a task.
 const Rewritten = "rewritten"
@@ -9,6 +13,9 @@ const Rewritten = "rewritten"
 type Rework struct {
 	Holder
 	Commit gitstate.Hash `json:"commit"`
+	// Unmoved is the work that it was made from, and Replaces the branch's tip on the remote, if that work had it.
+	Unmoved  gitstate.Hash `json:"unmoved,omitempty"`
+	Replaces gitstate.Hash `json:"replaces,omitempty"`
 	// Conflicts are the files in which it has markers.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// MustContain replaces the task's, most of which belong to the old history.
@@ -28,6 +35,7 @@ func (o *Rework) Summary() string { return "Go on with " + o.String() + " from "
 func (o *Rework) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		p.WorkClone, p.MustContain, p.Conflicts, p.Marked = Rewritten, o.MustContain, o.Conflicts, ""
+		p.Unmoved, p.Replaces = o.Unmoved, cmp.Or(o.Replaces, p.Replaces)
 		if len(o.Conflicts) > 0 {
 			p.Marked = o.Commit
 		}
