@@ -28,19 +28,29 @@ const (
 
 func (s *site) forwardTo() string { return cmp.Or(s.elsewhere, s.standard) }
 
-func (s *site) installForwarding(ctx context.Context, executable string) error {
-	if err := s.removeInPlace(); err != nil {
-		return err
-	}
+// ownFolder is where forwarding scripts belong. The setting names another once the repository has moved.
+func (s *site) ownFolder() string { return filepath.Join(s.repo.CommonDir, forwardingName) }
+
+func (s *site) forwardedNames() []string {
 	names := strings.Fields(alwaysForwarded)
 	for name := range strings.FieldsSeq(forwardedIfPresent) {
 		if slices.Contains(s.needed(), name) || isExecutable(filepath.Join(s.resolve(s.forwardTo()), name)) {
 			names = append(names, name)
 		}
 	}
+	return names
+}
+
+func (s *site) installForwarding(ctx context.Context, executable string) error {
+	if err := s.checkVacant(s.forwardedNames()); err != nil {
+		return err
+	}
+	if err := s.removeInPlace(); err != nil {
+		return err
+	}
 	// Git runs a hook in the folder that a relative core.hooksPath starts from.
-	previous, dir := shellquote.Quote(s.forwardTo()), filepath.Join(s.repo.CommonDir, forwardingName)
-	for _, name := range names {
+	previous, dir := shellquote.Quote(s.forwardTo()), s.ownFolder()
+	for _, name := range s.forwardedNames() {
 		text := forwardingScript(name, previous)
 		if slices.Contains(s.needed(), name) {
 			text = script(name, previous, executable)
@@ -76,11 +86,11 @@ func (s *site) removeForwarding(ctx context.Context) error {
 			return err
 		}
 	}
-	dir := filepath.Join(s.repo.CommonDir, forwardingName)
+	dir := s.ownFolder()
 	errs := []error{s.unset(ctx, previousPathKey)}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); isOurs(path) {
+		if path := filepath.Join(dir, entry.Name()); isIntact(path) {
 			errs = append(errs, os.Remove(path))
 		}
 	}

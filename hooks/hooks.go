@@ -120,8 +120,12 @@ func (s *site) resolve(path string) string {
 }
 
 // Install adds Bloom's hooks to the repository that holds dir, or brings them up to date.
+// Where that would lose a hook of the user's, or run one twice, it changes nothing and says what to do.
 func Install(ctx context.Context, dir string, options Options) (Status, error) {
 	s, err := survey(ctx, dir)
+	if err == nil {
+		err = s.checkUntouched()
+	}
 	if err != nil {
 		return Status{}, err
 	}
@@ -144,8 +148,12 @@ func Install(ctx context.Context, dir string, options Options) (Status, error) {
 }
 
 // Uninstall removes Bloom's hooks and settings, and puts back what was there before.
+// It changes nothing if one of them was edited, or renamed and wrapped.
 func Uninstall(ctx context.Context, dir string) error {
 	s, err := survey(ctx, dir)
+	if err == nil {
+		err = s.checkUntouched()
+	}
 	if err != nil {
 		return err
 	}

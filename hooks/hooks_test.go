@@ -79,6 +79,8 @@ func TestEarlierHooksKeepRunningAndComeBack(t *testing.T) {
 	for name, setup := range map[string]string{
 		"standard":      `write .git/hooks`,
 		"linked hook":   `write .git/hooks; mv .git/hooks/pre-commit check; ln -s ../../check .git/hooks/pre-commit`,
+		"linked pair":   `write .git/hooks; echo : >.git/hooks/post-commit; chmod +x .git/hooks/post-commit; ln -s post-commit .git/hooks/post-merge`,
+		"both linked":   `write .git/hooks; cd .git/hooks; mv pre-commit all; ln -s all pre-commit; ln -sf all commit-msg`,
 		"linked folder": `write tracked; rm -r .git/hooks; ln -s ../tracked .git/hooks`,
 		"hooksPath":     `write .husky/_; git config core.hooksPath .husky/_`,
 		"global":        `write ~/hooks; git config --global core.hooksPath '~/hooks'`,

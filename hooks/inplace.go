@@ -17,6 +17,9 @@ import (
 const savedName = "hooks.before-bloom"
 
 func (s *site) installInPlace(executable string) error {
+	if err := s.checkLinks(); err != nil {
+		return err
+	}
 	if err := s.unlinkNeighbours(); err != nil {
 		return err
 	}

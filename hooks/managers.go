@@ -33,6 +33,15 @@ func withSetAside(dir, name string) []string {
 	return []string{name}
 }
 
+// withAnySetAside returns a hook's name, and each name that a manager may give it.
+func withAnySetAside(name string) []string {
+	names := []string{name}
+	for _, m := range managers {
+		names = append(names, name+m.suffix)
+	}
+	return names
+}
+
 // reclaim replaces a hook of Bloom's that a manager has set aside with what the manager would have left there without Bloom.
 func (s *site) reclaim(name string) error {
 	for _, m := range managers {

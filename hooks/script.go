@@ -1,9 +1,7 @@
 package hooks
 
 import (
-	"bytes"
 	"embed"
-	"os"
 	"strings"
 
 	"github.com/bloom/action/internal/lint"
@@ -17,8 +15,6 @@ const (
 	postReceive          = "post-receive"
 	referenceTransaction = "reference-transaction"
 )
-
-const header = "#!/bin/sh\n# Written by `bloom hooks install`; `bloom hooks uninstall` removes it.\n"
 
 //go:embed scripts/*.sh
 var scripts embed.FS
@@ -41,15 +37,10 @@ func forwardingScript(name, previousDir string) []byte {
 }
 
 func assemble(name, previousDir, variables string, parts ...string) []byte {
-	text := []byte(header + "previous=" + previousDir + "/" + name + "\n" + variables)
+	text := []byte("previous=" + previousDir + "/" + name + "\n" + variables)
 	for _, part := range parts {
 		body, _ := scripts.ReadFile("scripts/" + part + ".sh") // It is embedded.
 		text = append(append(text, '\n'), body...)
 	}
-	return text
-}
-
-func isOurs(path string) bool {
-	text, err := os.ReadFile(path)
-	return err == nil && bytes.HasPrefix(text, []byte(header))
+	return seal(text)
 }
