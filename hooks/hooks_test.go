@@ -130,3 +130,17 @@ func TestWhatStartsBloom(t *testing.T) {
 	s.sh(`BLOOM_HOOK=1 git push -q ../remote main:third; rm ../bloom; git commit -q --allow-empty -m "without bloom"`)
 	s.expect("theirs refs/heads/third")
 }
+
+func TestPrePushStandsInForLFSUntilTheUserHasOne(t *testing.T) {
+	s := newSandbox(t)
+	s.sh(`git init -q --bare ../remote; git commit -q --allow-empty -m first; git config core.hooksPath mine
+		mkdir ../bin; printf '#!/bin/sh\necho "lfs $1 $2" >>"$CALLS"\n' >../bin/git-lfs; chmod +x ../bin/git-lfs`)
+	s.install(".")
+	const push = `PATH=$HOME/bin:$PATH git push -q ../remote main:`
+	s.sh(push + "without")
+	s.expect()
+	s.sh(`mkdir -p .git/lfs/objects; ` + push + "with")
+	s.expect("lfs pre-push ../remote")
+	s.sh(own + `own mine/pre-push; ` + push + "own")
+	s.expect("theirs pre-push")
+}

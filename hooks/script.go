@@ -12,6 +12,7 @@ const (
 	preCommit            = "pre-commit"
 	postCommit           = "post-commit"
 	postMerge            = "post-merge"
+	prePush              = "pre-push"
 	postReceive          = "post-receive"
 	referenceTransaction = "reference-transaction"
 )
@@ -33,6 +34,9 @@ func script(name, previousDir, executable string) []byte {
 }
 
 func forwardingScript(name, previousDir string) []byte {
+	if name == prePush {
+		return assemble(name, previousDir, "", "forward", "lfs")
+	}
 	return assemble(name, previousDir, "", "forward")
 }
 
