@@ -44,6 +44,8 @@ type Status struct {
 	Dir       string `json:"dir"`
 	Hooks     []Hook `json:"hooks"`
 	RunAgents bool   `json:"run_agents"`
+	// Stranded are the user's hooks that lie in a folder of Bloom's, and that git does not run.
+	Stranded []string `json:"stranded,omitempty"`
 }
 
 // A Hook is one that Bloom needs.
@@ -166,7 +168,7 @@ func Inspect(ctx context.Context, dir string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status, previous := Status{Dir: s.standard, RunAgents: runsAgents(ctx, s.repo)}, s.saved
+	status, previous := Status{Dir: s.standard, RunAgents: runsAgents(ctx, s.repo), Stranded: s.stranded()}, s.saved
 	if s.forwarded {
 		status.Dir, previous = s.forwarding, s.resolve(s.forwardTo())
 	} else if s.elsewhere != "" {

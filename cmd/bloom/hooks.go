@@ -43,6 +43,7 @@ func (*hooksUninstallCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfStranded(status)
 	return report(a, status, "Bloom's hooks are removed")
 }
 
@@ -58,7 +59,14 @@ func (*hooksStatusCmd) Run(ctx context.Context, a *app) error {
 	return a.printHooks(status)
 }
 
+func (a *app) warnOfStranded(status hooks.Status) {
+	for _, path := range status.Stranded {
+		a.warn("git does not run " + path + "; merge it into the hook that has its place now, or delete it")
+	}
+}
+
 func (a *app) printHooks(status hooks.Status) error {
+	a.warnOfStranded(status)
 	if a.JSON {
 		return printJSON(a, status)
 	}

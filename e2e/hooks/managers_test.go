@@ -74,3 +74,15 @@ func TestHookManagersWorkAsWithoutBloom(t *testing.T) {
 		}
 	}
 }
+
+func TestUninstallNamesWhatTwoManagersLeave(t *testing.T) {
+	u := kit.NewUser(t)
+	u.Install(kit.Tool(t, "hooks/bin/lefthook"))
+	u.Install(kit.Tool(t, "hooks/bin/pre-commit"))
+	repo := u.Repo("repo", managerConfigs)
+	u.Run(repo, "sh", "-ec", writeOwnHook+"; pre-commit install; bloom hooks install; lefthook install")
+	said := u.Run(repo, "sh", "-ec", "bloom hooks uninstall 2>&1")
+	if kept := u.Run(repo, "grep", "-rl", "echo own", ".git"); !strings.Contains(said, kept+";") {
+		t.Errorf("the user's hook is in %s, but uninstall said:\n%s", kept, said)
+	}
+}
