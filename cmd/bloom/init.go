@@ -30,7 +30,7 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	}
 	var result struct {
 		workspace.Initialized
-		HooksInstalled bool `json:"hooks_installed"`
+		workspace.Hooks
 	}
 	options := workspace.InitOptions{Dir: a.within(c.Folder)}
 	if c.GitHub {
@@ -50,11 +50,10 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 			return err
 		}
 	}
-	if !c.NoHooks {
-		if result.HooksInstalled, err = workspace.InstallHooks(ctx, result.Root); err != nil {
-			return err
-		}
+	if result.Hooks, err = workspace.SetUpHooks(ctx, result.Root, !c.NoHooks); err != nil {
+		return err
 	}
+	a.warnOfStranded(result.HooksStatus)
 	var lines []string
 	if result.New {
 		lines = append(lines, "Made "+result.Root+" a workspace and a git repository")
@@ -65,7 +64,7 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	if shared {
 		lines = append(lines, "Set `remote: origin` in "+config.FileName+", so that this clone and Actions do not both run a task")
 	}
-	if result.HooksInstalled {
+	if result.HooksAdded {
 		lines = append(lines, "Installed git hooks; `bloom hooks uninstall` removes them")
 	}
 	switch {

@@ -23,7 +23,8 @@ func (c *setupCmd) Run(ctx context.Context, a *app) error {
 	}
 	done, err := workspace.Setup(ctx, repos.Workspace, !c.NoHooks)
 	lines, failure := syncLines(done.Repos)
-	if done.HooksInstalled {
+	a.warnOfStranded(done.HooksStatus)
+	if done.HooksAdded {
 		lines = append(lines, "Installed git hooks")
 	}
 	if done.Remote != "" {
