@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/project"
 )
 
 type askCmd struct {
@@ -12,7 +14,7 @@ type askCmd struct {
 	Text    []string    `arg:"" help:"The question, or - to read it from standard input."`
 	Task    string      `placeholder:"ID" help:"The task that waits for the answer. An agent's own, by default."`
 	Type    string      `enum:"yes_no,open,choice," default:"" placeholder:"TYPE" help:"yes_no, open or choice. By default it follows from the other flags."`
-	Choices []string    `placeholder:"A,B" help:"The answers to choose from."`
+	Choices []string    `placeholder:"A,B" help:"The answers to choose from. Without them, a choice takes any answer."`
 	OnYes   plan.Status `placeholder:"STATUS" help:"The task's status after a yes."`
 	OnNo    plan.Status `placeholder:"STATUS" help:"The task's status after a no."`
 	AddNote bool        `help:"Add the question and its answer to the task's notes."`
@@ -36,7 +38,9 @@ func (c *askCmd) Run(ctx context.Context, a *app) error {
 		Task: c.Task, Agent: c.Agent, Text: text, Type: ledger.QuestionType(c.Type),
 		Choices: c.Choices, OnYes: c.OnYes, OnNo: c.OnNo, AddNote: c.AddNote,
 	})
-	if err != nil {
+	if _, bad := errors.AsType[project.BadQuestion](err); bad {
+		return usageError{err}
+	} else if err != nil {
 		return err
 	}
 	return report(a, q, "%s", q.ID)

@@ -98,6 +98,7 @@ func TestMCP(t *testing.T) {
 		t.Error("the archived prompt is still deployed")
 	}
 
+	call("ask_question", `{"task_id": "auth", "question": "Which?", "type": "yes_no", "choices": ["a", "b"]}`, `^error: .*has no choices`)
 	id := call("ask_question", `{"task_id": "auth", "question": "Which?", "choices": ["a", "b"]}`, `"id":"(q-\w+)"`)[1]
 	call("get_answer", `{"question_id": "`+id+`"}`, `"status":"pending"`)
 	succeed(t, command("bloom", "answer", id, "2"))

@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -44,6 +43,11 @@ func (w *Workspace) Question(id string) (*ledger.Question, error) {
 	return ledger.QuestionOf(records, id)
 }
 
+// BadQuestion is a mistake in how a question was put.
+type BadQuestion string
+
+func (b BadQuestion) Error() string { return string(b) }
+
 // Ask stores a question and returns it with its id. An agent's is always about its own task.
 func (p *Project) Ask(ctx context.Context, q ledger.Question) (*ledger.Question, error) {
 	q.ID, q.Task, q.Text = ledger.NewID("q-"), cmp.Or(q.Task, p.Attempt.Task), p.Redact(q.Text)
@@ -52,10 +56,12 @@ func (p *Project) Ask(ctx context.Context, q ledger.Question) (*ledger.Question,
 	}
 	switch {
 	case strings.TrimSpace(q.Text) == "":
-		return nil, errors.New("the question is empty")
+		return nil, BadQuestion("the question is empty")
 	case q.Task == "" && (q.OnYes != "" || q.OnNo != "" || q.AddNote):
-		return nil, errors.New("--on-yes, --on-no and --add-note act on a task; name it with --task")
-	case q.Type != "":
+		return nil, BadQuestion("--on-yes, --on-no and --add-note act on a task; name it with --task")
+	case len(q.Choices) > 0 && q.Type != "" && q.Type != ledger.Choice:
+		return nil, BadQuestion("a question of type " + string(q.Type) + " has no choices; leave out the type or the choices")
+	case q.Type != "": // A choice may come without a list, when the text names the options.
 	case len(q.Choices) > 0:
 		q.Type = ledger.Choice
 	case q.OnYes != "" || q.OnNo != "":
