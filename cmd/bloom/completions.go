@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"embed"
+	"errors"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ func (*completionsCmd) Help() string {
 }
 
 func (c *completionsCmd) Run(ctx context.Context, a *app) error {
+	if a.JSON {
+		return usageError{errors.New("completions are for a shell, and do not go with --json")}
+	}
 	if len(c.Words) == 0 {
 		script, err := completionScripts.ReadFile("completions/bloom." + c.Shell)
 		if err != nil {
