@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -80,10 +81,18 @@ func (a *attempt) markersBefore(ctx context.Context, name string) int {
 	return markers(content)
 }
 
-// The attribute conflict-marker-size makes a marker longer.
 var marker = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) `)
 
-func markers(content []byte) int { return len(marker.FindAllIndex(content, -1)) }
+// markers counts a longer one, from the attribute conflict-marker-size, only if the line between the sides is there too.
+func markers(content []byte) (n int) {
+	for _, found := range marker.FindAllSubmatch(content, -1) {
+		size := len(found[1])
+		if size == 7 || bytes.Contains(content, append([]byte("\n"), bytes.Repeat([]byte("="), size)...)) {
+			n++
+		}
+	}
+	return n
+}
 
 // checkComplete fails unless commit has everything that the task's work must contain.
 func (a *attempt) checkComplete(ctx context.Context, commit git.Hash) error {

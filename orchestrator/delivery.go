@@ -115,7 +115,7 @@ func (d *delivery) round(ctx context.Context) error {
 	if err := d.reviewAgain(ctx); err != nil {
 		return err
 	}
-	if base, _ := d.foundation(); from == "" && base != tip { // No update of the target would notice that.
+	if base, _ := d.foundation(); from == "" && base != tip && base != "" { // No update of the target would notice that.
 		if kept, _ := d.repo.Contains(ctx, base, tip); !kept {
 			return gitstate.ErrBranchMoved
 		}

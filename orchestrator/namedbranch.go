@@ -40,16 +40,13 @@ func (a *attempt) successor(tip git.Hash) git.Hash {
 // landedBefore returns the newest part of the work that the target has had from this branch and has lost, or else shared.
 func (a *attempt) landedBefore(ctx context.Context, head, target, shared git.Hash) git.Hash {
 	for _, p := range slices.Backward(a.predecessors()) {
-		had := []git.Hash{p.Commit, p.Replaces}
-		if p.Landed.Squashed {
-			had = had[1:]
+		// Work that is older than what the two share may be missing because of a squash merge.
+		if newer, _ := a.repo.Contains(ctx, p.Commit, shared); newer && p.Commit != shared && !p.Landed.Squashed && a.willCarry(ctx, head, p.Commit) {
+			return p.Commit
 		}
-		for _, commit := range had {
-			if kept, err := a.repo.Contains(ctx, target, commit); kept || err != nil {
-				continue
-			}
-			if a.willCarry(ctx, head, commit) {
-				return commit
+		if a.willCarry(ctx, head, p.Replaces) {
+			if kept, err := a.repo.Contains(ctx, target, p.Replaces); !kept && err == nil {
+				return p.Replaces
 			}
 		}
 	}

@@ -38,7 +38,16 @@ func (d *delivery) wouldRevive(ctx context.Context, tip git.Hash, p *parcel) boo
 	if current == "" {
 		return false
 	}
-	for _, tip := range []git.Hash{tip, current} { // They differ for a base, and for a target that is yet to be pushed.
+	tips := []git.Hash{tip, current} // They differ for a base, and for a target that is yet to be pushed.
+	if from.Target != d.target {
+		// The remote's copy of a base may merely be behind the one that the work began from, which may be merged and gone by now.
+		local, _ := d.repo.Ref(git.Heads + from.Target)
+		if known, _ := d.repo.Store.Branch(from.Target); known == "" {
+			return false
+		}
+		tips = append(tips, local)
+	}
+	for _, tip := range tips {
 		if kept, err := d.repo.Contains(ctx, tip, from.Commit); kept || err != nil {
 			return false
 		}

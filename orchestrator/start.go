@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/ledger"
@@ -15,7 +16,7 @@ func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bo
 		return err
 	}
 	if goesOn, err := a.repo.Contains(ctx, head, p.Base); goesOn || err != nil || a.agentLostStart(ctx, p, head) {
-		a.start, a.from = p.Base, a.caughtUp(ctx, head, p.From)
+		a.start, a.from = p.Base, a.caughtUp(ctx, p, head)
 		if a.willCarry(ctx, head, p.Replaces) { // Somebody has built on the history that a move left behind.
 			a.from.Commit = p.Replaces
 		}
@@ -36,14 +37,16 @@ func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bo
 	return err
 }
 
-// caughtUp moves an origin on to what has been merged or rebased into the work since.
-func (a *attempt) caughtUp(ctx context.Context, head git.Hash, from ledger.Origin) ledger.Origin {
-	if from.Commit == "" {
+// caughtUp moves an origin on to what a person has merged or rebased into the work since it was saved.
+func (a *attempt) caughtUp(ctx context.Context, p *ledger.Progress, head git.Hash) ledger.Origin {
+	from := p.From
+	if from.Commit == "" || from.Target == a.branch { // All of its own work would count.
 		return from
 	}
 	tip, _ := a.repo.Tip(from.Target)
 	shared := a.repo.MergeBase(ctx, head, tip)
-	if newer, _ := a.repo.Contains(ctx, shared, from.Commit); newer {
+	newer, _ := a.repo.Contains(ctx, shared, from.Commit)
+	if own, _ := a.repo.Contains(ctx, a.savedWork(p), shared); newer && !own {
 		from.Commit = shared
 	}
 	return from
@@ -66,20 +69,28 @@ func (a *attempt) savedWork(p *ledger.Progress) git.Hash {
 
 // releaseRewritten stops requiring the commits that the last attempt left on the branch and a person has taken off it.
 func (a *attempt) releaseRewritten(ctx context.Context, p *ledger.Progress) error {
-	if len(p.MustContain) == 0 {
+	// In another clone, or after an attempt that could not save its work, there is no telling who took them off.
+	if len(p.MustContain) == 0 || p.WorkClone != a.clone || slices.ContainsFunc(p.History, ledger.Attempt.CutOff) {
+		a.required = append(a.required, p.MustContain...)
 		return nil
 	}
-	head, err := a.tree.Head(ctx)
+	tip, err := a.repo.Ref(git.Heads + a.branch)
+	if err != nil {
+		return err
+	}
 	saved := a.savedWork(p)
 	for _, commit := range p.MustContain {
 		had, _ := a.repo.Contains(ctx, saved, commit)
-		if has, err := a.repo.Contains(ctx, head, commit); had && !has && err == nil {
+		if has, err := a.repo.Contains(ctx, tip, commit); had && !has && err == nil {
 			a.released = append(a.released, commit)
 		} else {
 			a.required = append(a.required, commit)
 		}
 	}
-	return err
+	if len(a.released) == 0 {
+		return nil
+	}
+	return a.setAside(ctx, saved, tip)
 }
 
 // rebasedStart returns the newest commit beneath head that is known not to be the task's own, given the one that was.

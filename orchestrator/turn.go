@@ -157,7 +157,7 @@ func (a *attempt) beginListening(t *turn, cancel context.CancelCauseFunc) string
 func (a *attempt) begin(ctx context.Context, t *turn) error {
 	ops := []gitstate.Op{&ledger.Begin{
 		Holder: a.holder, Branch: a.branch, Base: a.start, From: a.from, Made: a.made, Step: t.step(), Prompts: t.Labels, Conflicts: t.Conflicts,
-		Released: a.released,
+		MustContain: a.joined, Released: a.released,
 	}}
 	for _, message := range t.Messages {
 		if message.Status == ledger.Undelivered {

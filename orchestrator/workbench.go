@@ -24,8 +24,8 @@ type workbench struct {
 	made, begun bool
 	// inherited are the results of the task's dependencies, and required all that its work must contain.
 	inherited, required []git.Hash
-	// released were required until a person took them off the branch.
-	released []git.Hash
+	// joined is work of another clone that has yet to be merged, and released what a person has taken off the branch.
+	joined, released []git.Hash
 	// copied are the ignored files that were put in, which no commit may hold.
 	copied []string
 	conflict
@@ -44,7 +44,7 @@ func (a *attempt) setUp(ctx context.Context) error {
 		return hopeless("its branch %s is checked out in %s; switch to another there, then run `%s`", a.branch, checkout.Path, command("reset", a.task.ID))
 	}
 	for _, earlier := range p.History {
-		if earlier.Clone == a.clone && (earlier.Outcome == ledger.Lapsed || earlier.Outcome == ledger.Superseded) {
+		if earlier.Clone == a.clone && earlier.CutOff() {
 			if err := proc.EndTagged(earlier.ID); err != nil {
 				return err
 			}
@@ -176,7 +176,7 @@ func (a *attempt) startingPoint(ctx context.Context, p *ledger.Progress, ours bo
 	case a.derived || p.WorkClone == ledger.Rewritten:
 		return from, a.setAside(ctx, local, from)
 	}
-	a.required = append(a.required, from)
+	a.required, a.joined = append(a.required, from), []git.Hash{from}
 	return local, nil
 }
 

@@ -27,8 +27,9 @@ type Begin struct {
 	Step      string        `json:"step,omitempty"`
 	Prompts   []string      `json:"prompts,omitempty"`
 	Conflicts []string      `json:"conflicts,omitempty"`
-	// Released are commits that the work need no longer contain.
-	Released []gitstate.Hash `json:"released,omitempty"`
+	// MustContain are added to the task's, and Released are taken from them.
+	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
+	Released    []gitstate.Hash `json:"released,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -41,7 +42,7 @@ func (o *Begin) Summary() string { return "Work on " + o.Plan + "/" + cmp.Or(o.S
 func (o *Begin) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		p.Branch, p.Base, p.From = o.Branch, o.Base, o.From
-		p.MustContain = slices.DeleteFunc(p.MustContain, func(commit gitstate.Hash) bool { return slices.Contains(o.Released, commit) })
+		p.MustContain = slices.DeleteFunc(union(p.MustContain, o.MustContain), func(commit gitstate.Hash) bool { return slices.Contains(o.Released, commit) })
 		p.MadeBranch, p.WorkClone = p.MadeBranch || o.Made, p.LastAttempt().Clone
 		p.forgetReports()
 		p.Conflicts, p.LastAttempt().Prompts = union(p.Conflicts, o.Conflicts), union(p.LastAttempt().Prompts, o.Prompts)

@@ -36,7 +36,7 @@ type Progress struct {
 	MadeBranch bool `json:"made_branch,omitempty"`
 	// WorkClone is the clone that has the newest work, and whose work ref others continue from.
 	WorkClone string `json:"work_clone,omitempty"`
-	// MustContain are the two sides of a conflict, and Conflicts the files that may still hold its markers.
+	// MustContain are the sides of a conflict, and Conflicts the files that may still hold its markers.
 	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
 	Conflicts   []string        `json:"conflicts,omitempty"`
 	// Marked is a commit of the work that has markers, from a move onto rewritten history. It never lands.
@@ -87,6 +87,9 @@ type Attempt struct {
 	// Prompts names the prompts that were sent, with their versions.
 	Prompts []string `json:"prompts,omitempty"`
 }
+
+// CutOff reports whether the attempt lost its task, as opposed to giving it up.
+func (a Attempt) CutOff() bool { return a.Outcome == Lapsed || a.Outcome == Superseded }
 
 // Outcome is how an attempt ended.
 type Outcome string
