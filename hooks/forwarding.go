@@ -42,7 +42,8 @@ func (s *site) forwardedNames() []string {
 }
 
 func (s *site) installForwarding(ctx context.Context, executable string) error {
-	if err := s.checkVacant(s.forwardedNames()); err != nil {
+	names := s.forwardedNames()
+	if err := errors.Join(s.checkVacant(names), s.checkNoLoop(s.resolve(s.forwardTo()), names)); err != nil {
 		return err
 	}
 	if err := s.removeInPlace(); err != nil {
@@ -50,7 +51,7 @@ func (s *site) installForwarding(ctx context.Context, executable string) error {
 	}
 	// Git runs a hook in the folder that a relative core.hooksPath starts from.
 	previous, dir := shellquote.Quote(s.forwardTo()), s.ownFolder()
-	for _, name := range s.forwardedNames() {
+	for _, name := range names {
 		text := forwardingScript(name, previous)
 		if slices.Contains(s.needed(), name) {
 			text = script(name, previous, executable)

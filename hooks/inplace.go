@@ -17,7 +17,7 @@ import (
 const savedName = "hooks.before-bloom"
 
 func (s *site) installInPlace(executable string) error {
-	if err := s.checkLinks(); err != nil {
+	if err := errors.Join(s.checkLinks(), s.checkNoLoop(s.saved, s.needed())); err != nil {
 		return err
 	}
 	if err := s.unlinkNeighbours(); err != nil {

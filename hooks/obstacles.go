@@ -43,6 +43,17 @@ func mayWrap(hook, renamed string) bool {
 	return !managed || !slices.Contains(withAnySetAside(hook), renamed)
 }
 
+// checkNoLoop refuses a script of Bloom's among the user's hooks in dir, where it would run itself for ever.
+func (s *site) checkNoLoop(dir string, names []string) error {
+	var errs []error
+	for _, name := range names {
+		if path := filepath.Join(dir, name); isOurs(path) && !s.takes(path) {
+			errs = append(errs, fmt.Errorf("%s is a copy of Bloom's hook, and would run itself; leave only your own lines in it, or delete it, and try again", path))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // checkLinks refuses links that would lead to Bloom's script once the hook that they name has moved.
 func (s *site) checkLinks() error {
 	var errs []error

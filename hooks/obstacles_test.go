@@ -98,3 +98,16 @@ func TestOthersHooksInBloomsFolderAreNotOverwritten(t *testing.T) {
 	s.sh(`BLOOM_HOOK=1 git commit -q --allow-empty -m once`)
 	s.expect("theirs pre-commit", "theirs commit-msg")
 }
+
+func TestBloomsHookAmongTheUsersIsRefused(t *testing.T) {
+	for setup, move := range map[string]string{
+		inPlace:   `mv .git/hooks/post-merge .git/hooks.before-bloom`,
+		elsewhere: `mv .git/bloom-hooks/commit-msg mine`,
+	} {
+		s := newSandbox(t)
+		s.sh(own + setup)
+		s.install(".")
+		s.sh(move)
+		s.refused("would run itself", s.tryInstall)
+	}
+}
