@@ -115,10 +115,8 @@ func (d *delivery) round(ctx context.Context) error {
 	if err := d.reviewAgain(ctx); err != nil {
 		return err
 	}
-	if base, _ := d.foundation(); from == "" && base != tip && base != "" { // No update of the target would notice that.
-		if kept, _ := d.repo.Contains(ctx, base, tip); !kept {
-			return gitstate.ErrBranchMoved
-		}
+	if from == "" && d.foundationLost(ctx, tip) { // Creating the target would not notice that.
+		return gitstate.ErrBranchMoved
 	}
 	ctx, cancel := lastWords(ctx)
 	defer cancel()
@@ -147,6 +145,13 @@ func (d *delivery) foundation() (git.Hash, error) {
 		return tip, err
 	}
 	return d.base()
+}
+
+// foundationLost reports whether the branch that gave tip has lost it since. One that has been deleted has not.
+func (d *delivery) foundationLost(ctx context.Context, tip git.Hash) bool {
+	now, _ := d.foundation()
+	kept, _ := d.repo.Contains(ctx, now, tip)
+	return now != "" && !kept
 }
 
 func (d *delivery) settle(p *parcel) {

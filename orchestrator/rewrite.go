@@ -31,7 +31,7 @@ func originAmong(rt route, commits []git.Hash) ledger.Origin {
 // wouldRevive reports whether the work began from a commit that has since been taken off its branch.
 func (d *delivery) wouldRevive(ctx context.Context, tip git.Hash, p *parcel) bool {
 	from := p.progress.From
-	if from.Commit == "" || from.Target != d.target && !slices.Contains(p.bases, from.Target) {
+	if from.Commit == "" || !slices.Contains(p.upstreams(), from.Target) {
 		return false
 	}
 	current, _ := d.repo.Tip(from.Target)
@@ -128,11 +128,11 @@ func (a *attempt) followForcePush(ctx context.Context, p *ledger.Progress) (*led
 	if err != nil || !forcePushed(ctx, a.repo, p, tip) {
 		return p, err
 	}
-	saved, err := a.repo.Store.Work(a.holder.WorkPrefix())
+	work, err := a.savedWork(p)
 	if err != nil {
 		return nil, err
 	}
-	since, work := p.PullRequest.Pushed, saved[workName(a.holder.Key, p.WorkClone)]
+	since := p.PullRequest.Pushed
 	if further, _ := a.repo.Contains(ctx, work, since); !further {
 		work = since
 	}

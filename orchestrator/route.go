@@ -53,10 +53,8 @@ func inUsersCheckout(repo *project.Repo, branch string) *git.Checkout {
 
 // base returns the commit that new work starts from.
 func (rt route) base() (git.Hash, error) {
-	for _, branch := range rt.bases {
-		if tip, err := rt.repo.Tip(branch); tip != "" || err != nil {
-			return tip, err
-		}
+	if _, tip, err := rt.firstExisting(rt.bases); tip != "" || err != nil {
+		return tip, err
 	}
 	if len(rt.bases) == 1 {
 		return "", hopeless("its base_branch %s does not exist", rt.bases[0])
@@ -64,14 +62,17 @@ func (rt route) base() (git.Hash, error) {
 	return "", hopeless("%s has no branch %s to start from; make it, or set base_branch", rt.repo.Dir(), rt.bases[len(rt.bases)-1])
 }
 
-// upstream returns the target and its tip or, until it exists, those of the base.
-func (rt route) upstream() (branch string, tip git.Hash, err error) {
-	for _, branch := range append([]string{rt.target}, rt.bases...) {
+// upstreams are the target and then the bases, which stand in for it until it exists.
+func (rt route) upstreams() []string { return append([]string{rt.target}, rt.bases...) }
+
+// firstExisting returns the first of the branches that exists, and its tip.
+func (rt route) firstExisting(branches []string) (branch string, tip git.Hash, err error) {
+	for _, branch := range branches {
 		if tip, err := rt.repo.Tip(branch); tip != "" || err != nil {
 			return branch, tip, err
 		}
 	}
-	return rt.target, "", nil
+	return "", "", nil
 }
 
 func (rt route) site(p *project.Project) landing.Site {

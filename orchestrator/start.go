@@ -25,7 +25,7 @@ func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bo
 	if a.start, a.cleanStart = head, complete; p.Branch != "" {
 		a.start, a.cleanStart = a.rebasedStart(ctx, head, p.Base), false
 	}
-	upstream, tip, err := a.upstream()
+	upstream, tip, err := a.firstExisting(a.upstreams())
 	shared := tip
 	if tip != head && tip != "" {
 		shared = a.repo.MergeBase(ctx, head, tip)
@@ -33,7 +33,7 @@ func (a *attempt) findStart(ctx context.Context, p *ledger.Progress, complete bo
 	if !a.derived && upstream == a.target && (shared != head || !complete) && shared != "" {
 		shared = a.landedBefore(ctx, head, tip, shared)
 	}
-	a.from = ledger.Origin{Target: upstream, Commit: shared}
+	a.from = ledger.Origin{Target: cmp.Or(upstream, a.target), Commit: shared}
 	return err
 }
 
@@ -46,7 +46,8 @@ func (a *attempt) caughtUp(ctx context.Context, p *ledger.Progress, head git.Has
 	tip, _ := a.repo.Tip(from.Target)
 	shared := a.repo.MergeBase(ctx, head, tip)
 	newer, _ := a.repo.Contains(ctx, shared, from.Commit)
-	if own, _ := a.repo.Contains(ctx, a.savedWork(p), shared); newer && !own {
+	saved, _ := a.savedWork(p)
+	if own, _ := a.repo.Contains(ctx, saved, shared); newer && !own {
 		from.Commit = shared
 	}
 	return from
@@ -58,13 +59,14 @@ func (a *attempt) agentLostStart(ctx context.Context, p *ledger.Progress, head g
 	if p.Branch == "" || p.WorkClone == ledger.Rewritten || p.Base == "" {
 		return false
 	}
-	goesOn, _ := a.repo.Contains(ctx, head, a.savedWork(p))
+	saved, _ := a.savedWork(p)
+	goesOn, _ := a.repo.Contains(ctx, head, saved)
 	return goesOn && a.repo.Has(ctx, p.Base)
 }
 
-func (a *attempt) savedWork(p *ledger.Progress) git.Hash {
-	work, _ := a.repo.Store.Work(a.holder.WorkPrefix())
-	return work[workName(a.holder.Key, p.WorkClone)]
+func (a *attempt) savedWork(p *ledger.Progress) (git.Hash, error) {
+	work, err := a.repo.Store.Work(a.holder.WorkPrefix())
+	return work[workName(a.holder.Key, p.WorkClone)], err
 }
 
 // releaseRewritten stops requiring the commits that the last attempt left on the branch and a person has taken off it.
@@ -78,7 +80,7 @@ func (a *attempt) releaseRewritten(ctx context.Context, p *ledger.Progress) erro
 	if err != nil {
 		return err
 	}
-	saved := a.savedWork(p)
+	saved, _ := a.savedWork(p)
 	for _, commit := range p.MustContain {
 		had, _ := a.repo.Contains(ctx, saved, commit)
 		if has, err := a.repo.Contains(ctx, tip, commit); had && !has && err == nil {
@@ -96,7 +98,7 @@ func (a *attempt) releaseRewritten(ctx context.Context, p *ledger.Progress) erro
 // rebasedStart returns the newest commit beneath head that is known not to be the task's own, given the one that was.
 func (rt route) rebasedStart(ctx context.Context, head, old git.Hash) git.Hash {
 	start := cmp.Or(rt.repo.Twin(ctx, head, old), rt.repo.MergeBase(ctx, head, old))
-	for _, branch := range append([]string{rt.target}, rt.bases...) {
+	for _, branch := range rt.upstreams() {
 		if tip, _ := rt.repo.Tip(branch); tip != "" && branch != rt.branch {
 			shared := rt.repo.MergeBase(ctx, head, tip)
 			if newer, _ := rt.repo.Contains(ctx, shared, start); newer || start == "" {
