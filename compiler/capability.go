@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 // A Capability is something an agent can do. Its value is the name that

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/slug"
+	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/prompts"
 )
 

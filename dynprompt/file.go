@@ -11,8 +11,8 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/bloom/action/compiler"
-	"github.com/bloom/action/internal/textfile"
-	"github.com/bloom/action/internal/yamlfile"
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // Extension ends the name of every prompt file.

@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"gopkg.in/yaml.v3"
 
-	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 // Frontmatter holds the keys of a prompt file that Bloom understands. All are optional.

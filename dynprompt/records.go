@@ -21,8 +21,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/slug"
-	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 // ErrNotFound is returned for a prompt or version that was never stored.

@@ -17,9 +17,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/storage/memory"
 
-	"github.com/bloom/action/internal/flock"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/system/flock"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // packAbove is the number of objects past which one pack beats a file each.

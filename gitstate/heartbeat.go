@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/slug"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/slug"
 )
 
 const runnerDir = "runners/"

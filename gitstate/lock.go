@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/slug"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/slug"
 )
 
 const lockDir = "locks/"

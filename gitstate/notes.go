@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // AddNote adds text to the git note of a commit, which `git log --notes=bloom` shows.

@@ -19,7 +19,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // FormatVersion is the newest layout of records that this package reads and writes.

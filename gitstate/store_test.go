@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/testkit/sandbox"
+	"github.com/bloom/action/internal/testkit/scratch"
 )
 
 // put writes files, and deletes those whose content is empty.
@@ -50,7 +50,7 @@ type scene struct {
 }
 
 func newScene(t *testing.T) scene {
-	for _, variable := range sandbox.Env(t, sandbox.Tools(t)) {
+	for _, variable := range scratch.Env(t, scratch.Tools(t)) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}

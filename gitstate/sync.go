@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // ErrUnreachable marks a failure to talk to the remote. Queued operations are kept.

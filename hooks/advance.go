@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bloom/action/internal/flock"
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/flock"
+	"github.com/bloom/action/internal/system/git"
 )
 
 const maxLogSize = 1 << 20

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/shellquote"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 const forwardingName = "bloom-hooks"

@@ -20,7 +20,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // savedName is a folder as deep as .git/hooks, in which a hook keeps its name. So

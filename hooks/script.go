@@ -4,8 +4,8 @@ import (
 	"embed"
 	"strings"
 
-	"github.com/bloom/action/internal/lint"
-	"github.com/bloom/action/internal/shellquote"
+	"github.com/bloom/action/internal/command/lint"
+	"github.com/bloom/action/internal/text/shellquote"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 func (r *runner) agentOf(t *plan.Task) (*agent.Definition, error) {

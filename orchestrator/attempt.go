@@ -10,12 +10,12 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/attemptlog"
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/agent/attemptlog"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // maxReason is the length of a reason as it is recorded. The whole text is in the log.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // smallestShare of a plan's dollars is too little to start an agent with while others may yet return theirs.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // sealByHand seals the work of a task that a person has marked done_pending_merge.

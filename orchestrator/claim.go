@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // claimStarts claims the tasks to start, all in one update, and starts them if that is accepted.

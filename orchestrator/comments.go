@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/suggest"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/suggest"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"
 )
 

@@ -2,7 +2,7 @@ package orchestrator
 
 import (
 	"github.com/bloom/action/compiler"
-	"github.com/bloom/action/internal/briefing"
+	"github.com/bloom/action/internal/agent/briefing"
 )
 
 // CompilePrompt compiles a built-in template, such as "agent-system", as a run does: with the templates

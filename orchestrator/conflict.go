@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/slug"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // conflict is a merge that has been left to the agent.

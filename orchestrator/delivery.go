@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/landing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // maxRounds bounds how often one landing starts over because the target moved or its lock was broken.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/prs"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/overview"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/overview"
 	"github.com/bloom/action/prs"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // setupMarker, in a worktree's git directory, has the setup commands that have succeeded there.

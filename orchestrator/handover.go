@@ -7,9 +7,9 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/attemptlog"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/agent/attemptlog"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // Conversation is the command that continues a task's conversation in a terminal.

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // doneTrailer, on a commit that Bloom did not land, finishes the task that it names.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/shellquote"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // hold is why a task whose turn has come does not move.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // judge says whether a turn has finished the task. If not, and there is no

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/proc"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/system/proc"
 )
 
 // farewell is how long a runner that has been told to stop goes on with an update that it has begun.

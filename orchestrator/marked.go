@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // A move onto rewritten history that conflicts is committed with its markers, so that any clone can go on from it.

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // mergedBranches finds the tasks whose branches a person has merged into to, among the commits of span.

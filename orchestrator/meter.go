@@ -7,8 +7,8 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // meter adds up what an attempt has cost, and follows its conversation. It is safe for concurrent use.

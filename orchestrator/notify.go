@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/proc"
-	"github.com/bloom/action/internal/slug"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/words"
 )
 
 const notifyTimeout = 30 * time.Second

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // Planned is a task that [Run] would come to.

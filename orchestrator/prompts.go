@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 )
 
 // promptReview is what the prompts' staleness was last judged by.

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // errWithdrawn says that a parcel has been let go, to be claimed again as the plan now has it.

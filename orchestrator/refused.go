@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // workflowsDir is where GitHub lets a job's own token change nothing.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // results returns the recorded commits of the dependencies in the task's repository.

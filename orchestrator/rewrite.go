@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // People rewrite history: they rebase a target, or take a secret out of a pull request. Merging work that

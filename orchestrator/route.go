@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/landing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // route is where a task works and where its work goes.

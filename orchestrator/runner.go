@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/proc"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // runner is one process at work on a plan. Attempts and landings run in goroutines

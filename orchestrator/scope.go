@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // limit is one scope that a task's changes must keep within. With no patterns, it allows none.

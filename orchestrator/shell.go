@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/proc"
+	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/redact"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/redact"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // maxOutput is how much of a failed command's output is handed to an agent: its end.

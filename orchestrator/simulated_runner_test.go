@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/landing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/testkit/simworld"
 )
 

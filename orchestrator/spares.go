@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/bloom/action/internal/git"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // maxSpares is enough for tasks that follow each other. More would only have to be removed at the end.

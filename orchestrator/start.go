@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // findStart keeps the start of the work so far, even if its branch has another name by now. New work starts here.

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/landing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/proc"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
 )
 
 // takeOver frees the tasks of runners that have died or gone silent.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/prs"
 )
 

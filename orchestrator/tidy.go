@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/landing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // planTidying adds to a landing what it makes needless, and the task's own branch where others may want it.

@@ -5,8 +5,8 @@ import (
 	"reflect"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // trust has the versions of the plan that its user has seen or their team has accepted.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 const (

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/proc"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/system/proc"
 )
 
 // workbench is an attempt's worktree, and what is known of how it was prepared.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 // Verb is what a comment asks Bloom to do.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bloom/action/internal/redact"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // host is a forge's API, call for call. What makes the calls safe to repeat,

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-github/v62/github"
 
-	"github.com/bloom/action/internal/redact"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // Kind is a kind of forge.

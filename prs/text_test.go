@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/bloom/action/internal/redact"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 func TestParseCommand(t *testing.T) {

@@ -52,4 +52,4 @@ jobs:
       - uses: ./
         with:
           mode: validate
-          plan: internal/demo/repository/tasks.yaml
+          plan: internal/command/demo/repository/tasks.yaml

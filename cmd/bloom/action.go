@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/bloom/action/internal/action"
+	"github.com/bloom/action/internal/ui/action"
 )
 
 type actionCmd struct {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/settings"
-	"github.com/bloom/action/internal/words"
-	"github.com/bloom/action/internal/yamlfile"
+	"github.com/bloom/action/internal/command/settings"
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type agentCmd struct {

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/bloom/action/internal/ledger"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type globals struct {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 type askCmd struct {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 )
 
 // command is a top-level command. Its grammar is a kong struct whose Help gives an example.

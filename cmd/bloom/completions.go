@@ -9,7 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/text/words"
 )
 
 //go:embed completions

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/command/settings"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/settings"
+	"github.com/bloom/action/internal/system/git"
 )
 
 type configCmd struct {

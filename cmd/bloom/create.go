@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bloom/action/internal/planning"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/command/planning"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type createCmd struct {

@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/bloom/action/internal/demo"
-	"github.com/bloom/action/internal/shellquote"
+	"github.com/bloom/action/internal/command/demo"
+	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/orchestrator"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/doctor"
+	"github.com/bloom/action/internal/command/doctor"
 	"github.com/bloom/action/internal/project"
 )
 

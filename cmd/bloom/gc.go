@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/bloom/action/internal/gc"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/command/gc"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type gcCmd struct {

@@ -11,7 +11,7 @@ const module = "github.com/bloom/action/"
 
 // layerOf places a package: cmd, then the adapters, the orchestrator and the rest.
 func layerOf(pkg string) int {
-	for layer, prefixes := range [][]string{{"cmd/", "e2e/"}, {"internal/ui/", "internal/action/", "internal/mcp/"}, {"orchestrator/"}} {
+	for layer, prefixes := range [][]string{{"cmd/", "e2e/"}, {"internal/ui/", "internal/ui/action/", "internal/ui/mcp/"}, {"orchestrator/"}} {
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(pkg+"/", prefix) }) {
 			return layer
 		}

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/action"
-	"github.com/bloom/action/internal/config"
+	"github.com/bloom/action/internal/command/settings"
+	"github.com/bloom/action/internal/command/workspace"
+	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/settings"
-	"github.com/bloom/action/internal/workspace"
+	"github.com/bloom/action/internal/ui/action"
 )
 
 type initCmd struct {

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
 )

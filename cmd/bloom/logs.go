@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/bloom/action/internal/attemptlog"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/agent/attemptlog"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type logsCmd struct {

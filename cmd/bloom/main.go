@@ -12,7 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/text/words"
 )
 
 const (

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/bloom/action/internal/mcp"
+	"github.com/bloom/action/internal/ui/mcp"
 )
 
 type mcpCmd struct{}

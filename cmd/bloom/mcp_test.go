@@ -11,14 +11,14 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/bloom/action/internal/testkit/sandbox"
+	"github.com/bloom/action/internal/testkit/scratch"
 )
 
 // inRepository returns a function that prepares commands to run in a new repository with the given plan.
 func inRepository(t *testing.T, plan string) func(name string, args ...string) *exec.Cmd {
 	t.Helper()
 	bin, _, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
-	dir, env := t.TempDir(), sandbox.Env(t, bin, sandbox.Tools(t))
+	dir, env := t.TempDir(), scratch.Env(t, bin, scratch.Tools(t))
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), name, args...)
 		cmd.Dir, cmd.Env = dir, env

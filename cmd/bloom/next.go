@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 type nextCmd struct {

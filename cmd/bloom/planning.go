@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/planning"
+	"github.com/bloom/action/internal/command/planning"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/shellquote"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // planningFlags are shared by create, refine, plan, generate and enter.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/library"
+	"github.com/bloom/action/internal/command/library"
 )
 
 type promptCmd struct {

@@ -12,12 +12,12 @@ import (
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/library"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/suggest"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/suggest"
+	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/prompts"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/library"
-	"github.com/bloom/action/internal/lint"
+	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/command/lint"
 )
 
 type promptStoreCmd struct {

@@ -10,12 +10,12 @@ import (
 
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/lint"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/words"
-	"github.com/bloom/action/internal/yamlfile"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/command/lint"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type promptValidateCmd struct {

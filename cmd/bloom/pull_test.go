@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/testkit/fakegithub"
 )
 

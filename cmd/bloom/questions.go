@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type questionsCmd struct {

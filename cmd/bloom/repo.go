@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bloom/action/internal/workspace"
+	"github.com/bloom/action/internal/command/workspace"
 )
 
 type repoCmd struct {

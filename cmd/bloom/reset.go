@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type resetCmd struct {

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bloom/action/internal/action"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/ui/action"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
 )

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/bloom/action/internal/plan"
+import "github.com/bloom/action/internal/files/plan"
 
 type schemaCmd struct{}
 

@@ -17,7 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
-	"github.com/bloom/action/internal/testkit/sandbox"
+	"github.com/bloom/action/internal/testkit/scratch"
 )
 
 func TestMain(m *testing.M) {
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 // TestScript runs each transcript in testdata/script against the binary and real git.
 // Scripts start in $WORK, with a scratch HOME beside it and a PATH of their own.
 func TestScript(t *testing.T) {
-	tools := sandbox.Tools(t)
+	tools := scratch.Tools(t)
 	testdata, err := filepath.Abs("testdata")
 	if err != nil {
 		t.Fatal(err)
@@ -39,7 +39,7 @@ func TestScript(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			bin, _, _ := strings.Cut(env.Getenv("PATH"), string(os.PathListSeparator))
-			env.Vars = append(env.Vars, sandbox.Env(t, bin, tools)...)
+			env.Vars = append(env.Vars, scratch.Env(t, bin, tools)...)
 			env.Setenv("OUT", t.TempDir()) // for files that must not be inside a repository
 			env.Setenv("TESTDATA", testdata)
 			return nil

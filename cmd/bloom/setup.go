@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/bloom/action/internal/workspace"
+	"github.com/bloom/action/internal/command/workspace"
 )
 
 type setupCmd struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 type showCmd struct {

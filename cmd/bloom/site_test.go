@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/testkit/fakegithub"
-	"github.com/bloom/action/internal/testkit/sandbox"
+	"github.com/bloom/action/internal/testkit/scratch"
 )
 
 // siteConfig defines an agent that keeps each prompt as $OUT/TASK.N, runs the repository's agent.sh, and reports done.
@@ -37,8 +37,8 @@ type site struct {
 func newSite(t *testing.T, tasks, agent string) *site {
 	t.Parallel()
 	bin, _, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
-	s := &site{Server: fakegithub.Start(t), t: t, clone: t.TempDir(), out: t.TempDir(), path: []string{bin, sandbox.Tools(t)}}
-	s.env = append(sandbox.Env(t, s.path...), "OUT="+s.out, "GH_ENTERPRISE_TOKEN="+fakegithub.Token)
+	s := &site{Server: fakegithub.Start(t), t: t, clone: t.TempDir(), out: t.TempDir(), path: []string{bin, scratch.Tools(t)}}
+	s.env = append(scratch.Env(t, s.path...), "OUT="+s.out, "GH_ENTERPRISE_TOKEN="+fakegithub.Token)
 	s.SetRole("maintainer", "write")
 	s.write("tasks.yaml", tasks)
 	s.write("agent.sh", agent)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
 )
 
 // statusCmd is ready, start and todo.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type syncCmd struct {

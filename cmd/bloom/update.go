@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/bloom/action/internal/command/update"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/update"
 )
 
 type updateCmd struct {

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bloom/action/internal/testkit/sandbox"
+	"github.com/bloom/action/internal/testkit/scratch"
 )
 
 func TestUpdate(t *testing.T) {
@@ -52,7 +52,7 @@ func TestUpdate(t *testing.T) {
 			}[r.URL.Path])
 		}))
 		cmd := exec.Command(installed, "update", "--releases="+server.URL, cmp.Or(step.flag, "--no-sync"))
-		cmd.Env = sandbox.Env(t)
+		cmd.Env = scratch.Env(t)
 		out, err := cmd.CombinedOutput()
 		server.Close()
 		if (err != nil) != step.fails || !strings.Contains(string(out), step.want) {

@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/bloom/action/internal/words"
-	"github.com/bloom/action/internal/yamlfile"
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type validateCmd struct{}

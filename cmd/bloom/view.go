@@ -11,8 +11,8 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/bloom/action/internal/diagram"
-	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/ui/diagram"
+	"github.com/bloom/action/internal/ui/overview"
 	"github.com/bloom/action/internal/ui/web"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/compiler"
-	"github.com/bloom/action/internal/proc"
+	"github.com/bloom/action/internal/system/proc"
 )
 
 // Definition describes one agent CLI. docs/agents.md explains its YAML.

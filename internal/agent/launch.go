@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bloom/action/internal/proc"
+	"github.com/bloom/action/internal/system/proc"
 )
 
 // maxArgument is the most that Linux takes in one argument.

@@ -11,7 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 //go:embed builtin/*.yaml

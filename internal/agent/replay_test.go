@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/bloom/action/internal/redact"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 const someUUID = "11111111-2222-4333-8444-555555555555"

@@ -13,8 +13,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/bloom/action/internal/proc"
-	"github.com/bloom/action/internal/redact"
+	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // Run runs one turn, and returns when every process that it started has ended.

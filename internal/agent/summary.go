@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // Summary is what a person choosing an agent wants to know of it.

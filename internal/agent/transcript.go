@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/bloom/action/internal/redact"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 const (

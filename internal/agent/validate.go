@@ -14,7 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/bloom/action/compiler"
-	"github.com/bloom/action/internal/suggest"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 // Problem is a mistake in a definition.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/slug"
-	"github.com/bloom/action/internal/yamlfile"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/slug"
 )
 
 // TaskTrailer marks each commit that Bloom lands with <plan>/<task>.

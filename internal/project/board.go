@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/config"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/slug"
+	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/slug"
 )
 
 // File returns the path of the plan's file from the repository's root.

@@ -13,9 +13,9 @@ import (
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // PromptFiles returns the workspace's prompt files: from the work tree, or from

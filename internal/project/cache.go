@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/slug"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // cachedPlans is how many parsed plans a clone keeps.

@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/bloom/action/internal/briefing"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // DocumentNames lists the files beside a plan that tell its agents what it is for.

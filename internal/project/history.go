@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // HistoryEntry is one operation of the audit trail.

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/config"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // DefaultFile is the name under which plans are looked for.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // findMerged notes the branches that were merged before the plan named them. Such a merge finishes no task.

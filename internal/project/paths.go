@@ -7,12 +7,12 @@ import (
 	"syscall"
 
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/config"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/shellquote"
-	"github.com/bloom/action/internal/slug"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 func worktreesHome() string {

@@ -17,11 +17,11 @@ import (
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/config"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/redact"
-	"github.com/bloom/action/internal/yamlfile"
+	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // Options say where to look and how to behave. The zero value is the current folder.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/library"
-	"github.com/bloom/action/internal/plan"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // Prompts returns the prompts of a plan as this clone has them, or with "" of the

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // remoteAnswerPoll is how often a person's wait asks the remote, which cannot call back.

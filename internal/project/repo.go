@@ -11,11 +11,11 @@ import (
 	"sync"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/config"
-	"github.com/bloom/action/internal/flock"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/suggest"
-	"github.com/bloom/action/internal/textfile"
+	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/system/flock"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/suggest"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // ReposDir is the folder of a workspace that holds its clones.

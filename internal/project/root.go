@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/bloom/action/internal/ledger"
+	"github.com/bloom/action/internal/state/ledger"
 )
 
 // FindRoot returns the folder whose bloom.config.yaml applies. Unlike [Open] it

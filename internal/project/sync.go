@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // syncs reports whether commands reach the remote by themselves. An agent's do

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/git"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/plan"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // Task is one task, ready to be changed by whoever called the command.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // Repository is a set of refs. All repositories share the world's objects.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bloom/action/internal/git"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // Tick is the time that one step of one process takes.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/orchestrator"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/shellquote"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/orchestrator"
 )
 

@@ -7,8 +7,8 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/bloom/action/internal/overview"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 // The terminal's own colours suit its background, whether that is light or dark.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/orchestrator"
 )
 

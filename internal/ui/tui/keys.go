@@ -8,9 +8,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/overview"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 func keyHelp() [][2]string {

@@ -7,8 +7,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/bloom/action/internal/overview"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 const (

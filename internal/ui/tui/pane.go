@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/attemptlog"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/overview"
-	"github.com/bloom/action/internal/proc"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/agent/attemptlog"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 const (

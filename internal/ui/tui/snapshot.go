@@ -8,9 +8,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/overview"
-	"github.com/bloom/action/internal/words"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 // Snapshot returns the view's content as plain text, for a pipe.

@@ -10,7 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
-	"github.com/bloom/action/internal/attemptlog"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/agent/attemptlog"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 // Whatever the size, the texts and the keys, the view fills the screen exactly and holds no escape but its own colours.

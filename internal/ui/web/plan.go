@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/overview"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 type api struct{ project *project.Project }

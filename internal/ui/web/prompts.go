@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/library"
+	"github.com/bloom/action/internal/command/library"
 )
 
 func (a api) library(r *http.Request) (library.Library, error) {

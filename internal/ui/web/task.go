@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/bloom/action/internal/attemptlog"
-	"github.com/bloom/action/internal/ledger"
-	"github.com/bloom/action/internal/overview"
+	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 const shownLog = 256 << 10

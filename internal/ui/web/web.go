@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/overview"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 //go:embed static

@@ -1,0 +1,230 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/hooks"
+	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/prs"
+)
+
+func (e *examination) remote(ctx context.Context, p *project.Project, offline bool) {
+	remote := p.Home.Remote
+	switch {
+	case remote == "" && p.Root != "" && p.Home.RemoteURL(ctx, "origin") != "":
+		e.add("remote", Advice, "progress stays in this clone", "to share it: bloom config set remote origin")
+		return
+	case remote == "":
+		e.add("remote", OK, "none, so progress stays in this repository", "")
+		return
+	case offline:
+		e.add("remote", Advice, remote+" was not contacted", "leave out --no-sync")
+		return
+	}
+	err := p.Store().Fetch(ctx)
+	_, damaged := errors.AsType[*gitstate.DamageError](err)
+	switch {
+	case err == nil:
+		e.add("remote", OK, remote+" can be read", "")
+	case damaged:
+		e.add("remote", Problem, err.Error(), "bloom sync --restore")
+	case p.Home.RemoteURL(ctx, remote) == "":
+		e.add("remote", Problem, "bloom.config.yaml names the remote "+remote+", which this clone lacks", "git remote add "+remote+" URL")
+	default:
+		e.add("remote", Problem, err.Error(), "see that `git fetch "+remote+"` works")
+	}
+}
+
+// refs returns the plans that have been adopted.
+func (e *examination) refs(ctx context.Context, p *project.Project) []*project.Project {
+	plans, err := p.Plans()
+	for _, one := range plans {
+		err = cmp.Or(err, readWhole(ctx, one))
+	}
+	queued, queueErr := p.Store().Queued()
+	_, newer := errors.AsType[*gitstate.FormatError](err)
+	switch err = cmp.Or(err, queueErr); {
+	case newer:
+		e.add("refs", Problem, err.Error(), "bloom update")
+	case err != nil:
+		e.add("refs", Problem, err.Error(), "run `git fsck`, or work from a fresh clone")
+	case len(queued) > 0:
+		e.add("refs", Advice, words.Count(len(queued), "change has", "changes have")+" not reached the remote",
+			"bloom sync; if the host refuses refs/bloom/*, first: bloom config set refs branches")
+	default:
+		e.add("refs", OK, "refs/bloom/state holds "+words.Count(len(plans), "plan", "plans"), "")
+	}
+	return plans
+}
+
+// readWhole reads every record of a plan, even those that a cache sums up.
+func readWhole(ctx context.Context, p *project.Project) error {
+	board, err := p.Board(ctx)
+	if err == nil {
+		_, err = board.Views()
+	}
+	return err
+}
+
+// needs are what the unfinished tasks of all plans call for.
+type needs struct {
+	agents map[string]bool
+	// repos says of each whether a task opens a pull request there.
+	repos map[string]bool
+}
+
+func (e *examination) plans(ctx context.Context, current *project.Project, adopted []*project.Project) needs {
+	n := needs{agents: map[string]bool{}, repos: map[string]bool{}}
+	if file, err := current.File(); err == nil {
+		document, err := current.Validate(ctx)
+		if err == nil {
+			err = document.Problems().Err()
+		}
+		switch {
+		case errors.Is(err, project.ErrNoPlan):
+			e.add("plan", Advice, "there is no "+file, "write one, or start a project with `bloom create NAME`")
+		case err != nil:
+			e.add("plan", Problem, err.Error(), "edit "+file+" until `bloom validate` passes")
+		default:
+			e.add("plan", OK, file+" is valid", "")
+			adopted = append(adopted, current)
+		}
+	}
+	seen := map[string]bool{}
+	for _, p := range adopted {
+		board, err := p.Board(ctx)
+		if err != nil || seen[board.Adoption.ID] {
+			continue
+		}
+		seen[board.Adoption.ID] = true
+		for i := range board.Len() {
+			if t := board.Task(i); board.Status(i) != plan.Done && !t.Checkpoint {
+				n.agents[p.AgentFor(t.Agent, "")], n.repos[t.Repo] = true, n.repos[t.Repo] || t.OpenPR
+			}
+		}
+		if board.Adopted() {
+			e.claims(p, board)
+		}
+	}
+	return n
+}
+
+func (e *examination) claims(p *project.Project, board *ledger.Board) {
+	stuck, err := p.Stuck(board)
+	var abandoned, waiting []string
+	for _, task := range stuck {
+		if task.Claim != nil {
+			abandoned = append(abandoned, task.ID)
+		} else {
+			waiting = append(waiting, task.ID)
+		}
+	}
+	bloom := "bloom -f " + shellquote.Quote(board.Adoption.File)
+	if len(abandoned) > 0 {
+		e.add("claims", Advice, "claimed by a runner that is gone: "+words.Some(abandoned), bloom+" run, which takes over")
+	}
+	if len(waiting) > 0 {
+		e.add("claims", Advice, "blocked, or taken by a person: "+words.Some(waiting), bloom+" reset --stuck")
+	}
+	if err != nil {
+		e.add("claims", Problem, err.Error(), "run `git fsck`, or work from a fresh clone")
+	} else if len(stuck) == 0 {
+		e.add("claims", OK, "nothing is stuck in the plan "+board.Adoption.ID, "")
+	}
+}
+
+func (e *examination) agents(registry *agent.Registry, needed map[string]bool) {
+	var ready []string
+	missing, anyModel := false, false
+	for _, name := range registry.Names() {
+		definition, err := registry.Get(name)
+		if err == nil {
+			err = definition.Check()
+		}
+		if err == nil {
+			ready, anyModel = append(ready, name), anyModel || !definition.ExitIsDone
+		} else if needed[name] {
+			missing = true
+			e.add("agents", Problem, "the plan needs "+name+", but "+err.Error(), "mend that, or choose another: bloom config set agent.defaultNonInteractive NAME")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(needed)) {
+		if _, err := registry.Get(name); err != nil {
+			missing = true
+			e.add("agents", Problem, err.Error(), "bloom config set agent.defaultNonInteractive NAME")
+		}
+	}
+	if anyModel {
+		e.add("agents", OK, "can start: "+strings.Join(ready, ", "), "")
+	} else if !missing {
+		e.add("agents", Advice, "no coding agent can start here", "`bloom agent check` says how to install each")
+	}
+}
+
+func (e *examination) repos(ctx context.Context, p *project.Project, n needs) {
+	names := slices.Collect(maps.Keys(n.repos))
+	for _, listed := range p.Config.Repos {
+		names = append(names, listed.Name)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(append([]string{""}, names...)) {
+		opensPulls, needed := n.repos[name]
+		repo, err := p.Repo(ctx, name)
+		if err != nil {
+			e.add("repos", levelIf(needed), err.Error(), "bloom setup")
+			continue
+		}
+		if repo.RemoteURL(ctx, repo.Origin()) != "" || opensPulls {
+			_, err := p.Forge(ctx, repo)
+			e.token(cmp.Or(name, "this repository"), err, opensPulls)
+		}
+		locks, _ := repo.Store.Locks()
+		for _, lock := range locks {
+			if lock.Expires.Before(repo.Store.Now()) || project.Dead(lock.Holder) {
+				e.add("locks", Advice, "the merge lock on "+lock.Target+" was left behind", "bloom gc")
+			}
+		}
+	}
+}
+
+func (e *examination) token(repo string, err error, needed bool) {
+	switch {
+	case err == nil:
+		e.add("token", OK, "there is one for pull requests in "+repo+"; it was not tried", "")
+	case errors.Is(err, prs.ErrNoToken):
+		cause, fix, _ := strings.Cut(err.Error(), ": ")
+		e.add("token", levelIf(needed), fmt.Sprintf("%s, which pull requests in %s need", cause, repo), fix)
+	case needed:
+		e.add("token", Advice, fmt.Sprintf("Bloom cannot open pull requests in %s: %v", repo, err), "set forge.kind, open them yourself, or use merge_into in place of open_pr")
+	}
+}
+
+func levelIf(needed bool) Level {
+	if needed {
+		return Problem
+	}
+	return Advice
+}
+
+func (e *examination) hooks(ctx context.Context, p *project.Project) {
+	switch status, err := hooks.Inspect(ctx, p.Top()); {
+	case err != nil:
+		e.add("hooks", Advice, err.Error(), "bloom hooks install")
+	case !status.Installed():
+		e.add("hooks", Advice, "not installed, so commits do not advance the plan", "bloom hooks install")
+	default:
+		e.add("hooks", OK, "installed", "")
+	}
+}

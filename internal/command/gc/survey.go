@@ -1,0 +1,122 @@
+package gc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+)
+
+// repository is what the plans say about one repository.
+type repository struct {
+	*project.Repo
+	// tasks has each task's progress under every name that it goes by: its worktree, its work refs' prefix, its branch.
+	tasks map[string]*ledger.Progress
+	// targets are the branches where work is safe, and needed those that unfinished tasks count on.
+	targets, needed map[string]bool
+	// squashed are sealed commits whose changes were merged under another name.
+	squashed []git.Hash
+	// finishedPlans are the branches of plans that are all done.
+	finishedPlans []string
+
+	result *Result
+	dryRun bool
+	// vacated has the worktrees that a dry run would have removed.
+	vacated map[string]bool
+}
+
+func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
+	p.Home.DefaultBranch(ctx)
+	if err := p.Store().Sync(ctx); err != nil {
+		return nil, err
+	}
+	plans, err := p.Plans()
+	if err != nil {
+		return nil, err
+	}
+	var repos []*repository
+	of := func(repo *project.Repo) *repository {
+		if i := slices.IndexFunc(repos, func(r *repository) bool { return r.Repo == repo }); i >= 0 {
+			return repos[i]
+		}
+		repos = append(repos, &repository{
+			Repo: repo, tasks: map[string]*ledger.Progress{}, needed: map[string]bool{}, vacated: map[string]bool{},
+			targets: map[string]bool{repo.DefaultBranch(ctx): true},
+		})
+		return repos[len(repos)-1]
+	}
+	of(p.Home)
+	for _, one := range plans {
+		board, err := one.Board(ctx)
+		if err != nil {
+			return nil, err
+		}
+		finished := board.Counts()[plan.Done] == board.Len()
+		for i := range board.Len() {
+			progress, err := board.Progress(i)
+			if err != nil {
+				return nil, err
+			}
+			if repo, err := p.Repo(ctx, board.Task(i).Repo); err == nil {
+				of(repo).add(board.Key(i), board.Task(i), progress, finished)
+			}
+		}
+	}
+	for _, r := range repos {
+		if r.Store.Track("") {
+			if err := r.Store.Sync(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return repos, nil
+}
+
+func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planFinished bool) {
+	r.tasks[r.WorktreeDir(key)], r.tasks[key.WorkPrefix()], r.tasks[plan.TaskBranch(key.Plan, key.Task)] = p, p, p
+	if t.Branch != "" && p.MadeBranch {
+		r.tasks[t.Branch] = p
+	}
+	if !t.OpenPR || t.MergeInto != "" {
+		r.targets[cmp.Or(t.MergeInto, t.Branch, plan.Branch(key.Plan))] = true
+	}
+	if p.Status != plan.Done {
+		r.needed[t.Branch], r.needed[t.BaseBranch] = true, true
+	}
+	if p.Landed != nil && p.Landed.Squashed {
+		r.squashed = append(r.squashed, p.Commit)
+	}
+	if branch := plan.Branch(key.Plan); planFinished && !slices.Contains(r.finishedPlans, branch) {
+		r.finishedPlans = append(r.finishedPlans, branch)
+	}
+}
+
+// unlanded returns those of the commits, with their ancestors, that no target has.
+func (r *repository) unlanded(ctx context.Context, commits ...git.Hash) (map[git.Hash]bool, error) {
+	safe := slices.DeleteFunc(slices.Clone(r.squashed), func(commit git.Hash) bool { return !r.Has(ctx, commit) })
+	for target := range r.targets {
+		tip, err := r.Store.Branch(target)
+		if err != nil {
+			return nil, err
+		}
+		safe = append(safe, tip)
+	}
+	return r.Beyond(ctx, commits, safe)
+}
+
+// unfinished reports whether a name belongs to a task that may yet use it.
+func (r *repository) unfinished(name string) bool {
+	return r.tasks[name] != nil && r.tasks[name].Status != plan.Done
+}
+
+// whyUnlanded words why something of a task holds work that no target has.
+func (r *repository) whyUnlanded(name string) string {
+	if r.unfinished(name) {
+		return "unlanded work of " + r.tasks[name].ID + ", which is " + string(r.tasks[name].Status)
+	}
+	return "it has commits that have not landed"
+}

@@ -1,0 +1,108 @@
+package ledger
+
+import (
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+)
+
+// Claim starts an attempt. It carries what the runner decided from, and checks
+// all of it again, so that of any number of runners exactly one succeeds.
+type Claim struct {
+	Key
+	Attempt string          `json:"attempt"`
+	Runner  gitstate.Runner `json:"runner"`
+	Clone   string          `json:"clone"`
+	Agent   string          `json:"agent"`
+	Model   string          `json:"model,omitempty"`
+
+	// Source is the version of the plan, and Tried the number of attempts so far.
+	Source gitstate.Hash `json:"source"`
+	Tried  int           `json:"tried"`
+	Needs  []string      `json:"needs,omitempty"`
+	Lanes  []Lane        `json:"lanes,omitempty"`
+
+	Budget    plan.Budget `json:"budget,omitzero"`
+	Allowance float64     `json:"allowance,omitempty"`
+}
+
+// Kind implements [gitstate.Op].
+func (*Claim) Kind() string { return "claim" }
+
+// Summary implements [gitstate.Op].
+func (o *Claim) Summary() string { return "Claim " + o.String() + " for " + o.Agent }
+
+// Apply implements [gitstate.Op].
+func (o *Claim) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(p *Progress) error {
+		if !p.Status.Runnable() || p.Claim != nil || len(p.History) != o.Tried {
+			return gitstate.Refuse("%s was taken by someone else", o.Task)
+		}
+		for _, step := range []func(*gitstate.Tx) error{o.checkPlan, o.takeLanes, o.reserve} {
+			if err := step(tx); err != nil {
+				return err
+			}
+		}
+		if p.LastAttempt().Clone != o.Clone {
+			p.forgetReports() // The work that was reported may never have left that clone.
+		}
+		if p.StartedAt.IsZero() {
+			p.StartedAt = tx.Time
+		}
+		p.Status, p.Reason = plan.InProgress, ""
+		p.Attempts++
+		p.Claim = &Held{Attempt: o.Attempt, Runner: o.Runner, At: tx.Time, Allowance: o.Allowance}
+		p.History = append(p.History, Attempt{ID: o.Attempt, Agent: o.Agent, Model: o.Model, Clone: o.Clone, StartedAt: tx.Time})
+		return nil
+	})
+}
+
+func (o *Claim) checkPlan(tx *gitstate.Tx) error {
+	adoption, err := AdoptionOf(tx, o.Plan)
+	if err != nil {
+		return err
+	}
+	if adoption == nil || adoption.Source != o.Source || adoption.Withdrawn {
+		return gitstate.Refuse("the plan %s has changed", o.Plan)
+	}
+	for _, id := range o.Needs {
+		need, err := ProgressOf(tx, Key{o.Plan, id})
+		if err != nil {
+			return err
+		}
+		if need.Status != plan.Done {
+			return gitstate.Refuse("%s waits for %s", o.Task, id)
+		}
+	}
+	return nil
+}
+
+func (o *Claim) takeLanes(tx *gitstate.Tx) error {
+	for _, lane := range o.Lanes {
+		rival, err := lane.rival(tx, o.Key)
+		if err != nil {
+			return err
+		}
+		if rival != nil {
+			return gitstate.Refuse("%s has %s", rival, lane)
+		}
+		if err := gitstate.Save(tx, lane.path(o.Plan), o.Key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *Claim) reserve(tx *gitstate.Tx) error {
+	const rounding = 1e-6
+	s, err := spendingOf(tx, o.Plan)
+	if err != nil {
+		return err
+	}
+	if s.Usage.Exhausts(o.Budget) != "" || o.Allowance > 0 && s.Committed()+o.Allowance > *o.Budget.USD+rounding {
+		return gitstate.Refuse("the budget of %s is taken", o.Plan)
+	}
+	if o.Allowance == 0 {
+		return nil
+	}
+	return editSpending(tx, o.Plan, func(s *Spending) { s.Reserved[o.Attempt] = o.Allowance })
+}

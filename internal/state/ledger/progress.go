@@ -1,0 +1,312 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+)
+
+// Progress is all that has happened to one task. It is laid over the task's definition.
+type Progress struct {
+	ID     string      `json:"id"`
+	Status plan.Status `json:"status"`
+	// Reason is why the task is blocked, is being retried, or cannot land yet.
+	Reason      string    `json:"reason,omitempty"`
+	AgentName   string    `json:"agent_name,omitempty"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	CompletedAt time.Time `json:"completed_at,omitzero"`
+
+	// Attempts counts against max_attempts. History has the free ones too.
+	Attempts  int       `json:"attempts,omitempty"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+	Claim     *Held     `json:"claim,omitempty"`
+	// Reported is the agent's word that the task is done, which the runner has yet to act on.
+	Reported bool                    `json:"reported,omitempty"`
+	Steps    map[string]StepProgress `json:"steps,omitempty"`
+	Session  *Session                `json:"session,omitempty"`
+	Feedback *Feedback               `json:"feedback,omitempty"`
+
+	// Branch has the task's work, which began at Base.
+	Branch string        `json:"branch,omitempty"`
+	Base   gitstate.Hash `json:"base,omitempty"`
+	From   Origin        `json:"from,omitzero"`
+	// MadeBranch says that Bloom created Branch, and may therefore delete it.
+	MadeBranch bool `json:"made_branch,omitempty"`
+	// WorkClone is the clone that has the newest work, and whose work ref others continue from.
+	WorkClone string `json:"work_clone,omitempty"`
+	// MustContain are the sides of a conflict, and Conflicts the files that may still hold its markers.
+	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
+	Conflicts   []string        `json:"conflicts,omitempty"`
+	// Marked is a commit of the work that has markers, from a move onto rewritten history. It never lands.
+	Marked gitstate.Hash `json:"marked,omitempty"`
+	// Unmoved is the work as it was before its last move, and Replaces the tip of Branch on the remote that a move left behind.
+	Unmoved  gitstate.Hash `json:"unmoved,omitempty"`
+	Replaces gitstate.Hash `json:"replaces,omitempty"`
+	// Commit is the sealed work, and the only commit that may land.
+	Commit      gitstate.Hash `json:"commit,omitempty"`
+	Landing     *Landing      `json:"landing,omitempty"`
+	Landed      *Landed       `json:"landed,omitempty"`
+	PullRequest *PullRequest  `json:"pull_request,omitempty"`
+
+	Notes   []Note     `json:"notes,omitempty"`
+	Answers []Exchange `json:"answers,omitempty"`
+	History []Attempt  `json:"history,omitempty"`
+	// Counted are the commits that have finished this task by hand, each of which counts once.
+	Counted []gitstate.Hash `json:"counted,omitempty"`
+}
+
+// Origin is the newest commit of its target that a task's work is known to have. Its base stands in for a target that was missing.
+type Origin struct {
+	Target string        `json:"target"`
+	Commit gitstate.Hash `json:"commit,omitempty"`
+}
+
+// Held is a runner's claim on a task.
+type Held struct {
+	Attempt string          `json:"attempt"`
+	Runner  gitstate.Runner `json:"runner"`
+	At      time.Time       `json:"at"`
+	// Allowance is the part of the plan's budget, in dollars, that is set aside for the attempt.
+	Allowance float64 `json:"allowance,omitempty"`
+}
+
+// Attempt is one claim's run of an agent.
+type Attempt struct {
+	ID    string `json:"id"`
+	Agent string `json:"agent"`
+	Model string `json:"model,omitempty"`
+	// Clone identifies the clone that has the attempt's worktree and log.
+	Clone     string    `json:"clone"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Outcome   Outcome   `json:"outcome,omitempty"`
+	Detail    string    `json:"detail,omitempty"`
+	Usage     Usage     `json:"usage,omitzero"`
+	// Prompts names the prompts that were sent, with their versions.
+	Prompts []string `json:"prompts,omitempty"`
+}
+
+// CutOff reports whether the attempt lost its task, as opposed to giving it up.
+func (a Attempt) CutOff() bool { return a.Outcome == Lapsed || a.Outcome == Superseded }
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes. Only Failed, Refused and Sealed cost an attempt.
+const (
+	Sealed      Outcome = "sealed"
+	Failed      Outcome = "failed"
+	Refused     Outcome = "blocked" // trying again cannot help
+	Asked       Outcome = "asked"
+	Stopped     Outcome = "stopped"
+	RateLimited Outcome = "rate_limited"
+	Conflicted  Outcome = "conflicted"
+	Lapsed      Outcome = "lapsed"
+	Superseded  Outcome = "superseded"
+)
+
+// StepProgress is where one step stands.
+type StepProgress struct {
+	Status plan.StepStatus `json:"status"`
+	// Reported is the agent's word that the step is done. It becomes done once its work is saved.
+	Reported    bool      `json:"reported,omitempty"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	CompletedAt time.Time `json:"completed_at,omitzero"`
+	// Commit is the work with which an agent finished the step.
+	Commit gitstate.Hash `json:"commit,omitempty"`
+}
+
+// Session is a conversation that an agent's CLI may be able to resume.
+type Session struct {
+	ID    string `json:"id"`
+	Agent string `json:"agent,omitempty"`
+	// Usage is the conversation's so far, which some CLIs report again on every resume.
+	Usage Usage `json:"usage,omitzero"`
+	// Told says that the conversation has had the task. Answers and Messages count
+	// those it has had too, and Prompts names the versions.
+	Told     bool     `json:"told,omitempty"`
+	Answers  int      `json:"answers,omitempty"`
+	Messages int      `json:"messages,omitempty"`
+	Prompts  []string `json:"prompts,omitempty"`
+}
+
+// Feedback is what the next attempt must put right.
+type Feedback struct {
+	Kind    string `json:"kind,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// Landing says that the claim's holder may be moving Target at this moment.
+type Landing struct {
+	Target string `json:"target"`
+	Lock   string `json:"lock"`
+}
+
+// Landed is where a task's work ended up.
+type Landed struct {
+	Target string        `json:"target"`
+	Commit gitstate.Hash `json:"commit,omitempty"`
+	// Squashed says that Target has the work under Commit alone, without the sealed commit.
+	Squashed  bool `json:"squashed,omitempty"`
+	NoChanges bool `json:"no_changes,omitempty"`
+	ByHand    bool `json:"by_hand,omitempty"`
+	// Local says that it landed while the plan was not shared, so that the remote may lack it.
+	Local bool `json:"local,omitempty"`
+	// Unpushed says that push_to_remote has yet to be honoured.
+	Unpushed bool `json:"unpushed,omitempty"`
+}
+
+func (l *Landed) String() string {
+	switch {
+	case l.NoChanges:
+		return "no changes"
+	case l.ByHand:
+		return "finished by hand on " + l.Target + " at " + l.Commit.Short()
+	}
+	return "landed on " + l.Target + " at " + l.Commit.Short()
+}
+
+// PullRequest is the pull request that Bloom opened for a task.
+type PullRequest struct {
+	// Number is 0 while its branch is pushed and it has yet to be opened.
+	Number int    `json:"number"`
+	URL    string `json:"url"`
+	// Head is the sealed commit that was last offered for review.
+	Head gitstate.Hash `json:"head,omitempty"`
+	// Draft is unfinished work that was pushed for a question to have a place.
+	Draft gitstate.Hash `json:"draft,omitempty"`
+	// Proposed says that it has been marked ready once, so that a draft is now a person's doing.
+	Proposed bool `json:"proposed,omitempty"`
+	// Pushed is the newest commit of the task's that its branch is known to have had.
+	Pushed gitstate.Hash `json:"pushed,omitempty"`
+	// Failed are the checks that the agent has been given, each as its commit and name, and Reviews the requests for changes.
+	Failed  []string `json:"failed,omitempty"`
+	Reviews []int64  `json:"reviews,omitempty"`
+	// Closed says that it was closed without merging, and the task blocked for that.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// Note is a remark by an agent or a person.
+type Note struct {
+	Text string    `json:"text"`
+	By   string    `json:"by,omitempty"`
+	At   time.Time `json:"at,omitzero"`
+}
+
+// Exchange is a question about the task whose answer has taken effect.
+type Exchange struct {
+	ID       string `json:"id"`
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+	By       string `json:"by,omitempty"`
+}
+
+// HeldBy reports whether attempt has the task's claim.
+func (p *Progress) HeldBy(attempt string) bool { return p.Claim != nil && p.Claim.Attempt == attempt }
+
+// HasUsed reports whether the answer to a question has taken effect.
+func (p *Progress) HasUsed(questionID string) bool {
+	return slices.ContainsFunc(p.Answers, func(e Exchange) bool { return e.ID == questionID })
+}
+
+// LastAttempt returns the newest attempt, or an empty one.
+func (p *Progress) LastAttempt() *Attempt {
+	if len(p.History) == 0 {
+		return &Attempt{}
+	}
+	return &p.History[len(p.History)-1]
+}
+
+// Streak counts the newest attempts that ended with outcome, ignoring one still running.
+func (p *Progress) Streak(outcome Outcome) (n int) {
+	for _, attempt := range slices.Backward(p.History) {
+		if attempt.Outcome == outcome {
+			n++
+		} else if attempt.Outcome != "" {
+			break
+		}
+	}
+	return n
+}
+
+// Usage is the total of all attempts.
+func (p *Progress) Usage() (total Usage) {
+	for _, attempt := range p.History {
+		total = total.Plus(attempt.Usage)
+	}
+	return total
+}
+
+// Result is the commit that dependents build on, if there is one.
+func (p *Progress) Result() gitstate.Hash {
+	if p.Landed != nil && p.Landed.Squashed {
+		return p.Landed.Commit
+	}
+	return p.Commit
+}
+
+// Waiting is the status of a task that is ready to be taken again.
+func (p *Progress) Waiting() plan.Status {
+	if p.AgentName != "" {
+		return plan.Assigned
+	}
+	return plan.Ready
+}
+
+// release ends the claim, and the attempt if it is still open.
+func (p *Progress) release(now time.Time, outcome Outcome, detail string) {
+	if last := p.LastAttempt(); p.HeldBy(last.ID) && last.Outcome == "" {
+		last.EndedAt, last.Outcome, last.Detail = now, outcome, detail
+	}
+	p.Claim, p.Landing = nil, nil
+}
+
+func (p *Progress) forgetReports() {
+	p.Reported = false
+	for id, step := range p.Steps {
+		step.Reported = false
+		p.Steps[id] = step
+	}
+}
+
+func (p *Progress) finish(now time.Time, landed *Landed) {
+	p.release(now, Superseded, "")
+	p.forgetReports()
+	p.Status, p.CompletedAt, p.Landed, p.Reason, p.Feedback, p.NotBefore = plan.Done, now, landed, "", nil, time.Time{}
+}
+
+func (p *Progress) editStep(id string, change func(*StepProgress)) {
+	if p.Steps == nil {
+		p.Steps = map[string]StepProgress{}
+	}
+	step := p.Steps[id]
+	change(&step)
+	p.Steps[id] = step
+}
+
+func (p *Progress) setStep(now time.Time, id string, status plan.StepStatus) {
+	p.editStep(id, func(step *StepProgress) {
+		switch {
+		case step.Status == status:
+		case status == plan.StepDone:
+			*step = StepProgress{Status: status, StartedAt: step.StartedAt, CompletedAt: now}
+		case status == plan.StepInProgress:
+			*step = StepProgress{Status: status, StartedAt: now}
+		default:
+			*step = StepProgress{Status: status}
+		}
+	})
+}
+
+// Prompts names the prompts, with their versions, that the work since the task last started over was done with.
+func (p *Progress) Prompts() (labels []string) {
+	for _, attempt := range p.History {
+		if !attempt.StartedAt.Before(p.StartedAt) {
+			labels = union(labels, attempt.Prompts)
+		}
+	}
+	return labels
+}

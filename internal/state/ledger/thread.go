@@ -1,0 +1,106 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/text/slug"
+)
+
+// ErrHeeded refuses to act on a comment a second time.
+var ErrHeeded = errors.New("the comment has been acted on already")
+
+// ThreadKey names a pull request or an issue on which Bloom talks with people.
+type ThreadKey struct {
+	Plan string `json:"plan"`
+	// Task is empty for the plan's own issue.
+	Task   string `json:"task,omitempty"`
+	Number int    `json:"number"`
+}
+
+// Thread is what has been said, and acted on, in a thread's comments.
+type Thread struct {
+	ThreadKey
+	Posted []Posting `json:"posted,omitempty"`
+	Heeded []Heeded  `json:"heeded,omitempty"`
+	Closed bool      `json:"closed,omitempty"`
+}
+
+// Posting is the comment in which a question was put.
+type Posting struct {
+	Question string `json:"question"`
+	Comment  int64  `json:"comment"`
+}
+
+// Heeded is a comment that has been acted on, as it read then. Any writer can edit it later.
+type Heeded struct {
+	Comment int64  `json:"comment"`
+	Author  string `json:"author"`
+	Text    string `json:"text"`
+}
+
+// HasHeeded reports whether a comment has been acted on.
+func (t *Thread) HasHeeded(comment int64) bool {
+	return slices.ContainsFunc(t.Heeded, func(h Heeded) bool { return h.Comment == comment })
+}
+
+// HasPosted reports whether a question has been put here.
+func (t *Thread) HasPosted(question string) bool {
+	return slices.ContainsFunc(t.Posted, func(p Posting) bool { return p.Question == question })
+}
+
+func threadsDir(planID string) string { return "threads/" + slug.Of(planID) }
+
+// Threads returns a plan's threads, from refs/bloom/questions.
+func Threads(r gitstate.Reader, planID string) ([]*Thread, error) {
+	return loadAll[Thread](r, threadsDir(planID))
+}
+
+// EditThread adds to a thread's record. It is refused if its comment has been heeded
+// before, and with it the operations that carry out what the comment says.
+type EditThread struct {
+	onQuestions
+	ThreadKey
+	Post  *Posting `json:"post,omitempty"`
+	Heed  *Heeded  `json:"heed,omitempty"`
+	Close bool     `json:"close,omitempty"`
+}
+
+// Kind implements [gitstate.Op].
+func (*EditThread) Kind() string { return "thread" }
+
+// Summary implements [gitstate.Op].
+func (o *EditThread) Summary() string {
+	switch {
+	case o.Post != nil:
+		return fmt.Sprintf("Post %s on #%d", o.Post.Question, o.Number)
+	case o.Heed != nil:
+		return fmt.Sprintf("Heed %s on #%d: %s", o.Heed.Author, o.Number, o.Heed.Text)
+	}
+	return fmt.Sprintf("Close #%d", o.Number)
+}
+
+// Apply implements [gitstate.Op].
+func (o *EditThread) Apply(tx *gitstate.Tx) error {
+	path := recordPath(threadsDir(o.Plan), fmt.Sprint(o.Number, "-", o.Task))
+	t, err := gitstate.Load[Thread](tx, path)
+	if err != nil {
+		return err
+	}
+	if t == nil {
+		t = &Thread{ThreadKey: o.ThreadKey}
+	}
+	if o.Heed != nil {
+		if t.HasHeeded(o.Heed.Comment) {
+			return gitstate.Refuse("%w", ErrHeeded)
+		}
+		t.Heeded = append(t.Heeded, *o.Heed)
+	}
+	if o.Post != nil && !t.HasPosted(o.Post.Question) {
+		t.Posted = append(t.Posted, *o.Post)
+	}
+	t.Closed = o.Close
+	return gitstate.Save(tx, path, t)
+}

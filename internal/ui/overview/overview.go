@@ -1,0 +1,161 @@
+// Package overview shows a whole plan at a glance, from the state on the refs
+// alone. So it is the same whichever machine the work runs on.
+package overview
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+)
+
+// Plan is a plan at one moment.
+type Plan struct {
+	ID     string       `json:"id"`
+	Title  string       `json:"title"`
+	File   string       `json:"file"`
+	Budget plan.Budget  `json:"budget"`
+	Spent  ledger.Usage `json:"spent"`
+	// Tasks are in file order.
+	Tasks []Task `json:"tasks"`
+	// CriticalPath is the chain with the most unfinished tasks, and of those the one that has taken longest.
+	CriticalPath []string `json:"critical_path"`
+	// Questions are those that wait for an answer, oldest first.
+	Questions []*ledger.Question `json:"questions"`
+	// Revision changes with every change to the state, the questions or the prompts.
+	Revision string `json:"revision"`
+}
+
+// Task is what a list or a graph shows of a task.
+type Task struct {
+	ID     string      `json:"id"`
+	Title  string      `json:"title"`
+	Status plan.Status `json:"status"`
+	State  State       `json:"state"`
+	// Detail says in a few words why the task is in that state.
+	Detail string      `json:"detail,omitempty"`
+	Phase  *plan.Phase `json:"phase,omitempty"`
+	// Agent is the CLI that ran the task last or will run it. A checkpoint has none.
+	Agent string `json:"agent,omitempty"`
+	// Needs lists its dependencies, implied ones too.
+	Needs     []string `json:"needs"`
+	Steps     int      `json:"steps,omitempty"`
+	StepsDone int      `json:"steps_done,omitempty"`
+	// Runner is the host or CI job that holds the task.
+	Runner   string           `json:"runner,omitempty"`
+	Usage    ledger.Usage     `json:"usage"`
+	Attempts []ledger.Attempt `json:"attempts"`
+}
+
+// Label is the task's title, or its id if it has none.
+func (t Task) Label() string { return cmp.Or(t.Title, t.ID) }
+
+// Of reads the project's plan as this clone has it.
+func Of(ctx context.Context, p *project.Project) (*Plan, error) {
+	// The revision is read first, so that it is never newer than what it stands for.
+	revision, err := revisionOf(p.Store())
+	if err != nil {
+		return nil, err
+	}
+	board, err := p.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spending, err := board.Spending()
+	if err != nil {
+		return nil, err
+	}
+	questions, err := p.Questions(board.Adoption.ID)
+	if err != nil {
+		return nil, err
+	}
+	leases, err := p.Leases()
+	if err != nil {
+		return nil, err
+	}
+	o := &Plan{
+		ID: board.Adoption.ID, Title: board.Title, File: board.Adoption.File, Budget: board.Budget, Spent: spending.Usage,
+		Tasks: make([]Task, board.Len()), Questions: []*ledger.Question{}, Revision: revision,
+	}
+	r := reader{project: p, board: board, leases: leases, now: p.Store().Now(), asking: map[string]bool{}}
+	for _, q := range questions {
+		if q.Status == ledger.Pending {
+			o.Questions, r.asking[q.Task] = append(o.Questions, q), true
+		}
+	}
+	for i := range o.Tasks {
+		if o.Tasks[i], err = r.task(i); err != nil {
+			return nil, err
+		}
+	}
+	o.CriticalPath = criticalPath(o.Tasks)
+	return o, nil
+}
+
+func revisionOf(store *gitstate.Store) (string, error) {
+	var tips []string
+	for _, log := range []gitstate.Log{gitstate.State, gitstate.Questions, gitstate.Prompts} {
+		snapshot, err := store.Read(log)
+		if err != nil {
+			return "", err
+		}
+		tips = append(tips, snapshot.Commit().Short())
+	}
+	return strings.Join(tips, "-"), nil
+}
+
+type reader struct {
+	project *project.Project
+	board   *ledger.Board
+	leases  ledger.Leases
+	now     time.Time
+	asking  map[string]bool
+}
+
+func (r reader) task(i int) (Task, error) {
+	definition := r.board.Task(i)
+	progress, err := r.board.Progress(i)
+	if err != nil {
+		return Task{}, err
+	}
+	t := Task{
+		ID: definition.ID, Title: definition.Title, Status: progress.Status, Phase: definition.Phase, Needs: []string{},
+		Steps: len(definition.Steps), Usage: progress.Usage(), Attempts: append([]ledger.Attempt{}, progress.History...),
+	}
+	if !definition.Checkpoint {
+		t.Agent = cmp.Or(progress.LastAttempt().Agent, r.project.AgentFor(definition.Agent, ""))
+	}
+	for need := range r.board.Needs(i) {
+		t.Needs = append(t.Needs, r.board.TaskID(need))
+	}
+	for _, step := range definition.Steps {
+		if progress.Steps[step.ID].Status == plan.StepDone {
+			t.StepsDone++
+		}
+	}
+	if claim := progress.Claim; claim != nil {
+		host, _, _ := strings.Cut(claim.Runner.Host, "/")
+		t.Runner = cmp.Or(claim.Runner.Job, host)
+	}
+	t.State, t.Detail = r.state(i, progress)
+	return t, nil
+}
+
+// Name is the plan's title, or its id if it has none.
+func (p *Plan) Name() string { return cmp.Or(p.Title, p.ID) }
+
+// Count returns how many tasks are in one of the states.
+func (p *Plan) Count(states ...State) (n int) {
+	for _, t := range p.Tasks {
+		if slices.Contains(states, t.State) {
+			n++
+		}
+	}
+	return n
+}

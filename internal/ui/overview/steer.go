@@ -1,0 +1,43 @@
+package overview
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+)
+
+// Retry makes a blocked task ready again. The view that offered this may be out
+// of date, so it refuses any other task, which might then run twice.
+func Retry(ctx context.Context, p *project.Project, id string) error {
+	task, err := p.Task(ctx, id)
+	if err != nil {
+		return err
+	}
+	if status := task.Progress.Status; status != plan.Blocked {
+		return fmt.Errorf("%s is %s, and only a blocked task is retried", id, status)
+	}
+	return task.Reset(ctx)
+}
+
+// Stop blocks an unfinished task, which ends its agent wherever that runs and keeps its work.
+func Stop(ctx context.Context, p *project.Project, id string) error {
+	task, err := p.Task(ctx, id)
+	if err != nil {
+		return err
+	}
+	if status := task.Progress.Status; status == plan.Done || status == plan.Blocked {
+		return fmt.Errorf("%s is %s already", id, status)
+	}
+	return task.SetStatus(ctx, plan.Blocked, "stopped by a person")
+}
+
+// Interject gives the task's agent a message.
+func Interject(ctx context.Context, p *project.Project, id, text string) error {
+	task, err := p.Task(ctx, id)
+	if err == nil {
+		_, err = task.Interject(ctx, text)
+	}
+	return err
+}
