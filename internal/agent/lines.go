@@ -20,6 +20,8 @@ type lineWriter struct {
 	split   bool
 	line    func([]byte)
 	pending []byte
+	// unfinished, if set, is shown a line that has no line break yet, each time that it grows.
+	unfinished func([]byte)
 }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
@@ -40,6 +42,9 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 			w.line(w.pending)
 			w.pending = w.pending[:0]
 		}
+	}
+	if len(w.pending) > 0 && w.unfinished != nil {
+		w.unfinished(w.pending)
 	}
 	return written, nil
 }

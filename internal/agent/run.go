@@ -93,7 +93,7 @@ func (r *run) execute(ctx context.Context, spec proc.Spec) (int, error) {
 		defer timer.Stop()
 		alive = func() { timer.Reset(limit) }
 	}
-	stdout := &lineWriter{limit: maxTextLine, split: true, line: r.plainLine}
+	stdout := &lineWriter{limit: maxTextLine, split: true, line: r.plainLine, unfinished: r.out.unfinished}
 	stderr := &lineWriter{limit: maxTextLine, split: true, line: r.stderrLine}
 	rawOut, rawErr := r.out.redactor.Writer(stdout), r.out.redactor.Writer(stderr)
 	if len(r.def.Events) > 0 {

@@ -26,6 +26,8 @@ type transcript struct {
 	last      string          // the latest whole message
 	tail      []byte          // the end of plain output
 	lastError string
+	// begun is the start of a line that is in the log already, without its line break.
+	begun string
 }
 
 func newTranscript(turn Turn, redactor *redact.Redactor) *transcript {
@@ -37,9 +39,30 @@ func newTranscript(turn Turn, redactor *redact.Redactor) *transcript {
 
 // A log that cannot be written is no reason to stop the work, so its errors are dropped.
 func (t *transcript) write(prefix, line string) {
-	_, _ = t.log.WriteString(prefix)
-	_, _ = t.log.WriteString(line)
+	t.extendTo(prefix + line)
 	_ = t.log.WriteByte('\n')
+	t.begun = ""
+}
+
+// extendTo makes text the log's last line. It continues the line that was begun, or else starts a new one.
+func (t *transcript) extendTo(text string) {
+	rest, continues := strings.CutPrefix(text, t.begun)
+	if !continues {
+		_ = t.log.WriteByte('\n')
+	}
+	_, _ = t.log.WriteString(rest)
+	t.begun = text
+}
+
+// unfinished logs a line that has no line break yet, such as a test runner's dots, so that it can be watched.
+func (t *transcript) unfinished(raw []byte) {
+	// The redactor is not closed, so it holds back an ending that may become a secret.
+	var safe strings.Builder
+	_, _ = io.WriteString(t.redactor.Writer(&safe), printable(string(raw)))
+	// The last character may have been cut in two.
+	if text := strings.TrimRight(safe.String(), "\uFFFD"); len(text) > len(t.begun) {
+		t.extendTo(text)
+	}
 }
 
 func (t *transcript) flush() { _ = t.log.Flush() }
