@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/bloom/action/internal/project"
@@ -23,6 +24,7 @@ type globals struct {
 	Dir     string      `short:"C" name:"directory" placeholder:"DIR" help:"Act as if started in this folder."`
 	JSON    bool        `help:"Print JSON."`
 	NoSync  bool        `env:"BLOOM_NO_SYNC" help:"Do not contact the remote."`
+	Debug   bool        `help:"Log Bloom's decisions and git commands to stderr."`
 	Version versionFlag `help:"Print the version."`
 }
 
@@ -71,7 +73,16 @@ func (a *app) task(ctx context.Context, id string) (*project.Task, error) {
 
 // interactive reports whether a person is there to answer a prompt.
 func (a *app) interactive() bool {
-	return term.IsTerminal(int(a.stdin.Fd())) && isTerminal(a.stderr) && os.Getenv("CI") == ""
+	return inForeground(a.stdin) && isTerminal(a.stderr) && os.Getenv("CI") == ""
+}
+
+// inForeground reports whether this process may read from a terminal. The shell suspends a background job that tries.
+func inForeground(terminal *os.File) bool {
+	if !term.IsTerminal(int(terminal.Fd())) {
+		return false
+	}
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err != nil || group == unix.Getpgrp() // Only the controlling terminal has jobs, and only it answers.
 }
 
 func isTerminal(w io.Writer) bool {

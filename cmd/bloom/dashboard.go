@@ -32,7 +32,7 @@ func (*dashboardCmd) Run(ctx context.Context, a *app) error {
 
 // fullScreen reports whether a person is at a terminal that can show the dashboard.
 func (a *app) fullScreen() bool {
-	return a.interactive() && isTerminal(a.stdout) && !a.JSON && os.Getenv("TERM") != "dumb"
+	return a.interactive() && isTerminal(a.stdout) && !a.JSON && !a.Debug && os.Getenv("TERM") != "dumb"
 }
 
 // showOnScreen opens the dashboard, and with run also runs the plan.

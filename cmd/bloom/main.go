@@ -59,6 +59,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if a.Debug {
+		a.logDebug(parsed.Command())
+	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	return parsed.Run(a)
 }
