@@ -123,6 +123,9 @@ func (w *Workspace) Push(ctx context.Context) error {
 	return err
 }
 
+// Offline reports whether the last exchange with the remote failed.
+func (w *Workspace) Offline() bool { return w.offline.Load() }
+
 func (w *Workspace) goOnLocally(err error) error {
 	_, damaged := errors.AsType[*gitstate.DamageError](err)
 	offline := damaged || errors.Is(err, gitstate.ErrUnreachable) || errors.Is(err, git.ErrRefused)

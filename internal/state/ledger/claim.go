@@ -51,7 +51,7 @@ func (o *Claim) Apply(tx *gitstate.Tx) error {
 		p.Status, p.Reason = plan.InProgress, ""
 		p.Attempts++
 		p.Claim = &Held{Attempt: o.Attempt, Runner: o.Runner, At: tx.Time, Allowance: o.Allowance}
-		p.History = append(p.History, Attempt{ID: o.Attempt, Agent: o.Agent, Model: o.Model, Clone: o.Clone, StartedAt: tx.Time})
+		p.History = append(p.History, Attempt{ID: o.Attempt, Agent: o.Agent, Model: o.Model, Clone: o.Clone, Machine: MachineOf(o.Runner), StartedAt: tx.Time})
 		return nil
 	})
 }

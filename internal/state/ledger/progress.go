@@ -86,6 +86,8 @@ type Attempt struct {
 	Usage     Usage     `json:"usage,omitzero"`
 	// Prompts names the prompts that were sent, with their versions.
 	Prompts []string `json:"prompts,omitempty"`
+	// Machine is the host or CI job on which the attempt ran.
+	Machine string `json:"machine,omitempty"`
 }
 
 // CutOff reports whether the attempt lost its task, as opposed to giving it up.

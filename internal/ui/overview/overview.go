@@ -30,6 +30,13 @@ type Plan struct {
 	Questions []*ledger.Question `json:"questions"`
 	// Revision changes with every change to the state, the questions or the prompts.
 	Revision string `json:"revision"`
+
+	// Offline says that the remote cannot be reached, so that the plan may be out of date.
+	Offline bool `json:"offline,omitempty"`
+	// Queued describes the changes that were made in this clone while it was offline, and have not been sent.
+	Queued []string `json:"queued,omitempty"`
+	// Edits says how the plan's file differs from the plan that is shown, if it does.
+	Edits string `json:"edits,omitempty"`
 }
 
 // Task is what a list or a graph shows of a task.
@@ -51,10 +58,24 @@ type Task struct {
 	Runner   string           `json:"runner,omitempty"`
 	Usage    ledger.Usage     `json:"usage"`
 	Attempts []ledger.Attempt `json:"attempts"`
+	// LandingSince is when a runner began to merge and verify the task's work, if one is doing so now.
+	LandingSince time.Time `json:"landing_since,omitzero"`
+	// Verifies says that the task has verify commands.
+	Verifies bool `json:"verifies,omitempty"`
+	// Messages are what people have written to its agent, oldest first.
+	Messages []*ledger.Interjection `json:"messages,omitempty"`
 }
 
 // Label is the task's title, or its id if it has none.
 func (t Task) Label() string { return cmp.Or(t.Title, t.ID) }
+
+// HasAgent reports whether an agent is working on the task now, or is waiting for an answer.
+func (t Task) HasAgent() bool {
+	return len(t.Attempts) > 0 && t.Attempts[len(t.Attempts)-1].EndedAt.IsZero()
+}
+
+// Busy reports whether a runner has a process for the task now: its agent or its verify.
+func (t Task) Busy() bool { return t.HasAgent() || !t.LandingSince.IsZero() }
 
 // Of reads the project's plan as this clone has it.
 func Of(ctx context.Context, p *project.Project) (*Plan, error) {
@@ -85,7 +106,7 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 	}
 	r := reader{project: p, board: board, leases: leases, now: p.Store().Now(), asking: map[string]bool{}}
 	for _, q := range questions {
-		if q.Status == ledger.Pending {
+		if StillOpen(board, q) {
 			o.Questions, r.asking[q.Task] = append(o.Questions, q), true
 		}
 	}
@@ -94,8 +115,49 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 			return nil, err
 		}
 	}
-	o.CriticalPath = criticalPath(o.Tasks)
-	return o, nil
+	messages, err := p.Interjections(board.Adoption.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, message := range messages {
+		if i, err := board.Lookup(message.Task); err == nil {
+			o.Tasks[i].Messages = append(o.Tasks[i].Messages, message)
+		}
+	}
+	o.CriticalPath, o.Edits, o.Offline = criticalPath(o.Tasks), editsOf(p, board), p.Offline()
+	o.Queued, err = Queued(p)
+	return o, err
+}
+
+// StillOpen reports whether a question needs an answer: it has none, and its task is not finished.
+func StillOpen(board *ledger.Board, q *ledger.Question) bool {
+	if q.Status != ledger.Pending || q.Task == "" {
+		return q.Status == ledger.Pending
+	}
+	i, err := board.Lookup(q.Task)
+	return err == nil && board.Status(i) != plan.Done
+}
+
+// Queued describes the changes that wait in this clone because the remote cannot be reached.
+func Queued(p *project.Project) (summaries []string, _ error) {
+	if !p.Offline() {
+		return nil, nil // A runner queues changes all the time, and sends them in a moment.
+	}
+	entries, err := p.Store().Queued()
+	for _, entry := range entries {
+		summaries = append(summaries, entry.Summary)
+	}
+	return summaries, err
+}
+
+func editsOf(p *project.Project, board *ledger.Board) string {
+	switch p.Edits(board) {
+	case project.Unapplied:
+		return board.Adoption.File + " has edits that are not applied. Apply them with bloom apply."
+	case project.Outdated:
+		return board.Adoption.File + " is an older version of this plan. Pull to bring it up to date."
+	}
+	return ""
 }
 
 func revisionOf(store *gitstate.Store) (string, error) {
@@ -139,12 +201,29 @@ func (r reader) task(i int) (Task, error) {
 			t.StepsDone++
 		}
 	}
-	if claim := progress.Claim; claim != nil {
-		host, _, _ := strings.Cut(claim.Runner.Host, "/")
-		t.Runner = cmp.Or(claim.Runner.Job, host)
-	}
+	t.Verifies = len(definition.Verify) > 0
 	t.State, t.Detail = r.state(i, progress)
+	if progress.Claim != nil {
+		r.showClaim(&t, progress.Claim)
+	}
 	return t, nil
+}
+
+// showClaim adds what the runner that holds a task is doing with it.
+func (r reader) showClaim(t *Task, claim *ledger.Held) {
+	t.Runner = ledger.MachineOf(claim.Runner)
+	last := &ledger.Attempt{}
+	if len(t.Attempts) > 0 {
+		last = &t.Attempts[len(t.Attempts)-1]
+	}
+	switch lost := claim.Runner.Job == "" && !r.leases.Expiry(claim).After(r.now); {
+	case lost && last.EndedAt.IsZero():
+		// Nobody has recorded the end yet. The runner's last sign of life is the closest that is known.
+		heartbeats := ledger.Leases{Heartbeats: r.leases.Heartbeats, Dead: func(gitstate.Runner) bool { return false }}
+		last.Outcome, last.EndedAt = ledger.Lapsed, heartbeats.Expiry(claim)
+	case !lost && t.State == Landing:
+		t.LandingSince = slices.MaxFunc([]time.Time{claim.At, last.EndedAt}, time.Time.Compare)
+	}
 }
 
 // Name is the plan's title, or its id if it has none.

@@ -26,7 +26,27 @@ func (a api) prompt(r *http.Request) (library.Prompt, error) {
 	if err = cmp.Or(versionErr, err); err != nil {
 		return library.Prompt{}, err
 	}
+	return findPrompt(l, r, version)
+}
+
+// findPrompt returns the request's prompt. With source=static, a dynamic one of the same id does not hide it.
+func findPrompt(l library.Library, r *http.Request, version int) (library.Prompt, error) {
+	if r.URL.Query().Get("source") == "static" {
+		return l.FindStatic(r.PathValue("id"))
+	}
 	return l.Find(r.PathValue("id"), version)
+}
+
+func (a api) deployments(r *http.Request) ([]library.Copy, error) {
+	l, err := a.library(r)
+	if err != nil {
+		return nil, err
+	}
+	prompt, err := findPrompt(l, r, 0)
+	if err != nil {
+		return nil, err
+	}
+	return l.Copies(a.project.Home.Repo, prompt)
 }
 
 func (a api) promptHistory(r *http.Request) ([]dynprompt.Version, error) {
@@ -55,7 +75,7 @@ func (a api) deploy(r *http.Request) (deployed library.Deployment, err error) {
 	if err = cmp.Or(bodyErr, err); err != nil {
 		return deployed, err
 	}
-	prompt, err := l.Find(r.PathValue("id"), 0)
+	prompt, err := findPrompt(l, r, 0)
 	if err != nil {
 		return deployed, err
 	}

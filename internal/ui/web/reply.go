@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/bloom/action/dynprompt"
+	"github.com/bloom/action/internal/project"
 )
 
 const largestBody = 1 << 20
@@ -33,6 +34,20 @@ func reply[T any](handle func(*http.Request) (T, error)) http.HandlerFunc {
 			return
 		}
 		writeJSON(w, http.StatusOK, value)
+	}
+}
+
+// change is [reply] for a request that changes the plan. The header Bloom-Queued
+// says that the change has not left this clone, since the remote cannot be reached.
+func change[T any](p *project.Project, handle func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		reply(func(r *http.Request) (T, error) {
+			value, err := handle(r)
+			if err == nil && p.Offline() {
+				w.Header().Set("Bloom-Queued", "true")
+			}
+			return value, err
+		})(w, r)
 	}
 }
 

@@ -47,18 +47,19 @@ func routes(p *project.Project) http.Handler {
 	mux.HandleFunc("GET /api/events", a.events)
 	mux.Handle("GET /api/plan", reply(a.plan))
 	mux.Handle("GET /api/questions", reply(a.questions))
-	mux.Handle("POST /api/questions/{id}/answer", reply(a.answer))
+	mux.Handle("POST /api/questions/{id}/answer", change(p, a.answer))
 	// A task's id can be any text, even "..", so it travels in the query.
 	mux.Handle("GET /api/task", reply(a.task))
 	mux.Handle("GET /api/task/log", reply(a.log))
 	mux.Handle("GET /api/task/prompt", reply(a.compiledPrompt))
-	mux.Handle("POST /api/task/retry", reply(a.retry))
-	mux.Handle("POST /api/task/stop", reply(a.stop))
-	mux.Handle("POST /api/task/interject", reply(a.interject))
+	mux.Handle("POST /api/task/retry", change(p, a.retry))
+	mux.Handle("POST /api/task/stop", change(p, a.stop))
+	mux.Handle("POST /api/task/interject", change(p, a.interject))
 	mux.Handle("GET /api/prompts", reply(a.prompts))
 	mux.Handle("GET /api/prompts/{id}", reply(a.prompt))
 	mux.Handle("GET /api/prompts/{id}/history", reply(a.promptHistory))
 	mux.Handle("GET /api/prompts/{id}/diff", reply(a.promptDiff))
+	mux.Handle("GET /api/prompts/{id}/deployments", reply(a.deployments))
 	mux.Handle("POST /api/prompts/{id}/deploy", reply(a.deploy))
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		mux.HandleFunc(method+" /api/", func(w http.ResponseWriter, r *http.Request) {
