@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -121,7 +122,7 @@ func (a *attempt) checkUnsealed(ctx context.Context, p *ledger.Progress, commit 
 	if err != nil {
 		return err
 	}
-	b, err := a.project.Brief(ctx, a.board, a.position, p, def)
+	b, err := brief.For(ctx, a.project.Workspace, a.board, a.position, p, def)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/prs"
 )
@@ -37,7 +37,7 @@ type forgeWatch struct {
 	// ended has the CI runs that are over.
 	ended map[string]bool
 
-	clients sync.Map // *project.Repo → prs.Forge
+	clients sync.Map // *repos.Repo → prs.Forge
 }
 
 // inform adds to a situation what the forge has said.
@@ -55,7 +55,7 @@ func (w *forgeWatch) wake() time.Time {
 }
 
 // forgeOf returns the forge that hosts a repository's pull requests.
-func (r *runner) forgeOf(ctx context.Context, repo *project.Repo) (prs.Forge, error) {
+func (r *runner) forgeOf(ctx context.Context, repo *repos.Repo) (prs.Forge, error) {
 	if known, ok := r.forge.clients.Load(repo); ok {
 		return known.(prs.Forge), nil
 	}

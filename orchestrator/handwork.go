@@ -9,7 +9,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -63,7 +63,7 @@ func (h *hands) skipOwn(to destination, from, tip git.Hash) {
 
 func (r *runner) watchBranches(ctx context.Context, board *ledger.Board) hands {
 	h := hands{source: board.Adoption.Source, tasks: map[destination][]int{}, seen: map[destination]git.Hash{}}
-	mainlines := map[*project.Repo]string{}
+	mainlines := map[*repos.Repo]string{}
 	for i := range board.Len() {
 		t := board.Task(i)
 		repo, err := r.project.Repo(ctx, t.Repo)
@@ -170,7 +170,7 @@ func namedTasks(board *ledger.Board, value string) (tasks []int) {
 }
 
 // agentCommits returns the commits in span that Bloom landed. An agent must not finish other tasks by naming them.
-func (r *runner) agentCommits(ctx context.Context, repo *project.Repo, span []string) (map[git.Hash]bool, error) {
+func (r *runner) agentCommits(ctx context.Context, repo *repos.Repo, span []string) (map[git.Hash]bool, error) {
 	commits, err := landedCommits(ctx, repo, span)
 	if err != nil {
 		return nil, err
@@ -192,8 +192,8 @@ func (r *runner) agentCommits(ctx context.Context, repo *project.Repo, span []st
 }
 
 // landedCommits returns the commits in span that have Bloom's trailer, and those that they merged.
-func landedCommits(ctx context.Context, repo *project.Repo, span []string) (map[git.Hash]bool, error) {
-	landings, err := repo.Trailers(ctx, project.TaskTrailer, span...)
+func landedCommits(ctx context.Context, repo *repos.Repo, span []string) (map[git.Hash]bool, error) {
+	landings, err := repo.Trailers(ctx, ledger.TaskTrailer, span...)
 	commits := map[git.Hash]bool{}
 	for _, landed := range landings {
 		if err == nil {
@@ -203,7 +203,7 @@ func landedCommits(ctx context.Context, repo *project.Repo, span []string) (map[
 	return commits, err
 }
 
-func addCommits(ctx context.Context, repo *project.Repo, commits map[git.Hash]bool, tip, base git.Hash) error {
+func addCommits(ctx context.Context, repo *repos.Repo, commits map[git.Hash]bool, tip, base git.Hash) error {
 	found, err := repo.Commits(ctx, string(tip), "^"+string(base))
 	for _, commit := range found {
 		commits[commit] = true

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -32,7 +32,7 @@ type parcel struct {
 }
 
 type destination struct {
-	repo   *project.Repo
+	repo   *repos.Repo
 	target string
 }
 

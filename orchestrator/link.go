@@ -8,7 +8,8 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -28,7 +29,7 @@ type link struct {
 	lost    time.Time
 	// source is the version of the plan whose repositories and branches are being fetched.
 	source gitstate.Hash
-	repos  []*project.Repo
+	repos  []*repos.Repo
 }
 
 func (l *link) down() bool { return l.failure != nil }
@@ -82,7 +83,7 @@ func (r *runner) pull(ctx context.Context) error {
 		err = p.Store().Fetch(ctx)
 	}
 	if err == nil && r.followsBranch() {
-		err = p.Follow(ctx)
+		err = adoption.Follow(ctx, p)
 	}
 	if err == nil {
 		err = r.fetchBranches(ctx)
@@ -109,7 +110,7 @@ func (r *runner) fetchBranches(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	news := map[*project.Repo]bool{}
+	news := map[*repos.Repo]bool{}
 	if r.link.source != board.Adoption.Source {
 		r.link.repos = nil
 		for _, name := range board.Repos() {

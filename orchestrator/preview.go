@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -40,9 +41,9 @@ func Preview(ctx context.Context, options Options) ([]Planned, error) {
 	}
 	s, err := r.observe(ctx)
 	if err == nil && (!s.board.Adopted() || r.appliesFile(s.board)) {
-		s.board, err = r.project.Prospect(ctx)
+		s.board, err = adoption.Prospect(ctx, r.project)
 	} else if err == nil {
-		r.project.WarnOfEdits(s.board)
+		adoption.WarnOfEdits(r.project.Workspace, s.board)
 	}
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/promptstore"
 )
 
 // promptReview is what the prompts' staleness was last judged by.
@@ -27,7 +28,7 @@ func (r *runner) reviewPrompts(ctx context.Context, s *situation, _ *agenda) (bo
 		return false, nil
 	}
 	r.prompts = review
-	prompts, err := r.project.LibraryOf(s.board)
+	prompts, err := promptstore.LibraryOf(r.project.Workspace, s.board)
 	if err != nil {
 		return false, err
 	}
@@ -35,7 +36,7 @@ func (r *runner) reviewPrompts(ctx context.Context, s *situation, _ *agenda) (bo
 	if err != nil {
 		return false, err
 	}
-	_, err = r.project.ArchivePrompts(ctx, prompts, stale...)
+	_, err = promptstore.Archive(ctx, r.project.Workspace, prompts, stale...)
 	if err != nil { // A file that cannot be removed is no reason to stop agents.
 		r.project.Warnf("%v", err)
 		return false, nil

@@ -8,7 +8,7 @@ import (
 	"path"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
@@ -19,7 +19,7 @@ import (
 func taskBranches(planID string) string { return path.Dir(plan.TaskBranch(planID, "any")) + "/" }
 
 // fetchTip returns where a branch is now on the remote that has the pull requests, or "".
-func fetchTip(ctx context.Context, repo *project.Repo, branch string) (git.Hash, error) {
+func fetchTip(ctx context.Context, repo *repos.Repo, branch string) (git.Hash, error) {
 	if repo.Store.Shared() {
 		repo.Store.Track(branch)
 		if err := repo.Store.Fetch(ctx); err != nil {

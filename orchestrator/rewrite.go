@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
@@ -111,7 +111,7 @@ func (rt route) moveBranch(ctx context.Context, old, moved git.Hash) {
 }
 
 // forcePushed reports whether a pull request's branch, now at tip, has lost what Bloom pushed to it.
-func forcePushed(ctx context.Context, repo *project.Repo, p *ledger.Progress, tip git.Hash) bool {
+func forcePushed(ctx context.Context, repo *repos.Repo, p *ledger.Progress, tip git.Hash) bool {
 	if p.PullRequest == nil || tip == "" || !repo.Has(ctx, p.PullRequest.Pushed) {
 		return false
 	}

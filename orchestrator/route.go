@@ -7,6 +7,7 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
@@ -14,7 +15,7 @@ import (
 
 // route is where a task works and where its work goes.
 type route struct {
-	repo           *project.Repo
+	repo           *repos.Repo
 	branch, target string
 	// derived says that Bloom named the branch, so that nobody else has work on it.
 	derived bool
@@ -44,7 +45,7 @@ func routeOf(ctx context.Context, p *project.Project, key ledger.Key, t *plan.Ta
 	return rt, nil
 }
 
-func inUsersCheckout(repo *project.Repo, branch string) *git.Checkout {
+func inUsersCheckout(repo *repos.Repo, branch string) *git.Checkout {
 	if checkout := repo.CheckoutOf(branch); checkout != nil && !repo.Owns(checkout.Path) && !repo.LeftBehind(checkout) {
 		return checkout
 	}

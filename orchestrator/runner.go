@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
@@ -112,30 +113,30 @@ func (r *runner) followsBranch() bool { return r.project.Store().Shared() || r.p
 // appliesFile reports whether starting this runner adopts the file in the work tree.
 // A linked worktree may hold an old version, which must not wind the plan back.
 func (r *runner) appliesFile(board *ledger.Board) bool {
-	edits, home := r.project.Edits(board), r.project.Home
-	return r.options.Jobs > 0 && !r.followsBranch() && (edits == project.Unapplied || edits == project.Outdated && home.Top == home.MainTop())
+	edits, home := adoption.Compare(r.project.Workspace, board), r.project.Home
+	return r.options.Jobs > 0 && !r.followsBranch() && (edits == adoption.Unapplied || edits == adoption.Outdated && home.Top == home.MainTop())
 }
 
 func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 	p := r.project
 	if r.followsBranch() {
-		if err := p.Follow(ctx); err != nil {
+		if err := adoption.Follow(ctx, p); err != nil {
 			return nil, err
 		}
 	}
-	board, err := p.Adopted(ctx)
+	board, err := adoption.Adopted(ctx, p)
 	if err == nil && r.options.Jobs > 0 && !r.followsBranch() {
 		if content, _ := p.ReadFile(ctx, board.Adoption.File); content == nil {
 			return nil, fmt.Errorf("%s is not in the work tree, so its plan may have been given up; put it back to run it", board.Adoption.File)
 		}
 	}
 	if err == nil && r.appliesFile(board) {
-		if _, err = p.Apply(ctx, false); err == nil {
+		if _, err = adoption.Apply(ctx, p, false); err == nil {
 			board, err = p.Board(ctx)
 		}
 	}
 	if err == nil {
-		p.WarnOfEdits(board)
+		adoption.WarnOfEdits(p.Workspace, board)
 	}
 	return board, err
 }

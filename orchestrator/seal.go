@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
@@ -77,7 +76,7 @@ func (rt route) sealMessage(t *plan.Task, key ledger.Key) string {
 func subject(text string) string { return words.Line(text, 100) }
 
 func taskTrailer(key ledger.Key) string {
-	return project.TaskTrailer + ": " + project.TrailerValue(key)
+	return ledger.TaskTrailer + ": " + ledger.TrailerValue(key)
 }
 
 // commitAll commits whatever is in the worktree to the task's branch.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/agent/briefing"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/redact"
@@ -41,7 +41,7 @@ func (r *runner) taskVariables(board *ledger.Board, holder ledger.Holder) []stri
 }
 
 // environ is the environment of a task's processes, before the secrets that they may not have are taken out.
-func (r *runner) environ(board *ledger.Board, repo *project.Repo, holder ledger.Holder) []string {
+func (r *runner) environ(board *ledger.Board, repo *repos.Repo, holder ledger.Holder) []string {
 	path := os.Getenv("PATH")
 	if bin, err := r.project.BinDir(); err == nil {
 		path = bin + string(os.PathListSeparator) + path

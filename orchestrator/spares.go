@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
 )
 
@@ -23,11 +23,11 @@ type spares struct {
 
 	mu    sync.Mutex
 	count int
-	idle  map[*project.Repo][]*git.Worktree
+	idle  map[*repos.Repo][]*git.Worktree
 }
 
 // path names a new folder for a worktree that is no task's.
-func (s *spares) path(repo *project.Repo) string {
+func (s *spares) path(repo *repos.Repo) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.count++
@@ -35,7 +35,7 @@ func (s *spares) path(repo *project.Repo) string {
 }
 
 // take returns a worktree at path that is as good as new: on branch, which is moved to commit, or detached if that is "".
-func (s *spares) take(ctx context.Context, repo *project.Repo, path, branch string, commit git.Hash) (*git.Worktree, error) {
+func (s *spares) take(ctx context.Context, repo *repos.Repo, path, branch string, commit git.Hash) (*git.Worktree, error) {
 	s.mu.Lock()
 	var tree *git.Worktree
 	if idle := s.idle[repo]; len(idle) > 0 {
@@ -55,7 +55,7 @@ func (s *spares) take(ctx context.Context, repo *project.Repo, path, branch stri
 }
 
 // give takes over a worktree that has nothing but commit in it.
-func (s *spares) give(ctx context.Context, repo *project.Repo, tree *git.Worktree, commit git.Hash) error {
+func (s *spares) give(ctx context.Context, repo *repos.Repo, tree *git.Worktree, commit git.Hash) error {
 	if !tree.Reusable() {
 		return repo.RemoveWorktree(ctx, tree.Top)
 	}
@@ -68,7 +68,7 @@ func (s *spares) give(ctx context.Context, repo *project.Repo, tree *git.Worktre
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.idle == nil {
-		s.idle = map[*project.Repo][]*git.Worktree{}
+		s.idle = map[*repos.Repo][]*git.Worktree{}
 	}
 	if len(s.idle[repo]) < maxSpares {
 		s.idle[repo] = append(s.idle[repo], tree)
@@ -79,7 +79,7 @@ func (s *spares) give(ctx context.Context, repo *project.Repo, tree *git.Worktre
 }
 
 // discard removes a worktree in the background. What it cannot, `bloom gc` does later.
-func (s *spares) discard(ctx context.Context, repo *project.Repo, tree *git.Worktree) {
+func (s *spares) discard(ctx context.Context, repo *repos.Repo, tree *git.Worktree) {
 	s.removals.Go(func() { _ = repo.RemoveWorktree(ctx, tree.Top) })
 }
 

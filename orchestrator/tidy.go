@@ -6,7 +6,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
@@ -142,7 +142,7 @@ func (r *runner) pushTask(ctx context.Context, board *ledger.Board, i int) error
 	return push(t.Branch, p.Commit)
 }
 
-func (r *runner) pushBranch(ctx context.Context, repo *project.Repo, task, branch string, tip git.Hash) error {
+func (r *runner) pushBranch(ctx context.Context, repo *repos.Repo, task, branch string, tip git.Hash) error {
 	if theirs, _ := repo.Store.Branch(branch); repo.Store.Shared() {
 		if has, err := repo.Contains(ctx, theirs, tip); has || err != nil {
 			return err
@@ -151,7 +151,7 @@ func (r *runner) pushBranch(ctx context.Context, repo *project.Repo, task, branc
 	return r.pushCommit(ctx, repo, task, branch, tip)
 }
 
-func (r *runner) pushCommit(ctx context.Context, repo *project.Repo, task, branch string, commit git.Hash) error {
+func (r *runner) pushCommit(ctx context.Context, repo *repos.Repo, task, branch string, commit git.Hash) error {
 	event := Event{Type: GitPushing, Task: task, Branch: branch, Commit: string(commit)}
 	r.emit(event)
 	if err := repo.PushBranch(ctx, repo.Origin(), branch, commit); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // turn is one run of the agent.
 type turn struct {
-	*project.Brief
+	*brief.Brief
 	text    string
 	session ledger.Session
 	// dollars is the most that it may spend, or 0.
@@ -124,12 +125,12 @@ func (a *attempt) compose(ctx context.Context, first bool) (*turn, error) {
 }
 
 // brief gathers what the agent is to be told, and with it the scopes that it is held to.
-func (a *attempt) brief(ctx context.Context) (*project.Brief, error) {
+func (a *attempt) brief(ctx context.Context) (*brief.Brief, error) {
 	p, err := a.progress()
 	if err != nil {
 		return nil, err
 	}
-	b, err := a.project.Brief(ctx, a.board, a.position, p, a.agent)
+	b, err := brief.For(ctx, a.project.Workspace, a.board, a.position, p, a.agent)
 	if err != nil {
 		return nil, hopeless("%v", err)
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
@@ -226,6 +226,6 @@ func (a *attempt) freeBranch(ctx context.Context) error {
 }
 
 // taskWorktree returns the worktree of a task in this clone, or nil.
-func taskWorktree(repo *project.Repo, key ledger.Key) *git.Worktree {
+func taskWorktree(repo *repos.Repo, key ledger.Key) *git.Worktree {
 	return repo.FindWorktree(repo.WorktreeDir(key))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/bloom/action/internal/project/tasks"
 )
 
 type answerCmd struct {
@@ -24,7 +26,7 @@ func (c *answerCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	q, err := p.Answer(ctx, c.ID, text)
+	q, err := tasks.Answer(ctx, p, c.ID, text)
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func (c *waitAnswerCmd) Run(ctx context.Context, a *app) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%s was not answered within %v", c.ID, c.Timeout))
 		defer cancel()
 	}
-	q, err := p.WaitAnswer(ctx, c.ID)
+	q, err := tasks.WaitAnswer(ctx, p, c.ID)
 	if err != nil {
 		return err
 	}

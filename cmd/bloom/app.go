@@ -15,6 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -59,16 +61,16 @@ func (a *app) board(ctx context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.Current(ctx)
+	return exchange.Board(ctx, p)
 }
 
 // task returns a task, for a command that changes it.
-func (a *app) task(ctx context.Context, id string) (*project.Task, error) {
+func (a *app) task(ctx context.Context, id string) (*tasks.Task, error) {
 	p, err := a.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return p.Task(ctx, id)
+	return tasks.Find(ctx, p, id)
 }
 
 // interactive reports whether a person is there to answer a prompt.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -20,10 +22,10 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(p.ForPeople("apply"), p.Pull(ctx)); err != nil {
+	if err := cmp.Or(p.ForPeople("apply"), exchange.Pull(ctx, p)); err != nil {
 		return err
 	}
-	changed, err := p.Apply(ctx, c.Fresh)
+	changed, err := adoption.Apply(ctx, p, c.Fresh)
 	if err != nil {
 		return err
 	}

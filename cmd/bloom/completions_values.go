@@ -7,6 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -60,7 +61,7 @@ func (a *app) ids(ctx context.Context, command string) (ids []string) {
 			}
 		}
 	case "prompt":
-		if library, err := a.project.Prompts(ctx, ""); err == nil {
+		if library, err := promptstore.Library(ctx, a.project, ""); err == nil {
 			dynamic, _ := library.Dynamic()
 			for _, entry := range append(dynamic, library.Static()...) {
 				ids = append(ids, entry.ID)

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"time"
+
+	"github.com/bloom/action/internal/project/tasks"
 )
 
 type logCmd struct {
@@ -22,7 +24,7 @@ func (c *logCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	entries, err := a.project.History(board.Adoption.ID, c.ID, c.Limit)
+	entries, err := tasks.History(a.project.Workspace, board.Adoption.ID, c.ID, c.Limit)
 	if err != nil {
 		return err
 	}

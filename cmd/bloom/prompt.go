@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/project/promptstore"
 )
 
 type promptCmd struct {
@@ -38,7 +39,7 @@ func (f planFlag) library(ctx context.Context, a *app) (library.Library, error) 
 	if err != nil {
 		return library.Library{}, err
 	}
-	return p.CurrentPrompts(ctx, f.Plan)
+	return promptstore.Current(ctx, p, f.Plan)
 }
 
 // path resolves a path from the command line, as if Bloom had started in the folder that -C names.

@@ -15,6 +15,10 @@ import (
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/brief"
+	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/suggest"
 	"github.com/bloom/action/internal/text/textfile"
@@ -40,7 +44,7 @@ func (c *promptCompileCmd) Run(ctx context.Context, a *app) error {
 	if errors.Is(err, git.ErrNoRepository) && c.Task == "" {
 		err = nil // The built-in agents and templates need none.
 	} else if err == nil {
-		err = p.Pull(ctx)
+		err = exchange.Pull(ctx, p)
 	}
 	if err != nil {
 		return err
@@ -105,7 +109,7 @@ func (c *promptCompileCmd) compile(ctx context.Context, a *app, name string) (co
 }
 
 // brief is, for a task, the very one that a run would send. Outside a repository p is nil.
-func (c *promptCompileCmd) brief(ctx context.Context, p *project.Project, name string) (*project.Brief, error) {
+func (c *promptCompileCmd) brief(ctx context.Context, p *project.Project, name string) (*brief.Brief, error) {
 	request := briefing.Request{AgentName: name, CLI: "bloom"}
 	load := func() (*agent.Registry, error) { return agent.Load() }
 	if p != nil {
@@ -120,18 +124,18 @@ func (c *promptCompileCmd) brief(ctx context.Context, p *project.Project, name s
 		return nil, err
 	}
 	if request.Capabilities = definition.Capabilities(); c.Task == "" {
-		return &project.Brief{Request: request}, nil
+		return &brief.Brief{Request: request}, nil
 	}
 	board, err := p.Board(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.WarnOfEdits(board)
+	adoption.WarnOfEdits(p.Workspace, board)
 	i, err := board.Lookup(c.Task)
 	if err != nil {
 		return nil, err
 	}
-	return p.NextBrief(ctx, board, i, definition)
+	return brief.Next(ctx, p.Workspace, board, i, definition)
 }
 
 func (c *promptCompileCmd) applyFlags(request *briefing.Request) error {
@@ -175,7 +179,7 @@ func (c *promptCompileCmd) template(ctx context.Context, a *app, request *briefi
 	}
 	l := library.BuiltIns()
 	if a.project != nil {
-		if l, err = a.project.Prompts(ctx, ""); err != nil {
+		if l, err = promptstore.Library(ctx, a.project, ""); err != nil {
 			return template, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/command/lint"
+	"github.com/bloom/action/internal/project/promptstore"
 )
 
 type promptStoreCmd struct {
@@ -38,7 +39,7 @@ func (c *promptStoreCmd) Run(ctx context.Context, a *app, parsed *kong.Context) 
 	if err != nil {
 		return err
 	}
-	entry, err := p.StorePrompt(ctx, c.Plan, name, string(content), dynprompt.Draft{ID: c.ID, Changes: c.Changes})
+	entry, err := promptstore.Store(ctx, p, c.Plan, name, string(content), dynprompt.Draft{ID: c.ID, Changes: c.Changes})
 	if err != nil {
 		return err
 	}
@@ -148,7 +149,7 @@ func (c *promptArchiveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	withdrawn, err := a.project.ArchivePrompts(ctx, l, entries...)
+	withdrawn, err := promptstore.Archive(ctx, a.project.Workspace, l, entries...)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -57,7 +58,7 @@ func (*clearAnsweredCmd) Run(ctx context.Context, a *app) error {
 		Cleared int `json:"cleared"`
 		Kept    int `json:"kept"`
 	}
-	if result.Cleared, result.Kept, err = a.project.ClearAnswered(ctx, board.Adoption.ID); err != nil {
+	if result.Cleared, result.Kept, err = tasks.ClearAnswered(ctx, a.project.Workspace, board.Adoption.ID); err != nil {
 		return err
 	}
 	if result.Kept > 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -29,7 +30,7 @@ func (c *resetCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		ids, err := p.ResetStuck(ctx)
+		ids, err := tasks.ResetStuck(ctx, p)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/ui/action"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
@@ -101,8 +103,8 @@ func (a *app) offerToApply(ctx context.Context) error {
 		return err
 	}
 	defer p.Close()
-	board, err := p.Current(ctx)
-	if err != nil || p.Edits(board) != project.Unapplied {
+	board, err := exchange.Board(ctx, p)
+	if err != nil || adoption.Compare(p.Workspace, board) != adoption.Unapplied {
 		return err
 	}
 	fmt.Fprintf(a.stderr, "%s has edits that are not applied. Apply them, for every runner? [y/N] ", board.Adoption.File)
@@ -116,7 +118,7 @@ func (a *app) offerToApply(ctx context.Context) error {
 		return context.Cause(ctx)
 	case line := <-answer:
 		if line == "y" || line == "yes" {
-			_, err = p.Apply(ctx, false)
+			_, err = adoption.Apply(ctx, p, false)
 		}
 	}
 	return err

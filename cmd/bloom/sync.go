@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -24,11 +25,11 @@ func (c *syncCmd) Run(ctx context.Context, a *app) error {
 	if err := cmp.Or(err, p.ForPeople("sync")); err != nil {
 		return err
 	}
-	exchange := p.Sync
+	send := exchange.Sync
 	if c.Restore {
-		exchange = p.Restore
+		send = exchange.Restore
 	}
-	if err := exchange(ctx); err != nil {
+	if err := send(ctx, p); err != nil {
 		return err
 	}
 	result := struct {

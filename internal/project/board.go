@@ -70,22 +70,22 @@ func (p *Project) load(state *gitstate.Snapshot, adoption *ledger.Adoption) (*le
 	if p.board != nil && p.board.Adoption.Source == adoption.Source && p.board.Adoption.ID == adoption.ID {
 		return ledger.NewBoard(state, p.board.Plan, *adoption, p.board.Summary())
 	}
-	compiled, err := p.compile(adoption.File, adoption.Source, func() ([]byte, error) { return state.Blob(adoption.Source) })
+	compiled, err := p.CompilePlan(adoption.File, adoption.Source, func() ([]byte, error) { return state.Blob(adoption.Source) })
 	if err != nil {
 		return nil, err
 	}
 	cache := "board-" + slug.Of(adoption.ID)
-	earlier := p.readCache(cache)
+	earlier := p.ReadCache(cache)
 	board, err := ledger.NewBoard(state, compiled, *adoption, earlier)
 	if err == nil && !bytes.Equal(earlier, board.Summary()) {
-		p.writeCache(cache, board.Summary())
+		p.WriteCache(cache, board.Summary())
 	}
 	return board, err
 }
 
 func (p *Project) draft(ctx context.Context) (*ledger.Board, error) {
 	file := cmp.Or(p.file, DefaultFile)
-	content, err := p.source(ctx, file)
+	content, err := p.PlanSource(ctx, file)
 	if err != nil {
 		return nil, err
 	}
@@ -93,26 +93,26 @@ func (p *Project) draft(ctx context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ledger.DraftBoard(compiled, cmp.Or(compiled.ID, defaultPlanID(file)), file), nil
+	return ledger.DraftBoard(compiled, cmp.Or(compiled.ID, DefaultPlanID(file)), file), nil
 }
 
 func (w *Workspace) compileContent(file string, content []byte) (*plan.Plan, error) {
-	return w.compile(file, ledger.SourceID(content), func() ([]byte, error) { return content, nil })
+	return w.CompilePlan(file, ledger.SourceID(content), func() ([]byte, error) { return content, nil })
 }
 
-// followsBranch reports whether files count only as they are on the default branch.
-func (w *Workspace) followsBranch() bool { return w.options.DefaultBranchOnly || w.Root == "" }
+// FollowsBranch reports whether files count only as they are on the default branch.
+func (w *Workspace) FollowsBranch() bool { return w.options.DefaultBranchOnly || w.Root == "" }
 
 // ReadFile returns a file of the workspace, or nil: from the work tree, or from
 // the default branch where only that counts.
 func (w *Workspace) ReadFile(ctx context.Context, file string) ([]byte, error) {
-	if w.followsBranch() {
+	if w.FollowsBranch() {
 		return w.Home.OnDefaultBranch(ctx, file)
 	}
 	return config.ReadOptional(w.Path(file))
 }
 
-func (w *Workspace) source(ctx context.Context, file string) ([]byte, error) {
+func (w *Workspace) PlanSource(ctx context.Context, file string) ([]byte, error) {
 	content, err := w.ReadFile(ctx, file)
 	switch {
 	case content != nil || err != nil:
@@ -121,62 +121,6 @@ func (w *Workspace) source(ctx context.Context, file string) ([]byte, error) {
 		return nil, fmt.Errorf("%w at %s", ErrNoPlan, w.Path(file))
 	}
 	return nil, fmt.Errorf("%w in %s; write one, name one with -f, or run `bloom init`", ErrNoPlan, w.Home.Dir())
-}
-
-// Edits says how the file in the work tree stands to the adopted plan.
-type Edits int
-
-// The states of a plan's file.
-const (
-	Applied   Edits = iota // or there is no file, or no adopted plan
-	Unapplied              // it has edits of the user's
-	Outdated               // it is a version that the plan has moved on from
-)
-
-// Edits compares the file in the work tree with the board's plan.
-func (w *Workspace) Edits(board *ledger.Board) Edits {
-	if !board.Adopted() || w.followsBranch() || w.Attempt.Attempt != "" {
-		return Applied
-	}
-	content, err := config.ReadOptional(w.Path(board.Adoption.File))
-	if content == nil || err != nil {
-		return Applied
-	}
-	if ledger.SourceID(content) == board.Adoption.Source {
-		return Applied
-	}
-	// This checkout, or the one that applied it, may have turned line ends into CRLF.
-	plain := bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
-	if ledger.SourceID(plain) == board.Adoption.Source || ledger.SourceID(bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))) == board.Adoption.Source {
-		return Applied
-	}
-	if id := ledger.SourceID(content); id == board.Adoption.OnBranch || slices.Contains(board.Adoption.Earlier, id) {
-		return Outdated
-	}
-	return Unapplied
-}
-
-// Current is [Project.Board] for a command that a person typed: it takes in what
-// the remote has, and says if the file has edits that are not applied.
-func (p *Project) Current(ctx context.Context) (*ledger.Board, error) {
-	if err := p.Pull(ctx); err != nil {
-		return nil, err
-	}
-	board, err := p.Board(ctx)
-	if err == nil {
-		p.WarnOfEdits(board)
-	}
-	return board, err
-}
-
-// WarnOfEdits says if the file in the work tree is not the plan that the board shows.
-func (w *Workspace) WarnOfEdits(board *ledger.Board) {
-	switch file := board.Adoption.File; w.Edits(board) {
-	case Unapplied:
-		w.Warnf("%s has edits that are not applied; run `bloom apply`", file)
-	case Outdated:
-		w.Warnf("%s is an older version of the plan, and is not applied; pull, or go back to it with `bloom apply`", file)
-	}
 }
 
 // Plans returns a project for each plan that has been adopted and not withdrawn.
@@ -227,3 +171,20 @@ func (w *Workspace) PlanFiles(ctx context.Context) ([]string, error) {
 
 // Plan returns the project of the plan in a file, given from the repository's root.
 func (w *Workspace) Plan(file string) *Project { return &Project{Workspace: w, file: file} }
+
+// Adoption returns the plan's adoption. It is nil if there is none, or if it is not clear which plan is meant.
+func (p *Project) Adoption() (*ledger.Adoption, error) {
+	state, err := p.Store().Read(gitstate.State)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	adoption, _ := p.adoption(state) // The command that needs the plan reports that there are several.
+	return adoption, nil
+}
+
+// BoardOf returns the board of any adopted plan, a withdrawn one too.
+func (w *Workspace) BoardOf(state *gitstate.Snapshot, adoption *ledger.Adoption) (*ledger.Board, error) {
+	return w.Plan(adoption.File).load(state, adoption)
+}

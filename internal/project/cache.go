@@ -27,33 +27,33 @@ var build = sync.OnceValue(func() string {
 	return slug.Hash(fmt.Sprint(info.Size(), info.ModTime().UnixNano()))[:8]
 })
 
-func (w *Workspace) readCache(name string) []byte {
+func (w *Workspace) ReadCache(name string) []byte {
 	data, _ := os.ReadFile(w.Home.DataDir("cache", name))
 	return data
 }
 
-// writeCache ignores failure: a cache only saves time.
-func (w *Workspace) writeCache(name string, data []byte) {
+// WriteCache ignores failure: a cache only saves time.
+func (w *Workspace) WriteCache(name string, data []byte) {
 	_ = textfile.Replace(w.Home.DataDir("cache", name), data, 0o644)
 }
 
-// compile returns the plan whose file has the given id, and parses it only if no cache has it.
-func (w *Workspace) compile(file string, id git.Hash, content func() ([]byte, error)) (*plan.Plan, error) {
-	if compiled, err := plan.Unpack(w.readCache(planCache(id))); err == nil {
+// CompilePlan returns the plan whose file has the given id, and parses it only if no cache has it.
+func (w *Workspace) CompilePlan(file string, id git.Hash, content func() ([]byte, error)) (*plan.Plan, error) {
+	if compiled, err := plan.Unpack(w.ReadCache(planCache(id))); err == nil {
 		return compiled, nil
 	}
 	data, err := content()
 	if err != nil {
 		return nil, err
 	}
-	return w.remember(id, plan.Parse(file, data))
+	return w.CachePlan(id, plan.Parse(file, data))
 }
 
-func (w *Workspace) remember(id git.Hash, document *plan.Document) (*plan.Plan, error) {
+func (w *Workspace) CachePlan(id git.Hash, document *plan.Document) (*plan.Plan, error) {
 	compiled, err := document.Compile()
 	if err == nil {
 		w.prunePlans()
-		w.writeCache(planCache(id), compiled.Packed())
+		w.WriteCache(planCache(id), compiled.Packed())
 	}
 	return compiled, err
 }

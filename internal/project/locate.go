@@ -13,6 +13,7 @@ import (
 
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -45,14 +46,14 @@ func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
 		}
 		dir = filepath.Dir(file)
 	}
-	existing, missing := splitExisting(dir)
+	existing, missing := repos.SplitExisting(dir)
 	if repo, err = git.Open(existing); err != nil {
 		return nil, "", err
 	}
 	within, _ := filepath.Rel(repo.Dir(), filepath.Join(existing, missing))
 	if outer := enclosingWorkspace(repo); outer != nil && file == "" {
 		repo, within = outer, "."
-	} else if strings.HasPrefix(repo.Top, worktreesHome()+string(filepath.Separator)) {
+	} else if strings.HasPrefix(repo.Top, repos.WorktreesHome()+string(filepath.Separator)) {
 		// A task's worktree has an old copy of the plan, which must not count.
 		if repo, err = git.Open(cmp.Or(repo.MainTop(), repo.CommonDir)); err != nil {
 			return nil, "", err
@@ -64,20 +65,10 @@ func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
 	return repo, file, nil
 }
 
-// splitExisting parts a path where it stops existing, and resolves the links in the first part.
-func splitExisting(dir string) (existing, missing string) {
-	for {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil || dir == filepath.Dir(dir) {
-			return resolved, missing
-		}
-		dir, missing = filepath.Dir(dir), filepath.Join(filepath.Base(dir), missing)
-	}
-}
-
 // enclosingWorkspace returns the workspace that keeps repo in its repos folder, or nil.
 func enclosingWorkspace(repo *git.Repo) *git.Repo {
 	root := filepath.Dir(filepath.Dir(filepath.Dir(repo.CommonDir)))
-	if repo.CommonDir != CloneDir(root, filepath.Base(filepath.Dir(repo.CommonDir))) {
+	if repo.CommonDir != repos.CloneDir(root, filepath.Base(filepath.Dir(repo.CommonDir))) {
 		return nil
 	}
 	if _, err := os.Stat(filepath.Join(root, config.FileName)); err != nil {
@@ -132,7 +123,7 @@ func PlansUnder(root string, known []string) []string {
 		for _, pattern := range []string{name, "*/" + name, "*/*/" + name} {
 			found, _ := fs.Glob(os.DirFS(root), pattern)
 			files = append(files, slices.DeleteFunc(found, func(file string) bool {
-				if strings.HasPrefix(file, ReposDir+"/") || slices.Contains(known, file) {
+				if strings.HasPrefix(file, repos.ReposDir+"/") || slices.Contains(known, file) {
 					return true
 				}
 				content, _ := config.ReadOptional(filepath.Join(root, file))
@@ -158,8 +149,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// defaultPlanID is the id of a plan that sets no plan_id.
-func defaultPlanID(file string) string {
+// DefaultPlanID is the id of a plan that sets no plan_id.
+func DefaultPlanID(file string) string {
 	if dir := path.Dir(file); dir != "." {
 		return path.Base(dir)
 	}

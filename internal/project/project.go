@@ -1,5 +1,5 @@
 // Package project finds the repository, configuration and plan that a command
-// is about, and keeps the plan on the state ref in step with its file.
+// is about. Its subpackages do the work of commands on what it has found.
 package project
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/redact"
@@ -44,7 +45,7 @@ type Options struct {
 
 // Workspace is the repository that holds the state, with its configuration.
 type Workspace struct {
-	Home *Repo
+	Home *repos.Repo
 	// Root is the user's work tree, or "" in a bare repository.
 	Root   string
 	Config config.Workspace
@@ -60,7 +61,7 @@ type Workspace struct {
 	agents  func() (*agent.Registry, error)
 
 	mu      sync.Mutex
-	repos   map[string]*Repo
+	repos   map[string]*repos.Repo
 	warned  map[string]bool
 	refused []gitstate.Entry
 	// refusedWork has the last refusal of each work ref.
@@ -81,7 +82,7 @@ type Project struct {
 
 // Open finds the workspace. Its plan is looked for only when it is first needed.
 func Open(ctx context.Context, options Options) (*Project, error) {
-	w := &Workspace{options: options, repos: map[string]*Repo{}, warned: map[string]bool{}, refusedWork: map[string]error{}}
+	w := &Workspace{options: options, repos: map[string]*repos.Repo{}, warned: map[string]bool{}, refusedWork: map[string]error{}}
 	w.secrets = sync.OnceValue(func() *redact.Redactor { return redact.FromEnv(os.Environ()) })
 	w.agents = sync.OnceValues(func() (*agent.Registry, error) { return w.loadAgents(context.WithoutCancel(ctx)) })
 	w.Attempt = callingAttempt()
@@ -129,7 +130,7 @@ func (w *Workspace) Warnf(format string, args ...any) {
 // operations are the kinds that sync may have to replay.
 func operations() []gitstate.Op { return slices.Concat(ledger.Operations(), dynprompt.Operations()) }
 
-func (w *Workspace) actor() string {
+func (w *Workspace) Actor() string {
 	if w.Attempt.Attempt != "" {
 		return "agent of " + w.Attempt.Task
 	}

@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 
 	"github.com/bloom/action/internal/state/ledger"
@@ -33,4 +34,12 @@ func callingAttempt() ledger.Holder {
 		return ledger.Holder{Key: ledger.Key{Plan: os.Getenv("BLOOM_PLAN"), Task: os.Getenv("BLOOM_TASK")}, Attempt: attempt}
 	}
 	return ledger.Holder{}
+}
+
+// ForPeople returns an error if the caller is an agent.
+func (w *Workspace) ForPeople(command string) error {
+	if w.Attempt.Attempt != "" {
+		return fmt.Errorf("`bloom %s` is for people; the agent of %s reports with done, step done, block, note and ask", command, w.Attempt.Task)
+	}
+	return nil
 }

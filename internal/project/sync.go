@@ -12,74 +12,13 @@ import (
 	"github.com/bloom/action/internal/text/words"
 )
 
-// syncs reports whether commands reach the remote by themselves. An agent's do
+// Syncs reports whether commands reach the remote by themselves. An agent's do
 // not: its runner syncs for it, so that it needs no credentials.
-func (w *Workspace) syncs() bool {
+func (w *Workspace) Syncs() bool {
 	return w.Store().Shared() && !w.options.NoSync && w.Attempt.Attempt == ""
 }
 
-// Pull takes in what the remote has, and sends what was queued. If the remote
-// cannot be used it says so, and the command goes on with what this clone has.
-func (p *Project) Pull(ctx context.Context) error {
-	if !p.syncs() {
-		return nil
-	}
-	p.Home.DefaultBranch(ctx)
-	err := p.Store().Fetch(ctx)
-	if err == nil {
-		if err = p.Follow(ctx); err == nil {
-			err = p.sendQueued(ctx)
-		}
-	}
-	return p.goOnLocally(err)
-}
-
-// Sync exchanges state with the remote, in every repository that is cloned, and fails if it cannot.
-func (p *Project) Sync(ctx context.Context) error {
-	if !p.Store().Shared() {
-		return nil
-	}
-	return p.exchange(ctx, (*gitstate.Store).Sync)
-}
-
-func (p *Project) exchange(ctx context.Context, with func(*gitstate.Store, context.Context) error) error {
-	p.Home.DefaultBranch(ctx)
-	if err := with(p.Store(), ctx); err != nil {
-		return err
-	}
-	if err := p.Pull(ctx); err != nil {
-		return err
-	}
-	for _, repo := range p.OtherRepos(ctx) {
-		if repo.Store.Shared() {
-			if err := with(repo.Store, ctx); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// OtherRepos returns the repositories beside Home that the configuration or the plan names and that are there to be opened.
-func (p *Project) OtherRepos(ctx context.Context) []*Repo {
-	var names []string
-	for _, listed := range p.Config.Repos {
-		names = append(names, listed.Name)
-	}
-	if board, err := p.Board(ctx); err == nil {
-		names = append(names, board.Repos()...)
-	}
-	slices.Sort(names)
-	var repos []*Repo
-	for _, name := range slices.Compact(names) {
-		if repo, err := p.Repo(ctx, name); err == nil && repo != p.Home {
-			repos = append(repos, repo)
-		}
-	}
-	return repos
-}
-
-func (w *Workspace) sendQueued(ctx context.Context) error {
+func (w *Workspace) SendQueued(ctx context.Context) error {
 	if queued, err := w.Store().Queued(); err != nil || len(queued) == 0 {
 		return err
 	}
@@ -108,11 +47,11 @@ func (w *Workspace) Do(ctx context.Context, ops ...gitstate.Op) error {
 
 // Push sends what is queued, or says that it stays queued.
 func (w *Workspace) Push(ctx context.Context) error {
-	if !w.syncs() {
+	if !w.Syncs() {
 		return nil
 	}
 	if !w.offline.Load() {
-		if err := w.goOnLocally(w.sendQueued(ctx)); err != nil {
+		if err := w.GoOnLocally(w.SendQueued(ctx)); err != nil {
 			return err
 		}
 	}
@@ -126,7 +65,7 @@ func (w *Workspace) Push(ctx context.Context) error {
 // Offline reports whether the last exchange with the remote failed.
 func (w *Workspace) Offline() bool { return w.offline.Load() }
 
-func (w *Workspace) goOnLocally(err error) error {
+func (w *Workspace) GoOnLocally(err error) error {
 	_, damaged := errors.AsType[*gitstate.DamageError](err)
 	offline := damaged || errors.Is(err, gitstate.ErrUnreachable) || errors.Is(err, git.ErrRefused)
 	if w.offline.Store(offline); offline {
@@ -156,3 +95,6 @@ func (w *Workspace) noteRefusedWork(name string, err error) {
 	w.mu.Unlock()
 	w.Warnf("the work of %s stays in this clone alone: %s", path.Dir(name), w.Redact(err.Error()))
 }
+
+// NoSync reports whether the user has asked to stay off the network.
+func (w *Workspace) NoSync() bool { return w.options.NoSync }

@@ -7,13 +7,14 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
 
 // repository is what the plans say about one repository.
 type repository struct {
-	*project.Repo
+	*repos.Repo
 	// tasks has each task's progress under every name that it goes by: its worktree, its work refs' prefix, its branch.
 	tasks map[string]*ledger.Progress
 	// targets are the branches where work is safe, and needed those that unfinished tasks count on.
@@ -38,16 +39,16 @@ func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	var repos []*repository
-	of := func(repo *project.Repo) *repository {
-		if i := slices.IndexFunc(repos, func(r *repository) bool { return r.Repo == repo }); i >= 0 {
-			return repos[i]
+	var found []*repository
+	of := func(repo *repos.Repo) *repository {
+		if i := slices.IndexFunc(found, func(r *repository) bool { return r.Repo == repo }); i >= 0 {
+			return found[i]
 		}
-		repos = append(repos, &repository{
+		found = append(found, &repository{
 			Repo: repo, tasks: map[string]*ledger.Progress{}, needed: map[string]bool{}, vacated: map[string]bool{},
 			targets: map[string]bool{repo.DefaultBranch(ctx): true},
 		})
-		return repos[len(repos)-1]
+		return found[len(found)-1]
 	}
 	of(p.Home)
 	for _, one := range plans {
@@ -66,14 +67,14 @@ func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
 			}
 		}
 	}
-	for _, r := range repos {
+	for _, r := range found {
 		if r.Store.Track("") {
 			if err := r.Store.Sync(ctx); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return repos, nil
+	return found, nil
 }
 
 func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planFinished bool) {

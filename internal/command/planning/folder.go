@@ -15,6 +15,8 @@ import (
 	"github.com/bloom/action/internal/command/workspace"
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/brief"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/text/suggest"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/prompts"
@@ -99,12 +101,12 @@ func Create(w *project.Workspace, name string) (_ Folder, written []string, err 
 		return Folder{}, nil, err
 	}
 	name = strings.TrimRight(name, "/")
-	if !filepath.IsLocal(name) || strings.IndexAny(name, ".-") == 0 || strings.ContainsAny(name, "/\\\n") || name == project.ReposDir || name == olderTemplatesDir {
+	if !filepath.IsLocal(name) || strings.IndexAny(name, ".-") == 0 || strings.ContainsAny(name, "/\\\n") || name == repos.ReposDir || name == olderTemplatesDir {
 		return Folder{}, nil, fmt.Errorf("%q cannot be a project's name; use one that a new folder can have, such as checkout", name)
 	}
 	f := Folder{w, path.Join(name, project.DefaultFile)}
 	written = []string{}
-	for _, document := range project.DocumentNames() {
+	for _, document := range brief.DocumentNames() {
 		if exists(f.file(document)) {
 			continue
 		}
@@ -147,7 +149,7 @@ func (f Folder) filledIn(document string) bool {
 	content, _ := os.ReadFile(f.file(document))
 	text, _ := textfile.Decode(content)
 	template, _ := f.template(document)
-	return !project.Blank(cmp.Or(string(text), string(content))) && !bytes.Equal(text, template)
+	return !brief.Blank(cmp.Or(string(text), string(content))) && !bytes.Equal(text, template)
 }
 
 func exists(path string) bool {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/yamlfile"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -39,7 +39,7 @@ func (s *Session) Draft(ctx context.Context) (Outcome, error) {
 
 // Refine has the agent improve the documents.
 func (s *Session) Refine(ctx context.Context) (Outcome, error) {
-	if !slices.ContainsFunc(project.DocumentNames(), func(name string) bool { return exists(s.file(name)) }) {
+	if !slices.ContainsFunc(brief.DocumentNames(), func(name string) bool { return exists(s.file(name)) }) {
 		return Outcome{}, fmt.Errorf("%s has no documents to refine; start a project with `bloom create NAME`", s.Dir())
 	}
 	return s.track(func() error { return s.tell(ctx, "refine", "") })
@@ -151,7 +151,7 @@ func (s *Session) check() (tasks int, problems yamlfile.Problems, err error) {
 // track runs a job and says which files it changed. These are often not committed
 // yet, so what they held is saved first.
 func (s *Session) track(job func() error) (Outcome, error) {
-	names := append(project.DocumentNames(), path.Base(s.Tasks))
+	names := append(brief.DocumentNames(), path.Base(s.Tasks))
 	saved := s.Home.DataDir("before-planning", time.Now().Format("20060102-150405.000000"))
 	before := map[string]version{}
 	for _, name := range names {

@@ -11,7 +11,8 @@ import (
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/internal/command/workspace"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/brief"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/prompts"
 )
 
@@ -65,7 +66,7 @@ func (s *Session) compile(problems string, templates ...string) (string, error) 
 
 func (f Folder) describeDocuments() string {
 	var lines []string
-	for _, name := range project.DocumentNames() {
+	for _, name := range brief.DocumentNames() {
 		switch {
 		case f.filledIn(name):
 			lines = append(lines, "- "+name+" is written.")
@@ -88,7 +89,7 @@ func (f Folder) describeRepos() string {
 		if !repo.Cloned {
 			where = "not cloned, so you cannot read it"
 		} else if repo.Path == "" {
-			where = "the bare repository " + project.CloneDir(f.Top(), repo.Name)
+			where = "the bare repository " + repos.CloneDir(f.Top(), repo.Name)
 		}
 		lines = append(lines, fmt.Sprintf("- `repo: %s` is %s.", repo.Name, where))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/flock"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/suggest"
@@ -57,11 +58,11 @@ func (r Repos) describe(listed config.Repo) Repo {
 
 func defaultBranch(repo *git.Repo) string { return cmp.Or(repo.RemoteHead(origin), repo.MainBranch()) }
 
-func (r Repos) folder(name string) string { return filepath.Dir(project.CloneDir(r.Top(), name)) }
+func (r Repos) folder(name string) string { return filepath.Dir(repos.CloneDir(r.Top(), name)) }
 
 // clone opens a repository's bare clone, or returns nil if there is none.
 func (r Repos) clone(name string) *git.Repo {
-	repo, err := git.Open(project.CloneDir(r.Top(), name))
+	repo, err := git.Open(repos.CloneDir(r.Top(), name))
 	if err != nil || !repo.Bare() { // Open looks upwards, and may find the workspace.
 		return nil
 	}
@@ -175,7 +176,7 @@ func (r Repos) build(ctx context.Context, name string, prepare func(*git.Repo) e
 	if err := prepare(repo); err != nil {
 		return err
 	}
-	if err := os.Rename(repo.GitDir, project.CloneDir(r.Top(), name)); err != nil {
+	if err := os.Rename(repo.GitDir, repos.CloneDir(r.Top(), name)); err != nil {
 		return err
 	}
 	_, err = r.addWorktree(ctx, r.clone(name), name, defaultBranch(r.clone(name)), "")
@@ -184,8 +185,8 @@ func (r Repos) build(ctx context.Context, name string, prepare func(*git.Repo) e
 
 // ignore keeps a clone out of the workspace's commits, and changes no tracked file to do so.
 func (r Repos) ignore(ctx context.Context, name string) error {
-	pattern := "/" + project.ReposDir + "/"
-	if tracked, _ := r.Home.Run(ctx, "ls-files", "--", filepath.Join(r.Root, project.ReposDir)); tracked != "" {
+	pattern := "/" + repos.ReposDir + "/"
+	if tracked, _ := r.Home.Run(ctx, "ls-files", "--", filepath.Join(r.Root, repos.ReposDir)); tracked != "" {
 		pattern += name + "/"
 	}
 	file := filepath.Join(r.Home.CommonDir, "info", "exclude")

@@ -19,6 +19,7 @@ import (
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/prompts"
@@ -105,7 +106,7 @@ func findOrCreate(ctx context.Context, dir string) (repo *git.Repo, isNew bool, 
 func starterFiles(ctx context.Context, repo *git.Repo, isNew bool) []File {
 	files := []File{{config.FileName, starterConfig(chooseRemote(ctx, repo))}}
 	if isNew {
-		files = append(files, File{".gitignore", "/" + project.ReposDir + "/\n"})
+		files = append(files, File{".gitignore", "/" + repos.ReposDir + "/\n"})
 	} else if !exists(filepath.Join(repo.Top, config.FileName)) && !hasPlan(ctx, repo) {
 		example, _ := prompts.Workspace(project.DefaultFile)
 		files = append(files, File{project.DefaultFile, example})

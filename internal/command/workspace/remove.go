@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/config"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -48,7 +48,7 @@ func (r Repos) Remove(ctx context.Context, name string, force bool) error {
 	return r.editConfig(ctx, func(root string) error { return config.RemoveRepo(root, name) })
 }
 
-func (r Repos) checkNothingLost(ctx context.Context, repo *project.Repo) error {
+func (r Repos) checkNothingLost(ctx context.Context, repo *repos.Repo) error {
 	losses, err := r.runningIn(ctx, repo.Name)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (r Repos) checkNothingLost(ctx context.Context, repo *project.Repo) error {
 
 // localTips fetches, so that no branch counts as pushed that the remote has since
 // lost, and returns whatever holds commits in the clone.
-func localTips(ctx context.Context, repo *project.Repo) (map[string]git.Hash, error) {
+func localTips(ctx context.Context, repo *repos.Repo) (map[string]git.Hash, error) {
 	var remoteTags string
 	if repo.RemoteURL(ctx, origin) != "" {
 		var err error

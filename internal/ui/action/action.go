@@ -19,6 +19,7 @@ import (
 	"github.com/bloom/action/internal/command/workspace"
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/internal/text/suggest"
@@ -178,7 +179,7 @@ func explainOpen(err error) error {
 	return err
 }
 
-func checkAccepted(ctx context.Context, repo *project.Repo) error {
+func checkAccepted(ctx context.Context, repo *repos.Repo) error {
 	head, headErr := repo.Head(ctx)
 	tip, tipErr := repo.DefaultTip(ctx)
 	if err := errors.Join(headErr, tipErr); err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/text/suggest"
 )
 
@@ -86,12 +87,12 @@ func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error
 		return "", errors.New("data.prompt_id is missing")
 	}
 	if in.Action == "store" {
-		return asJSON(t.project.StorePrompt(ctx, planID, "content", data.Content, dynprompt.Draft{
+		return asJSON(promptstore.Store(ctx, t.project, planID, "content", data.Content, dynprompt.Draft{
 			ID: data.ID, Changes: data.Changes, Agent: data.Agent, CreatedBy: data.CreatedBy,
 			Phase: string(data.Phase), StepIndices: data.StepIndices, ExpiresAfter: data.ExpiresAfter,
 		}))
 	}
-	l, err := t.project.CurrentPrompts(ctx, planID)
+	l, err := promptstore.Current(ctx, t.project, planID)
 	if err != nil {
 		return "", err
 	}
@@ -105,7 +106,7 @@ func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error
 	case "archive":
 		prompt, err := l.Find(data.ID, 0)
 		if err == nil && !prompt.Archived {
-			_, err = t.project.ArchivePrompts(ctx, l, prompt.Entry)
+			_, err = promptstore.Archive(ctx, t.project.Workspace, l, prompt.Entry)
 		}
 		return "Archived " + prompt.Label(), err
 	}
@@ -117,7 +118,7 @@ func (t tools) planContext(ctx context.Context, in memoryInput) (string, error) 
 	if err := json.Unmarshal(in.Data, &data); err != nil {
 		return "", err
 	}
-	l, err := t.project.CurrentPrompts(ctx, cmp.Or(in.PlanID, string(data["plan_id"])))
+	l, err := promptstore.Current(ctx, t.project, cmp.Or(in.PlanID, string(data["plan_id"])))
 	if err != nil {
 		return "", err
 	}
@@ -130,7 +131,7 @@ func (t tools) planContext(ctx context.Context, in memoryInput) (string, error) 
 		if key == "" {
 			return "", errors.New("data.key is missing")
 		}
-		return "Deleted " + key, t.project.SetPromptContext(ctx, &dynprompt.SetContext{PlanID: l.Plan.ID, Unset: []string{key}})
+		return "Deleted " + key, promptstore.SetContext(ctx, t.project.Workspace, &dynprompt.SetContext{PlanID: l.Plan.ID, Unset: []string{key}})
 	case "get", "list":
 		values, err := dynprompt.Context(l.Records, l.Plan.ID)
 		if key == "" || err != nil {
@@ -159,7 +160,7 @@ func (t tools) storeContext(ctx context.Context, planID string, data map[string]
 	for name, value := range data {
 		op.Set[name] = string(value)
 	}
-	return "Stored " + strings.Join(slices.Sorted(maps.Keys(data)), ", "), t.project.SetPromptContext(ctx, op)
+	return "Stored " + strings.Join(slices.Sorted(maps.Keys(data)), ", "), promptstore.SetContext(ctx, t.project.Workspace, op)
 }
 
 type deployInput struct {
@@ -169,7 +170,7 @@ type deployInput struct {
 }
 
 func (t tools) deployPrompt(ctx context.Context, in deployInput) (string, error) {
-	l, err := t.project.CurrentPrompts(ctx, in.PlanID)
+	l, err := promptstore.Current(ctx, t.project, in.PlanID)
 	if err != nil {
 		return "", err
 	}

@@ -10,7 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -47,7 +48,7 @@ func (t tools) listTasks(ctx context.Context, in listInput) (string, error) {
 	if err := wanted.UnmarshalText([]byte(in.Status)); err != nil {
 		return "", err
 	}
-	board, err := t.project.Current(ctx)
+	board, err := exchange.Board(ctx, t.project)
 	if err != nil {
 		return "", err
 	}
@@ -77,7 +78,7 @@ func (t tools) getTask(ctx context.Context, in taskInput) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	board, err := t.project.Current(ctx)
+	board, err := exchange.Board(ctx, t.project)
 	if err != nil {
 		return "", err
 	}
@@ -110,7 +111,7 @@ func (t tools) reportProgress(ctx context.Context, in progressInput) (string, er
 	case status == "" && in.Note == "":
 		return "", errors.New("give a note or a status")
 	}
-	task, err := t.project.Task(ctx, id)
+	task, err := tasks.Find(ctx, t.project, id)
 	if err != nil {
 		return "", err
 	}
@@ -122,7 +123,7 @@ func (t tools) reportProgress(ctx context.Context, in progressInput) (string, er
 	return reportStatus(ctx, task, status, in)
 }
 
-func reportStatus(ctx context.Context, task *project.Task, status plan.Status, in progressInput) (string, error) {
+func reportStatus(ctx context.Context, task *tasks.Task, status plan.Status, in progressInput) (string, error) {
 	if status == plan.Blocked {
 		return task.ID + " is reported blocked", task.SetStatus(ctx, status, in.Note)
 	}
@@ -151,7 +152,7 @@ func (t tools) askQuestion(ctx context.Context, in questionInput) (string, error
 		return "", fmt.Errorf("type is open, yes_no or choice, not %q", kind)
 	}
 	asker := cmp.Or(t.project.Attempt.Task, "agent")
-	return asJSON(t.project.Ask(ctx, ledger.Question{Task: in.ID, Agent: asker, Text: in.Question, Type: kind, Choices: in.Choices}))
+	return asJSON(tasks.Ask(ctx, t.project, ledger.Question{Task: in.ID, Agent: asker, Text: in.Question, Type: kind, Choices: in.Choices}))
 }
 
 type answerInput struct {
@@ -159,12 +160,12 @@ type answerInput struct {
 }
 
 func (t tools) getAnswer(ctx context.Context, in answerInput) (string, error) {
-	if err := t.project.Pull(ctx); err != nil {
+	if err := exchange.Pull(ctx, t.project); err != nil {
 		return "", err
 	}
 	q, err := t.project.Question(in.ID)
 	if err == nil && q.Status == ledger.Answered {
-		q, err = t.project.WaitAnswer(ctx, in.ID) // It returns at once, and records that the agent has its answer.
+		q, err = tasks.WaitAnswer(ctx, t.project, in.ID) // It returns at once, and records that the agent has its answer.
 	}
 	return asJSON(q, err)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/exchange"
 )
 
 const (
@@ -34,7 +35,7 @@ func Follow(ctx context.Context, p *project.Project, show func(*Plan, error)) {
 // KeepPulling takes in what other machines do, until ctx ends.
 func KeepPulling(ctx context.Context, p *project.Project) {
 	for p.Store().Shared() && ctx.Err() == nil {
-		if err := p.Pull(ctx); err != nil && ctx.Err() == nil {
+		if err := exchange.Pull(ctx, p); err != nil && ctx.Err() == nil {
 			p.Warnf("%s", p.Redact(err.Error()))
 		}
 		rest(ctx, pullEvery, nil)

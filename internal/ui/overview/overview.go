@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -151,10 +152,10 @@ func Queued(p *project.Project) (summaries []string, _ error) {
 }
 
 func editsOf(p *project.Project, board *ledger.Board) string {
-	switch p.Edits(board) {
-	case project.Unapplied:
+	switch adoption.Compare(p.Workspace, board) {
+	case adoption.Unapplied:
 		return board.Adoption.File + " has edits that are not applied. Apply them with bloom apply."
-	case project.Outdated:
+	case adoption.Outdated:
 		return board.Adoption.File + " is an older version of this plan. Pull to bring it up to date."
 	}
 	return ""

@@ -6,12 +6,13 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/tasks"
 )
 
 // Retry makes a blocked task ready again. The view that offered this may be out
 // of date, so it refuses any other task, which might then run twice.
 func Retry(ctx context.Context, p *project.Project, id string) error {
-	task, err := p.Task(ctx, id)
+	task, err := tasks.Find(ctx, p, id)
 	if err != nil {
 		return err
 	}
@@ -23,7 +24,7 @@ func Retry(ctx context.Context, p *project.Project, id string) error {
 
 // Stop blocks an unfinished task, which ends its agent wherever that runs and keeps its work.
 func Stop(ctx context.Context, p *project.Project, id string) error {
-	task, err := p.Task(ctx, id)
+	task, err := tasks.Find(ctx, p, id)
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func Stop(ctx context.Context, p *project.Project, id string) error {
 
 // Interject gives the task's agent a message.
 func Interject(ctx context.Context, p *project.Project, id, text string) error {
-	task, err := p.Task(ctx, id)
+	task, err := tasks.Find(ctx, p, id)
 	if err == nil {
 		_, err = task.Interject(ctx, text)
 	}

@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/overview"
@@ -140,7 +141,7 @@ func (m *model) answer() {
 	}
 	m.dialog = &dialog{title: asker(q) + " asks", text: q.Text, choices: q.Choices, done: "Answered",
 		send: func(ctx context.Context, text string) error {
-			_, err := m.project.Answer(ctx, q.ID, text)
+			_, err := tasks.Answer(ctx, m.project, q.ID, text)
 			return err
 		}}
 	if q.Type == ledger.YesNo {

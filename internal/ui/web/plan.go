@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/ui/overview"
 )
@@ -53,5 +54,5 @@ func (a api) answer(r *http.Request) (*ledger.Question, error) {
 	if _, err := a.project.Question(r.PathValue("id")); err != nil {
 		return nil, statusError{http.StatusNotFound, err}
 	}
-	return a.project.Answer(r.Context(), r.PathValue("id"), sent.Answer)
+	return tasks.Answer(r.Context(), a.project, r.PathValue("id"), sent.Answer)
 }

@@ -6,10 +6,11 @@ import (
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/project/promptstore"
 )
 
 func (a api) library(r *http.Request) (library.Library, error) {
-	return a.project.Prompts(r.Context(), r.URL.Query().Get("plan"))
+	return promptstore.Library(r.Context(), a.project, r.URL.Query().Get("plan"))
 }
 
 func (a api) prompts(r *http.Request) ([]library.Entry, error) {

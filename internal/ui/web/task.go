@@ -8,6 +8,7 @@ import (
 
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/ui/overview"
 )
@@ -73,7 +74,7 @@ func (a api) compiledPrompt(r *http.Request) (result compiled, err error) {
 	if err != nil {
 		return result, err
 	}
-	brief, err := a.project.NextBrief(r.Context(), board, i, definition)
+	brief, err := brief.Next(r.Context(), a.project.Workspace, board, i, definition)
 	if err != nil {
 		return result, err
 	}

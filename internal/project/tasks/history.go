@@ -1,4 +1,4 @@
-package project
+package tasks
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/system/git"
 )
 
@@ -24,7 +25,7 @@ type HistoryEntry struct {
 }
 
 // History returns the newest operations on a plan, or on one of its tasks, newest first. A limit of 0 is none.
-func (w *Workspace) History(planID, taskID string, limit int) ([]HistoryEntry, error) {
+func History(w *project.Workspace, planID, taskID string, limit int) ([]HistoryEntry, error) {
 	entries := []HistoryEntry{}
 	for _, log := range []gitstate.Log{gitstate.State, gitstate.Questions, gitstate.Prompts} {
 		start := len(entries)

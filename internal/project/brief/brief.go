@@ -1,43 +1,22 @@
-package project
+// Package brief gathers from the plan and its state what an agent is told in its next turn.
+package brief
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
-	"strings"
-	"testing/fstest"
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/state/ledger"
 )
-
-// PromptFiles returns the workspace's prompt files: from the work tree, or from
-// the default branch where only that counts.
-func (w *Workspace) PromptFiles(ctx context.Context) (fs.FS, error) {
-	if !w.followsBranch() {
-		return os.DirFS(w.Root), nil
-	}
-	files := fstest.MapFS{}
-	tip, err := w.Home.DefaultTip(ctx)
-	if tip == "" {
-		return files, err
-	}
-	names, err := w.Home.Run(ctx, "ls-tree", "-r", "-z", "--full-tree", "--name-only", string(tip), "--", dynprompt.DeployDir, briefing.OverridesDir)
-	for name := range strings.SplitSeq(names, "\x00") {
-		if name != "" && err == nil {
-			files[name] = &fstest.MapFile{}
-			files[name].Data, err = w.Home.FileAt(ctx, tip, name)
-		}
-	}
-	return files, err
-}
 
 // Brief is what a task's agent is to be told in its next turn.
 type Brief struct {
@@ -50,8 +29,8 @@ type Brief struct {
 	script *string
 }
 
-// Brief gathers the next turn of the i-th task, whose progress is p, for a new conversation.
-func (w *Workspace) Brief(ctx context.Context, board *ledger.Board, i int, p *ledger.Progress, def *agent.Definition) (*Brief, error) {
+// For gathers the next turn of the i-th task, whose progress is p, for a new conversation.
+func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, p *ledger.Progress, def *agent.Definition) (*Brief, error) {
 	t, file := board.Task(i), board.Adoption.File
 	b := &Brief{Request: briefing.Request{
 		AgentName: cmp.Or(p.AgentName, def.Name), Capabilities: def.Capabilities(), CLI: w.CLI(file), TasksFile: w.Path(file),
@@ -71,9 +50,9 @@ func (w *Workspace) Brief(ctx context.Context, board *ledger.Board, i int, p *le
 		}
 	}
 	if err == nil && b.script == nil {
-		b.Documents, err = w.Documents(ctx, file)
+		b.Documents, err = Documents(ctx, w, file)
 	}
-	return b, cmp.Or(err, w.addPrompts(ctx, b, board, i))
+	return b, cmp.Or(err, addPrompts(ctx, w, b, board, i))
 }
 
 func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
@@ -107,15 +86,15 @@ func scriptOf(t *plan.Task, p *ledger.Progress, step *briefing.Step) *string {
 	return &t.Instructions
 }
 
-func (w *Workspace) addPrompts(ctx context.Context, b *Brief, board *ledger.Board, i int) error {
+func addPrompts(ctx context.Context, w *project.Workspace, b *Brief, board *ledger.Board, i int) error {
 	records, err := w.Store().Read(gitstate.Prompts)
 	t := board.Task(i)
 	if err != nil || records.Commit() == "" && t.Prompt == "" && b.script != nil {
 		return err
 	}
-	prompts, err := w.LibraryOf(board)
+	prompts, err := promptstore.LibraryOf(w, board)
 	if err == nil {
-		prompts.Files, err = w.PromptFiles(ctx)
+		prompts.Files, err = promptstore.Files(ctx, w)
 	}
 	if err != nil {
 		return err
@@ -160,13 +139,13 @@ func (b *Brief) Text() (string, error) {
 	return prompt.Text, err
 }
 
-// NextBrief is the [Workspace.Brief] of the i-th task as the board has it.
-func (w *Workspace) NextBrief(ctx context.Context, board *ledger.Board, i int, def *agent.Definition) (*Brief, error) {
+// Next is the [Workspace.Brief] of the i-th task as the board has it.
+func Next(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, def *agent.Definition) (*Brief, error) {
 	progress, err := board.Progress(i)
 	if err != nil {
 		return nil, err
 	}
-	return w.Brief(ctx, board, i, progress, def)
+	return For(ctx, w, board, i, progress, def)
 }
 
 // Preview is [Brief.Text] for a person to read: variables with no value are only reported.

@@ -1,33 +1,40 @@
-package project
+// Package promptstore reads and changes the dynamic prompts of a workspace.
+package promptstore
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
+	"testing/fstest"
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/textfile"
 )
 
-// Prompts returns the prompts of a plan as this clone has them, or with "" of the
+// Library returns the prompts of a plan as this clone has them, or with "" of the
 // project's own. The plan need not exist, since prompts can be written before it is.
-func (p *Project) Prompts(ctx context.Context, planID string) (library.Library, error) {
+func Library(ctx context.Context, p *project.Project, planID string) (library.Library, error) {
 	board, err := p.Board(ctx)
 	switch {
 	case err == nil && (planID == "" || planID == board.Adoption.ID):
-		return p.LibraryOf(board)
-	case planID == "" && !errors.Is(err, ErrNoPlan):
+		return LibraryOf(p.Workspace, board)
+	case planID == "" && !errors.Is(err, project.ErrNoPlan):
 		return library.Library{}, err
 	}
-	planID = cmp.Or(planID, defaultPlanID(DefaultFile))
+	planID = cmp.Or(planID, project.DefaultPlanID(project.DefaultFile))
 	state, err := p.Store().Read(gitstate.State)
 	if err != nil {
 		return library.Library{}, err
@@ -38,16 +45,16 @@ func (p *Project) Prompts(ctx context.Context, planID string) (library.Library, 
 	}
 	i := slices.IndexFunc(adoptions, func(a *ledger.Adoption) bool { return a.ID == planID })
 	if i < 0 {
-		return p.library(dynprompt.Plan{ID: planID})
+		return libraryFor(p.Workspace, dynprompt.Plan{ID: planID})
 	}
-	if board, err = p.Plan(adoptions[i].File).load(state, adoptions[i]); err != nil {
+	if board, err = p.BoardOf(state, adoptions[i]); err != nil {
 		return library.Library{}, err
 	}
-	return p.LibraryOf(board)
+	return LibraryOf(p.Workspace, board)
 }
 
 // LibraryOf returns the prompts of the plan that a board shows.
-func (w *Workspace) LibraryOf(board *ledger.Board) (library.Library, error) {
+func LibraryOf(w *project.Workspace, board *ledger.Board) (library.Library, error) {
 	subject := dynprompt.Plan{ID: board.Adoption.ID, Title: board.Title, Removed: board.Adoption.Withdrawn}
 	for i := range board.Len() {
 		task := dynprompt.Task{ID: board.TaskID(i), Done: board.Status(i) == plan.Done}
@@ -56,10 +63,10 @@ func (w *Workspace) LibraryOf(board *ledger.Board) (library.Library, error) {
 		}
 		subject.Tasks = append(subject.Tasks, task)
 	}
-	return w.library(subject)
+	return libraryFor(w, subject)
 }
 
-func (w *Workspace) library(subject dynprompt.Plan) (library.Library, error) {
+func libraryFor(w *project.Workspace, subject dynprompt.Plan) (library.Library, error) {
 	records, err := w.Store().Read(gitstate.Prompts)
 	l := library.Library{Records: records, Plan: subject, Now: w.Store().Now()}
 	if w.Root != "" {
@@ -68,33 +75,33 @@ func (w *Workspace) library(subject dynprompt.Plan) (library.Library, error) {
 	return l, err
 }
 
-// CurrentPrompts is [Project.Prompts] after taking in what the remote has.
-func (p *Project) CurrentPrompts(ctx context.Context, planID string) (library.Library, error) {
-	if err := p.Pull(ctx); err != nil {
+// Current is [Project.Prompts] after taking in what the remote has.
+func Current(ctx context.Context, p *project.Project, planID string) (library.Library, error) {
+	if err := exchange.Pull(ctx, p); err != nil {
 		return library.Library{}, err
 	}
-	return p.Prompts(ctx, planID)
+	return Library(ctx, p, planID)
 }
 
-// StorePrompt stores a .prompt.md file, called name in errors, as the next
+// Store stores a .prompt.md file, called name in errors, as the next
 // version of a prompt. With no planID, the file's plan_id or the project's plan counts.
-func (p *Project) StorePrompt(ctx context.Context, planID, name, content string, draft dynprompt.Draft) (_ StoredPrompt, err error) {
+func Store(ctx context.Context, p *project.Project, planID, name, content string, draft dynprompt.Draft) (_ StoredPrompt, err error) {
 	if text, err := textfile.Decode([]byte(content)); err == nil && len(content) <= dynprompt.MaxSize { // Secrets cannot be found in UTF-16.
 		content = p.Redact(string(text))
 	}
 	if draft.File, err = dynprompt.Parse(name, []byte(content)); err != nil {
 		return StoredPrompt{}, err
 	}
-	l, err := p.CurrentPrompts(ctx, cmp.Or(planID, draft.File.PlanID))
+	l, err := Current(ctx, p, cmp.Or(planID, draft.File.PlanID))
 	if err != nil {
 		return StoredPrompt{}, err
 	}
-	draft.Changes, draft.CreatedBy = p.Redact(draft.Changes), cmp.Or(draft.CreatedBy, draft.File.CreatedBy, p.actor())
+	draft.Changes, draft.CreatedBy = p.Redact(draft.Changes), cmp.Or(draft.CreatedBy, draft.File.CreatedBy, p.Actor())
 	op, err := dynprompt.NewStore(draft, l.Plan)
 	if err != nil {
 		return StoredPrompt{}, err
 	}
-	if err := p.changePrompts(ctx, op); err != nil {
+	if err := changePrompts(ctx, p.Workspace, op); err != nil {
 		return StoredPrompt{}, err
 	}
 	stored := op.Stored()
@@ -103,11 +110,11 @@ func (p *Project) StorePrompt(ctx context.Context, planID, name, content string,
 		versions, _ := dynprompt.History(records, l.Plan.ID, draft.ID)
 		for _, v := range versions {
 			if v.StoredAt.Equal(stored.StoredAt) && v.StoredBy == stored.StoredBy && v.Changes == stored.Changes && v.Version >= stored.Version {
-				return p.describeStored(l, v), nil
+				return describeStored(p, l, v), nil
 			}
 		}
 	}
-	return p.describeStored(l, stored), nil
+	return describeStored(p, l, stored), nil
 }
 
 // StoredPrompt is a new version, with a warning if no task is likely to get it.
@@ -116,7 +123,7 @@ type StoredPrompt struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-func (p *Project) describeStored(l library.Library, v dynprompt.Version) StoredPrompt {
+func describeStored(p *project.Project, l library.Library, v dynprompt.Version) StoredPrompt {
 	stored := StoredPrompt{Entry: l.Describe(v)}
 	switch {
 	case stored.Stale != "":
@@ -129,23 +136,23 @@ func (p *Project) describeStored(l library.Library, v dynprompt.Version) StoredP
 	return stored
 }
 
-// SetPromptContext changes the values that a plan's prompts share.
-func (w *Workspace) SetPromptContext(ctx context.Context, op *dynprompt.SetContext) error {
+// SetContext changes the values that a plan's prompts share.
+func SetContext(ctx context.Context, w *project.Workspace, op *dynprompt.SetContext) error {
 	for name, value := range op.Set {
 		op.Set[name] = w.Redact(value)
 	}
-	return w.changePrompts(ctx, op)
+	return changePrompts(ctx, w, op)
 }
 
-// ArchivePrompts archives prompts of l, and withdraws the deployed copies of all its archived ones.
-func (w *Workspace) ArchivePrompts(ctx context.Context, l library.Library, entries ...library.Entry) (withdrawn []string, err error) {
+// Archive archives prompts of l, and withdraws the deployed copies of all its archived ones.
+func Archive(ctx context.Context, w *project.Workspace, l library.Library, entries ...library.Entry) (withdrawn []string, err error) {
 	for _, entry := range entries {
 		if entry.Source != library.Dynamic {
 			return nil, fmt.Errorf("%s is a static prompt; only dynamic ones are archived", entry.ID)
 		}
 	}
 	if len(entries) > 0 {
-		if err := w.changePrompts(ctx, l.Archiving(entries)...); err != nil {
+		if err := changePrompts(ctx, w, l.Archiving(entries)...); err != nil {
 			return nil, err
 		}
 	}
@@ -161,7 +168,7 @@ func (w *Workspace) ArchivePrompts(ctx context.Context, l library.Library, entri
 }
 
 // changePrompts refuses an agent whose attempt is over: other tasks would run with what it wrote.
-func (w *Workspace) changePrompts(ctx context.Context, ops ...gitstate.Op) error {
+func changePrompts(ctx context.Context, w *project.Workspace, ops ...gitstate.Op) error {
 	if w.Attempt.Attempt != "" {
 		progress, err := w.ProgressOf(w.Attempt.Key)
 		if err != nil {
@@ -172,4 +179,25 @@ func (w *Workspace) changePrompts(ctx context.Context, ops ...gitstate.Op) error
 		}
 	}
 	return w.Do(ctx, ops...)
+}
+
+// Files returns the workspace's prompt files: from the work tree, or from
+// the default branch where only that counts.
+func Files(ctx context.Context, w *project.Workspace) (fs.FS, error) {
+	if !w.FollowsBranch() {
+		return os.DirFS(w.Root), nil
+	}
+	files := fstest.MapFS{}
+	tip, err := w.Home.DefaultTip(ctx)
+	if tip == "" {
+		return files, err
+	}
+	names, err := w.Home.Run(ctx, "ls-tree", "-r", "-z", "--full-tree", "--name-only", string(tip), "--", dynprompt.DeployDir, briefing.OverridesDir)
+	for name := range strings.SplitSeq(names, "\x00") {
+		if name != "" && err == nil {
+			files[name] = &fstest.MapFile{}
+			files[name].Data, err = w.Home.FileAt(ctx, tip, name)
+		}
+	}
+	return files, err
 }

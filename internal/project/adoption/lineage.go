@@ -1,4 +1,4 @@
-package project
+package adoption
 
 import (
 	"context"
@@ -8,12 +8,13 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
 
 // relate fills in how an adoption stands to the plans that are there already.
-func (p *Project) relate(ctx context.Context, op *ledger.Adopt) ([]gitstate.Op, error) {
+func relate(ctx context.Context, p *project.Project, op *ledger.Adopt) ([]gitstate.Op, error) {
 	state, err := p.Store().Read(gitstate.State)
 	if err != nil {
 		return nil, err
@@ -26,7 +27,7 @@ func (p *Project) relate(ctx context.Context, op *ledger.Adopt) ([]gitstate.Op, 
 	for _, known := range adoptions {
 		if known.ID == op.Plan {
 			op.Replaces = known.Source
-			op.Previous = p.adoptedPlan(state, known)
+			op.Previous = adoptedPlan(p, state, known)
 			if old, err := p.ReadFile(ctx, known.File); known.File != op.File && old == nil && err == nil {
 				op.Moved = known.File
 			}
@@ -41,7 +42,7 @@ func (p *Project) relate(ctx context.Context, op *ledger.Adopt) ([]gitstate.Op, 
 	if op.After = op.Commit; op.Replaces != "" || op.Fresh {
 		return ops, nil
 	}
-	if err := p.checkNotMoved(ctx, state, op, adoptions); err != nil {
+	if err := checkNotMoved(ctx, p, state, op, adoptions); err != nil {
 		return nil, err
 	}
 	// What people have finished since the plan was first committed counts.
@@ -50,16 +51,16 @@ func (p *Project) relate(ctx context.Context, op *ledger.Adopt) ([]gitstate.Op, 
 		parent, _, _ := strings.Cut(added, " ")
 		op.After = git.Hash(parent)
 	}
-	return ops, p.checkNeverRan(ctx, op)
+	return ops, checkNeverRan(ctx, p, op)
 }
 
 // checkNeverRan refuses to start afresh a plan that has left work on the remote: its state has been lost.
-func (p *Project) checkNeverRan(ctx context.Context, op *ledger.Adopt) error {
+func checkNeverRan(ctx context.Context, p *project.Project, op *ledger.Adopt) error {
 	if p.Home.Remote == "" && p.Root != "" {
 		return nil
 	}
 	branches := append(op.Parsed.Branches(""), p.Home.DefaultBranch(ctx), plan.Branch(op.Plan))
-	if p.Store().Track(branches...) && !p.options.NoSync {
+	if p.Store().Track(branches...) && !p.NoSync() {
 		if err := p.Store().Fetch(ctx); err != nil && !errors.Is(err, gitstate.ErrUnreachable) {
 			return err
 		}
@@ -73,7 +74,7 @@ func (p *Project) checkNeverRan(ctx context.Context, op *ledger.Adopt) error {
 		}
 	}
 	if evidence == "" && len(tips) > 0 {
-		trailers, err := p.Home.Trailers(ctx, TaskTrailer, tips...)
+		trailers, err := p.Home.Trailers(ctx, ledger.TaskTrailer, tips...)
 		if err != nil {
 			return err
 		}
@@ -93,18 +94,18 @@ func (p *Project) checkNeverRan(ctx context.Context, op *ledger.Adopt) error {
 }
 
 // adoptedPlan returns the plan that an adoption names, or nil if it cannot be read.
-func (p *Project) adoptedPlan(state *gitstate.Snapshot, adoption *ledger.Adoption) *plan.Plan {
-	compiled, _ := p.compile(adoption.File, adoption.Source, func() ([]byte, error) { return state.Blob(adoption.Source) })
+func adoptedPlan(p *project.Project, state *gitstate.Snapshot, adoption *ledger.Adoption) *plan.Plan {
+	compiled, _ := p.CompilePlan(adoption.File, adoption.Source, func() ([]byte, error) { return state.Blob(adoption.Source) })
 	return compiled
 }
 
 // checkNotMoved refuses to take for a new plan one whose id has only changed with its folder.
-func (p *Project) checkNotMoved(ctx context.Context, state *gitstate.Snapshot, op *ledger.Adopt, adoptions []*ledger.Adoption) error {
+func checkNotMoved(ctx context.Context, p *project.Project, state *gitstate.Snapshot, op *ledger.Adopt, adoptions []*ledger.Adoption) error {
 	for _, known := range adoptions {
 		if old, err := p.ReadFile(ctx, known.File); op.Parsed.ID != "" || old != nil || err != nil {
 			continue
 		}
-		earlier, worked, same := p.adoptedPlan(state, known), 0, 0
+		earlier, worked, same := adoptedPlan(p, state, known), 0, 0
 		for i := 0; earlier != nil && i < earlier.Len(); i++ {
 			before := earlier.Task(i)
 			if progress, err := ledger.ProgressOf(state, ledger.Key{Plan: known.ID, Task: before.ID}); err != nil || len(progress.History) == 0 {

@@ -1,47 +1,18 @@
-package project
+package tasks
 
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
 // remoteAnswerPoll is how often a person's wait asks the remote, which cannot call back.
 const remoteAnswerPoll = 3 * time.Second
-
-// Questions returns a plan's questions, oldest first.
-func (w *Workspace) Questions(planID string) ([]*ledger.Question, error) {
-	records, err := w.Store().Read(gitstate.Questions)
-	if err != nil {
-		return nil, err
-	}
-	questions, err := ledger.Questions(records)
-	return slices.DeleteFunc(questions, func(q *ledger.Question) bool { return q.Plan != planID }), err
-}
-
-// Interjections returns a plan's interjections, oldest first.
-func (w *Workspace) Interjections(planID string) ([]*ledger.Interjection, error) {
-	records, err := w.Store().Read(gitstate.Questions)
-	if err != nil {
-		return nil, err
-	}
-	messages, err := ledger.Interjections(records)
-	return slices.DeleteFunc(messages, func(m *ledger.Interjection) bool { return m.Plan != planID }), err
-}
-
-// Question returns one question, of any plan.
-func (w *Workspace) Question(id string) (*ledger.Question, error) {
-	records, err := w.Store().Read(gitstate.Questions)
-	if err != nil {
-		return nil, err
-	}
-	return ledger.QuestionOf(records, id)
-}
 
 // BadQuestion is a mistake in how a question was put.
 type BadQuestion string
@@ -49,7 +20,7 @@ type BadQuestion string
 func (b BadQuestion) Error() string { return string(b) }
 
 // Ask stores a question and returns it with its id. An agent's is always about its own task.
-func (p *Project) Ask(ctx context.Context, q ledger.Question) (*ledger.Question, error) {
+func Ask(ctx context.Context, p *project.Project, q ledger.Question) (*ledger.Question, error) {
 	q.ID, q.Task, q.Text = ledger.NewID("q-"), cmp.Or(q.Task, p.Attempt.Task), p.Redact(q.Text)
 	for i, choice := range q.Choices {
 		q.Choices[i] = p.Redact(strings.TrimSpace(choice))
@@ -70,7 +41,7 @@ func (p *Project) Ask(ctx context.Context, q ledger.Question) (*ledger.Question,
 		q.Type = ledger.Open
 	}
 	var err error
-	if q.Plan, err = p.planOfQuestion(ctx, q.Task); err != nil {
+	if q.Plan, err = planOfQuestion(ctx, p, q.Task); err != nil {
 		return nil, err
 	}
 	if err := p.Do(ctx, &ledger.Ask{Question: q}); err != nil {
@@ -79,15 +50,15 @@ func (p *Project) Ask(ctx context.Context, q ledger.Question) (*ledger.Question,
 	return p.Question(q.ID)
 }
 
-func (p *Project) planOfQuestion(ctx context.Context, taskID string) (string, error) {
+func planOfQuestion(ctx context.Context, p *project.Project, taskID string) (string, error) {
 	if taskID == "" {
-		board, err := p.Current(ctx)
+		board, err := exchange.Board(ctx, p)
 		if err != nil {
 			return "", err
 		}
 		return board.Adoption.ID, nil
 	}
-	t, err := p.Task(ctx, taskID)
+	t, err := Find(ctx, p, taskID)
 	if err != nil {
 		return "", err
 	}
@@ -98,8 +69,8 @@ func (p *Project) planOfQuestion(ctx context.Context, taskID string) (string, er
 }
 
 // Answer answers a question, and lets the answer take effect unless an agent is at the task.
-func (p *Project) Answer(ctx context.Context, id, text string) (*ledger.Question, error) {
-	if err := cmp.Or(p.ForPeople("answer"), p.Pull(ctx)); err != nil {
+func Answer(ctx context.Context, p *project.Project, id, text string) (*ledger.Question, error) {
+	if err := cmp.Or(p.ForPeople("answer"), exchange.Pull(ctx, p)); err != nil {
 		return nil, err
 	}
 	if err := p.Do(ctx, &ledger.Answer{ID: id, Text: p.Redact(text)}); err != nil {
@@ -117,23 +88,14 @@ func (p *Project) Answer(ctx context.Context, id, text string) (*ledger.Question
 	return q, err
 }
 
-// ProgressOf reads one task's record, of any plan.
-func (w *Workspace) ProgressOf(key ledger.Key) (*ledger.Progress, error) {
-	state, err := w.Store().Read(gitstate.State)
-	if err != nil {
-		return nil, err
-	}
-	return ledger.ProgressOf(state, key)
-}
-
 // WaitAnswer returns a question once it has been answered.
-func (p *Project) WaitAnswer(ctx context.Context, id string) (*ledger.Question, error) {
+func WaitAnswer(ctx context.Context, p *project.Project, id string) (*ledger.Question, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	changed := p.Changes(ctx)
 	for due := true; ; {
 		if due {
-			if err := p.Pull(ctx); err != nil {
+			if err := exchange.Pull(ctx, p); err != nil {
 				return nil, err
 			}
 		}
@@ -157,12 +119,9 @@ func (p *Project) WaitAnswer(ctx context.Context, id string) (*ledger.Question, 
 	}
 }
 
-// Changes returns a channel that receives after any process has changed this clone's state.
-func (w *Workspace) Changes(ctx context.Context) <-chan struct{} { return w.Home.Changes(ctx) }
-
 // ClearAnswered removes a plan's answered questions, but for those whose answers
 // have yet to take effect. It returns how many went and how many stay.
-func (w *Workspace) ClearAnswered(ctx context.Context, planID string) (cleared, kept int, err error) {
+func ClearAnswered(ctx context.Context, w *project.Workspace, planID string) (cleared, kept int, err error) {
 	questions, err := w.Questions(planID)
 	if err = cmp.Or(w.ForPeople("clear-answered"), err); err != nil {
 		return 0, 0, err

@@ -1,4 +1,4 @@
-package project
+package brief
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/text/textfile"
 )
 
@@ -14,7 +15,7 @@ import (
 func DocumentNames() []string { return []string{"PRD.md", "plan.md", "CLAUDE.md"} }
 
 // Documents returns those of the files beside a plan's file that somebody has filled in.
-func (w *Workspace) Documents(ctx context.Context, planFile string) ([]briefing.Document, error) {
+func Documents(ctx context.Context, w *project.Workspace, planFile string) ([]briefing.Document, error) {
 	var documents []briefing.Document
 	for _, name := range DocumentNames() {
 		file := path.Join(path.Dir(planFile), name)

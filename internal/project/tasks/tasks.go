@@ -1,4 +1,6 @@
-package project
+// Package tasks carries out the commands with which people and agents change
+// tasks, ask questions and answer them.
+package tasks
 
 import (
 	"cmp"
@@ -9,6 +11,10 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -20,19 +26,19 @@ type Task struct {
 	// Holder names an attempt if the caller is the task's agent.
 	Holder ledger.Holder
 
-	project *Project
+	project *project.Project
 }
 
-// Task looks a task up for a change, adopting the plan if this is its first.
-func (p *Project) Task(ctx context.Context, id string) (*Task, error) {
-	board, err := p.Current(ctx)
+// Find looks a task up for a change, adopting the plan if this is its first.
+func Find(ctx context.Context, p *project.Project, id string) (*Task, error) {
+	board, err := exchange.Board(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := board.Lookup(id); err != nil {
 		return nil, err
 	}
-	if board, err = p.Adopted(ctx); err != nil {
+	if board, err = adoption.Adopted(ctx, p); err != nil {
 		return nil, err
 	}
 	i, err := board.Lookup(id)
@@ -60,20 +66,12 @@ func (t *Task) calledFromWorktree(ctx context.Context) bool {
 		return false
 	}
 	dir, _ := os.Getwd()
-	dir, _ = splitExisting(dir)
+	dir, _ = repos.SplitExisting(dir)
 	return strings.HasPrefix(dir+"/", repo.WorktreeDir(t.Holder.Key)+"/")
 }
 
 // ByAgent reports whether the caller is the task's own agent.
 func (t *Task) ByAgent() bool { return t.Holder.Attempt != "" }
-
-// ForPeople returns an error if the caller is an agent.
-func (w *Workspace) ForPeople(command string) error {
-	if w.Attempt.Attempt != "" {
-		return fmt.Errorf("`bloom %s` is for people; the agent of %s reports with done, step done, block, note and ask", command, w.Attempt.Task)
-	}
-	return nil
-}
 
 // Note adds a remark to the task.
 func (t *Task) Note(ctx context.Context, text string) error {

@@ -1,4 +1,4 @@
-package project
+package exchange
 
 import (
 	"context"
@@ -8,29 +8,33 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
 
 // Restore puts back from this clone what the remote has lost: the state, and the work that had landed.
-func (p *Project) Restore(ctx context.Context) error {
+func Restore(ctx context.Context, p *project.Project) error {
 	p.Store().Track("")
 	_, damaged := errors.AsType[*gitstate.DamageError](p.Store().Fetch(ctx))
 	if damaged {
-		if err := p.eachBoard(ctx, p.finishLanded); err != nil {
+		if err := eachBoard(ctx, p, func(ctx context.Context, board *ledger.Board, repo *repos.Repo, tasks []int) error {
+			return finishLanded(ctx, p, board, repo, tasks)
+		}); err != nil {
 			return err
 		}
 	}
-	if err := p.exchange(ctx, (*gitstate.Store).Restore); err != nil {
+	if err := exchange(ctx, p, (*gitstate.Store).Restore); err != nil {
 		return err
 	}
-	return p.eachBoard(ctx, func(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int) error {
-		return p.restoreTargets(ctx, board, repo, tasks, damaged)
+	return eachBoard(ctx, p, func(ctx context.Context, board *ledger.Board, repo *repos.Repo, tasks []int) error {
+		return restoreTargets(ctx, p, board, repo, tasks, damaged)
 	})
 }
 
 // eachBoard visits the tasks of every plan, by the shared repository that they work in.
-func (p *Project) eachBoard(ctx context.Context, visit func(context.Context, *ledger.Board, *Repo, []int) error) error {
+func eachBoard(ctx context.Context, p *project.Project, visit func(context.Context, *ledger.Board, *repos.Repo, []int) error) error {
 	plans, err := p.Plans()
 	if err != nil {
 		return err
@@ -40,7 +44,7 @@ func (p *Project) eachBoard(ctx context.Context, visit func(context.Context, *le
 		if err != nil {
 			return err
 		}
-		tasks := map[*Repo][]int{}
+		tasks := map[*repos.Repo][]int{}
 		for i := range board.Len() {
 			if repo, err := p.Repo(ctx, board.Task(i).Repo); err == nil && repo.Store.Shared() {
 				tasks[repo] = append(tasks[repo], i)
@@ -59,7 +63,7 @@ func (p *Project) eachBoard(ctx context.Context, visit func(context.Context, *le
 }
 
 // finishLanded finishes the tasks that others have landed since this clone last synced, so that they do not run again.
-func (p *Project) finishLanded(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int) error {
+func finishLanded(ctx context.Context, p *project.Project, board *ledger.Board, repo *repos.Repo, tasks []int) error {
 	byTarget := map[string][]int{}
 	for _, i := range tasks {
 		if target := board.Task(i).Target(board.Adoption.ID, repo.DefaultBranch(ctx)); board.Status(i) != plan.Done {
@@ -73,12 +77,12 @@ func (p *Project) finishLanded(ctx context.Context, board *ledger.Board, repo *R
 		} else if tip == "" {
 			continue
 		}
-		trailers, err := repo.Trailers(ctx, TaskTrailer, string(tip), "--since="+board.Adoption.Since.Format(time.RFC3339))
+		trailers, err := repo.Trailers(ctx, ledger.TaskTrailer, string(tip), "--since="+board.Adoption.Since.Format(time.RFC3339))
 		if err != nil {
 			return err
 		}
 		for _, i := range unfinished {
-			if err := p.finishIfLanded(ctx, repo, board.Key(i), target, trailers); err != nil {
+			if err := finishIfLanded(ctx, p, repo, board.Key(i), target, trailers); err != nil {
 				return err
 			}
 		}
@@ -86,8 +90,8 @@ func (p *Project) finishLanded(ctx context.Context, board *ledger.Board, repo *R
 	return nil
 }
 
-func (p *Project) finishIfLanded(ctx context.Context, repo *Repo, key ledger.Key, target string, trailers []git.Trailer) error {
-	newest := slices.IndexFunc(trailers, func(trailer git.Trailer) bool { return trailer.Value == TrailerValue(key) })
+func finishIfLanded(ctx context.Context, p *project.Project, repo *repos.Repo, key ledger.Key, target string, trailers []git.Trailer) error {
+	newest := slices.IndexFunc(trailers, func(trailer git.Trailer) bool { return trailer.Value == ledger.TrailerValue(key) })
 	if newest < 0 {
 		return nil
 	}
@@ -105,7 +109,7 @@ func (p *Project) finishIfLanded(ctx context.Context, repo *Repo, key ledger.Key
 }
 
 // restoreTargets puts back the branches that went with the state. Any other loss may have been meant, and is only named.
-func (p *Project) restoreTargets(ctx context.Context, board *ledger.Board, repo *Repo, tasks []int, damaged bool) error {
+func restoreTargets(ctx context.Context, p *project.Project, board *ledger.Board, repo *repos.Repo, tasks []int, damaged bool) error {
 	latest := map[string]*ledger.Progress{}
 	for _, i := range tasks {
 		progress, err := board.Progress(i)
@@ -126,14 +130,14 @@ func (p *Project) restoreTargets(ctx context.Context, board *ledger.Board, repo 
 		}
 	}
 	for target, progress := range latest {
-		if err := p.restoreTarget(ctx, repo, target, progress.Landed.Commit, damaged); err != nil {
+		if err := restoreTarget(ctx, p, repo, target, progress.Landed.Commit, damaged); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Project) restoreTarget(ctx context.Context, repo *Repo, target string, landed git.Hash, damaged bool) error {
+func restoreTarget(ctx context.Context, p *project.Project, repo *repos.Repo, target string, landed git.Hash, damaged bool) error {
 	tip, err := repo.Store.Branch(target)
 	if err != nil {
 		return err

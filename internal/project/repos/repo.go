@@ -1,4 +1,6 @@
-package project
+// Package repos describes the repositories that tasks work in: their default
+// branches, their remotes and where Bloom keeps their work trees.
+package repos
 
 import (
 	"cmp"
@@ -11,10 +13,8 @@ import (
 	"sync"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/system/flock"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/suggest"
 	"github.com/bloom/action/internal/text/textfile"
 )
 
@@ -36,75 +36,6 @@ type Repo struct {
 
 // CloneDir is where a workspace keeps the bare clone of a listed repository.
 func CloneDir(root, name string) string { return filepath.Join(root, ReposDir, name, name+".git") }
-
-func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *Repo {
-	repo.Env, repo.Attended = w.options.GitEnv, w.options.Attended
-	return &Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitstate.Disk(repo), gitstate.Options{
-		Remote: remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
-		Actor: w.actor(), Operations: operations(), OnRefused: w.noteRefused, OnWorkRefused: w.noteRefusedWork,
-	})}
-}
-
-// CheckRepo returns an error unless name is listed in the configuration or is a path.
-// The repository need not have been cloned.
-func (w *Workspace) CheckRepo(name string) error {
-	_, _, err := w.repoDir(name)
-	return err
-}
-
-func (w *Workspace) repoDir(name string) (dir string, listed bool, err error) {
-	root := cmp.Or(w.Home.MainTop(), w.Home.Dir())
-	var names []string
-	for _, repo := range w.Config.Repos {
-		names = append(names, repo.Name)
-	}
-	if slices.Contains(names, name) {
-		return CloneDir(root, name), true, nil
-	}
-	if dir = name; strings.HasPrefix(name, "~/") {
-		home, _ := os.UserHomeDir()
-		dir = filepath.Join(home, name[2:])
-	} else if !filepath.IsAbs(name) {
-		dir = filepath.Join(root, name)
-	}
-	if _, err := os.Stat(dir); err == nil || strings.Contains(name, "/") {
-		return dir, false, nil
-	}
-	return "", false, fmt.Errorf("unknown repo %q%s", name, cmp.Or(suggest.Hint(name, names), "; list it under repos in "+config.FileName+", or give its path"))
-}
-
-// Repo opens the repository that a task names.
-func (w *Workspace) Repo(ctx context.Context, name string) (*Repo, error) {
-	if name == "" {
-		return w.Home, nil
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if repo, ok := w.repos[name]; ok {
-		return repo, nil
-	}
-	dir, listed, err := w.repoDir(name)
-	if err != nil {
-		return nil, err
-	}
-	opened, err := git.Open(dir)
-	switch {
-	case err != nil && listed:
-		return nil, fmt.Errorf("the repo %s is not cloned yet; run `bloom setup`", name)
-	case err != nil:
-		return nil, fmt.Errorf("repo %s: %w", name, err)
-	case opened.CommonDir == w.Home.CommonDir:
-		return w.Home, nil
-	}
-	remote := ""
-	for _, candidate := range []string{w.Home.Remote, opened.Origin()} {
-		if w.Home.Remote != "" && remote == "" && opened.RemoteURL(ctx, candidate) != "" {
-			remote = candidate
-		}
-	}
-	w.repos[name] = w.newRepo(name, opened, remote)
-	return w.repos[name], nil
-}
 
 // Origin is the remote that branches are pushed to.
 func (r *Repo) Origin() string { return cmp.Or(r.Remote, r.Repo.Origin()) }

@@ -1,18 +1,20 @@
-package project
+package adoption
 
 import (
 	"cmp"
 	"context"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
 
 // findMerged notes the branches that were merged before the plan named them. Such a merge finishes no task.
-func (p *Project) findMerged(ctx context.Context, op *ledger.Adopt) error {
+func findMerged(ctx context.Context, p *project.Project, op *ledger.Adopt) error {
 	op.Merged = map[string]git.Hash{}
-	newcomers := map[*Repo][]*plan.Task{}
+	newcomers := map[*repos.Repo][]*plan.Task{}
 	for i := range op.Parsed.Len() {
 		if t := op.Parsed.Task(i); t.Branch != "" && (op.Fresh || !names(op.Previous, t)) {
 			if repo, err := p.Repo(ctx, t.Repo); err == nil {
@@ -25,7 +27,7 @@ func (p *Project) findMerged(ctx context.Context, op *ledger.Adopt) error {
 		for _, t := range tasks {
 			branches = append(branches, t.Branch, cmp.Or(t.MergeInto, t.Branch))
 		}
-		if repo.Store.Track(branches...) && !p.options.NoSync {
+		if repo.Store.Track(branches...) && !p.NoSync() {
 			_ = repo.Store.Fetch(ctx) // Offline, what this clone knows has to do.
 		}
 		m := merges{repo: repo, file: op.File, arrivals: map[[2]string]git.Hash{}, plans: map[git.Hash]*plan.Plan{}}
@@ -40,7 +42,7 @@ func (p *Project) findMerged(ctx context.Context, op *ledger.Adopt) error {
 
 // merges remembers when each branch came into each target, and what the plan was then, since many tasks may share one.
 type merges struct {
-	repo     *Repo
+	repo     *repos.Repo
 	file     string
 	arrivals map[[2]string]git.Hash
 	plans    map[git.Hash]*plan.Plan

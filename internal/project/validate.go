@@ -1,0 +1,35 @@
+package project
+
+import (
+	"context"
+
+	"github.com/bloom/action/internal/files/plan"
+)
+
+// Check parses a plan and checks it against the workspace's agents and repositories.
+func (w *Workspace) Check(file string, content []byte) (*plan.Document, error) {
+	document := plan.Parse(file, content)
+	var agentsErr error
+	document.CheckNames(func(name string) error {
+		agents, err := w.Agents()
+		if agentsErr = err; err == nil {
+			_, err = agents.Get(name)
+			return err
+		}
+		return nil
+	}, w.CheckRepo)
+	return document, agentsErr
+}
+
+// Validate is [Workspace.Check] for the plan's file as it stands.
+func (p *Project) Validate(ctx context.Context) (*plan.Document, error) {
+	file, err := p.File()
+	if err != nil {
+		return nil, err
+	}
+	content, err := p.PlanSource(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	return p.Check(file, content)
+}
