@@ -185,6 +185,9 @@ func (d *disk) Fetch(ctx context.Context, remote string, refspecs []string) erro
 }
 
 func (d *disk) Push(ctx context.Context, remote string, updates []git.RefUpdate) error {
+	if err := d.CheckPushAddress(ctx, remote); err != nil {
+		return err
+	}
 	var work []Hash
 	for _, u := range updates {
 		if u.New != "" && carriesFiles(u.Name) {

@@ -119,7 +119,7 @@ func TestWhatStartsBloom(t *testing.T) {
 	s.install(".")
 	s.sh(`touch main.go; git add .; git commit -qm code`)
 	s.expect(advance)
-	s.sh(`touch a.prompt.md; git add .; BLOOM_ATTEMPT=1 git commit -qm prompt; git branch side`)
+	s.sh(`mkdir -p .github/prompts; touch .github/prompts/a.prompt.md; git add .; BLOOM_ATTEMPT=1 git commit -qm prompt; git branch side`)
 	s.expect(validate)
 	s.sh(`git push -q origin main`)
 	s.expect("theirs refs/heads/main", "refs/remotes/origin/main", advance)

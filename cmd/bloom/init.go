@@ -64,6 +64,13 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	if shared {
 		lines = append(lines, "Set `remote: origin` in "+config.FileName+", so that this clone and Actions do not both run a task")
 	}
+	if result.Remote != "" {
+		lines = append(lines, "From its first run, Bloom will share its state through "+result.Remote+": it pushes refs/bloom/*, and the branches that tasks land on.",
+			"To keep all that in this clone, run `bloom config unset remote` first")
+	}
+	if result.NotShared != "" {
+		a.warn("progress stays in this clone: " + result.NotShared)
+	}
 	if result.HooksAdded {
 		lines = append(lines, "Installed git hooks; `bloom hooks uninstall` removes them")
 	}
@@ -92,6 +99,9 @@ func shareThroughOrigin(ctx context.Context, root string) (bool, error) {
 	defer p.Close()
 	if p.Config.Remote != "" || p.Home.RemoteURL(ctx, "origin") == "" {
 		return false, nil
+	}
+	if err := p.Home.CheckPushAddress(ctx, "origin"); err != nil {
+		return false, err
 	}
 	files, err := settings.Load(root)
 	if err != nil {

@@ -19,9 +19,10 @@ import (
 )
 
 type promptValidateCmd struct {
-	Paths  []string `arg:"" optional:"" help:"Files or folders. By default, the repository's templates and prompt files."`
-	Staged bool     `help:"Check what the next commit holds, tasks.yaml included."`
-	Quiet  bool     `short:"q" help:"Say nothing when all is well."`
+	Paths    []string `arg:"" optional:"" help:"Files or folders. By default, the repository's templates and prompt files."`
+	Staged   bool     `help:"Check what the next commit holds, tasks.yaml included."`
+	OnlyUsed bool     `help:"Of the paths given, skip the files that Bloom would not use."`
+	Quiet    bool     `short:"q" help:"Say nothing when all is well."`
 }
 
 func (*promptValidateCmd) Help() string {
@@ -76,7 +77,9 @@ func (c *promptValidateCmd) files(ctx context.Context, a *app) ([]lint.File, err
 		if c.Staged {
 			return nil, usageError{errors.New("give paths or --staged, not both")}
 		}
-		return lint.Read(paths)
+		if !c.OnlyUsed {
+			return lint.Read(paths)
+		}
 	}
 	// This is the work tree that is being committed, even where it is a task's.
 	repo, err := git.Open(cmp.Or(a.Dir, "."))
@@ -85,6 +88,9 @@ func (c *promptValidateCmd) files(ctx context.Context, a *app) ([]lint.File, err
 	}
 	if c.Staged {
 		return lint.Staged(ctx, repo)
+	}
+	if len(paths) > 0 {
+		return lint.ReadUsed(ctx, repo, paths)
 	}
 	here, _ := os.Getwd()
 	for _, dir := range []string{briefing.OverridesDir, dynprompt.DeployDir, "prompts"} {

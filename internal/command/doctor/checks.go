@@ -34,6 +34,11 @@ func (e *examination) remote(ctx context.Context, p *project.Project, offline bo
 		e.add("remote", Advice, remote+" was not contacted", "leave out --no-sync")
 		return
 	}
+	if err := p.Home.CheckPushAddress(ctx, remote); err != nil {
+		cause, fix, _ := strings.Cut(err.Error(), "; ")
+		e.add("remote", Problem, cause, fix)
+		return
+	}
 	err := p.Store().Fetch(ctx)
 	_, damaged := errors.AsType[*gitstate.DamageError](err)
 	switch {

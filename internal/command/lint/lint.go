@@ -8,19 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/textfile"
 )
-
-// Patterns returns globs for the files that Bloom reads.
-func Patterns() []string {
-	return []string{"**/*" + dynprompt.Extension, "**/prompts/**/*.md", "**/tasks.yaml", "**/tasks.yml"}
-}
 
 // A File is content to check, with the path to report it under.
 type File struct {
@@ -60,22 +55,31 @@ func flatten(path string, err error) (mistakes []*compiler.SyntaxError) {
 	return mistakes
 }
 
-// Staged returns what the next commit would hold of the files that Bloom reads.
+// Staged returns what the next commit would hold of the files that Bloom uses.
 func Staged(ctx context.Context, repo *git.Repo) ([]File, error) {
 	staged, err := repo.Staged(ctx, Patterns())
 	if err != nil {
 		return nil, err
 	}
-	return readBlobs(repo, staged)
+	files, err := readBlobs(repo, staged)
+	if err != nil {
+		return nil, err
+	}
+	return Used(ctx, repo, files)
 }
 
-// Tracked returns the files in the index that match the glob patterns.
-func Tracked(ctx context.Context, repo *git.Repo, patterns ...string) ([]File, error) {
+// Tracked returns the files in the index that Bloom would use. If planFile is set, that is the only plan among them.
+func Tracked(ctx context.Context, repo *git.Repo, planFile string) ([]File, error) {
+	patterns := Patterns()
+	if planFile != "" {
+		patterns = append(promptPatterns(), planFile)
+	}
 	tracked, err := repo.Tracked(ctx, patterns)
 	if err != nil {
 		return nil, err
 	}
-	return readBlobs(repo, tracked)
+	files, err := readBlobs(repo, tracked)
+	return slices.DeleteFunc(files, func(file File) bool { return planFile == "" && file.IsPlan() && !looksLikePlan(file) }), err
 }
 
 func readBlobs(repo *git.Repo, staged []git.StagedFile) ([]File, error) {
@@ -90,9 +94,7 @@ func readBlobs(repo *git.Repo, staged []git.StagedFile) ([]File, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the staged %s: %w", file.Path, err)
 		}
-		if file := (File{Path: file.Path, Content: content}); !file.IsPlan() || !plan.Foreign(file.Path, content) {
-			files = append(files, file)
-		}
+		files = append(files, File{Path: file.Path, Content: content})
 	}
 	return files, nil
 }

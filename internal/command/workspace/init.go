@@ -48,6 +48,10 @@ type Initialized struct {
 	// New is set if the folder was made a repository. The files are then committed.
 	New     bool     `json:"new"`
 	Written []string `json:"written"`
+	// Remote is the remote that the new configuration shares state through, if it names one.
+	Remote string `json:"remote,omitempty"`
+	// NotShared says why the repository's remote was left out of the new configuration.
+	NotShared string `json:"not_shared,omitempty"`
 }
 
 // Init adds the files that are missing to the repository that holds the folder.
@@ -58,7 +62,13 @@ func Init(ctx context.Context, options InitOptions) (Initialized, error) {
 		return Initialized{}, err
 	}
 	done := Initialized{Root: repo.Top, New: isNew, Written: []string{}}
-	for _, file := range append(starterFiles(ctx, repo, isNew), options.Extra...) {
+	if !exists(filepath.Join(repo.Top, config.FileName)) {
+		done.Remote = chooseRemote(ctx, repo)
+		if err := repo.CheckPushAddress(ctx, done.Remote); err != nil {
+			done.Remote, done.NotShared = "", err.Error()
+		}
+	}
+	for _, file := range append(starterFiles(ctx, repo, isNew, done.Remote), options.Extra...) {
 		full := filepath.Join(repo.Top, filepath.FromSlash(file.Path))
 		if _, err := os.Lstat(full); err == nil {
 			// The schema alone is Bloom's, and follows its version.
@@ -103,12 +113,15 @@ func findOrCreate(ctx context.Context, dir string) (repo *git.Repo, isNew bool, 
 	return repo, true, err
 }
 
-func starterFiles(ctx context.Context, repo *git.Repo, isNew bool) []File {
-	files := []File{{config.FileName, starterConfig(chooseRemote(ctx, repo))}}
+func starterFiles(ctx context.Context, repo *git.Repo, isNew bool, remote string) []File {
+	files := []File{{config.FileName, starterConfig(remote)}}
 	if isNew {
 		files = append(files, File{".gitignore", "/" + repos.ReposDir + "/\n"})
 	} else if !exists(filepath.Join(repo.Top, config.FileName)) && !hasPlan(ctx, repo) {
 		example, _ := prompts.Workspace(project.DefaultFile)
+		if remote != "" { // Trying Bloom out should not put a branch on the team's remote.
+			example, _ = prompts.Workspace("tasks.shared.yaml")
+		}
 		files = append(files, File{project.DefaultFile, example})
 	}
 	files = append(files, File{SchemaFile, plan.Schema})

@@ -55,17 +55,7 @@ func (r *Repo) Push(ctx context.Context, remote string, updates ...RefUpdate) er
 	if strings.Contains(err.Error(), "does not support --atomic") {
 		return fmt.Errorf("%w: %s has no atomic pushes, which sharing a plan needs; use another host, or take `remote` out of bloom.config.yaml", ErrRefused, remote)
 	}
-	var refusals []string
-	for line := range strings.Lines(out) {
-		if columns := strings.Split(strings.TrimSpace(line), "\t"); len(columns) == 3 && strings.HasPrefix(columns[2], "[remote rejected]") {
-			_, ref, _ := strings.Cut(columns[1], ":")
-			refusals = append(refusals, ref+strings.TrimPrefix(columns[2], "[remote rejected]"))
-		}
-	}
-	if refusals != nil {
-		return fmt.Errorf("%w of %s: %w", ErrRefused, strings.Join(refusals, ", "), err)
-	}
-	return err
+	return explainRefusal(out, err)
 }
 
 // PushBranch takes a remote's branch forward to commit, and never discards what is there.
@@ -74,7 +64,7 @@ func (r *Repo) PushBranch(ctx context.Context, remote, branch string, commit Has
 		return err
 	}
 	_, err := r.Network(ctx, slices.Concat(pushArgs, []string{"--quiet", "--", remote, string(commit) + ":" + Heads + branch})...)
-	return err
+	return explainRefusal("", err)
 }
 
 // RemoteURL returns the address of a remote, or "" if there is no such remote.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/command/lint"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
@@ -24,8 +22,7 @@ func (s *step) validate(ctx context.Context) error {
 	if err != nil {
 		return explainOpen(err)
 	}
-	files, err := lint.Tracked(ctx, repo,
-		cmp.Or(strings.TrimSpace(s.input("plan")), "**/tasks.y*ml"), dynprompt.DeployDir+"/**/*"+dynprompt.Extension, briefing.OverridesDir+"/**/*.md")
+	files, err := lint.Tracked(ctx, repo, strings.TrimSpace(s.input("plan")))
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=.bloom/tasks.schema.json
+# An example to replace. It changes no file, so it pushes no branch.
+# Tasks that do change files land on the branch bloom/plan/default, which is pushed to the remote.
+tasks:
+  - id: hello
+    title: Check that Bloom works here
+    checkpoint: true # waits for a person's yes, from any clone
+
+  # - id: readme
+  #   title: Describe how to run the tests
+  #   depends_on: [hello]
+  #   instructions: Add a section to README.md on how to run this project's tests.
+  #   scope: [README.md]
+  #   verify: ["grep -qi test README.md"] # must pass before the work lands
