@@ -18,6 +18,9 @@ var (
 	ErrNoCommits    = errors.New("the branch has no commits that its base lacks")
 	ErrHeadMoved    = errors.New("the pull request's head has moved")
 	ErrNotMergeable = errors.New("the pull request cannot be merged")
+	// ErrBehind and ErrMergeQueue come together with ErrNotMergeable, and say what would help.
+	ErrBehind     = errors.New("its head must first be brought up to date with its base")
+	ErrMergeQueue = errors.New("its base takes changes only through a merge queue")
 	// ErrUnreachable is a network or server fault that outlasted the retries.
 	ErrUnreachable = errors.New("the forge cannot be reached")
 )

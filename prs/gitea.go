@@ -7,19 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/google/go-github/v62/github"
 )
 
 // giteaHost speaks the API of Gitea and Forgejo. It borrows go-github's client
 // to send JSON, but the paths and shapes are Gitea's own.
-type giteaHost struct {
-	rest *github.Client
-	repo string // "repos/owner/name"
-}
+type giteaHost struct{ api }
 
 // A pull request is a draft while its title starts so.
 const draftPrefix = "WIP: "
@@ -57,37 +51,10 @@ type giteaPost struct {
 
 type fields map[string]string
 
-func giteaCall[Reply any](ctx context.Context, g *giteaHost, method, path string, body any) (reply Reply, response *github.Response, err error) {
-	request, err := g.rest.NewRequest(method, g.repo+path, body)
-	if err != nil {
-		return reply, nil, err
-	}
-	response, err = g.rest.Do(ctx, request, &reply)
-	return reply, response, err
-}
-
-func (g *giteaHost) send(ctx context.Context, method, path string, body any) error {
-	_, _, err := giteaCall[struct{}](ctx, g, method, path, body)
-	return err
-}
-
-// giteaList reads every page. Not all of Gitea's lists have a Link header, but
-// all give their length; the server may choose smaller pages than asked for.
+// giteaList reads every page of a list.
 func giteaList[T any](ctx context.Context, g *giteaHost, path string, query url.Values) ([]T, error) {
-	var all []T
 	query.Set("limit", "50")
-	for page := 1; ; page++ {
-		query.Set("page", strconv.Itoa(page))
-		items, response, err := giteaCall[[]T](ctx, g, http.MethodGet, path+"?"+query.Encode(), nil)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, items...)
-		total, _ := strconv.Atoi(response.Header.Get("X-Total-Count"))
-		if len(items) == 0 || len(all) >= total && response.NextPage == 0 {
-			return all, nil
-		}
-	}
+	return list[T](ctx, g.api, path, query)
 }
 
 func (p giteaPull) convert() PullRequest {
@@ -117,7 +84,7 @@ func (g *giteaHost) pulls(ctx context.Context, _, base string, openOnly bool) ([
 }
 
 func (g *giteaHost) pull(ctx context.Context, number int) (PullRequest, error) {
-	pull, _, err := giteaCall[giteaPull](ctx, g, http.MethodGet, fmt.Sprint("/pulls/", number), nil)
+	pull, _, err := call[giteaPull](ctx, g.api, http.MethodGet, fmt.Sprint("/pulls/", number), nil)
 	return pull.convert(), err
 }
 
@@ -131,13 +98,13 @@ func giteaTitle(title string, draft bool) string {
 func (g *giteaHost) createPull(ctx context.Context, p Proposal) (PullRequest, error) {
 	// Gitea would open an empty one.
 	span := url.PathEscape(p.Base) + "..." + url.PathEscape(p.Head)
-	ahead, _, err := giteaCall[struct {
+	ahead, _, err := call[struct {
 		Commits int `json:"total_commits"`
-	}](ctx, g, http.MethodGet, "/compare/"+span+"?files=false&verification=false", nil)
+	}](ctx, g.api, http.MethodGet, "/compare/"+span+"?files=false&verification=false", nil)
 	if err == nil && ahead.Commits == 0 {
 		return PullRequest{}, ErrNoCommits
 	}
-	pull, _, err := giteaCall[giteaPull](ctx, g, http.MethodPost, "/pulls",
+	pull, _, err := call[giteaPull](ctx, g.api, http.MethodPost, "/pulls",
 		fields{"head": p.Head, "base": p.Base, "title": giteaTitle(p.Title, p.Draft), "body": p.Body})
 	return pull.convert(), err
 }
@@ -164,7 +131,7 @@ func (g *giteaHost) merge(ctx context.Context, number int, headSHA string, optio
 	return pull.MergeCommit, err
 }
 
-func (g *giteaHost) checks(ctx context.Context, sha string) ([]Check, error) {
+func (g *giteaHost) checks(ctx context.Context, sha string) (CheckList, error) {
 	type status struct {
 		ID                           int64
 		Context, Status, Description string
@@ -173,12 +140,13 @@ func (g *giteaHost) checks(ctx context.Context, sha string) ([]Check, error) {
 	history, err := giteaList[status](ctx, g, "/statuses/"+url.PathEscape(sha), url.Values{"sort": {"highestindex"}})
 	slices.SortFunc(history, func(a, b status) int { return cmp.Or(cmp.Compare(a.Context, b.Context), cmp.Compare(b.ID, a.ID)) })
 	latest := slices.CompactFunc(history, func(a, b status) bool { return a.Context == b.Context })
-	return convert(latest, func(s status) Check {
+	checks := convert(latest, func(s status) Check {
 		if strings.HasPrefix(s.URL, "/") {
 			s.URL = g.rest.BaseURL.Scheme + "://" + g.rest.BaseURL.Host + s.URL
 		}
 		return Check{Name: s.Context, State: stateOf(s.Status), URL: s.URL, Summary: s.Description, sha: sha}
-	}), err
+	})
+	return CheckList{Checks: checks}, err
 }
 
 // checkLog finds the Actions job whose page the status links to. Servers
@@ -204,13 +172,13 @@ func (g *giteaHost) jobLog(ctx context.Context, sha, page string) (string, error
 		Runs []entry `json:"workflow_runs"`
 		Jobs []entry
 	}
-	runs, _, err := giteaCall[listing](ctx, g, http.MethodGet, "/actions/runs?limit=50&head_sha="+url.QueryEscape(sha), nil)
+	runs, _, err := call[listing](ctx, g.api, http.MethodGet, "/actions/runs?limit=50&head_sha="+url.QueryEscape(sha), nil)
 	runPage, _, _ := strings.Cut(page, "/jobs/")
 	run := slices.IndexFunc(runs.Runs, func(e entry) bool { return strings.HasSuffix(e.URL, runPage) })
 	if run < 0 {
 		return "", err
 	}
-	jobs, _, err := giteaCall[listing](ctx, g, http.MethodGet, fmt.Sprintf("/actions/runs/%d/jobs?limit=50", runs.Runs[run].ID), nil)
+	jobs, _, err := call[listing](ctx, g.api, http.MethodGet, fmt.Sprintf("/actions/runs/%d/jobs?limit=50", runs.Runs[run].ID), nil)
 	job := slices.IndexFunc(jobs.Jobs, func(e entry) bool { return strings.HasSuffix(e.URL, page) })
 	if job < 0 {
 		return "", err
@@ -224,22 +192,44 @@ func (g *giteaHost) jobLog(ctx context.Context, sha, page string) (string, error
 	return string(log), err
 }
 
-func (g *giteaHost) verdicts(ctx context.Context, number int) ([]verdict, error) {
-	type review struct {
+func (g *giteaHost) reviews(ctx context.Context, number int) ([]review, error) {
+	type listed struct {
 		giteaPost
-		State     string
-		Dismissed bool
-		Commit    string `json:"commit_id"`
+		State               string
+		Dismissed, Official bool
+		Commit              string    `json:"commit_id"`
+		Submitted           time.Time `json:"submitted_at"`
+		Remarks             int       `json:"comments_count"`
 	}
-	reviews, err := giteaList[review](ctx, g, fmt.Sprintf("/pulls/%d/reviews", number), url.Values{})
-	var verdicts []verdict
-	for _, r := range reviews {
-		if r.State == "APPROVED" || r.State == "REQUEST_CHANGES" {
-			review := Review{ID: r.ID, Author: r.User.Login, Body: r.Body, URL: r.URL, Commit: r.Commit}
-			verdicts = append(verdicts, verdict{review, r.State == "REQUEST_CHANGES" && !r.Dismissed})
+	all, err := giteaList[listed](ctx, g, fmt.Sprintf("/pulls/%d/reviews", number), url.Values{})
+	var reviews []review
+	for _, r := range all {
+		verdict, submitted := map[string]verdict{"APPROVED": approves, "REQUEST_CHANGES": objects, "COMMENT": remarks}[r.State]
+		if !submitted {
+			continue
 		}
+		if r.Dismissed && verdict != remarks {
+			verdict = dismissed
+		}
+		body := r.comment()
+		body.Created, body.Edited = r.Submitted, false
+		reviews = append(reviews, review{Comment: body, verdict: verdict, commit: r.Commit, byWriter: r.Official, hasLines: r.Remarks > 0})
 	}
-	return verdicts, err
+	return reviews, err
+}
+
+func (g *giteaHost) lineComments(ctx context.Context, number int, reviews []review) (all []Comment, err error) {
+	for _, r := range reviews {
+		if !r.hasLines {
+			continue
+		}
+		posts, _, err := call[[]giteaPost](ctx, g.api, http.MethodGet, fmt.Sprintf("/pulls/%d/reviews/%d/comments", number, r.ID), nil)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, convert(posts, giteaPost.comment)...)
+	}
+	return all, nil
 }
 
 func (g *giteaHost) reviewComments(ctx context.Context, number int, review int64) ([]ReviewComment, error) {
@@ -249,7 +239,7 @@ func (g *giteaHost) reviewComments(ctx context.Context, number int, review int64
 		OldLine    int    `json:"original_position"`
 		DiffHunk   string `json:"diff_hunk"`
 	}
-	remarks, _, err := giteaCall[[]remark](ctx, g, http.MethodGet, fmt.Sprintf("/pulls/%d/reviews/%d/comments", number, review), nil)
+	remarks, _, err := call[[]remark](ctx, g.api, http.MethodGet, fmt.Sprintf("/pulls/%d/reviews/%d/comments", number, review), nil)
 	return convert(remarks, func(r remark) ReviewComment {
 		return ReviewComment{r.Path, cmp.Or(r.Line, r.OldLine), r.DiffHunk, r.Body}
 	}), err
@@ -265,12 +255,12 @@ func (p giteaPost) comment() Comment {
 
 // comments are the one list that Gitea does not page.
 func (g *giteaHost) comments(ctx context.Context, number int) ([]Comment, error) {
-	posts, _, err := giteaCall[[]giteaPost](ctx, g, http.MethodGet, fmt.Sprintf("/issues/%d/comments", number), nil)
+	posts, _, err := call[[]giteaPost](ctx, g.api, http.MethodGet, fmt.Sprintf("/issues/%d/comments", number), nil)
 	return convert(posts, giteaPost.comment), err
 }
 
 func (g *giteaHost) createComment(ctx context.Context, number int, body string) (Comment, error) {
-	post, _, err := giteaCall[giteaPost](ctx, g, http.MethodPost, fmt.Sprintf("/issues/%d/comments", number), fields{"body": body})
+	post, _, err := call[giteaPost](ctx, g.api, http.MethodPost, fmt.Sprintf("/issues/%d/comments", number), fields{"body": body})
 	return post.comment(), err
 }
 
@@ -280,7 +270,7 @@ func (g *giteaHost) openIssues(ctx context.Context) ([]issue, error) {
 }
 
 func (g *giteaHost) createIssue(ctx context.Context, title, body string) (Issue, error) {
-	post, _, err := giteaCall[giteaPost](ctx, g, http.MethodPost, "/issues", fields{"title": title, "body": body})
+	post, _, err := call[giteaPost](ctx, g.api, http.MethodPost, "/issues", fields{"title": title, "body": body})
 	return Issue{post.Number, post.URL}, err
 }
 
@@ -289,7 +279,7 @@ func (g *giteaHost) closeIssue(ctx context.Context, number int) error {
 }
 
 func (g *giteaHost) permission(ctx context.Context, login string) (string, error) {
-	answer, _, err := giteaCall[struct{ Permission string }](ctx, g, http.MethodGet, "/collaborators/"+login+"/permission", nil)
+	answer, _, err := call[struct{ Permission string }](ctx, g.api, http.MethodGet, "/collaborators/"+login+"/permission", nil)
 	if !refused(err, http.StatusForbidden, "") {
 		return answer.Permission, err
 	}

@@ -3,7 +3,6 @@ package prs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -14,7 +13,7 @@ import (
 const pageSize = 100
 
 type githubHost struct {
-	rest        *github.Client
+	api
 	owner, name string
 }
 
@@ -49,6 +48,7 @@ func githubPull(p *github.PullRequest) PullRequest {
 		Fork:      p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(),
 		Conflicts: p.Mergeable != nil && !*p.Mergeable,
 		Protected: p.GetMergeableState() == "blocked", Behind: p.GetMergeableState() == "behind",
+		Clean: p.GetMergeableState() == "clean" || p.GetMergeableState() == "has_hooks",
 	}
 	// Before the merge, merge_commit_sha names a trial merge.
 	if p.MergedAt != nil {
@@ -70,11 +70,31 @@ func (g *githubHost) pulls(ctx context.Context, head, base string, openOnly bool
 }
 
 func (g *githubHost) pull(ctx context.Context, number int) (PullRequest, error) {
-	pull, _, err := g.rest.PullRequests.Get(ctx, g.owner, g.name, number)
+	read, _, err := g.rest.PullRequests.Get(ctx, g.owner, g.name, number)
 	if err != nil {
 		return PullRequest{}, err
 	}
-	return githubPull(pull), nil
+	pull := githubPull(read)
+	if pull.State == PullMerged && pull.MergeCommit == "" {
+		pull.MergeCommit, err = g.mergeCommit(ctx, number)
+	}
+	return pull, err
+}
+
+// mergeCommit reads the issue's events, since newer versions of the API leave the commit out of the pull request.
+func (g *githubHost) mergeCommit(ctx context.Context, number int) (string, error) {
+	events, err := allPages(func(page github.ListOptions) ([]*github.IssueEvent, *github.Response, error) {
+		return g.rest.Issues.ListIssueEvents(ctx, g.owner, g.name, number, &page)
+	})
+	for _, event := range events {
+		if event.GetEvent() == "merged" {
+			return event.GetCommitID(), nil
+		}
+	}
+	if withheld(err) {
+		return "", nil
+	}
+	return "", err
 }
 
 func (g *githubHost) createPull(ctx context.Context, p Proposal) (PullRequest, error) {
@@ -99,30 +119,43 @@ func (g *githubHost) editPull(ctx context.Context, pull PullRequest) error {
 
 // markReady uses GraphQL, as REST has no call for it.
 func (g *githubHost) markReady(ctx context.Context, pull PullRequest) error {
-	full, _, err := g.rest.PullRequests.Get(ctx, g.owner, g.name, pull.Number)
+	_, err := graphQL[struct{}](ctx, g, pull.Number,
+		`mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }`, fields{})
+	return err
+}
+
+// graphQL runs a query whose variable $id is a pull request.
+func graphQL[Data any](ctx context.Context, g *githubHost, number int, query string, variables fields) (data Data, err error) {
+	pull, _, err := g.rest.PullRequests.Get(ctx, g.owner, g.name, number)
 	if err != nil {
-		return err
+		return data, err
 	}
+	variables["id"] = pull.GetNodeID()
 	endpoint := "graphql"
 	if strings.HasSuffix(g.rest.BaseURL.Path, "/api/v3/") {
 		endpoint = "../graphql"
 	}
 	request, err := g.rest.NewRequest(http.MethodPost, endpoint, struct {
-		Query     string            `json:"query"`
-		Variables map[string]string `json:"variables"`
-	}{
-		`mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }`,
-		map[string]string{"id": full.GetNodeID()},
-	})
+		Query     string `json:"query"`
+		Variables fields `json:"variables"`
+	}{query, variables})
 	if err != nil {
-		return err
+		return data, err
 	}
-	var answer struct{ Errors []struct{ Message string } }
+	var answer struct {
+		Data   Data
+		Errors []graphQLError
+	}
 	if _, err := g.rest.Do(ctx, request, &answer); err != nil || len(answer.Errors) == 0 {
-		return err
+		return answer.Data, err
 	}
-	return errors.New(answer.Errors[0].Message)
+	return data, &answer.Errors[0]
 }
+
+// graphQLError is a refusal that GraphQL reports with the status 200.
+type graphQLError struct{ Message string }
+
+func (e *graphQLError) Error() string { return e.Message }
 
 func (g *githubHost) merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
 	result, _, err := g.rest.PullRequests.Merge(ctx, g.owner, g.name, number, options.Message,
@@ -133,25 +166,30 @@ func (g *githubHost) merge(ctx context.Context, number int, headSHA string, opti
 	return result.GetSHA(), err
 }
 
-func (g *githubHost) verdicts(ctx context.Context, number int) ([]verdict, error) {
-	reviews, err := allPages(func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
+func (g *githubHost) reviews(ctx context.Context, number int) ([]review, error) {
+	all, err := allPages(func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
 		return g.rest.PullRequests.ListReviews(ctx, g.owner, g.name, number, &page)
 	})
-	var verdicts []verdict
-	for _, r := range reviews {
-		if state := r.GetState(); state != "COMMENTED" && state != "PENDING" {
-			review := Review{ID: r.GetID(), Author: r.GetUser().GetLogin(), Body: r.GetBody(), URL: r.GetHTMLURL(), Commit: r.GetCommitID()}
-			verdicts = append(verdicts, verdict{review, state == "CHANGES_REQUESTED"})
+	var reviews []review
+	for _, r := range all {
+		verdict, submitted := map[string]verdict{"APPROVED": approves, "CHANGES_REQUESTED": objects, "COMMENTED": remarks, "DISMISSED": dismissed}[r.GetState()]
+		if submitted {
+			body := githubComment(&github.IssueComment{ID: r.ID, User: r.User, Body: r.Body, HTMLURL: r.HTMLURL, CreatedAt: r.SubmittedAt})
+			reviews = append(reviews, review{Comment: body, verdict: verdict, commit: r.GetCommitID()})
 		}
 	}
-	return verdicts, err
+	return reviews, err
 }
 
-// reviewComments reads the pull request's list, since a review's own gives no line numbers.
-func (g *githubHost) reviewComments(ctx context.Context, number int, review int64) ([]ReviewComment, error) {
-	all, err := allPages(func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
+// allLineComments reads the pull request's list, since a review's own gives no line numbers.
+func (g *githubHost) allLineComments(ctx context.Context, number int) ([]*github.PullRequestComment, error) {
+	return allPages(func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
 		return g.rest.PullRequests.ListComments(ctx, g.owner, g.name, number, &github.PullRequestListCommentsOptions{ListOptions: page})
 	})
+}
+
+func (g *githubHost) reviewComments(ctx context.Context, number int, review int64) ([]ReviewComment, error) {
+	all, err := g.allLineComments(ctx, number)
 	var comments []ReviewComment
 	for _, c := range all {
 		if c.GetPullRequestReviewID() == review {
@@ -159,6 +197,13 @@ func (g *githubHost) reviewComments(ctx context.Context, number int, review int6
 		}
 	}
 	return comments, err
+}
+
+func (g *githubHost) lineComments(ctx context.Context, number int, _ []review) ([]Comment, error) {
+	all, err := g.allLineComments(ctx, number)
+	return convert(all, func(c *github.PullRequestComment) Comment {
+		return githubComment(&github.IssueComment{ID: c.ID, User: c.User, Body: c.Body, HTMLURL: c.HTMLURL, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt})
+	}), err
 }
 
 func githubComment(c *github.IssueComment) Comment {

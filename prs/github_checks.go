@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strconv"
@@ -13,23 +15,80 @@ import (
 	"github.com/google/go-github/v62/github"
 )
 
-func (g *githubHost) checks(ctx context.Context, sha string) ([]Check, error) {
+const actionsApp = "github-actions"
+
+// checks reads three lists, each of which takes a permission of its own.
+func (g *githubHost) checks(ctx context.Context, sha string) (CheckList, error) {
+	var list CheckList
 	// Workflows first: one that finishes meanwhile then shows as pending, not as missing.
-	workflows, irrelevant, err := g.unsettledWorkflows(ctx, sha)
-	if err != nil {
-		return nil, err
+	workflows, workflowsErr := g.workflowRuns(ctx, sha)
+	counted, irrelevant := countedRuns(workflows)
+	for _, run := range counted {
+		file, _, _ := strings.Cut(run.Path, "@")
+		list.Workflows = append(list.Workflows, file)
 	}
-	runs, err := allPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
+	runs, runsErr := g.checkRuns(ctx, sha)
+	if withheld(runsErr) && workflowsErr == nil {
+		// A fine-grained token can never read check runs, but it can read those of Actions as jobs.
+		list.Unread = append(list.Unread, "the check runs of apps other than Actions")
+		runs, runsErr = g.jobs(ctx, counted)
+	}
+	statuses, statusesErr := g.statuses(ctx, sha)
+	for _, err := range []error{workflowsErr, runsErr, statusesErr} {
+		if err != nil && !withheld(err) {
+			return CheckList{}, err
+		}
+	}
+	switch {
+	case runsErr != nil && statusesErr != nil:
+		return CheckList{}, runsErr
+	case runsErr != nil:
+		list.Unread = []string{"check runs"}
+	case statusesErr != nil:
+		list.Unread = append(list.Unread, "commit statuses")
+	}
+	// A job that a review started must not wait for itself.
+	irrelevant = append(irrelevant, cmp.Or(os.Getenv("GITHUB_RUN_ID"), "none"))
+	list.Checks = slices.DeleteFunc(slices.Concat(latestRuns(runs), unsettled(counted), statuses), func(check Check) bool {
+		return slices.ContainsFunc(irrelevant, func(run string) bool { return strings.Contains(check.URL+"/", "/actions/runs/"+run+"/") })
+	})
+	return list, nil
+}
+
+func (g *githubHost) checkRuns(ctx context.Context, sha string) ([]*github.CheckRun, error) {
+	return allPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
 		list, response, err := g.rest.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, sha, &github.ListCheckRunsOptions{ListOptions: page})
 		if err != nil {
 			return nil, nil, err
 		}
 		return list.CheckRuns, response, nil
 	})
-	if err != nil {
-		return nil, err
+}
+
+// jobs returns the jobs of workflow runs in the form of their check runs.
+func (g *githubHost) jobs(ctx context.Context, runs []workflowRun) (checks []*github.CheckRun, err error) {
+	for _, run := range runs {
+		jobs, err := allPages(func(page github.ListOptions) ([]*github.WorkflowJob, *github.Response, error) {
+			list, response, err := g.rest.Actions.ListWorkflowJobs(ctx, g.owner, g.name, run.GetID(), &github.ListWorkflowJobsOptions{ListOptions: page})
+			if err != nil {
+				return nil, nil, err
+			}
+			return list.Jobs, response, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, job := range jobs {
+			checks = append(checks, &github.CheckRun{
+				ID: job.ID, Name: job.Name, Conclusion: job.Conclusion, HTMLURL: job.HTMLURL, App: &github.App{Slug: new(actionsApp)},
+			})
+		}
 	}
-	// The combined state is of no use: it says "pending" when there are no statuses.
+	return checks, nil
+}
+
+// statuses ignores the combined state, which says "pending" when there are no statuses.
+func (g *githubHost) statuses(ctx context.Context, sha string) ([]Check, error) {
 	statuses, err := allPages(func(page github.ListOptions) ([]*github.RepoStatus, *github.Response, error) {
 		combined, response, err := g.rest.Repositories.GetCombinedStatus(ctx, g.owner, g.name, sha, &page)
 		if err != nil {
@@ -37,17 +96,9 @@ func (g *githubHost) checks(ctx context.Context, sha string) ([]Check, error) {
 		}
 		return combined.Statuses, response, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	checks := slices.Concat(latestRuns(runs), workflows, convert(statuses, func(s *github.RepoStatus) Check {
+	return convert(statuses, func(s *github.RepoStatus) Check {
 		return Check{Name: s.GetContext(), State: stateOf(s.GetState()), URL: s.GetTargetURL(), Summary: s.GetDescription()}
-	}))
-	// A job that a review started must not wait for itself.
-	irrelevant = append(irrelevant, cmp.Or(os.Getenv("GITHUB_RUN_ID"), "none"))
-	return slices.DeleteFunc(checks, func(check Check) bool {
-		return slices.ContainsFunc(irrelevant, func(run string) bool { return strings.Contains(check.URL+"/", "/actions/runs/"+run+"/") })
-	}), nil
+	}), err
 }
 
 // latestRuns leaves out a cancelled run that a newer one of its name replaced,
@@ -63,32 +114,49 @@ func latestRuns(runs []*github.CheckRun) (checks []Check) {
 		checks = append(checks, Check{
 			Name: run.GetName(), State: stateOf(run.GetConclusion()), URL: run.GetHTMLURL(),
 			Summary: strings.TrimSpace(output.GetTitle() + "\n" + output.GetSummary() + "\n" + output.GetText()),
-			runID:   run.GetID(), isJob: run.GetApp().GetSlug() == "github-actions",
+			runID:   run.GetID(), isJob: run.GetApp().GetSlug() == actionsApp,
 		})
 	}
 	return checks
 }
 
-// unsettledWorkflows finds what check runs cannot show: jobs that are yet to be
-// created, a run that waits for approval, and one that could not start.
-// It also returns the ids of the runs that do not count: those of Bloom's own workflow, and those that have been run again.
-func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) (checks []Check, irrelevant []string, err error) {
-	runs, err := allPages(func(page github.ListOptions) ([]*github.WorkflowRun, *github.Response, error) {
-		list, response, err := g.rest.Actions.ListRepositoryWorkflowRuns(ctx, g.owner, g.name, &github.ListWorkflowRunsOptions{HeadSHA: sha, ListOptions: page})
-		if err != nil {
-			return nil, nil, err
-		}
-		return list.WorkflowRuns, response, nil
+// workflowRun adds the field that go-github lacks.
+type workflowRun struct {
+	github.WorkflowRun
+	Path string `json:"path"`
+}
+
+func (g *githubHost) workflowRuns(ctx context.Context, sha string) ([]workflowRun, error) {
+	return allPages(func(page github.ListOptions) ([]workflowRun, *github.Response, error) {
+		query := fmt.Sprintf("?head_sha=%s&per_page=%d&page=%d", url.QueryEscape(sha), page.PerPage, max(1, page.Page))
+		list, response, err := call[struct {
+			Runs []workflowRun `json:"workflow_runs"`
+		}](ctx, g.api, http.MethodGet, "/actions/runs"+query, nil)
+		return list.Runs, response, err
 	})
-	if err != nil && !withheld(err) {
-		return nil, nil, err
-	}
+}
+
+// countedRuns separates the runs that say something about a commit from the ids of those that do not:
+// the runs of Bloom's own workflow, and those that have been run again.
+func countedRuns(runs []workflowRun) (counted []workflowRun, irrelevant []string) {
 	for _, run := range runs {
-		if run.GetName() == Workflow || slices.ContainsFunc(runs, func(other *github.WorkflowRun) bool {
-			return other.GetWorkflowID() == run.GetWorkflowID() && other.GetName() == run.GetName() && other.GetEvent() == run.GetEvent() && other.GetID() > run.GetID() && other.GetConclusion() != "skipped"
-		}) {
+		superseded := slices.ContainsFunc(runs, func(other workflowRun) bool {
+			same := other.GetWorkflowID() == run.GetWorkflowID() && other.GetName() == run.GetName() && other.GetEvent() == run.GetEvent()
+			return same && other.GetID() > run.GetID() && other.GetConclusion() != "skipped"
+		})
+		if superseded || run.GetName() == Workflow {
 			irrelevant = append(irrelevant, strconv.FormatInt(run.GetID(), 10))
+		} else {
+			counted = append(counted, run)
 		}
+	}
+	return counted, irrelevant
+}
+
+// unsettled finds what check runs cannot show: jobs that are yet to be
+// created, a run that waits for approval, and one that could not start.
+func unsettled(runs []workflowRun) (checks []Check) {
+	for _, run := range runs {
 		check := Check{Name: run.GetName(), State: Pending, URL: run.GetHTMLURL()}
 		switch run.GetConclusion() {
 		case "":
@@ -101,7 +169,7 @@ func (g *githubHost) unsettledWorkflows(ctx context.Context, sha string) (checks
 		}
 		checks = append(checks, check)
 	}
-	return checks, irrelevant, nil
+	return checks
 }
 
 // withheld reports an extra that is absent, expired, or beyond the token's permissions.
@@ -143,6 +211,9 @@ func (g *githubHost) checkLog(ctx context.Context, check Check) (string, error) 
 	annotations, err := allPages(func(page github.ListOptions) ([]*github.CheckRunAnnotation, *github.Response, error) {
 		return g.rest.Checks.ListCheckRunAnnotations(ctx, g.owner, g.name, check.runID, &page)
 	})
+	if withheld(err) {
+		return check.Summary, nil
+	}
 	lines := convert(annotations, func(a *github.CheckRunAnnotation) string {
 		return fmt.Sprintf("%s:%d: %s", a.GetPath(), a.GetStartLine(), a.GetMessage())
 	})

@@ -14,7 +14,11 @@ import (
 	"github.com/bloom/action/prs"
 )
 
-func TestContract(t *testing.T) { forgetest.Run(t, forgetest.OnFake(t, fakegithub.Start(t))) }
+func TestContract(t *testing.T) {
+	hub := fakegithub.Start(t)
+	forgetest.Run(t, forgetest.OnFake(t, hub))
+	forgetest.RunGitHub(t, hub)
+}
 
 func TestActions(t *testing.T) { forgetest.RunActions(t, fakegithub.Start(t)) }
 
@@ -131,5 +135,18 @@ func TestAJobDoesNotWaitForItself(t *testing.T) {
 	t.Setenv("GITHUB_RUN_ID", fmt.Sprint(run))
 	if checks, err := forge.Checks(t.Context(), "abc"); len(checks) != 0 || err != nil {
 		t.Errorf("got %+v, %v", checks, err)
+	}
+}
+
+func TestAnExpiringTokenIsNoticed(t *testing.T) {
+	hub := fakegithub.Start(t)
+	client, soon := forgetest.Open(t, hub), time.Now().Add(time.Hour).Truncate(time.Second)
+	hub.Configure(fakegithub.Settings{TokenExpires: soon})
+	if expiry, err := client.TokenExpiry(t.Context()); !expiry.Equal(soon) {
+		t.Errorf("it expires at %v (%v)", expiry, err)
+	}
+	hub.Configure(fakegithub.Settings{TokenExpires: time.Now().Add(-time.Second)})
+	if _, err := client.TokenExpiry(t.Context()); !errors.Is(err, prs.ErrDenied) || !strings.Contains(err.Error(), "expired") {
+		t.Errorf("once it has expired: %v", err)
 	}
 }

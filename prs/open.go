@@ -49,25 +49,36 @@ type Settings struct {
 // Open returns the forge that hosts the git remote. It sends no request.
 // It fails with an [*UnknownHostError], or with [ErrNoToken].
 func Open(ctx context.Context, remoteURL string, settings Settings) (Forge, error) {
-	s, api, err := settings.complete(remoteURL)
+	client, err := NewClient(ctx, remoteURL, settings)
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// NewClient is [Open] for a caller that needs the further methods of [Client].
+func NewClient(ctx context.Context, remoteURL string, settings Settings) (*Client, error) {
+	s, root, err := settings.complete(remoteURL)
 	if err != nil {
 		return nil, err
 	}
 	if s.Token == "" {
-		if s.Token, err = findToken(ctx, s.Kind, api); err != nil {
+		if s.Token, err = findToken(ctx, s.Kind, root); err != nil {
 			return nil, err
 		}
 	}
-	rest := github.NewClient(&http.Client{Transport: newTransport(api, s.Token, cmp.Or(s.MaxWait, time.Minute))})
-	rest.BaseURL, rest.UserAgent = api, "bloom"
-	owner, name, _ := strings.Cut(s.Repository, "/")
-	f := &forge{
-		host:     &githubHost{rest, owner, name},
-		redactor: redact.FromEnv(append(os.Environ(), "TOKEN="+s.Token)),
-		writers:  map[string]permission{},
+	f := &Client{
+		transport: newTransport(root, s.Token, cmp.Or(s.MaxWait, time.Minute)),
+		redactor:  redact.FromEnv(append(os.Environ(), "TOKEN="+s.Token)),
+		writers:   map[string]permission{},
 	}
+	rest := github.NewClient(&http.Client{Transport: f.transport})
+	rest.BaseURL, rest.UserAgent = root, "bloom"
+	f.api = api{rest, "repos/" + s.Repository}
+	owner, name, _ := strings.Cut(s.Repository, "/")
+	f.host = &githubHost{f.api, owner, name}
 	if s.Kind != GitHub {
-		f.host = &giteaHost{rest, "repos/" + s.Repository}
+		f.host = &giteaHost{f.api}
 	}
 	return f, nil
 }

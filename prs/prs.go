@@ -43,6 +43,7 @@ type Forge interface {
 	Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (commit string, err error)
 
 	// Checks returns the latest result of every check and status of a commit.
+	// It leaves out a kind that the token may not read, unless it may read none.
 	// The runs of [Workflow] are left out, and inside a GitHub Actions job its own run.
 	Checks(ctx context.Context, sha string) ([]Check, error)
 	// CheckLog returns the part of a failed job's log that leads up to its last
@@ -118,7 +119,10 @@ type PullRequest struct {
 	Protected bool
 	// Behind is set when those rules want the base merged into the head first.
 	Behind bool
-	// MergeCommit is what Base moved to, once merged. After a squash or a
+	// Clean is set when the forge finds the pull request mergeable and all its checks passed,
+	// including those that the token may not read. Only [Forge.Pull] reports it, and only on GitHub.
+	Clean bool
+	// MergeCommit is what Base moved to, once merged, if the forge says. After a squash or a
 	// rebase, HeadSHA is not among its ancestors.
 	MergeCommit string
 }
@@ -170,6 +174,15 @@ type Check struct {
 	isJob bool  // the run is an Actions job, which has a log
 }
 
+// CheckList is what could be read of a commit's checks.
+type CheckList struct {
+	Checks []Check
+	// Unread names the kinds of check that the token may not read. One of those may have failed.
+	Unread []string
+	// Workflows are the files of the GitHub Actions workflows that have a run for the commit.
+	Workflows []string
+}
+
 // Overall sums up checks: Failed if any failed, else Pending if any is. Skipped ones do not count.
 func Overall(checks []Check) CheckState {
 	overall := NoChecks
@@ -214,7 +227,18 @@ type Comment struct {
 	Created time.Time
 	// Edited is set when the text has changed. Any writer may have changed it.
 	Edited bool
+	// Place is empty for a comment in the conversation. Each place has its own series of ids.
+	Place Place
 }
+
+// Place is where in a pull request a comment was written.
+type Place string
+
+// The places outside the conversation.
+const (
+	InReview Place = "review"
+	OnLine   Place = "line"
+)
 
 // Issue is an issue that Bloom opened.
 type Issue struct {

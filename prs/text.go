@@ -64,14 +64,14 @@ func (c Comment) HasKey(key string) bool { return strings.HasPrefix(c.Body, mark
 // Marked reports whether the comment bears the mark of [Forge.Post], for any key.
 func (c Comment) Marked() bool { return strings.HasPrefix(c.Body, markPrefix) }
 
-func (f *forge) body(mark, text string) string {
+func (f *Client) body(mark, text string) string {
 	if mark != "" {
 		mark += "\n"
 	}
 	return cut(strings.TrimSpace(mark+Inert(f.redactor.String(text))), maxBody, "\n\n… (cut short)")
 }
 
-func (f *forge) title(text string) string {
+func (f *Client) title(text string) string {
 	return cut(Inert(strings.Join(strings.Fields(f.redactor.String(text)), " ")), maxTitle, "…")
 }
 

@@ -13,7 +13,15 @@ import (
 
 func TestParseCommand(t *testing.T) {
 	for body, want := range map[string]Command{
-		"/bloom retry": {Retry, ""},
+		"/bloom retry":        {Retry, ""},
+		"/bloom retry.":       {Retry, ""},
+		"/bloom: answer: yes": {Answer, "yes"},
+		"@ada, @github-actions[bot] /bloom status": {Status, ""},
+		"`/bloom retry`":                          {Retry, ""},
+		"`/bloom` retry":                          {Retry, ""},
+		"**/bloom retry**":                        {Retry, ""},
+		"`/bloom interject` keep `main.go`":       {Interject, "keep `main.go`"},
+		"`/bloom answer q-1 postgres`, it scales": {Answer, "q-1 postgres, it scales"},
 		"/bloom answer no\r\n\r\nOn Fri, a bot wrote:\r\n> Drop it?\r\n> /bloom answer <yes|no>": {Answer, "no"},
 		"Thanks!\r\n  /Bloom Answer use\r\nPostgres\r\n":                                         {Answer, "use\nPostgres"},
 		"> /bloom retry\n\n/bloom status":                                                        {Status, ""},
@@ -25,7 +33,7 @@ func TestParseCommand(t *testing.T) {
 		}
 	}
 	for _, body := range []string{
-		"", "try /bloom retry", "/bloomy retry", "> /bloom retry", "`/bloom retry`", "    /bloom retry", "\t/bloom retry", "~~~\n/bloom retry",
+		"", "try /bloom retry", "/bloomy retry", "> /bloom retry", "    /bloom retry", "\t/bloom retry", "~~~\n/bloom retry",
 		"````\n```\n/bloom retry\n````", "<!--\n/bloom retry\n-->", "<blockquote>\n/bloom retry\n</blockquote>", mark("k") + "\n/bloom retry", CommandHelp,
 	} {
 		if got, found, _ := ParseCommand(body); found {
@@ -39,6 +47,18 @@ func TestParseCommand(t *testing.T) {
 	}
 }
 
+func TestLooksLikeCommand(t *testing.T) {
+	for body, want := range map[string]bool{
+		"please /bloom retry": true, "- `/bloom status`": true, "    /bloom retry": true, CodeBlock("/bloom answer q-1 yes"): true,
+		"see cmd/bloom status": false, "/bloomy retry": false, "> /bloom retry\nWhy?": false, "It printed:\n" + CodeBlock("/bloom retry"): false,
+		"<!-- /bloom retry -->": false, mark("k") + "\n" + CommandHelp: false,
+	} {
+		if got := LooksLikeCommand(body); got != want {
+			t.Errorf("%q: %v", body, got)
+		}
+	}
+}
+
 func TestQuestion(t *testing.T) {
 	for text, want := range map[string][2]string{"`q-1` yes please": {"q-1", "yes please"}, "yes please": {"", "yes please"}} {
 		if id, answer := (Command{Answer, text}).Question(func(word string) bool { return word == "q-1" }); [2]string{id, answer} != want {
@@ -48,7 +68,7 @@ func TestQuestion(t *testing.T) {
 }
 
 func TestWhatIsSentIsInertAndFits(t *testing.T) {
-	f := &forge{redactor: redact.FromEnv([]string{"A_TOKEN=very-secret"})}
+	f := &Client{redactor: redact.FromEnv([]string{"A_TOKEN=very-secret"})}
 	live := regexp.MustCompile(`(^|[^a-zA-Z0-9])@[a-z]|<!|!\[|&#|very-secret`)
 	pieces := rapid.SampledFrom([]string{
 		"@", "all", "<", "!", "--", "[", "&#64;", "\n", " ", "é", "`", "```", "~~~", "/bloom retry", "very-secret", mark("k"), strings.Repeat("世", 9000),
@@ -73,7 +93,8 @@ func FuzzParseCommand(f *testing.F) {
 	f.Add("> /bloom retry\n~~~\n/bloom status\n~~~\n<!-- <pre>\n-->\n/bloom interject")
 	f.Fuzz(func(t *testing.T, body string) {
 		command, found, err := ParseCommand(body)
-		if found && err == nil && (!strings.Contains(CommandHelp, "/bloom "+string(command.Verb)) || !strings.Contains(strings.ReplaceAll(body, "\r\n", "\n"), command.Text)) {
+		bare := strings.NewReplacer("`", "", "*", "", "\r", "").Replace
+		if found && err == nil && (!strings.Contains(CommandHelp, "/bloom "+string(command.Verb)) || !strings.Contains(bare(body), bare(command.Text))) {
 			t.Fatalf("it reads %+v", command)
 		}
 		if _, found, _ := ParseCommand(CodeBlock(body)); found {

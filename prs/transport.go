@@ -33,6 +33,7 @@ type transport struct {
 
 	mu           sync.Mutex
 	limitedUntil time.Time
+	tokenExpiry  time.Time
 	cache        map[string]reply
 	cached       int
 }
@@ -107,6 +108,7 @@ func (t *transport) send(original *http.Request) (r reply, err error) {
 		return r, err
 	}
 	defer response.Body.Close()
+	t.noteExpiry(response.Header.Get("GitHub-Authentication-Token-Expiration"))
 	if response.StatusCode == http.StatusNotModified && isKnown {
 		return known, nil
 	}
@@ -119,6 +121,17 @@ func (t *transport) send(original *http.Request) (r reply, err error) {
 		t.remember(key, r)
 	}
 	return r, nil
+}
+
+// noteExpiry records when the token ends. GitHub writes the zone as UTC or as an offset.
+func (t *transport) noteExpiry(header string) {
+	for _, layout := range []string{"2006-01-02 15:04:05 UTC", "2006-01-02 15:04:05 -0700"} {
+		if expiry, err := time.Parse(layout, header); err == nil {
+			t.mu.Lock()
+			t.tokenExpiry = expiry
+			t.mu.Unlock()
+		}
+	}
 }
 
 func (t *transport) remember(key string, r reply) {

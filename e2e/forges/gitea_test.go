@@ -3,10 +3,12 @@
 package forges_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,13 +48,58 @@ func withRepository(t *testing.T) (g *gitea, remote, token string) {
 
 func TestGitea(t *testing.T) {
 	g, remote, token := withRepository(t)
-	forge, err := prs.Open(t.Context(), remote, prs.Settings{Kind: prs.Gitea, Token: token})
-	if err != nil {
-		t.Fatal(err)
-	}
+	forgetest.Run(t, g.site(remote, token))
 
-	forgetest.Run(t, forgetest.Site{
+	// A writer's token sees part of the rules, and may not ask about other people. A reader's may not merge.
+	for login, denied := range map[string][]prs.Need{forgetest.Writer: {prs.NeedWriters}, forgetest.Stranger: {prs.NeedMerge, prs.NeedWriters}} {
+		token := g.api(login, "POST /users/"+login+"/tokens", `{"name":"bloom","scopes":["write:repository","write:issue"]}`).Get("sha1").String()
+		client := g.site(remote, token).Forge
+		if rules, err := client.Rules(t.Context(), "main"); !rules.Partial || rules.Approvals != 1 || !rules.PullRequest {
+			t.Errorf("%s sees %+v (%v)", login, rules, err)
+		}
+		results, err := client.TryToken(t.Context(), prs.Trial{Branch: "main"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, access := range results {
+			if errors.Is(access.Err, prs.ErrDenied) != slices.Contains(denied, access.Need) {
+				t.Errorf("%s, %s: %v", login, access.Need, access.Err)
+			}
+		}
+	}
+}
+
+func (g *gitea) site(remote, token string) forgetest.Site {
+	forge, err := prs.NewClient(g.t.Context(), remote, prs.Settings{Kind: prs.Gitea, Token: token})
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	pull := func(method string, number int) string { return fmt.Sprintf("%s %s/pulls/%d", method, repo, number) }
+	return forgetest.Site{
 		Forge: forge, PushURL: remote,
+		Reopen: func(number int) error {
+			_, err := g.try("acme", pull("PATCH", number), `{"state":"open"}`)
+			return err
+		},
+		Retarget: func(number int, base string) { g.api("acme", pull("PATCH", number), `{"base":%q}`, base) },
+		UpdateBranch: func(number int, method string) error {
+			_, err := g.try("acme", pull("POST", number)+"/update?style="+method, "")
+			return err
+		},
+		Merge: func(number int, method string) (err error) {
+			for range 10 { // Gitea checks a pull request again after every push.
+				_, err = g.try("acme", pull("POST", number)+"/merge", `{"Do":%q}`, method)
+				if err == nil || !strings.Contains(err.Error(), "try again later") {
+					break
+				}
+				time.Sleep(300 * time.Millisecond)
+			}
+			return err
+		},
+		Protect: func() {
+			g.api("acme", "POST "+repo+"/branch_protections",
+				`{"rule_name":"ma*","required_approvals":1,"block_on_outdated_branch":true,"enable_status_check":true,"status_check_contexts":["test"]}`)
+		},
 		Comment: func(number int, login, body string) {
 			g.api(login, fmt.Sprintf("POST %s/issues/%d/comments", repo, number), `{"body":%q}`, body)
 		},
@@ -74,7 +121,7 @@ func TestGitea(t *testing.T) {
 		},
 		Dispatched:  func() int { return int(g.api("acme", "GET "+repo+"/actions/runs", "").Get("total_count").Int()) },
 		AfterPushes: func() { time.Sleep(300 * time.Millisecond) },
-	})
+	}
 }
 
 func startGitea(t *testing.T) *gitea {
@@ -129,6 +176,14 @@ ENABLED = false
 
 // api calls a route such as "GET /user" as the user, with a formatted body.
 func (g *gitea) api(login, route, format string, args ...any) gjson.Result {
+	reply, err := g.try(login, route, format, args...)
+	if err != nil {
+		g.t.Error(err)
+	}
+	return reply
+}
+
+func (g *gitea) try(login, route, format string, args ...any) (gjson.Result, error) {
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(g.t.Context(), method, "http://"+g.host+"/api/v1"+path, strings.NewReader(fmt.Sprintf(format, args...)))
 	if err != nil {
@@ -143,7 +198,7 @@ func (g *gitea) api(login, route, format string, args ...any) gjson.Result {
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
 	if response.StatusCode >= http.StatusMultipleChoices {
-		g.t.Errorf("%s: %s: %s", route, response.Status, body)
+		err = fmt.Errorf("%s: %s: %s", route, response.Status, body)
 	}
-	return gjson.ParseBytes(body)
+	return gjson.ParseBytes(body), err
 }

@@ -29,13 +29,16 @@ func TestTheClientAndTheFakeSpeakGitHubsAPI(t *testing.T) {
 	hub := fakegithub.Start(t)
 	forgetest.Run(t, forgetest.OnFake(t, hub))
 	forgetest.RunActions(t, hub)
+	forgetest.RunGitHub(t, hub)
 
 	for _, edition := range []string{"api.github.com", "ghes-3.19"} {
 		t.Run(edition, func(t *testing.T) {
 			spec := loadSpec(t, edition)
-			succeeded := map[string]bool{}
+			absent := func(route string) bool { return edition != "api.github.com" && strings.Contains(route, "/merge-async") }
+			// Bloom asks to create a ref only in a form that must fail, to try the token.
+			succeeded := map[string]bool{"POST /repos/{owner}/{repo}/git/refs": true}
 			for _, exchange := range hub.Exchanges() {
-				if exchange.Route == "POST /api/graphql" {
+				if exchange.Route == "POST /api/graphql" || absent(exchange.Route) {
 					continue
 				}
 				if problem := check(t, spec, exchange); problem != "" {
@@ -52,7 +55,7 @@ func TestTheClientAndTheFakeSpeakGitHubsAPI(t *testing.T) {
 				}
 			}
 			for _, route := range hub.Routes() {
-				if !succeeded[route] {
+				if !succeeded[route] && !absent(route) {
 					t.Errorf("%s was never checked", route)
 				}
 			}
@@ -108,8 +111,10 @@ func check(t *testing.T, spec *openapi3.T, exchange fakegithub.Exchange) string 
 			return "unknown field " + name
 		}
 	}
-	// Any path can be a 404, though few say so.
-	strict := &openapi3filter.Options{IncludeResponseStatus: exchange.Status != http.StatusNotFound}
+	// Any path can be a 403 or a 404, and a dispatch a 422, though few say so.
+	unlisted := exchange.Status == http.StatusNotFound || exchange.Status == http.StatusForbidden ||
+		exchange.Status == http.StatusUnprocessableEntity && strings.HasSuffix(path, "/dispatches")
+	strict := &openapi3filter.Options{IncludeResponseStatus: !unlisted}
 	if err := openapi3filter.ValidateResponse(t.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: input, Status: exchange.Status, Header: exchange.Header,
 		Body: io.NopCloser(bytes.NewReader(exchange.Body)), Options: strict,

@@ -128,6 +128,12 @@ func (s *Server) getWorkflowRun(c call) answer {
 	return notFound
 }
 
+func (s *Server) listJobs(c call) answer {
+	jobs := where(s.checks, func(check *Check) bool { return strconv.FormatInt(check.Run, 10) == c.PathValue("run_id") })
+	rendered, header := page(s, c, jobs, s.jobJSON)
+	return answer{http.StatusOK, object{"total_count": len(jobs), "jobs": rendered}, header}
+}
+
 func (s *Server) getLog(c call) answer {
 	check := s.checkByID(c.PathValue("job_id"))
 	if check == nil || check.Log == "" {
@@ -159,7 +165,11 @@ func (s *Server) dispatch(c call) answer {
 	if _, err := s.git("rev-parse", "--verify", "--end-of-options", d.Ref); err != nil {
 		return answer{status: http.StatusUnprocessableEntity, body: "No ref found for: " + d.Ref}
 	}
+	workflow := s.mustGit("show", "HEAD:.github/workflows/"+d.Workflow)
 	for name, value := range gjson.GetBytes(c.body, "inputs").Map() {
+		if !strings.Contains(workflow, name+":") {
+			return answer{status: http.StatusUnprocessableEntity, body: fmt.Sprintf("Unexpected inputs provided: [%q]", name)}
+		}
 		d.Inputs[name] = value.String()
 	}
 	s.dispatches = append(s.dispatches, d)

@@ -8,7 +8,10 @@ import (
 	"net/http/cgi"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 func gitEnv() []string {
@@ -56,7 +59,7 @@ func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `Duplicate header: "Authorization"`, http.StatusBadRequest)
 		return
 	}
-	if _, password, _ := r.BasicAuth(); pushing && password != Token {
+	if pushing && !s.mayPush(r) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 		http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
 		return
@@ -74,38 +77,66 @@ func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	backend := cgi.Handler{
 		Path: program, Args: []string{"http-backend"}, Root: "/" + Repository + ".git",
-		Env: append(gitEnv(), "GIT_PROJECT_ROOT="+s.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER="+Bot),
+		Env: slices.Concat(gitEnv(), s.hookEnv(), []string{"GIT_PROJECT_ROOT=" + s.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + Bot}),
 	}
 	backend.ServeHTTP(w, r)
+}
+
+func (s *Server) mayPush(r *http.Request) bool {
+	defer s.lock()()
+	_, password, _ := r.BasicAuth()
+	return password == Token && !s.tokenExpired() && !s.denies("contents:write")
+}
+
+func (s *Server) createRef(c call) answer {
+	ref, sha := gjson.GetBytes(c.body, "ref").String(), gjson.GetBytes(c.body, "sha").String()
+	if _, err := s.git("update-ref", "--", ref, sha+"^{commit}", ""); err != nil {
+		return answer{status: http.StatusUnprocessableEntity, body: "Object does not exist"}
+	}
+	return answer{status: http.StatusCreated, body: object{"ref": ref, "node_id": "REF", "url": s.URL, "object": object{"type": "commit", "sha": sha, "url": s.URL}}}
 }
 
 // Pushes counts the pushes over HTTP so far.
 func (s *Server) Pushes() int { return int(s.pushes.Load()) }
 
 // land moves the base as the method would, and returns its new commit.
-func (s *Server) land(p *issue, method, message string) (string, error) {
+func (s *Server) land(p *issue, method, message string) (commit string, err error) {
 	base := s.tip(p.Base)
-	tree, err := s.git("merge-tree", "--write-tree", base, p.HeadSHA)
+	switch method {
+	case "merge":
+		commit, err = s.mergeCommit(message, base, p.HeadSHA)
+	case "squash":
+		commit, err = s.mergeCommit(message, base, p.HeadSHA)
+		if err == nil {
+			commit, err = s.git("commit-tree", commit+"^{tree}", "-p", base, "-m", message)
+		}
+	case "rebase":
+		commit, err = s.rebase(p.HeadSHA, base)
+	default:
+		err = fmt.Errorf("no merge method %q", method)
+	}
 	if err != nil {
 		return "", err
 	}
-	var commit string
-	switch method {
-	case "merge":
-		commit = s.mustGit("commit-tree", tree, "-p", base, "-p", p.HeadSHA, "-m", message)
-	case "squash":
-		commit = s.mustGit("commit-tree", tree, "-p", base, "-m", message)
-	case "rebase":
-		commit = base
-		for original := range strings.FieldsSeq(s.mustGit("rev-list", "--reverse", "--no-merges", base+".."+p.HeadSHA)) {
-			if tree, err = s.git("merge-tree", "--write-tree", base, original); err != nil {
-				return "", err
-			}
-			commit = s.mustGit("commit-tree", tree, "-p", commit, "-m", s.mustGit("log", "-1", "--format=%B", original))
-		}
-	default:
-		return "", fmt.Errorf("no merge method %q", method)
-	}
 	_, err = s.git("update-ref", "refs/heads/"+p.Base, commit, base)
 	return commit, err
+}
+
+func (s *Server) mergeCommit(message, first, second string) (string, error) {
+	tree, err := s.git("merge-tree", "--write-tree", first, second)
+	if err != nil {
+		return "", err
+	}
+	return s.git("commit-tree", tree, "-p", first, "-p", second, "-m", message)
+}
+
+// rebase replays the commits of head on onto. Like GitHub, it makes new commits even where it could fast-forward.
+func (s *Server) rebase(head, onto string) (string, error) {
+	dir := s.t.TempDir()
+	s.mustGit("worktree", "add", "-q", "--detach", dir, head)
+	defer s.mustGit("worktree", "remove", "--force", dir)
+	if _, err := s.git("-C", dir, "rebase", "-q", "--force-rebase", "--keep-empty", onto); err != nil {
+		return "", err
+	}
+	return s.git("-C", dir, "rev-parse", "HEAD")
 }

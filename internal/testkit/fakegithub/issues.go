@@ -21,6 +21,8 @@ type Issue struct {
 
 	IsPull, Draft       bool
 	Head, Base, HeadSHA string
+	// Queued is set while it is in the merge queue.
+	Queued bool
 	// MergeCommit is set once merged.
 	MergeCommit string
 }
@@ -120,6 +122,9 @@ func (s *Server) createIssue(c call) answer {
 	if !created.edit(c) {
 		return bodyTooLong
 	}
+	if created.Title == "" {
+		return invalid(object{"field": "title", "code": "missing_field"})
+	}
 	return answer{status: http.StatusCreated, body: s.issueJSON(s.add(created.Issue))}
 }
 
@@ -128,6 +133,15 @@ func (s *Server) editIssue(c call, i *issue) answer {
 		return bodyTooLong
 	}
 	return answer{status: http.StatusOK, body: s.issueJSON(i)}
+}
+
+func (s *Server) listIssueEvents(c call, i *issue) answer {
+	merges := where([]string{i.MergeCommit}, func(commit string) bool { return commit != "" })
+	return list(s, c, merges, func(commit string) object {
+		// The description has no schema for this event, and admits it only with the fields of one that it does have.
+		return with(s.entity(int64(i.Number), "/issues/events", "commit"),
+			object{"event": "merged", "commit_id": commit, "actor": s.userJSON(Owner), "performed_via_github_app": nil, "lock_reason": nil})
+	})
 }
 
 func (s *Server) listComments(c call, i *issue) answer {
@@ -192,7 +206,8 @@ func (s *Server) OpenIssue(login, title, body string) int {
 func (s *Server) Close(number int) {
 	s.t.Helper()
 	defer s.lock()()
-	s.must(number).Closed = true
+	i := s.must(number)
+	i.Closed, i.Queued = true, false
 }
 
 // Issues returns the issues and pull requests as they are now; number n is at index n-1.

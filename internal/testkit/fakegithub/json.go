@@ -103,6 +103,9 @@ func (s *Server) pullJSON(p *issue) object {
 		"merge_commit_sha": cmp.Or(p.MergeCommit, strings.Repeat("f", 40)),
 		"_links":           each("comments commits statuses html issue review_comments review_comment self", object{"href": s.URL}),
 	})
+	if s.settings.NoMergeCommitSHA {
+		o["merge_commit_sha"] = nil
+	}
 	if p.MergeCommit != "" {
 		o["merged_at"] = stamp(p.created)
 	}
@@ -110,15 +113,20 @@ func (s *Server) pullJSON(p *issue) object {
 }
 
 func (s *Server) fullPullJSON(p *issue, mergeable *bool) object {
-	state := "unknown"
-	if mergeable != nil {
-		state = map[bool]string{true: "clean", false: "dirty"}[*mergeable]
-	}
-	if s.behind(p) {
-		state = "behind"
-	}
-	if s.unapproved(p) {
+	state := "clean"
+	switch {
+	case s.violation(p) != "":
 		state = "blocked"
+	case s.behind(p):
+		state = "behind"
+	case mergeable == nil:
+		state = "unknown"
+	case !*mergeable:
+		state = "dirty"
+	case p.Draft:
+		state = "draft"
+	case s.unstable(p):
+		state = "unstable"
 	}
 	return with(s.pullJSON(p), each("additions changed_files commits deletions review_comments", 0), object{
 		"comments": len(p.Comments), "mergeable": mergeable, "mergeable_state": state,
@@ -134,14 +142,14 @@ func (s *Server) commentJSON(i *issue, c Comment) object {
 
 func (s *Server) reviewJSON(p *issue, r Review) object {
 	return with(s.entity(r.id, fmt.Sprintf("/pull/%d/reviews/%d", p.Number, r.id), "pull_request"), object{
-		"user": s.userJSON(r.Author), "body": r.Body, "state": r.State, "commit_id": r.commit, "author_association": "NONE",
+		"user": s.userJSON(r.Author), "body": r.Body, "state": r.State, "commit_id": r.commit, "submitted_at": stamp(r.submitted), "author_association": "NONE",
 		"_links": each("html pull_request self", object{"href": s.URL}),
 	})
 }
 
 func (s *Server) reviewCommentJSON(p *issue, r Review, id int64, c ReviewComment) object {
 	o := with(s.reviewJSON(p, r), object{
-		"id": id, "pull_request_review_id": r.id, "original_commit_id": r.commit,
+		"id": id, "pull_request_review_id": r.id, "original_commit_id": r.commit, "created_at": stamp(r.submitted), "updated_at": stamp(r.submitted),
 		"path": c.Path, "line": c.Line, "body": c.Body, "diff_hunk": fmt.Sprintf("@@ -0,0 +%d @@", c.Line),
 	})
 	delete(o, "state")
@@ -167,6 +175,12 @@ func (s *Server) checkRunJSON(c *Check) object {
 			"slug": app, "name": app, "description": nil, "owner": s.userJSON(Owner), "permissions": object{}, "events": []string{},
 		}),
 	})
+}
+
+func (s *Server) jobJSON(c *Check) object {
+	return with(s.entity(c.id, fmt.Sprintf("/actions/runs/%d/job/%d", c.Run, c.id), "run check_run"), progress(c.Result),
+		each("workflow_name head_branch completed_at runner_id runner_name runner_group_id runner_group_name", nil),
+		object{"run_id": c.Run, "name": c.Name, "head_sha": c.sha, "started_at": longAgo, "labels": []string{}})
 }
 
 func (s *Server) annotationJSON(message string) object {

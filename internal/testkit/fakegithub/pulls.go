@@ -19,8 +19,9 @@ type Review struct {
 	Body     string
 	Comments []ReviewComment
 
-	id     int64
-	commit string
+	id        int64
+	commit    string
+	submitted time.Time
 }
 
 // ReviewComment is a remark on a line.
@@ -37,7 +38,7 @@ func (s *Server) follow(p *issue) *issue {
 	}
 	head := s.tip(p.Head)
 	if head != "" && head != p.HeadSHA {
-		p.HeadSHA = head
+		p.HeadSHA, p.Queued = head, false
 		s.mustGit("update-ref", fmt.Sprintf("refs/pull/%d/head", p.Number), head)
 	}
 	if base := s.tip(p.Base); base != "" && s.contains(base, p.HeadSHA) {
@@ -121,13 +122,17 @@ func (s *Server) mergePull(c call, p *issue) answer {
 		return decline("Pull Request is not mergeable")
 	case p.Draft:
 		return decline("Pull Request is still a draft")
-	case s.unapproved(p):
-		return decline("At least 1 approving review is required by reviewers with write access.")
+	case s.settings.MergeQueue:
+		return decline("Repository rule violations found\n\nChanges must be made through the merge queue\n\n")
+	case s.violation(p) != "":
+		return decline(s.violation(p))
+	case s.settings.NeedsLinearHistory && method == "merge":
+		return decline("Repository rule violations found\n\nThis branch must not contain merge commits.\n\n")
 	case s.behind(p):
 		return decline("The head branch is not up to date with the base branch.")
 	case cmp.Or(in.Get("sha").String(), p.HeadSHA) != p.HeadSHA:
 		return answer{status: http.StatusConflict, body: "Head branch was modified. Review and try the merge again."}
-	case s.settings.MergeMethods != nil && !slices.Contains(s.settings.MergeMethods, method):
+	case !s.allows(method):
 		return decline(map[string]string{"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}[method] +
 			" are not allowed on this repository.")
 	case s.merge(p, method, in.Get("commit_title").String(), in.Get("commit_message").String()) != nil:
@@ -142,34 +147,12 @@ func (s *Server) MakeDraft(number int) {
 	s.must(number).Draft = true
 }
 
-func (s *Server) behind(p *issue) bool {
-	if !s.settings.NeedsUpToDate {
-		return false
-	}
-	_, err := s.git("merge-base", "--is-ancestor", s.tip(p.Base), p.HeadSHA)
-	return err != nil
-}
-
-func (s *Server) unapproved(p *issue) bool {
-	return s.settings.NeedsApproval && !slices.ContainsFunc(p.reviews, func(r Review) bool { return r.State == "APPROVED" })
-}
-
 func (s *Server) merge(p *issue, method, title, message string) error {
 	commit, err := s.land(p, method, cmp.Or(title, fmt.Sprintf("%s (#%d)", p.Title, p.Number))+"\n\n"+message)
 	if err == nil {
 		p.Closed, p.MergeCommit = true, commit
 	}
 	return err
-}
-
-func (s *Server) graphQL(c call) answer {
-	in := gjson.ParseBytes(c.body)
-	p := s.numbered(strings.TrimPrefix(in.Get("variables.id").String(), "PR_"))
-	if p == nil || !strings.Contains(in.Get("query").String(), "markPullRequestReadyForReview(input: {pullRequestId: $id})") {
-		return answer{status: http.StatusOK, body: object{"errors": []object{{"message": "Could not resolve to a node"}}}}
-	}
-	p.Draft = false
-	return answer{status: http.StatusOK, body: object{"data": object{"markPullRequestReadyForReview": object{"pullRequest": object{"isDraft": false}}}}}
 }
 
 func (s *Server) listReviews(c call, p *issue) answer {
@@ -191,22 +174,28 @@ func (s *Server) Review(number int, review Review) {
 	s.t.Helper()
 	defer s.lock()()
 	p := s.must(number)
-	review.id, review.commit = s.nextID(), p.HeadSHA
+	review.id, review.commit, review.submitted = s.nextID(), p.HeadSHA, time.Now()
 	p.reviews = append(p.reviews, review)
 }
 
 // Merge presses the button for merge, squash or rebase, and returns the base's new commit.
 func (s *Server) Merge(number int, method string) string {
 	s.t.Helper()
+	if err := s.TryMerge(number, method); err != nil {
+		s.t.Fatal(err)
+	}
+	return s.Issues()[number-1].MergeCommit
+}
+
+// TryMerge presses the button, and fails if there is none or the branches conflict.
+func (s *Server) TryMerge(number int, method string) error {
+	s.t.Helper()
 	defer s.lock()()
 	p := s.must(number)
 	if !p.IsPull || p.Closed || p.Draft {
-		s.t.Fatalf("#%d has no merge button: %+v", number, p.Issue)
+		return fmt.Errorf("#%d has no merge button: %+v", number, p.Issue)
 	}
-	if err := s.merge(p, method, "", ""); err != nil {
-		s.t.Fatal(err)
-	}
-	return p.MergeCommit
+	return s.merge(p, method, "", "")
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -43,6 +43,7 @@ type Server struct {
 
 	t       testing.TB
 	storage string // another host, as for GitHub's logs
+	hooks   string
 	api     *http.ServeMux
 	routes  []string
 	pushes  atomic.Int64
@@ -57,6 +58,8 @@ type Server struct {
 	faults      []Fault
 	exchanges   []Exchange
 	lastID      int64
+	// asyncMerges has the head that each request to merge in the background expects.
+	asyncMerges map[string]string
 }
 
 // Settings are the repository's and the site's. The zero value allows everything.
@@ -70,6 +73,24 @@ type Settings struct {
 	NeedsApproval bool
 	// NeedsUpToDate is another: its head must have all of its base.
 	NeedsUpToDate bool
+	// NeedsChecks names the checks that must have passed.
+	NeedsChecks []string
+	// NeedsSignatures and NeedsLinearHistory hold for merges, and for the token's pushes to main.
+	NeedsSignatures, NeedsLinearHistory bool
+	// MergeQueue makes pull requests merge only through [Server.RunQueue].
+	MergeQueue bool
+	// ClassicProtection shows the rules as branch protection, and not as a ruleset.
+	ClassicProtection bool
+
+	// Denied lists the permissions that the token lacks, such as checks:read, issues:write or workflows:write.
+	Denied []string
+	// TokenExpires, if set, is announced in every reply. After that time the token is refused.
+	TokenExpires time.Time
+
+	// Enterprise leaves out the calls that GitHub Enterprise Server lacks.
+	Enterprise bool
+	// NoMergeCommitSHA keeps the merge's commit out of a pull request, as API version 2026-03-10 does.
+	NoMergeCommitSHA bool
 	// MaxPerPage shortens pages, to try pagination with few items.
 	MaxPerPage int
 }
@@ -88,8 +109,9 @@ type Exchange struct {
 // Start starts a server that lives as long as the test.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, Dir: t.TempDir(), permissions: map[string]string{Owner: "admin"}, api: http.NewServeMux()}
+	s := &Server{t: t, Dir: t.TempDir(), permissions: map[string]string{Owner: "admin"}, api: http.NewServeMux(), asyncMerges: map[string]string{}}
 	s.mustGit("init", "-q", "--bare", "--initial-branch=main")
+	s.installHook()
 	s.route()
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/", s.serveAPI)
@@ -120,6 +142,14 @@ type call struct {
 
 func (s *Server) route() {
 	for pattern, handler := range map[string]func(call) answer{
+		"GET ":                                             s.getRepository,
+		"GET /rules/branches/{branch}":                     s.listRules,
+		"GET /branches/{branch}/protection":                s.getProtection,
+		"POST /git/refs":                                   s.createRef,
+		"PUT /pulls/{pull_number}/merge-async":             s.withPull(s.mergeAsync),
+		"GET /pulls/{pull_number}/merge-async/{uuid}":      s.withPull(s.getAsyncMerge),
+		"GET /issues/{issue_number}/events":                s.withIssue(s.listIssueEvents),
+		"GET /actions/runs/{run_id}/jobs":                  s.listJobs,
 		"GET /pulls":                                       s.listPulls,
 		"POST /pulls":                                      s.createPull,
 		"GET /pulls/{pull_number}":                         s.withPull(s.getPull),
@@ -146,6 +176,9 @@ func (s *Server) route() {
 		s.api.Handle(method+" /api/v3/repos/{owner}/{repo}"+path, endpoint(func(c call) answer {
 			if c.PathValue("owner")+"/"+c.PathValue("repo") != Repository {
 				return notFound
+			}
+			if s.denies(permissionFor(method, path)) {
+				return answer{status: http.StatusForbidden, body: "Resource not accessible by personal access token"}
 			}
 			return handler(c)
 		}))
@@ -185,8 +218,12 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 
 	reply := httptest.NewRecorder()
-	switch fault, faulty := s.takeFault(r); {
-	case r.Header.Get("Authorization") != "Bearer "+Token && r.Header.Get("Authorization") != "token "+Token:
+	if expiry := s.settings.TokenExpires; !expiry.IsZero() {
+		reply.Header().Set("GitHub-Authentication-Token-Expiration", expiry.UTC().Format("2006-01-02 15:04:05 MST"))
+	}
+	fault, faulty := s.takeFault(r)
+	switch {
+	case s.tokenExpired(), r.Header.Get("Authorization") != "Bearer "+Token && r.Header.Get("Authorization") != "token "+Token:
 		answer{status: http.StatusUnauthorized, body: "Bad credentials"}.write(reply)
 	case faulty:
 		if fault.AfterActing {
@@ -213,6 +250,10 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	s.exchanges = append(s.exchanges, Exchange{route, r.Clone(s.t.Context()), body, reply.Code, reply.Header(), reply.Body.Bytes()})
 	answer{status: reply.Code, header: reply.Header()}.write(w)
 	_, _ = w.Write(reply.Body.Bytes())
+}
+
+func (s *Server) tokenExpired() bool {
+	return !s.settings.TokenExpires.IsZero() && time.Now().After(s.settings.TokenExpires)
 }
 
 // page cuts a list as the query asks, and links to the next page.

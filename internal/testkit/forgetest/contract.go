@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ const (
 
 // Site is an empty repository on a forge, with what others can do there.
 type Site struct {
-	Forge prs.Forge
+	Forge *prs.Client
 	// PushURL carries its credentials.
 	PushURL string
 
@@ -30,9 +31,15 @@ type Site struct {
 	// Review approves, or requests changes with the body as a remark on line 1 of path too.
 	Review func(number int, login string, approve bool, path, body string)
 	// SetStatus takes pending, success or failure.
-	SetStatus   func(sha, name, state, description string)
-	Close       func(number int)
-	AllowOnly   func(method prs.MergeMethod)
+	SetStatus func(sha, name, state, description string)
+	Close     func(number int)
+	AllowOnly func(method prs.MergeMethod)
+	Reopen    func(number int) error
+	Retarget  func(number int, base string)
+	// UpdateBranch and Merge take merge or rebase, and Merge also squash. They fail if the forge refuses.
+	UpdateBranch, Merge func(number int, method string) error
+	// Protect makes main take only pull requests that are approved once, up to date, and have passed the check "test".
+	Protect     func()
 	Dispatched  func() int
 	AfterPushes func() // waits until the forge has taken in the pushes so far
 }
@@ -56,6 +63,7 @@ func Run(t *testing.T, site Site) {
 	}{
 		{"pulls", (*suite).pulls}, {"merges", (*suite).merges}, {"conflict", (*suite).conflict}, {"statuses", (*suite).statuses},
 		{"reviews", (*suite).reviews}, {"comments", (*suite).comments}, {"issues", (*suite).issues}, {"dispatch", (*suite).dispatch},
+		{"token", (*suite).token}, {"people", (*suite).people}, {"rules", (*suite).rules},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(&suite{site, t, s.dir}) })
 	}
@@ -235,6 +243,17 @@ func (s *suite) reviews() {
 	if c := got[0].Comments[0]; c.Path != "reviewed.txt" || c.Line != 1 || c.Body != "Say more." {
 		s.Errorf("the remark is %+v", c)
 	}
+	if approvers, err := s.Forge.Approvers(s.Context(), pull.Number); !slices.Equal(approvers, []string{OtherWriter}) {
+		s.Errorf("approved by %v (%v)", approvers, err)
+	}
+	remarks, err := s.Forge.ReviewRemarks(s.Context(), pull.Number)
+	for _, place := range []prs.Place{prs.InReview, prs.OnLine} {
+		if !slices.ContainsFunc(remarks, func(c prs.Comment) bool {
+			return c.Place == place && c.Author == Writer && c.Body == "Say more." && !c.Created.IsZero()
+		}) {
+			s.Errorf("no remark in the place %q: %+v (%v)", place, remarks, err)
+		}
+	}
 	for login, want := range map[string]bool{Writer: true, Stranger: false, "nobody-at-all": false, "": false} {
 		if got, err := s.Forge.CanWrite(s.Context(), login); got != want || err != nil {
 			s.Errorf("CanWrite(%q) = %v, %v", login, got, err)
@@ -290,4 +309,79 @@ func (s *suite) dispatch() {
 	if n := s.Dispatched(); n != 1 {
 		s.Errorf("%d runs were started", n)
 	}
+}
+
+func (s *suite) token() {
+	results, err := s.Forge.TryToken(s.Context(), prs.Trial{Branch: "main", Workflow: "next.yml"})
+	if len(results) == 0 {
+		s.Fatal("nothing was tried: ", err)
+	}
+	for _, access := range results {
+		s.ok(access.Err)
+	}
+	if n := s.Dispatched(); n != 1 {
+		s.Errorf("trying the token started a run; there are %d", n)
+	}
+}
+
+// people shows that the forges agree on what their buttons do.
+func (s *suite) people() {
+	pull := s.propose("handled", "handled.txt", false)
+	read := func() prs.PullRequest {
+		s.AfterPushes()
+		now, err := s.Forge.Pull(s.Context(), pull.Number)
+		s.ok(err)
+		s.git("fetch", "-q", s.PushURL, "handled")
+		return now
+	}
+	for _, method := range []string{"merge", "rebase"} {
+		s.AllowOnly(prs.MergeMethod(method))
+		s.fromMain()
+		main := s.commit("before-"+method+".txt", "moved\n")
+		s.push("main")
+		s.ok(s.UpdateBranch(pull.Number, method))
+		read()
+		kept := s.git("merge-base", "FETCH_HEAD", pull.HeadSHA) == pull.HeadSHA
+		if s.git("merge-base", "FETCH_HEAD", main) != main || kept != (method == "merge") {
+			s.Errorf("after an update by %s:\n%s", method, s.git("log", "--graph", "--oneline", "FETCH_HEAD"))
+		}
+	}
+	s.push("next")
+	s.Retarget(pull.Number, "next")
+	s.Close(pull.Number)
+	s.ok(s.Reopen(pull.Number))
+	if now := read(); now.Base != "next" || now.State != prs.PullOpen {
+		s.Errorf("retargeted and reopened: %+v", now)
+	}
+	s.AllowOnly(prs.Squash)
+	s.ok(s.Merge(pull.Number, "squash"))
+	if now := read(); now.State != prs.PullMerged {
+		s.Errorf("merged: %+v", now)
+	}
+}
+
+func (s *suite) rules() {
+	ctx, forge := s.Context(), s.Forge
+	if rules, err := forge.Rules(ctx, "main"); err != nil || rules.PullRequest || !slices.Equal(rules.Methods, []prs.MergeMethod{prs.Squash}) {
+		s.Errorf("before protection: %+v (%v)", rules, err)
+	}
+	pull := s.propose("ruled", "ruled.txt", false)
+	s.fromMain()
+	s.commit("ahead.txt", "ahead\n")
+	s.push("main")
+	s.Protect()
+	rules, err := forge.Rules(ctx, "main")
+	if err != nil || !rules.PullRequest || rules.Approvals != 1 || !rules.UpToDate || rules.SignedCommits || rules.Partial {
+		s.Errorf("under protection: %+v (%v)", rules, err)
+	}
+	if missing := rules.MissingChecks([]prs.Check{{Name: "lint"}}); !slices.Equal(missing, []string{"test"}) {
+		s.Errorf("the missing checks are %v", missing)
+	}
+	if other, err := forge.Rules(ctx, "bloom/plan/x"); err != nil || other.PullRequest {
+		s.Errorf("another branch has %+v (%v)", other, err)
+	}
+	s.Review(pull.Number, Writer, true, "", "")
+	s.SetStatus(pull.HeadSHA, "test", "success", "")
+	_, err = forge.Merge(ctx, pull.Number, pull.HeadSHA, prs.MergeOptions{})
+	s.is(err, prs.ErrBehind)
 }

@@ -10,9 +10,9 @@ import (
 )
 
 // Open returns the client for a fake GitHub.
-func Open(t testing.TB, hub *fakegithub.Server) prs.Forge {
+func Open(t testing.TB, hub *fakegithub.Server) *prs.Client {
 	t.Helper()
-	forge, err := prs.Open(t.Context(), hub.CloneURL, prs.Settings{Kind: prs.GitHub, Token: fakegithub.Token})
+	forge, err := prs.NewClient(t.Context(), hub.CloneURL, prs.Settings{Kind: prs.GitHub, Token: fakegithub.Token})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,10 @@ func OnFake(t testing.TB, hub *fakegithub.Server) Site {
 		SetStatus: func(sha, name, state, description string) {
 			hub.SetCheck(sha, fakegithub.Check{IsStatus: true, Name: name, Result: strings.TrimPrefix(state, "pending"), Summary: description})
 		},
-		Close: hub.Close,
+		Close: hub.Close, Reopen: hub.Reopen, Retarget: hub.Retarget, UpdateBranch: hub.UpdateBranch, Merge: hub.TryMerge,
+		Protect: func() {
+			hub.Configure(fakegithub.Settings{MaxPerPage: 1, NeedsApproval: true, NeedsUpToDate: true, NeedsChecks: []string{"test"}})
+		},
 		AllowOnly: func(method prs.MergeMethod) {
 			hub.Configure(fakegithub.Settings{MaxPerPage: 2, MergeMethods: []string{string(method)}})
 		},

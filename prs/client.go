@@ -14,7 +14,7 @@ import (
 )
 
 // host is a forge's API, call for call. What makes the calls safe to repeat,
-// and whose word counts, is decided once, in forge.
+// and whose word counts, is decided once, in [Client].
 type host interface {
 	// pulls lists those from this repository's head to base, newest first.
 	pulls(ctx context.Context, head, base string, openOnly bool) ([]PullRequest, error)
@@ -23,10 +23,13 @@ type host interface {
 	editPull(ctx context.Context, pull PullRequest) error
 	markReady(ctx context.Context, pull PullRequest) error
 	merge(ctx context.Context, number int, headSHA string, options MergeOptions) (commit string, err error)
-	checks(ctx context.Context, sha string) ([]Check, error)
+	checks(ctx context.Context, sha string) (CheckList, error)
 	checkLog(ctx context.Context, check Check) (string, error)
-	// verdicts lists the reviews that approve, request changes or were dismissed, oldest first.
-	verdicts(ctx context.Context, number int) ([]verdict, error)
+	rules(ctx context.Context, branch string) (Rules, error)
+	// reviews lists those that have been submitted, oldest first.
+	reviews(ctx context.Context, number int) ([]review, error)
+	// lineComments lists the comments on lines of the diff, in any of the reviews.
+	lineComments(ctx context.Context, number int, reviews []review) ([]Comment, error)
 	reviewComments(ctx context.Context, number int, review int64) ([]ReviewComment, error)
 	comments(ctx context.Context, number int) ([]Comment, error)
 	createComment(ctx context.Context, number int, body string) (Comment, error)
@@ -36,11 +39,8 @@ type host interface {
 	permission(ctx context.Context, login string) (string, error)
 	dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error
 	runEnded(ctx context.Context, runURL string) (bool, error)
-}
-
-type verdict struct {
-	Review
-	against bool
+	// probes lists requests that show whether the token has each permission, and change nothing.
+	probes(ctx context.Context, trial Trial) []probe
 }
 
 type issue struct {
@@ -53,15 +53,19 @@ type permission struct {
 	asked time.Time
 }
 
-type forge struct {
-	host     host
-	redactor *redact.Redactor
+// Client is the [Forge] that [Open] returns, with further methods for branch rules, merge queues and the token.
+// The methods that it shares with Forge are described there.
+type Client struct {
+	host      host
+	api       api
+	transport *transport
+	redactor  *redact.Redactor
 
 	mu      sync.Mutex
 	writers map[string]permission
 }
 
-func (*forge) sealed() {}
+func (*Client) sealed() {}
 
 // ensure looks before every attempt to create, since an attempt that seemed
 // to fail may have worked, or lost to another runner's.
@@ -85,7 +89,7 @@ func ensure[T any](ctx context.Context, find, create func() (T, error)) (T, erro
 // errAbsent is a search that came up empty, as against a 404 for the whole repository.
 var errAbsent = fmt.Errorf("%w", ErrNotFound)
 
-func (f *forge) EnsurePull(ctx context.Context, p Proposal) (PullRequest, error) {
+func (f *Client) EnsurePull(ctx context.Context, p Proposal) (PullRequest, error) {
 	p.Title, p.Body = f.title(cmp.Or(p.Title, p.Head)), f.body("", p.Body)
 	pull, err := ensure(ctx,
 		func() (PullRequest, error) { return f.find(ctx, p.Head, p.Base, true) },
@@ -93,12 +97,15 @@ func (f *forge) EnsurePull(ctx context.Context, p Proposal) (PullRequest, error)
 	return pull, during(err, "open a pull request from %s to %s", p.Head, p.Base)
 }
 
-func (f *forge) FindPull(ctx context.Context, head, base string) (PullRequest, error) {
+func (f *Client) FindPull(ctx context.Context, head, base string) (PullRequest, error) {
 	pull, err := f.find(ctx, head, base, false)
+	if err == nil && pull.State == PullMerged && pull.MergeCommit == "" {
+		return f.Pull(ctx, pull.Number)
+	}
 	return pull, during(err, "find the pull request from %s to %s", head, base)
 }
 
-func (f *forge) find(ctx context.Context, head, base string, openOnly bool) (PullRequest, error) {
+func (f *Client) find(ctx context.Context, head, base string, openOnly bool) (PullRequest, error) {
 	pulls, err := f.host.pulls(ctx, head, base, openOnly)
 	pulls = slices.DeleteFunc(pulls, func(p PullRequest) bool { return p.Fork || p.Head != head || p.Base != base })
 	if err != nil || len(pulls) == 0 {
@@ -107,12 +114,12 @@ func (f *forge) find(ctx context.Context, head, base string, openOnly bool) (Pul
 	return pulls[max(0, slices.IndexFunc(pulls, func(p PullRequest) bool { return p.State == PullOpen }))], nil
 }
 
-func (f *forge) Pull(ctx context.Context, number int) (PullRequest, error) {
+func (f *Client) Pull(ctx context.Context, number int) (PullRequest, error) {
 	pull, err := f.host.pull(ctx, number)
 	return pull, during(err, "read pull request #%d", number)
 }
 
-func (f *forge) UpdatePull(ctx context.Context, number int, title, body string) error {
+func (f *Client) UpdatePull(ctx context.Context, number int, title, body string) error {
 	pull, err := f.Pull(ctx, number)
 	title, body = cmp.Or(f.title(title), pull.Title), f.body("", body)
 	if err != nil || pull.Title == title && pull.Body == body {
@@ -122,7 +129,7 @@ func (f *forge) UpdatePull(ctx context.Context, number int, title, body string) 
 	return during(f.host.editPull(ctx, pull), "update pull request #%d", number)
 }
 
-func (f *forge) MarkReady(ctx context.Context, number int) error {
+func (f *Client) MarkReady(ctx context.Context, number int) error {
 	pull, err := f.Pull(ctx, number)
 	if err != nil || !pull.Draft {
 		return err
@@ -130,12 +137,12 @@ func (f *forge) MarkReady(ctx context.Context, number int) error {
 	return during(f.host.markReady(ctx, pull), "mark pull request #%d ready", number)
 }
 
-func (f *forge) Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
+func (f *Client) Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
 	commit, err := f.merge(ctx, number, headSHA, options)
 	return commit, during(err, "merge pull request #%d", number)
 }
 
-func (f *forge) merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
+func (f *Client) merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
 	if headSHA == "" {
 		return "", errors.New("no head commit was named") // the forge would merge whatever is there
 	}
@@ -163,7 +170,11 @@ func (f *forge) merge(ctx context.Context, number int, headSHA string, options M
 			return "", ErrHeadMoved
 		case pull.State == PullMerged:
 			return pull.MergeCommit, nil
-		case refused(err, declined, "allowed") && len(methods) > 1:
+		case refused(err, declined, "merge queue"):
+			return "", fmt.Errorf("%w: %w", ErrNotMergeable, ErrMergeQueue)
+		case pull.Behind, refused(err, declined, "behind the base"):
+			return "", fmt.Errorf("%w: %w", ErrNotMergeable, ErrBehind)
+		case (refused(err, declined, "allowed") || refused(err, declined, "merge commits")) && len(methods) > 1:
 			methods = methods[1:]
 		case try < maxTries-1 && !pull.Draft && (refused(err, declined, "base branch was modified") || refused(err, declined, "try again later")):
 			if err := sleep(ctx, firstPause<<try); err != nil {
@@ -178,12 +189,18 @@ func (f *forge) merge(ctx context.Context, number int, headSHA string, options M
 	}
 }
 
-func (f *forge) Checks(ctx context.Context, sha string) ([]Check, error) {
-	checks, err := f.host.checks(ctx, sha)
-	return checks, during(err, "read the checks of %.12s", sha)
+func (f *Client) Checks(ctx context.Context, sha string) ([]Check, error) {
+	list, err := f.ListChecks(ctx, sha)
+	return list.Checks, err
 }
 
-func (f *forge) CheckLog(ctx context.Context, check Check) (string, error) {
+// ListChecks is [Forge.Checks], and also says what the token may not read.
+func (f *Client) ListChecks(ctx context.Context, sha string) (CheckList, error) {
+	list, err := f.host.checks(ctx, sha)
+	return list, during(err, "read the checks of %.12s", sha)
+}
+
+func (f *Client) CheckLog(ctx context.Context, check Check) (string, error) {
 	log, err := f.host.checkLog(ctx, check)
 	if err != nil {
 		return "", during(err, "read the log of %s", check.Name)
@@ -191,35 +208,12 @@ func (f *forge) CheckLog(ctx context.Context, check Check) (string, error) {
 	return excerpt(f.redactor.String(cmp.Or(log, check.Summary, check.URL))), nil
 }
 
-func (f *forge) ChangeRequests(ctx context.Context, number int) ([]Review, error) {
-	verdicts, err := f.host.verdicts(ctx, number)
-	if err != nil {
-		return nil, during(err, "read the reviews of #%d", number)
-	}
-	var standing []Review
-	for i, v := range verdicts {
-		if !v.against || slices.ContainsFunc(verdicts[i+1:], func(later verdict) bool { return later.Author == v.Author && !later.against }) {
-			continue
-		}
-		if writer, err := f.CanWrite(ctx, v.Author); err != nil {
-			return nil, err
-		} else if !writer {
-			continue
-		}
-		if v.Comments, err = f.host.reviewComments(ctx, number, v.ID); err != nil {
-			return nil, during(err, "read a review of #%d", number)
-		}
-		standing = append(standing, v.Review)
-	}
-	return standing, nil
-}
-
-func (f *forge) Comments(ctx context.Context, number int) ([]Comment, error) {
+func (f *Client) Comments(ctx context.Context, number int) ([]Comment, error) {
 	comments, err := f.host.comments(ctx, number)
 	return comments, during(err, "read the comments of #%d", number)
 }
 
-func (f *forge) Post(ctx context.Context, number int, key, body string) (Comment, error) {
+func (f *Client) Post(ctx context.Context, number int, key, body string) (Comment, error) {
 	comment, err := ensure(ctx,
 		func() (Comment, error) {
 			comments, err := f.host.comments(ctx, number)
@@ -234,7 +228,7 @@ func (f *forge) Post(ctx context.Context, number int, key, body string) (Comment
 	return comment, during(err, "comment on #%d", number)
 }
 
-func (f *forge) EnsureIssue(ctx context.Context, key, title, body string) (Issue, error) {
+func (f *Client) EnsureIssue(ctx context.Context, key, title, body string) (Issue, error) {
 	found, err := ensure(ctx,
 		func() (Issue, error) {
 			issues, err := f.host.openIssues(ctx)
@@ -253,7 +247,7 @@ func (f *forge) EnsureIssue(ctx context.Context, key, title, body string) (Issue
 
 // ours checks the author as well as the mark, which anyone can copy. Runners
 // post under different names, but always as an app or as someone who can push.
-func (f *forge) ours(ctx context.Context, c Comment, key string) (bool, error) {
+func (f *Client) ours(ctx context.Context, c Comment, key string) (bool, error) {
 	if !c.HasKey(key) {
 		return false, nil
 	}
@@ -263,11 +257,11 @@ func (f *forge) ours(ctx context.Context, c Comment, key string) (bool, error) {
 	return f.CanWrite(ctx, c.Author)
 }
 
-func (f *forge) CloseIssue(ctx context.Context, number int) error {
+func (f *Client) CloseIssue(ctx context.Context, number int) error {
 	return during(f.host.closeIssue(ctx, number), "close issue #%d", number)
 }
 
-func (f *forge) CanWrite(ctx context.Context, login string) (bool, error) {
+func (f *Client) CanWrite(ctx context.Context, login string) (bool, error) {
 	f.mu.Lock()
 	known := f.writers[login]
 	f.mu.Unlock()
@@ -285,14 +279,14 @@ func (f *forge) CanWrite(ctx context.Context, login string) (bool, error) {
 	return write, nil
 }
 
-func (f *forge) Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error {
+func (f *Client) Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error {
 	if !isName(workflow) {
 		return fmt.Errorf("%q is not the name of a workflow's file, such as bloom.yml", workflow)
 	}
 	return during(f.host.dispatch(ctx, workflow, ref, inputs), "start the workflow %s", workflow)
 }
 
-func (f *forge) RunEnded(ctx context.Context, runURL string) (bool, error) {
+func (f *Client) RunEnded(ctx context.Context, runURL string) (bool, error) {
 	ended, err := f.host.runEnded(ctx, runURL)
 	return ended, during(err, "read the run %s", runURL)
 }

@@ -1,0 +1,57 @@
+package fakegithub
+
+import "fmt"
+
+// ForcePush moves a branch to any commit that the repository has, as a person would.
+func (s *Server) ForcePush(branch, revision string) {
+	defer s.lock()()
+	s.mustGit("update-ref", "refs/heads/"+branch, revision)
+}
+
+// UpdateBranch presses "Update branch", by merge or rebase. It fails if the branches conflict.
+func (s *Server) UpdateBranch(number int, method string) error {
+	s.t.Helper()
+	defer s.lock()()
+	p := s.must(number)
+	head, err := s.rebase(p.HeadSHA, s.tip(p.Base))
+	if method == "merge" {
+		head, err = s.mergeCommit(fmt.Sprintf("Merge branch '%s' into %s", p.Base, p.Head), p.HeadSHA, s.tip(p.Base))
+	}
+	if err != nil || s.contains(p.HeadSHA, s.tip(p.Base)) {
+		return err
+	}
+	s.mustGit("update-ref", "refs/heads/"+p.Head, head)
+	return nil
+}
+
+// Retarget changes a pull request's base.
+func (s *Server) Retarget(number int, base string) {
+	s.t.Helper()
+	defer s.lock()()
+	p := s.must(number)
+	p.Base, p.Queued, p.tried = base, false, ""
+}
+
+// Reopen reopens what was closed. GitHub refuses that once a pull request's branch has been force-pushed or deleted.
+func (s *Server) Reopen(number int) error {
+	s.t.Helper()
+	defer s.lock()()
+	p := s.must(number)
+	if p.IsPull && (p.MergeCommit != "" || !s.contains(s.tip(p.Head), p.HeadSHA)) {
+		return fmt.Errorf("#%d is merged, or its branch was force-pushed or deleted", number)
+	}
+	p.Closed = false
+	return nil
+}
+
+// Dismiss dismisses a person's reviews.
+func (s *Server) Dismiss(number int, author string) {
+	s.t.Helper()
+	defer s.lock()()
+	reviews := s.must(number).reviews
+	for i := range reviews {
+		if reviews[i].Author == author && reviews[i].State != "COMMENTED" {
+			reviews[i].State = "DISMISSED"
+		}
+	}
+}
