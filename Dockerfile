@@ -9,6 +9,9 @@ RUN CGO_ENABLED=0 go build -buildvcs=false -o /bloom ./cmd/bloom
 
 # Actions starts a container as root in the workspace, so there is no USER or WORKDIR; bloom gives up root itself.
 FROM ${BASE_IMAGE}
+# Without Git LFS an agent would see pointer files, and commit large files as they are.
+RUN command -v git-lfs || { apt-get update && apt-get install -y --no-install-recommends git-lfs && rm -rf /var/lib/apt/lists; }
+RUN git lfs install --system --skip-repo
 COPY --from=build /bloom /usr/local/bin/bloom
 # No shell comes first: dash would drop the inputs that have a hyphen.
 ENTRYPOINT ["/usr/local/bin/bloom", "action", "--unprivileged"]

@@ -13,6 +13,11 @@ inputs:
     description: The id of the task to work on, from the matrix.
   install:
     description: Shell commands that a worker runs first, as root, to install its agent and tools.
+  stop-after:
+    description: How long a worker may run, such as 50m, before it pushes its work and starts the next run. By default, until ten minutes before its token expires.
+  job-token:
+    description: Leave this as it is. Bloom compares it with github-token, to tell an App's one-hour token from the job's own.
+    default: ${{ github.token }}
 outputs:
   matrix:
     description: 'The ready tasks, at most 256, as {"include": [{"plan": ..., "task": ...}]}.'

@@ -5,8 +5,10 @@ import (
 	"flag"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/testkit/fakegithub"
@@ -220,12 +222,18 @@ func TestActionWaitsForNobody(t *testing.T) {
 		git commit -qam Move; git push -q origin HEAD:refs/bloom/state`)
 
 	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=a").log, "a runner on elsewhere.* has it")
-	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=b").log, "^  b .*tried again at|^  b .*rate limited")
 	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=c").log, "^::error::c: .*no-such-agent")
 	if len(s.Dispatches()) > 0 {
 		t.Fatalf("workers that got nowhere started %v", s.Dispatches())
 	}
+
+	// A long rate limit is waited out by a run that only sleeps.
+	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=b").log, "^  b .*tried again at|^  b .*rate limited", "Started the next run")
 	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain).outputs["matrix"], `!"a"`, `!"b"`)
+	wake, _ := strconv.ParseInt(s.Dispatches()[1].Inputs["not_before"], 10, 64)
+	if wait := time.Until(time.Unix(wake, 0)); wait.Round(10*time.Minute) != 2*time.Hour {
+		t.Fatalf("the next run is in %v", wait)
+	}
 	s.SetWorkflowRun("first", "Bloom", "cancelled")
 	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain).outputs["matrix"], `"a"`)
 }
@@ -283,4 +291,59 @@ func TestActionClonesAWorkspacesRepositories(t *testing.T) {
 	s.sh("git clone -q --bare " + s.Dir + " " + api + "; bloom repo clone " + api + "; git commit -qam Repos; git push -q")
 	s.workflow(s.PushEvent())
 	s.sh("git -C " + api + " cat-file -e bloom/plan/default:made")
+}
+
+func TestAWorkerStopsBeforeItsTokenExpires(t *testing.T) {
+	s := newSite(t, "tasks: [{id: a, agent: scripted, max_attempts: 1}]", `echo $N >> a.txt; [ $N != 1 ] || sleep 60`)
+	s.job(1, s.PushEvent(), checkoutMain)
+	worker := func(life time.Duration) job {
+		s.Configure(fakegithub.Settings{TokenExpires: time.Now().Add(life)})
+		return s.job(1, s.PushEvent(), checkoutMain, "INPUT_TASK=a", "JOB_TOKEN=another-token")
+	}
+	s.expect(worker(time.Minute).log, "^::error::the token expires at .* too soon")
+	s.expect(worker(10*time.Minute+8*time.Second).log, "^::warning::a was stopped before the token expires", "Started the next run")
+	s.expect(worker(time.Hour).log, "landed on")
+	s.origin("show bloom/plan/default:a.txt", `\A1\n2\z`)
+}
+
+func TestARunWaitsOutGitHubsRateLimit(t *testing.T) {
+	s := newSite(t, onePull, "touch a")
+	s.workflow(s.PushEvent())
+	// The first two tell the look and the job that the limit is long. By the third it is about to end.
+	long := fakegithub.PrimaryLimit(time.Now().Add(time.Hour))
+	s.Inject(long, long, fakegithub.SecondaryLimit(1))
+	before := len(s.Dispatches())
+	s.expect(s.job(2, s.PushEvent(), checkoutMain).log, "rate limit lasts until", "Started the next run")
+	if len(s.Dispatches()) != before+1 {
+		t.Errorf("the runs started are %v", s.Dispatches())
+	}
+}
+
+func TestTheWorkflowFitsThePlan(t *testing.T) {
+	s := newSite(t, "tasks: [{id: a, agent: codex, open_pr: true, branch: feature/a}, {id: b, agent: copilot}, {id: c, agent: shell}]", "")
+	s.sh("cat .github/workflows/bloom.yml", "@openai/codex", "@github/copilot", `CODEX_API_KEY: .*secrets\.CODEX_API_KEY`, "COPILOT_GITHUB_TOKEN", "'feature/a'", "!(?i)anthropic")
+
+	// The user's own choice of agent goes with the plan, and CI that would never run is pointed out.
+	s.write("tasks.yaml", "tasks: [{id: a}]")
+	s.sh("rm .github/workflows/*; echo 'on: push' > .github/workflows/ci.yml; bloom config set agent.defaultNonInteractive gemini; bloom init --github --no-hooks",
+		"add GEMINI_API_KEY$", "ci.yml runs only on push")
+	s.sh("cat .github/workflows/bloom.yml", "BLOOM_AGENT: gemini", "@google/gemini-cli", "!(?i)anthropic")
+}
+
+func TestDoctorTriesTheTokenAndReadsTheRules(t *testing.T) {
+	s := newSite(t, "defaults: {agent: scripted}\ntasks: [{id: a, open_pr: true, auto_merge: true}, {id: b, merge_into: main}]", "")
+	s.sh("bloom doctor", "^ok +token .*open pull requests; merge pull requests.*start Bloom's workflow", "^ok +rules +the plan fits the rules of main", "!^problem")
+	if len(s.Issues())+len(s.Dispatches()) > 0 {
+		t.Fatalf("trying the token left %v and %v", s.Issues(), s.Dispatches())
+	}
+	s.Configure(fakegithub.Settings{
+		Denied: []string{"checks:read", "contents:write"}, TokenExpires: time.Now().Add(time.Hour),
+		NeedsApproval: true, NeedsSignatures: true, NeedsLinearHistory: true,
+	})
+	s.exits(1, "echo 'on: push' > .github/workflows/ci.yml; bloom doctor",
+		"^problem +remote +origin takes no push", "^problem +token .*cannot merge pull requests\n +Fix: give it Contents: write",
+		"^advice +token .*cannot read check runs", "^advice +token +it expires on", "^advice +actions .*ci.yml runs only on push",
+		"only through a pull request, which will stop b\n.*open_pr", "no merge commits, which will stop b\n.*land: squash", "only signed commits.*\n.*commit.gpgSign")
+	s.exits(1, "git config commit.gpgSign true; bloom doctor", "!signed commits")
+	s.exits(1, "GH_ENTERPRISE_TOKEN=wrong-token bloom doctor", "^problem +token .*wrong or has expired")
 }

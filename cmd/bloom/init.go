@@ -33,14 +33,14 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 		workspace.Hooks
 	}
 	options := workspace.InitOptions{Dir: a.within(c.Folder)}
+	var actions action.Setup
+	var err error
 	if c.GitHub {
-		workflow, err := action.Workflow(ctx, options.Dir)
-		if err != nil {
+		if actions, err = action.Prepare(ctx, options.Dir); err != nil {
 			return err
 		}
-		options.Extra = []workspace.File{{Path: action.WorkflowFile, Content: workflow}}
+		options.Extra = actions.Files
 	}
-	var err error
 	if result.Initialized, err = workspace.Init(ctx, options); err != nil {
 		return err
 	}
@@ -79,9 +79,14 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 		lines = []string{result.Root + " is set up already"}
 	case slices.Contains(result.Written, action.WorkflowFile):
 		lines = append(lines, "", "Next, in the repository's settings on GitHub:",
-			`  under Actions > General, turn on "Allow GitHub Actions to create and approve pull requests"`,
-			"  under Secrets and variables > Actions, add ANTHROPIC_API_KEY, or put another agent in the workflow",
-			"Then commit these files and push. That runs tasks.yaml; its tasks with `open_pr: true` become pull requests.")
+			`  under Actions > General, turn on "Allow GitHub Actions to create and approve pull requests"`)
+		if len(actions.Secrets) > 0 {
+			lines = append(lines, "  under Secrets and variables > Actions, add "+strings.Join(actions.Secrets, " and "))
+		}
+		lines = append(lines, "Then commit these files and push. That runs tasks.yaml; its tasks with `open_pr: true` become pull requests.")
+		for _, advice := range actions.Advice {
+			a.warn(advice)
+		}
 	case result.New:
 		lines = append(lines, "", "Next, in that folder: bloom repo clone OWNER/NAME, then bloom create PROJECT")
 	case slices.Contains(result.Written, project.DefaultFile):

@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -30,6 +31,13 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 type usageError struct{ error }
 
 func main() {
+	if os.Getpid() == 1 {
+		code, err := proc.RunAsInit()
+		if err == nil {
+			err = exitCode(code)
+		}
+		os.Exit((&app{stderr: os.Stderr}).conclude(err))
+	}
 	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // Listening for it would undo nohup.
 		endings = append(endings, syscall.SIGHUP)

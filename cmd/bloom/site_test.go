@@ -157,7 +157,7 @@ func (s *site) job(run int64, event fakegithub.Event, steps string, variables ..
 		"GITHUB_WORKFLOW_REF=" + fakegithub.Repository + "/.github/workflows/bloom.yml@refs/heads/main",
 	}, variables)
 	j := job{outputs: map[string]string{}}
-	j.log, j.code = s.shell(s.t.TempDir(), env, steps+"exec env INPUT_GITHUB-TOKEN="+fakegithub.Token+" bloom action")
+	j.log, j.code = s.shell(s.t.TempDir(), env, steps+"exec env INPUT_GITHUB-TOKEN="+fakegithub.Token+" INPUT_JOB-TOKEN=${JOB_TOKEN:-"+fakegithub.Token+"} bloom action")
 	summary, _ := os.ReadFile(temp + "/summary")
 	outputs, _ := os.ReadFile(temp + "/output")
 	for _, match := range regexp.MustCompile(`(?m)^([\w-]+)<<\w+\n(.*)\n`).FindAllStringSubmatch(string(outputs), -1) {

@@ -79,7 +79,9 @@ func (e *engine) build() {
 	paths := strings.Split(string(places), "\n")
 	e.sh(`mkdir -p root/{etc,root,usr/bin,usr/lib,usr/lib64} && mkdir -m 1777 root/tmp && ln -s usr/{bin,lib,lib64} root/
 		printf 'root:x:0:0::/root:/bin/sh\n' > root/etc/passwd
-		programs=$(for name in sh bash env cat id touch mkdir tail sleep git; do echo /usr/bin/$name; done; echo /usr/lib/git-core/git{,-remote-http})
+		programs=$(for name in sh bash env cat id touch mkdir tail sleep date curl sed basename uname git git-lfs; do echo /usr/bin/$name; done
+			echo /usr/lib/git-core/git{,-remote-http})
+		install -D -t root/usr/lib/git-core /usr/lib/git-core/git-{submodule,sh-setup,sh-i18n}
 		for file in $programs $(ldd $programs | grep -o '/[^ ]* (' | tr -d '(' | sort -u); do install -D $file root/$file; done
 		tar -C root -c . | podman import -q -c "ENV PATH=/usr/local/bin:/usr/bin" - $BASE
 		tar -C root -c . | podman import -q -c "ENV PATH=$ROOT/bin:/usr/bin" -c "ENV GOMODCACHE=$MODULES" -c "ENV GOCACHE=$CACHE" -c "ENV GOPROXY=off" - $BASE-go

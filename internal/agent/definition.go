@@ -23,6 +23,8 @@ type Definition struct {
 
 	Description string `yaml:"description"`
 	Install     string `yaml:"install"`
+	// KeyVariable is the environment variable from which the CLI takes its key when nobody has logged in.
+	KeyVariable string `yaml:"key_variable"`
 
 	Command     commandLine       `yaml:"command"`
 	Program     string            `yaml:"program"`

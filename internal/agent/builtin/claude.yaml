@@ -1,5 +1,6 @@
 description: Claude Code
 install: npm install -g @anthropic-ai/claude-code
+key_variable: ANTHROPIC_API_KEY
 command:
   - claude
   - -p

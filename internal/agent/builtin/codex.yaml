@@ -1,5 +1,6 @@
 description: OpenAI Codex
 install: npm install -g @openai/codex
+key_variable: CODEX_API_KEY
 command:
   - codex
   - exec

@@ -1,5 +1,6 @@
 description: GitHub Copilot CLI
 install: npm install -g @github/copilot
+key_variable: COPILOT_GITHUB_TOKEN
 command:
   - copilot
   # Without -C a resumed conversation goes back to the directory it began in.

@@ -1,5 +1,6 @@
 description: Gemini CLI
 install: npm install -g @google/gemini-cli
+key_variable: GEMINI_API_KEY
 command:
   - gemini
   - [--output-format, stream-json, --skip-trust]

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +17,6 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/prs"
 )
 
 func (e *examination) remote(ctx context.Context, p *project.Project, offline bool) {
@@ -39,17 +37,26 @@ func (e *examination) remote(ctx context.Context, p *project.Project, offline bo
 		e.add("remote", Problem, cause, fix)
 		return
 	}
+	p.Home.DefaultBranch(ctx) // From here on it is fetched too.
 	err := p.Store().Fetch(ctx)
 	_, damaged := errors.AsType[*gitstate.DamageError](err)
 	switch {
 	case err == nil:
 		e.add("remote", OK, remote+" can be read", "")
+		e.tryPush(ctx, p)
 	case damaged:
 		e.add("remote", Problem, err.Error(), "bloom sync --restore")
 	case p.Home.RemoteURL(ctx, remote) == "":
 		e.add("remote", Problem, "bloom.config.yaml names the remote "+remote+", which this clone lacks", "git remote add "+remote+" URL")
 	default:
 		e.add("remote", Problem, err.Error(), "see that `git fetch "+remote+"` works")
+	}
+}
+
+// tryPush asks the remote to accept a push and sends none, which tests git's credentials but not the host's rules.
+func (e *examination) tryPush(ctx context.Context, p *project.Project) {
+	if _, err := p.Home.Network(ctx, "push", "--dry-run", "--quiet", "--", p.Home.Remote, ":refs/bloom/doctor"); err != nil {
+		e.add("remote", Problem, p.Home.Remote+" takes no push from this clone: "+err.Error(), "see that `git push "+p.Home.Remote+"` works")
 	}
 }
 
@@ -87,12 +94,12 @@ func readWhole(ctx context.Context, p *project.Project) error {
 // needs are what the unfinished tasks of all plans call for.
 type needs struct {
 	agents map[string]bool
-	// repos says of each whether a task opens a pull request there.
-	repos map[string]bool
+	// repos has the tasks that work in each repository.
+	repos map[string][]plannedTask
 }
 
 func (e *examination) plans(ctx context.Context, current *project.Project, adopted []*project.Project) needs {
-	n := needs{agents: map[string]bool{}, repos: map[string]bool{}}
+	n := needs{agents: map[string]bool{}, repos: map[string][]plannedTask{}}
 	if file, err := current.File(); err == nil {
 		document, err := current.Validate(ctx)
 		if err == nil {
@@ -117,7 +124,8 @@ func (e *examination) plans(ctx context.Context, current *project.Project, adopt
 		seen[board.Adoption.ID] = true
 		for i := range board.Len() {
 			if t := board.Task(i); board.Status(i) != plan.Done && !t.Checkpoint {
-				n.agents[p.AgentFor(t.Agent, "")], n.repos[t.Repo] = true, n.repos[t.Repo] || t.OpenPR
+				n.agents[p.AgentFor(t.Agent, "")] = true
+				n.repos[t.Repo] = append(n.repos[t.Repo], plannedTask{t, board.Adoption.ID})
 			}
 		}
 		if board.Adopted() {
@@ -179,41 +187,27 @@ func (e *examination) agents(registry *agent.Registry, needed map[string]bool) {
 	}
 }
 
-func (e *examination) repos(ctx context.Context, p *project.Project, n needs) {
+func (e *examination) repos(ctx context.Context, p *project.Project, n needs, offline bool) {
 	names := slices.Collect(maps.Keys(n.repos))
 	for _, listed := range p.Config.Repos {
 		names = append(names, listed.Name)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(append([]string{""}, names...)) {
-		opensPulls, needed := n.repos[name]
+		tasks, needed := n.repos[name]
 		repo, err := p.Repo(ctx, name)
 		if err != nil {
 			e.add("repos", levelIf(needed), err.Error(), "bloom setup")
 			continue
 		}
-		if repo.RemoteURL(ctx, repo.Origin()) != "" || opensPulls {
-			_, err := p.Forge(ctx, repo)
-			e.token(cmp.Or(name, "this repository"), err, opensPulls)
-		}
+		forge := forgeCheck{examination: e, project: p, repo: repo, name: cmp.Or(name, "this repository"), tasks: tasks}
+		forge.run(ctx, offline)
 		locks, _ := repo.Store.Locks()
 		for _, lock := range locks {
 			if lock.Expires.Before(repo.Store.Now()) || project.Dead(lock.Holder) {
 				e.add("locks", Advice, "the merge lock on "+lock.Target+" was left behind", "bloom gc")
 			}
 		}
-	}
-}
-
-func (e *examination) token(repo string, err error, needed bool) {
-	switch {
-	case err == nil:
-		e.add("token", OK, "there is one for pull requests in "+repo+"; it was not tried", "")
-	case errors.Is(err, prs.ErrNoToken):
-		cause, fix, _ := strings.Cut(err.Error(), ": ")
-		e.add("token", levelIf(needed), fmt.Sprintf("%s, which pull requests in %s need", cause, repo), fix)
-	case needed:
-		e.add("token", Advice, fmt.Sprintf("Bloom cannot open pull requests in %s: %v", repo, err), "set forge.kind, open them yourself, or use merge_into in place of open_pr")
 	}
 }
 

@@ -41,12 +41,13 @@ type Server struct {
 	// Dir is the bare repository, whose default branch is main.
 	Dir string
 
-	t       testing.TB
-	storage string // another host, as for GitHub's logs
-	hooks   string
-	api     *http.ServeMux
-	routes  []string
-	pushes  atomic.Int64
+	t          testing.TB
+	storage    string // another host, as for GitHub's logs
+	hooks      string
+	api        *http.ServeMux
+	routes     []string
+	pushes     atomic.Int64
+	largeFiles sync.Map // the content of each Git LFS object, by its id
 
 	mu          sync.Mutex
 	settings    Settings
@@ -116,6 +117,8 @@ func Start(t testing.TB) *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/", s.serveAPI)
 	mux.HandleFunc("/"+Repository+".git/", s.serveGit)
+	mux.HandleFunc("/"+Repository+".git/info/lfs/objects/batch", s.serveLFSBatch)
+	mux.HandleFunc("/lfs/{oid}", s.serveLargeFile)
 	site, storage := httptest.NewServer(mux), httptest.NewServer(http.HandlerFunc(s.serveLog))
 	t.Cleanup(site.Close)
 	t.Cleanup(storage.Close)

@@ -7,14 +7,13 @@ package action
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bloom/action/internal/command/workspace"
 	"github.com/bloom/action/internal/files/yamlfile"
@@ -26,7 +25,6 @@ import (
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
-	"github.com/bloom/action/prs"
 )
 
 // ErrFailed says that the step has failed, and has said why.
@@ -45,6 +43,8 @@ type step struct {
 	*runner
 	Options
 	event  event
+	began  time.Time
+	token  string
 	gitEnv []string
 	redact func(string) string
 	// problems are annotated at the end, when the runner takes commands again.
@@ -61,7 +61,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer r.close()
-	s := &step{runner: r, Options: options}
+	s := &step{runner: r, Options: options, began: time.Now()}
 	if err := s.takeToken(); err != nil {
 		return err
 	}
@@ -111,33 +111,11 @@ func (s *step) run(ctx context.Context) (err error) {
 	return do(ctx)
 }
 
-// takeToken gives the token to the forge's client, and to each git command that reaches
-// the server. It is written to no file, and agents do not inherit it.
-func (s *step) takeToken() error {
-	token := strings.TrimSpace(cmp.Or(s.input("github-token"), os.Getenv("GITHUB_TOKEN")))
-	if token == "" {
-		return nil
-	}
-	basic := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
-	s.mask(token)
-	s.mask(basic)
-	n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-	// The empty value clears the header that actions/checkout may have left, since two are refused.
-	for _, header := range []string{"", "Authorization: Basic " + basic} {
-		s.gitEnv = append(s.gitEnv, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, authKey()), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, header))
-		n++
-	}
-	s.gitEnv = append(s.gitEnv, fmt.Sprint("GIT_CONFIG_COUNT=", n))
-	return errors.Join(os.Setenv("GITHUB_TOKEN", token), os.Setenv("GH_TOKEN", token))
-}
-
 func server() string {
 	return strings.TrimRight(cmp.Or(os.Getenv("GITHUB_SERVER_URL"), "https://github.com"), "/")
 }
 
 func repositoryURL() string { return server() + "/" + os.Getenv("GITHUB_REPOSITORY") }
-
-func authKey() string { return "http." + server() + "/.extraheader" }
 
 // open returns the workspace with its state fetched, and the files of its plans.
 // It refuses a checkout that the default branch lacks, whose configuration nobody has accepted.
@@ -211,21 +189,6 @@ func (s *step) move(ctx context.Context, p *project.Project, options orchestrato
 		return nil, err
 	}
 	return report, errors.Join(err, console.Report(defused{s.log}, report), s.summarise(ctx, p, report))
-}
-
-// dispatch starts the next run, which nothing else that the job's token does would.
-func (s *step) dispatch(ctx context.Context, branch string) error {
-	forge, err := prs.Open(ctx, repositoryURL(), prs.Settings{})
-	if err != nil {
-		return err
-	}
-	// It reads owner/name/.github/workflows/FILE@REF.
-	workflow, _, _ := strings.Cut(cmp.Or(os.Getenv("GITHUB_WORKFLOW_REF"), WorkflowFile), "@")
-	if err := forge.Dispatch(ctx, path.Base(workflow), branch, nil); err != nil {
-		return err
-	}
-	s.say("Started the next run, on " + branch)
-	return nil
 }
 
 func (s *step) complain(severity yamlfile.Severity, message string) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -43,7 +44,7 @@ func (s *step) advancePlans(ctx context.Context) (ready []assignment, err error)
 		return nil, nil
 	}
 	if s.event.onPullRequest() { // Its checkout has not been accepted, and its jobs would count as the pull request's checks.
-		return nil, s.dispatch(ctx, s.event.Repository.DefaultBranch)
+		return nil, s.startNextRun(ctx, s.event.Repository.DefaultBranch)
 	}
 	home, files, err := s.open(ctx)
 	if err != nil {
@@ -53,37 +54,55 @@ func (s *step) advancePlans(ctx context.Context) (ready []assignment, err error)
 	if len(files) == 0 {
 		s.say("Nothing to do: " + home.Home.DefaultBranch(ctx) + " has no " + project.DefaultFile)
 	}
+	var wakes []time.Time
 	for _, file := range files {
-		more, err := s.advancePlan(ctx, home.Plan(file), file)
+		more, later, err := s.advancePlan(ctx, home.Plan(file), file)
 		if err != nil {
 			s.complainOf(fmt.Errorf("%s: %w", file, err))
 		}
-		ready = append(ready, more...)
+		ready, wakes = append(ready, more...), append(wakes, later...)
+	}
+	branch := home.Home.DefaultBranch(ctx)
+	switch {
+	case len(ready) == 0 && s.hitForgeLimit(ctx):
+		s.continueLater(ctx, branch)
+	case len(wakes) > 0:
+		s.wakeAt(ctx, branch, slices.MinFunc(wakes, time.Time.Compare))
 	}
 	return ready, nil
 }
 
-func (s *step) advancePlan(ctx context.Context, p *project.Project, file string) (ready []assignment, err error) {
+// advancePlan returns the tasks that are ready, and the times at which others will be.
+func (s *step) advancePlan(ctx context.Context, p *project.Project, file string) (ready []assignment, later []time.Time, err error) {
 	began := time.Now()
 	report, err := s.move(ctx, p, orchestrator.Options{File: p.Path(file)}, orchestrator.Advance)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, id := range report.Ready {
 		ready = append(ready, assignment{file, id})
 	}
-	// A task that was sent back a moment ago is in its back-off, which is shorter than a worker takes to start.
+	inReview := false
 	for _, task := range report.Waiting {
 		progress, err := p.ProgressOf(ledger.Key{Plan: report.Plan, Task: task.ID})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if progress.Status.Runnable() && progress.NotBefore.After(began) && time.Until(progress.NotBefore) < soon {
+		inReview = inReview || progress.Offered()
+		wait := time.Until(progress.NotBefore)
+		switch {
+		case !progress.Status.Runnable() || !progress.NotBefore.After(began):
+		case wait < soon: // A back-off is shorter than a worker takes to start.
 			ready = append(ready, assignment{file, task.ID})
+		case wait < longestWait && !keepsFailingToRun(progress):
+			later = append(later, progress.NotBefore)
 		}
 	}
 	for _, task := range report.Failed {
 		s.complain(yamlfile.Warning, task.ID+": "+task.Detail)
 	}
-	return ready, nil
+	if inReview && !s.hasOtherToken() {
+		err = s.summariseTokenLimits(p.Home.Dir())
+	}
+	return ready, later, err
 }

@@ -45,8 +45,8 @@ func readEvent() (event, error) {
 // onPullRequest reports whether the run may have a pull request's files, and its version of the workflow.
 func (e event) onPullRequest() bool { return strings.HasPrefix(e.name, "pull_request") }
 
-// reasonToIgnore is "" for an event that may have changed something. The workflow's
-// concurrency group makes the same choice, so that an ignored run displaces no other.
+// reasonToIgnore is "" for an event that may have changed something. The workflow
+// that Bloom writes starts no job for these, but one that a person has written may.
 func (e event) reasonToIgnore() string {
 	switch {
 	case e.onPullRequest() && e.PullRequest.Head.Repo.FullName != e.PullRequest.Base.Repo.FullName:

@@ -61,6 +61,15 @@ func (s *step) summarise(ctx context.Context, p *project.Project, report *orches
 	return s.addSummary(b.String())
 }
 
+// summariseTokenLimits says why the checks of an open pull request may never come.
+func (s *step) summariseTokenLimits(root string) error {
+	text := "> [!NOTE]\n> The checks of a pull request that a job has pushed with its own token wait for a writer's approval.\n"
+	for _, advice := range pushOnlyAdvice(root) {
+		text += ">\n> " + s.cell(advice) + ".\n"
+	}
+	return s.addSummary(text + "\n")
+}
+
 // cell returns text as one line of Markdown that shows just that. Links of the forge's stay links.
 func (s *step) cell(text string) string {
 	var b strings.Builder

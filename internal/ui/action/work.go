@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/orchestrator"
@@ -53,6 +55,11 @@ func (s *step) work(ctx context.Context) error {
 	if home.Home.Config(ctx, authKey()) != "" {
 		s.complain(yamlfile.Warning, "the agent can read the token that actions/checkout has saved; set `persist-credentials: false` there")
 	}
+	s.initSubmodules(ctx, home.Home)
+	stop, err := s.stopTime(ctx)
+	if err != nil {
+		return err
+	}
 	file, id := path.Clean(cmp.Or(strings.TrimSpace(s.input("plan")), project.DefaultFile)), s.input("task")
 	p, worked := home.Plan(file), false
 	options := orchestrator.Options{File: p.Path(file), Tasks: []string{id}, Jobs: 1}
@@ -62,32 +69,48 @@ func (s *step) work(ctx context.Context) error {
 			worked = worked || e.Task == id && slices.Contains(changes, e.Type)
 			show(e)
 		}
+		if stop.IsZero() {
+			return orchestrator.Run(ctx, options)
+		}
+		ctx, cancel := context.WithDeadline(ctx, stop)
+		defer cancel()
 		return orchestrator.Run(ctx, options)
 	})
 	if err != nil {
 		return err
 	}
-	if report.Interrupted {
+	if ctx.Err() != nil {
 		return errors.New("the job was cancelled; the work is kept, and the next run goes on with it")
 	}
 	for _, task := range report.Failed {
 		s.complain(yamlfile.Error, task.ID+": "+task.Detail)
 	}
-	if more, err := leavesMore(ctx, p, ledger.Key{Plan: report.Plan, Task: id}); !worked || !more || err != nil {
-		return err
+	if report.Interrupted {
+		s.complain(yamlfile.Warning, id+" was stopped before the token expires; its work is kept for the next run")
 	}
-	if err := s.dispatch(ctx, home.Home.DefaultBranch(ctx)); err != nil {
-		s.complain(yamlfile.Warning, "the rest waits for the next run: "+err.Error())
+	more, err := leavesMore(ctx, p, ledger.Key{Plan: report.Plan, Task: id}, report.Interrupted)
+	if worked && more || s.hitForgeLimit(ctx) {
+		s.continueLater(ctx, home.Home.DefaultBranch(ctx))
 	}
-	return nil
+	return err
+}
+
+// initSubmodules gives the job's clone its submodules, as a person's clone would have them.
+func (s *step) initSubmodules(ctx context.Context, repo *repos.Repo) {
+	if _, err := os.Stat(filepath.Join(repo.Dir(), ".gitmodules")); err != nil {
+		return
+	}
+	if _, err := repo.Network(ctx, "submodule", "update", "--quiet", "--init", "--recursive"); err != nil {
+		s.complain(yamlfile.Warning, "a submodule cannot be cloned with the job's token: "+err.Error())
+	}
 }
 
 // changes are the events after which a task is no longer as the worker found it.
 var changes = []orchestrator.EventType{orchestrator.TaskFound, orchestrator.TaskCompleted, orchestrator.TaskFailed}
 
-// leavesMore reports whether another run would have something to start. An attempt that
-// cost nothing, as when a key is wrong or rate-limited, calls for none: runs would follow each other for ever.
-func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key) (bool, error) {
+// leavesMore reports whether another run would have something to start, now or after a rate limit.
+// An attempt that was stopped for another cause than time, such as a wrong key, calls for none: the next would end alike.
+func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outOfTime bool) (bool, error) {
 	progress, err := p.ProgressOf(worked)
 	if err != nil {
 		return false, err
@@ -98,7 +121,10 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key) (boo
 	}
 	i, found := board.Find(worked.Task)
 	spent := found && progress.Usage().Exhausts(board.Task(i).Budget) != "" // It will not be listed again.
-	if outcome := progress.LastAttempt().Outcome; outcome == ledger.Stopped && !spent || outcome == ledger.RateLimited {
+	switch outcome := progress.LastAttempt().Outcome; {
+	case outOfTime, outcome == ledger.RateLimited:
+		return !keepsFailingToRun(progress), nil
+	case outcome == ledger.Stopped && !spent:
 		return false, nil
 	}
 	questions, err := p.Questions(worked.Plan)
