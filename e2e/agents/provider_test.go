@@ -8,6 +8,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -150,4 +151,33 @@ func (s *scene) processes() (found []string) {
 		}
 	}
 	return found
+}
+
+func TestAnOutageIsNotTheAgentsFailure(t *testing.T) {
+	t.Parallel()
+	for name, fault := range map[string]int{"overloaded": 529, "dropped": mockmodel.Drop} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, kit.Agents, "", func(t *testing.T, s *scene) {
+				s.model.Fault = func(int) int { return fault }
+				if result := s.turn(t.Context(), agent.Turn{Prompt: "SAY: hello"}, agent.RateLimited); !result.Outage {
+					t.Error("it counts as a limit")
+				}
+			})
+		})
+	}
+}
+
+func TestASingle401CostsNoAttempt(t *testing.T) {
+	forEach(t, kit.Agents, "", func(t *testing.T, s *scene) {
+		s.model.Fault = func(earlier int) int { return map[int]int{0: 401}[earlier] }
+		// The others do not try again, and neither outcome costs an attempt.
+		want := map[bool]agent.Outcome{true: agent.Finished, false: agent.Unauthorized}[slices.Contains([]string{"claude", "codex", "copilot"}, s.def.Name)]
+		s.turn(t.Context(), agent.Turn{Prompt: "SAY: hello"}, want)
+	})
+}
+
+func TestClaudeDoesNotWaitForABackgroundJob(t *testing.T) {
+	forEach(t, []string{"claude"}, "", func(t *testing.T, s *scene) {
+		s.turn(t.Context(), agent.Turn{Prompt: `TOOL: Bash {"command": "sleep 900", "run_in_background": true}`}, agent.Finished)
+	})
 }

@@ -105,11 +105,14 @@ func (g *gitea) site(remote, token string) forgetest.Site {
 		},
 		Review: func(number int, login string, approve bool, path, body string) {
 			route := fmt.Sprintf("POST %s/pulls/%d/reviews", repo, number)
+			event, comments := "REQUEST_CHANGES", ""
 			if approve {
-				g.api(login, route, `{"event":"APPROVED","body":%q}`, body)
-			} else {
-				g.api(login, route, `{"event":"REQUEST_CHANGES","body":%q,"comments":[{"path":%q,"new_position":1,"body":%[1]q}]}`, body, path)
+				event = "APPROVED"
 			}
+			if path != "" {
+				comments = fmt.Sprintf(`{"path":%q,"new_position":1,"body":%q}`, path, body)
+			}
+			g.api(login, route, `{"event":%q,"body":%q,"comments":[%s]}`, event, body, comments)
 		},
 		SetStatus: func(sha, name, state, description string) {
 			g.api("acme", "POST "+repo+"/statuses/"+sha, `{"context":%q,"state":%q,"description":%q}`, name, state, description)

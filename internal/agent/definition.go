@@ -54,9 +54,13 @@ type Definition struct {
 	SpecialInstructions []string              `yaml:"special_instructions"`
 	MaxPromptLength     int                   `yaml:"max_prompt_length"`
 
-	Events    []eventRule  `yaml:"events"`
-	Stderr    []stderrRule `yaml:"stderr"`
-	UsageFile *usageRule   `yaml:"usage_file"`
+	Events []eventRule `yaml:"events"`
+	Stderr []lineRule  `yaml:"stderr"`
+	// Stdout is for a CLI with no events that prints its errors among the model's text.
+	Stdout []lineRule `yaml:"stdout"`
+	// Uncounted says what spending the CLI does not report, so that no budget can count it.
+	Uncounted string     `yaml:"uncounted"`
+	UsageFile *usageRule `yaml:"usage_file"`
 }
 
 type permissions struct {

@@ -31,9 +31,9 @@ type eventRule struct {
 	Means         string            `yaml:"means"`
 }
 
-// stderrRule reads a line of standard error. The message is the pattern's
+// lineRule reads a line of plain output. The message is the pattern's
 // first group, or else the line.
-type stderrRule struct {
+type lineRule struct {
 	Match   string `yaml:"match"`
 	Means   string `yaml:"means"`
 	pattern *regexp.Regexp
@@ -45,12 +45,13 @@ const (
 	meansSessionLost  = "session_lost"
 	meansUnauthorized = "unauthorized"
 	meansRateLimited  = "rate_limited"
+	meansError        = "error"
 	meansRetrying     = "retrying"
 )
 
-// A brief limit is best waited out by the CLI, which keeps its place. After
-// this many refusals in a row the wait is Bloom's, and frees the slot.
-const maxLimitsInARow = 3
+// A passing refusal is best waited out by the CLI, which keeps its place: even a 401 passes
+// when a login is renewed. After this many in a row the wait is Bloom's, and frees the slot.
+const maxRefusalsInARow = 3
 
 func (r *run) eventLine(line []byte) {
 	if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
@@ -70,21 +71,31 @@ func (r *run) eventLine(line []byte) {
 func (r *run) plainLine(line []byte) {
 	r.setSession(r.chosenSession)
 	r.out.plain(line)
+	if len(r.def.Stdout) > 0 {
+		r.applyLineRules(r.def.Stdout, printable(string(line)))
+	}
 }
 
 func (r *run) stderrLine(line []byte) {
 	text := printable(string(line))
-	for _, rule := range r.def.Stderr {
+	if !r.applyLineRules(r.def.Stderr, text) {
+		r.out.diagnostic(text)
+	}
+}
+
+// applyLineRules applies the first rule that matches, and reports whether one did.
+func (r *run) applyLineRules(rules []lineRule, text string) bool {
+	for _, rule := range rules {
 		if found := rule.pattern.FindStringSubmatch(text); found != nil {
 			if len(found) > 1 && found[1] != "" {
 				text = found[1]
 			}
 			r.out.problem(text)
 			r.conclude(rule.Means, text)
-			return
+			return true
 		}
 	}
-	r.out.diagnostic(text)
+	return false
 }
 
 func (rule *eventRule) matches(event gjson.Result) bool {
@@ -99,7 +110,8 @@ func (rule *eventRule) matches(event gjson.Result) bool {
 func (r *run) show(rule *eventRule, event gjson.Result) {
 	text, delta, tool := textAt(event, rule.Text), textAt(event, rule.TextDelta), textAt(event, rule.Tool)
 	if text != "" || delta != "" || tool != "" {
-		r.trouble, r.limitsInARow = verdict{}, 0
+		r.trouble, r.refusalsInARow = verdict{}, 0
+		r.stopExitTimer()
 	}
 	r.out.message(text)
 	r.out.delta(delta)
@@ -133,7 +145,11 @@ func (r *run) apply(rule *eventRule, event gjson.Result) {
 	if rule.Error != "" {
 		message = cmp.Or(message, r.def.Name+" reported an error")
 		r.out.problem(message)
+		if status != 0 { // The last answer is known, so earlier ones explain nothing.
+			r.trouble = verdict{}
+		}
 		r.fail(classify(status, message))
+		r.startExitTimer()
 	}
 	r.conclude(rule.Means, cmp.Or(message, r.def.Name+" reported: "+rule.Means))
 	if rule.Usage != nil {
@@ -145,6 +161,7 @@ func (r *run) conclude(means, message string) {
 	switch means {
 	case meansFinished:
 		r.finished = true
+		r.startExitTimer()
 	case meansOverBudget:
 		r.failure = overBudget
 	case meansSessionLost:
@@ -155,6 +172,8 @@ func (r *run) conclude(means, message string) {
 		r.fail(verdict{Unauthorized, message})
 	case meansRateLimited:
 		r.fail(verdict{RateLimited, message})
+	case meansError:
+		r.fail(classify(0, message))
 	case meansRetrying:
 		r.retrying(classify(0, message))
 	}
@@ -170,15 +189,15 @@ func (r *run) fail(v verdict) {
 	}
 }
 
+// retrying notes an error that the CLI means to try again after. That alone does not end the turn.
 func (r *run) retrying(v verdict) {
 	r.trouble = v
-	switch v.outcome {
-	case Unauthorized:
-		r.fail(v)
-	case RateLimited:
-		if r.limitsInARow++; r.limitsInARow >= maxLimitsInARow {
-			r.abort(v)
-		}
+	if !v.blamesProvider() {
+		return
+	}
+	r.refusalsInARow++
+	if r.refusalsInARow >= maxRefusalsInARow {
+		r.abort(v)
 	}
 }
 

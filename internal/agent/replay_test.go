@@ -99,6 +99,31 @@ func TestRecordedOutput(t *testing.T) {
 	}
 }
 
+func TestARetryNoticeIsNoVerdict(t *testing.T) {
+	const notice = `echo '{"type":"system","subtype":"api_retry","error_status":401,"error":"authentication_failed"}'; `
+	got := replay(t, "claude", "nothing", notice+`cat "${0%/*}/success.jsonl"`, Turn{})
+	if got.Outcome != Finished {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestACLIThatHangsAfterItsResultIsEnded(t *testing.T) {
+	defer func(usual time.Duration) { exitGrace = usual }(exitGrace)
+	exitGrace = 50 * time.Millisecond
+	for sample, want := range map[string]Outcome{"success": Finished, "429": RateLimited} {
+		if got := replay(t, "codex", sample, "sleep 60; exit 7", Turn{}); got.Outcome != want {
+			t.Errorf("after %s: %+v", sample, got)
+		}
+	}
+}
+
+func TestGoosesErrorsAreFoundInItsText(t *testing.T) {
+	got := replay(t, "goose", "nothing", "echo 'Ran into this error: Server error: 503 Service Unavailable.'", Turn{})
+	if got.Outcome != RateLimited || !got.Outage {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestBloomStopsACLIThatHasNoBudgetFlag(t *testing.T) {
 	got := replay(t, "opencode", "sigterm", `echo '{"type":"step_finish","part":{"cost":2}}'; sleep 60`, Turn{MaxUSD: 1})
 	if got.Outcome != Stopped || !got.OverBudget || got.Usage.USD != 2 {
@@ -117,11 +142,20 @@ func TestSessionsThatWouldMisbehaveAreNotTried(t *testing.T) {
 
 func TestClassify(t *testing.T) {
 	for message, want := range map[string]Outcome{
-		"Incorrect API key provided":                         Unauthorized,
-		"Not logged in · Please run /login":                  Unauthorized,
-		`429 {"code":"insufficient_quota"}`:                  Unauthorized,
-		"You've hit your usage limit. Try again in 2 hours.": RateLimited,
-		"request 5f-401-aa failed after 1.429 s":             Failed,
+		"Incorrect API key provided":                                                       Unauthorized,
+		"Not logged in · Please run /login":                                                Unauthorized,
+		`429 {"code":"insufficient_quota"}`:                                                Unauthorized,
+		"You've hit your usage limit. Try again in 2 hours.":                               RateLimited,
+		"Your access token could not be refreshed because your refresh token has expired.": Unauthorized,
+		"Your workspace is out of credits. Add credits to continue.":                       Unauthorized,
+		"You hit your spend cap set in your workspace.":                                    Unauthorized,
+		"Quota exceeded. Check your plan and billing details.":                             Unauthorized,
+		"Quota exceeded for metric: generate_content_requests":                             RateLimited,
+		"Selected model is at capacity. Please try a different model.":                     outage,
+		"unexpected status 503 Service Unavailable":                                        outage,
+		"stream disconnected before completion: error sending request":                     outage,
+		"Prompt is too long: 500 tokens over the maximum":                                  Failed,
+		"request 5f-401-aa failed after 1.429 s":                                           Failed,
 	} {
 		if got := classify(0, message).outcome; got != want {
 			t.Errorf("%q is %s, want %s", message, got, want)
@@ -130,9 +164,13 @@ func TestClassify(t *testing.T) {
 }
 
 func TestRetryTime(t *testing.T) {
-	now := time.Unix(1800000000, 0)
+	now := time.Unix(1800000000, 0).UTC() // 15 January 2027, 08:00
 	for message, want := range map[string]time.Duration{
 		"Try again in 1 day 2 hours 5 minutes.": 26*time.Hour + 5*time.Minute,
+		"or try again at 3:45 PM.":              7*time.Hour + 46*time.Minute,
+		"Try again at Jan 18th, 2027 8:29 AM.":  72*time.Hour + 30*time.Minute,
+		"You've hit your limit · resets 12am":   16*time.Hour + time.Minute,
+		"resets Jan 20, 6pm (Asia/Tokyo)":       5*24*time.Hour + time.Hour + time.Minute,
 		"Please retry in 1.5s":                  1500 * time.Millisecond,
 		"quota will reset after 1h2m3s":         time.Hour + 2*time.Minute + 3*time.Second,
 		"usage limit reached|1800000060":        time.Minute,

@@ -52,6 +52,7 @@ func (d *Definition) Run(ctx context.Context, turn Turn) Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ended = true
+	r.stopExitTimer()
 	if data, err := os.ReadFile(l.usageFile); err == nil && d.UsageFile != nil {
 		r.count(d.UsageFile, gjson.ParseBytes(data))
 	}
@@ -66,19 +67,21 @@ type run struct {
 	turn   Turn
 	cancel context.CancelFunc
 
-	mu            sync.Mutex
-	out           *transcript
-	meter         meter
-	chosenSession string
-	session       string
-	finished      bool
-	ended         bool
-	aborted       verdict // why Bloom ended the CLI
-	failure       verdict // what the CLI gave as its end
-	trouble       verdict // the last error that it retried, until it makes progress
-	limitsInARow  int
-	retryAt       time.Time
-	warning       string
+	mu             sync.Mutex
+	out            *transcript
+	meter          meter
+	chosenSession  string
+	session        string
+	finished       bool
+	ended          bool
+	aborted        verdict // why Bloom ended the CLI
+	failure        verdict // what the CLI gave as its end
+	trouble        verdict // the last error that it retried, until it makes progress
+	refusalsInARow int
+	// exitTimer runs from the event that ends the turn until the CLI exits, or works on.
+	exitTimer *time.Timer
+	retryAt   time.Time
+	warning   string
 }
 
 type verdict struct {
@@ -146,10 +149,26 @@ func (r *run) silent(limit time.Duration) {
 	switch {
 	case r.finished && r.failure.outcome == "":
 		r.abort(verdict{Finished, ""}) // it said so, and then failed to exit
-	case r.trouble.outcome == RateLimited:
+	case r.trouble.blamesProvider():
 		r.abort(r.trouble)
 	default:
 		r.abort(verdict{Silent, fmt.Sprintf("%s printed nothing for %s", r.def.Name, limit)})
+	}
+}
+
+// exitGrace is how long a CLI has to exit after it has said that its turn is over.
+var exitGrace = 10 * time.Second
+
+func (r *run) startExitTimer() {
+	r.stopExitTimer()
+	r.exitTimer = time.AfterFunc(exitGrace, func() {
+		r.locked(func() { r.abort(r.verdict(0, nil, nil)) })
+	})
+}
+
+func (r *run) stopExitTimer() {
+	if r.exitTimer != nil {
+		r.exitTimer.Stop()
 	}
 }
 
@@ -161,9 +180,13 @@ func (r *run) abort(why verdict) {
 }
 
 func (r *run) result(end verdict) Result {
+	down := end.outcome == outage
+	if down {
+		end = verdict{RateLimited, "the provider is down: " + end.detail}
+	}
 	result := Result{
 		Outcome: end.outcome, Detail: r.out.summary(end.detail), Usage: r.meter.total(), Text: r.out.lastMessage(),
-		OverBudget: end == overBudget,
+		OverBudget: end == overBudget, Outage: down,
 	}
 	if end.outcome != SessionLost {
 		result.Session = cmp.Or(r.session, r.turn.Session)
@@ -197,7 +220,7 @@ func (r *run) verdict(code int, err, stopped error) verdict {
 		return verdict{Finished, r.warning}
 	case r.failure.outcome != "" && r.failure.outcome != Failed:
 		return r.failure
-	case r.trouble.outcome == RateLimited:
+	case r.trouble.blamesProvider():
 		return r.trouble
 	case r.failure.outcome != "":
 		return r.failure

@@ -71,7 +71,7 @@ const (
 	// does not say that the task is done.
 	Finished Outcome = "finished"
 	Failed   Outcome = "failed"
-	// RateLimited: the provider wants a pause; the same turn can work later.
+	// RateLimited: the provider wants a pause, or is down; the same turn can work later.
 	RateLimited Outcome = "rate_limited"
 	// Unauthorized: the key is missing, wrong or out of credit.
 	Unauthorized Outcome = "unauthorized"
@@ -97,6 +97,8 @@ type Result struct {
 	Usage Usage
 	// OverBudget is set when MaxUSD is what Stopped the turn.
 	OverBudget bool
+	// Outage is set when the turn was RateLimited because the provider is down or cannot be reached, and not by a limit.
+	Outage bool
 	// RetryAt is when a rate limit ends; zero if the provider did not say.
 	RetryAt time.Time
 	// Text is the agent's last message, or the end of a plain program's output.

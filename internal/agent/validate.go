@@ -213,12 +213,17 @@ func (c *checker) rules(d *Definition) {
 	if d.UsageFile != nil {
 		c.oneOf("usage_file", "covers", d.UsageFile.Covers, coversTurn, coversSession)
 	}
-	for i := range d.Stderr {
-		rule := &d.Stderr[i]
-		c.oneOf("stderr", "means", rule.Means, meansRetrying, meansSessionLost, meansUnauthorized, meansRateLimited)
+	c.lineRules("stderr", d.Stderr)
+	c.lineRules("stdout", d.Stdout)
+}
+
+func (c *checker) lineRules(key string, rules []lineRule) {
+	for i := range rules {
+		rule := &rules[i]
+		c.oneOf(key, "means", rule.Means, meansRetrying, meansSessionLost, meansUnauthorized, meansRateLimited, meansError)
 		var err error
 		if rule.pattern, err = regexp.Compile(rule.Match); err != nil || rule.Match == "" {
-			c.about("stderr", "%v", cmp.Or(err, errors.New("a rule needs a `match`")))
+			c.about(key, "%v", cmp.Or(err, errors.New("a rule needs a `match`")))
 		}
 	}
 }

@@ -31,6 +31,9 @@ events:
   - when: {type: system, subtype: api_retry}
     retrying: error
     status: error_status
+  # With no answer there is no status, and Claude calls the error "unknown".
+  - when: {type: system, subtype: api_retry, error_status: ""}
+    retrying: '!"the connection failed"'
   - when: {type: rate_limit_event, rate_limit_info.status: rejected}
     retry_at: rate_limit_info.resetsAt
   - when: {type: assistant, error: ""}

@@ -16,5 +16,8 @@ permissions:
   allows: Any command, any file and the network, as you, without asking.
 interactive: [goose, run, --interactive, [--model, "{{model}}"], [--resume, --name, "{{session}}"], ["--text={{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsHumanQuestions, supportsAppendSystemPrompt]
+# It prints a provider's error as if the model had said it, and exits 0.
+stdout:
+  - {match: '^Ran into this error: (.*)', means: error}
 stderr:
   - {match: '(?i)no session found|session not found', means: session_lost}

@@ -24,6 +24,7 @@ interactive: [opencode, [--model, "{{model}}"], [--session, "{{session}}"], ["--
 session_tied_to_dir: true
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
   supportsWebFetch, supportsLSP]
+uncounted: the requests of its subagents
 events:
   - session: sessionID
   - when: {type: text}

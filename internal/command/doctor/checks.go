@@ -167,6 +167,9 @@ func (e *examination) agents(registry *agent.Registry, needed map[string]bool) {
 		if err == nil {
 			err = definition.Check()
 		}
+		if err == nil && needed[name] && definition.Uncounted != "" {
+			e.add("agents", Advice, name+" does not report "+definition.Uncounted+", so no budget counts that", "set a spending limit with the provider too")
+		}
 		if err == nil {
 			ready, anyModel = append(ready, name), anyModel || !definition.ExitIsDone
 		} else if needed[name] {

@@ -28,7 +28,7 @@ type Site struct {
 	PushURL string
 
 	Comment func(number int, login, body string)
-	// Review approves, or requests changes with the body as a remark on line 1 of path too.
+	// Review approves, or requests changes. With a path, the body is a remark on its first line too.
 	Review func(number int, login string, approve bool, path, body string)
 	// SetStatus takes pending, success or failure.
 	SetStatus func(sha, name, state, description string)

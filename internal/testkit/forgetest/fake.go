@@ -32,7 +32,10 @@ func OnFake(t testing.TB, hub *fakegithub.Server) Site {
 		Review: func(number int, login string, approve bool, path, body string) {
 			review := fakegithub.Review{Author: login, State: "APPROVED", Body: body}
 			if !approve {
-				review.State, review.Comments = "CHANGES_REQUESTED", []fakegithub.ReviewComment{{Path: path, Line: 1, Body: body}}
+				review.State = "CHANGES_REQUESTED"
+			}
+			if path != "" {
+				review.Comments = []fakegithub.ReviewComment{{Path: path, Line: 1, Body: body}}
 			}
 			hub.Review(number, review)
 		},

@@ -29,7 +29,11 @@ func failure(status int, numericCode bool) string {
 	if numericCode {
 		code = strconv.Itoa(status)
 	}
-	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"code":%s,"message":"mock failure %d"}}`, kind, code, status)
+	message := fmt.Sprint("mock failure ", status)
+	if status == 529 { // This is Anthropic's word, and Cline passes on nothing else.
+		message = "Overloaded"
+	}
+	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"code":%s,"message":%q}}`, kind, code, message)
 }
 
 func anthropic(model string, r reply) (string, []string) {

@@ -14,6 +14,7 @@
 package mockmodel
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -23,6 +24,9 @@ import (
 	"sync"
 	"testing"
 )
+
+// Drop is the fault that closes the connection with no answer.
+const Drop = -1
 
 // Done is the text that ends a turn.
 const Done = "MOCK DONE"
@@ -56,6 +60,10 @@ type Server struct {
 	// Script, if set before the first request, rewrites each user message
 	// before its directives are read. It lets a test react to a real prompt.
 	Script func(prompt string) string
+
+	// Fault, if set before the first request, can fail a request whatever the script says. It gets the number
+	// of earlier requests, and returns an HTTP status, Drop, or 0 for no fault.
+	Fault func(earlier int) int
 
 	mu  sync.Mutex
 	log []Request
@@ -99,9 +107,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	next := c.next(s.Script)
 	s.mu.Lock()
+	if s.Fault != nil {
+		next.status = cmp.Or(s.Fault(len(s.log)), next.status)
+	}
 	s.log = append(s.log, Request{Model: c.model, Messages: c.messages, Tools: c.toolNames(), Status: next.status})
 	s.mu.Unlock()
 
+	if next.status == Drop {
+		panic(http.ErrAbortHandler)
+	}
 	if next.status != http.StatusOK {
 		w.WriteHeader(next.status)
 		fmt.Fprint(w, failure(next.status, strings.Contains(path, "Content")))
