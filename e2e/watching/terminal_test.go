@@ -3,6 +3,7 @@
 package watching_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -25,10 +26,15 @@ type terminal struct {
 // openTerminal runs bloom, and then prints its exit code and whether the terminal's modes are as they were.
 func openTerminal(t *testing.T, user *kit.User, dir, arguments string) terminal {
 	t.Helper()
+	return openWindow(t, user, dir, "sh", "-c",
+		`modes=$(stty -g); sh -c 'echo $$ >~/pid; exec bloom `+arguments+`'; code=$?; [ "$modes" = "$(stty -g)" ] && echo "restored, exit $code"; read -r _`)
+}
+
+func openWindow(t *testing.T, user *kit.User, dir string, command ...string) terminal {
+	t.Helper()
 	user.Env = append(user.Env, "LANG=C.UTF-8")
 	term := terminal{t, user, dir}
-	term.tmux("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c",
-		`modes=$(stty -g); sh -c 'echo $$ >~/pid; exec bloom `+arguments+`'; code=$?; [ "$modes" = "$(stty -g)" ] && echo "restored, exit $code"; read -r _`)
+	term.tmux(append([]string{"new-session", "-d", "-x", "80", "-y", "24"}, command...)...)
 	t.Cleanup(func() { _ = exec.Command("tmux", "-S", user.Path("tmux"), "kill-server").Run() })
 	return term
 }
@@ -174,4 +180,71 @@ func TestFloodStaysOutOfMemory(t *testing.T) {
 	}
 	term.press("C-c")
 	term.awaitExit("130")
+}
+
+func TestVerifyHasAPaneAndATimerAndIsNotQuitUnasked(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, `
+defaults: {agent: shell}
+tasks:
+  - {id: idle, checkpoint: true, depends_on: [slow]}
+  - {id: slow, instructions: echo a >a, verify: ["printf 'Testing ..'; sleep 60"]}
+`, "tmux", "stty")
+	term := openTerminal(t, user, dir, "run")
+	term.await(`Tasks`)
+	term.press("Up")
+	term.await(`(?s)─ · idle .*needs slow.*Testing \.\..*verifying · 0:0[2-9]`)
+	term.press("q")
+	term.await(`Quit, with 1 task under way`)
+	term.press("y")
+	term.awaitExit("130")
+}
+
+func TestWaitingAgentIsNotQuitUnasked(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, `
+tasks:
+  - id: choose
+    agent: shell
+    instructions: printf 'Thinking ..'; bloom wait-answer $(bloom ask me "$(seq -f 'Line %g' 60)" --choices north,south)
+`, "tmux", "stty")
+	term := openTerminal(t, user, dir, "run")
+	term.await(`(?s)│ Thinking \.\..*choose asks`)
+	term.press("q")
+	term.await(`Quit, with 1 task under way`)
+
+	// A long question scrolls above its choices.
+	term.press("n", "a")
+	term.await(`(?s)│ Line 1 .*1  north.*2  south.*of 60`)
+	term.press("PgDn", "PgDn", "PgDn", "PgDn", "PgDn")
+	term.await(`(?s)│ Line 60 .*1  north.*2  south`)
+	term.press("2", "Enter")
+	term.awaitExit("0")
+}
+
+func TestRunInTheBackgroundPrintsLines(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, "tasks: [{id: a, agent: shell, instructions: echo a >a}]", "tmux")
+	term := openWindow(t, user, dir, "bash", "--norc", "-i")
+	term.press("bloom run &", "Enter")
+	term.await(`(?s)a started with shell.*Landed`)
+}
+
+func TestLongListIsPagedAndSearched(t *testing.T) {
+	t.Parallel()
+	tasks := "tasks:\n"
+	for i := range 200 {
+		tasks += fmt.Sprintf("  - {id: migrate-the-table-of-the-customers-in-region-%03d}\n", i+1)
+	}
+	user, dir := scene(t, tasks, "tmux", "stty")
+	term := openTerminal(t, user, dir, "dashboard")
+	term.await(`(?s)○ migrate.*….*-001 .*○ migrate.*….*-002 .* 1 of 200`)
+	term.press("Right", "Right", "Left")
+	term.await(` 20 of 200`)
+	term.press("/", "region-17", "Enter")
+	term.await(` 170 of 200`)
+	term.press("n")
+	term.await(` 171 of 200`)
+	term.press("/", "nowhere", "Enter")
+	term.await(`No task matches nowhere`)
 }

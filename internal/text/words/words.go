@@ -42,6 +42,36 @@ func Inert(text string) string {
 	}, text)
 }
 
+// Distinct shortens labels to at most limit characters each. A long one loses its middle,
+// and those that would then look alike end with their position in the list.
+func Distinct(labels []string, limit int) []string {
+	short, sources := make([]string, len(labels)), map[string]map[string]bool{}
+	for i, label := range labels {
+		short[i] = WithoutMiddle(label, limit)
+		if sources[short[i]] == nil {
+			sources[short[i]] = map[string]bool{}
+		}
+		sources[short[i]][label] = true
+	}
+	for i, label := range labels {
+		if len(sources[short[i]]) > 1 {
+			position := fmt.Sprintf(" #%d", i+1)
+			short[i] = WithoutMiddle(label, limit-len(position)) + position
+		}
+	}
+	return short
+}
+
+// WithoutMiddle shortens text to limit characters. Names that are alike tend to differ at one end.
+func WithoutMiddle(text string, limit int) string {
+	runes := []rune(text)
+	if len(runes) <= limit {
+		return text
+	}
+	kept := max(0, limit-1)
+	return string(runes[:kept-kept/2]) + "…" + string(runes[len(runes)-kept/2:])
+}
+
 // Line returns text as one inert line of at most limit characters.
 func Line(text string, limit int) string {
 	runes := []rune(Inert(strings.Join(strings.Fields(text[:min(len(text), 8*limit)]), " ")))

@@ -65,7 +65,7 @@ func (c *Console) Handle(e orchestrator.Event) {
 	}
 	line := c.paint(dim, e.Time.Local().Format("15:04:05")) + " "
 	if e.Task != "" {
-		line += c.paint(bold, words.Line(e.Task, 60)) + " "
+		line += c.paint(bold, words.Line(e.Task, maxLine)) + " "
 	}
 	if e.Type != orchestrator.AgentOutput {
 		text = words.Line(text, maxLine)

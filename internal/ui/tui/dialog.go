@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 )
@@ -13,15 +14,18 @@ import (
 type dialog struct {
 	title, text string
 	choices     []string
-	// confirms asks for y or n in place of text, and quits makes a y end the view.
-	confirms, quits bool
-	send            func(ctx context.Context, text string) error
+	// confirms asks for y or n in place of text.
+	confirms bool
+	// A dialog has either accept, which changes the view at once, or send, which changes the plan in the background.
+	accept func(text string)
+	send   func(ctx context.Context, text string) error
 	// done is the notice once send has succeeded.
 	done string
 
-	input   input
-	top     int
-	sending bool
+	input input
+	// top is the first row of the text in view, and page how many are.
+	top, page int
+	sending   bool
 }
 
 type sentMsg struct {
@@ -34,12 +38,19 @@ func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 	case name == "esc" || d.confirms && name == "n":
 		m.dialog = nil
 	case d.sending:
-	case d.quits && name == "y":
-		m.quit()
 	case d.confirms && name == "y" || !d.confirms && name == "enter":
-		d.sending = true
 		text := string(d.input.text)
+		if d.accept != nil {
+			m.dialog = nil
+			d.accept(text)
+			break
+		}
+		d.sending = true
 		return func() tea.Msg { return sentMsg{d, d.send(m.ctx, text)} }
+	case name == "pgup":
+		d.top -= d.page
+	case name == "pgdown":
+		d.top += d.page
 	case name == "up":
 		d.top--
 	case name == "down":
@@ -52,7 +63,7 @@ func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 
 // sent leaves a refused dialog open, so that what was typed is not lost.
 func (m *model) sent(msg sentMsg) {
-	msg.dialog.sending, m.notice = false, notice{msg.dialog.done, false, m.now}
+	msg.dialog.sending, m.notice = false, m.success(msg.dialog.done, m.now)
 	if msg.err != nil {
 		m.notice = notice{msg.err.Error(), true, m.now}
 	}
@@ -61,21 +72,36 @@ func (m *model) sent(msg sentMsg) {
 	}
 }
 
-// view draws the dialog in at most tallest rows. A longer text scrolls.
-func (d *dialog) view(width, tallest int) []string {
-	text := d.text
-	for i, choice := range d.choices {
-		text += fmt.Sprintf("\n  %d  %s", i+1, choice)
+// success reports a change, unless it has not left this clone.
+func (m *model) success(text string, at time.Time) notice {
+	if m.project.Offline() {
+		return notice{"Queued in this clone; it takes effect when the remote can be reached again", true, at}
 	}
-	rows, entry, corner := wrap(text, width-paneMargin), []string{}, ""
+	return notice{text, false, at}
+}
+
+// view draws the dialog in at most tallest rows. A longer text scrolls, above its choices if they leave room.
+func (d *dialog) view(width, tallest int) []string {
+	rows, corner := wrap(d.text, width-paneMargin), ""
+	var choices, entry []string
+	for i, choice := range d.choices {
+		choices = append(choices, wrap(fmt.Sprintf("  %d  %s", i+1, choice), width-paneMargin)...)
+	}
 	if !d.confirms {
 		entry = []string{paint(yellow, "› ") + d.input.view(width-paneMargin-2)}
 	}
-	room := max(1, tallest-2-len(entry))
-	if d.top = max(0, min(d.top, len(rows)-room)); len(rows) > room {
-		rows, corner = rows[d.top:d.top+room], "↑↓ for more"
+	d.page = max(1, tallest-2-len(entry))
+	if len(choices) < d.page {
+		d.page -= len(choices)
+	} else {
+		rows, choices = append(rows, choices...), nil
 	}
-	rows = slices.Concat(rows, entry)
+	d.top = max(0, min(d.top, len(rows)-d.page))
+	if len(rows) > d.page {
+		corner = fmt.Sprintf("↑↓ lines %d-%d of %d", d.top+1, d.top+d.page, len(rows))
+		rows = rows[d.top : d.top+d.page]
+	}
+	rows = slices.Concat(rows, choices, entry)
 	return box{title: bold(clean(d.title)), footer: corner, border: yellow}.around(rows, width, len(rows)+2)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -17,6 +18,8 @@ import (
 func keyHelp() [][2]string {
 	return [][2]string{
 		{"↑ ↓  k j", "select a task"},
+		{"← →  h l", "page through the tasks"},
+		{"/  n", "search the tasks, and go to the next match"},
 		{"tab", "select the next task that runs, asks or is blocked"},
 		{"enter", "give its output the whole screen, and back"},
 		{"pgup pgdn  u d", "scroll its output"},
@@ -55,8 +58,16 @@ func (m *model) navigate(key string) {
 		output.scroll(step)
 	case step != 0:
 		m.selected = max(0, min(len(m.plan.Tasks)-1, m.selected+step))
+	case key == "left" || key == "h":
+		m.selected = max(0, m.selected-m.listPage())
+	case key == "right" || key == "l":
+		m.selected = min(len(m.plan.Tasks)-1, m.selected+m.listPage())
 	case key == "tab":
-		m.selectNextActive()
+		m.selectNext(func(t overview.Task) bool {
+			return t.Busy() || slices.Contains([]overview.State{overview.Running, overview.Asking, overview.Blocked}, t.State)
+		})
+	case key == "n":
+		m.search(m.query)
 	case key == "enter" || key == "esc":
 		m.zoomed = key == "enter" && !m.zoomed
 	case key == "pgup" || key == "u":
@@ -73,13 +84,31 @@ func (m *model) navigate(key string) {
 	m.chosen = true
 }
 
-func (m *model) selectNextActive() {
+// listPage is how many tasks the list shows at once.
+func (m *model) listPage() int { return max(1, m.bodyHeight()-2) }
+
+// selectNext selects the first task after the selected one that matches, and starts again at the top if it must.
+func (m *model) selectNext(matches func(overview.Task) bool) (found bool) {
 	for step := range m.plan.Tasks {
 		i := (m.selected + step + 1) % len(m.plan.Tasks)
-		if slices.Contains([]overview.State{overview.Running, overview.Asking, overview.Blocked}, m.plan.Tasks[i].State) {
-			m.selected = i
-			return
+		if matches(m.plan.Tasks[i]) {
+			m.selected, m.chosen = i, true
+			return true
 		}
+	}
+	return false
+}
+
+// search selects the next task that has every word of the query in its id, title or state.
+func (m *model) search(query string) {
+	m.query = query
+	wanted := strings.Fields(strings.ToLower(query))
+	found := m.selectNext(func(t overview.Task) bool {
+		text := strings.ToLower(t.ID + " " + t.Title + " " + string(t.State))
+		return !slices.ContainsFunc(wanted, func(word string) bool { return !strings.Contains(text, word) })
+	})
+	if !found {
+		m.notice = notice{"No task matches " + query, true, m.now}
 	}
 }
 
@@ -90,15 +119,21 @@ func (m *model) command(key string) tea.Cmd {
 		m.helping = true
 	case "a":
 		m.answer()
+	case "/":
+		m.dialog = &dialog{title: "Search", text: "Words of a task's id, title or state. Then n goes to the next match.", accept: m.search}
 	case "i":
-		m.dialog = &dialog{title: "Message to " + id, text: "Its agent stops, and goes on with what you say.", done: "Sent to " + id,
+		text, done := "Its agent stops, and goes on with what you say.", "Sent to "+id
+		if !m.task().HasAgent() {
+			text, done = "No agent is working on it. The next one gets what you say.", "Kept for the next agent of "+id
+		}
+		m.dialog = &dialog{title: "Message to " + id, text: text, done: done,
 			send: func(ctx context.Context, text string) error { return overview.Interject(ctx, m.project, id, text) }}
 	case "r":
 		return func() tea.Msg {
 			if err := overview.Retry(m.ctx, m.project, id); err != nil {
 				return notice{err.Error(), true, time.Now()}
 			}
-			return notice{id + " is ready again", false, time.Now()}
+			return m.success(id+" is ready again", time.Now())
 		}
 	case "s":
 		m.dialog = &dialog{title: "Stop " + id + "?", text: "Its work so far is kept, and r starts it again.", confirms: true, done: "Stopped " + id,
@@ -107,14 +142,20 @@ func (m *model) command(key string) tea.Cmd {
 				return overview.Stop(ctx, m.project, id)
 			}}
 	case "q":
-		running := m.plan.Count(overview.Running)
-		if !m.runs || running == 0 {
+		busy := 0
+		for _, t := range m.plan.Tasks {
+			if t.Busy() {
+				busy++
+			}
+		}
+		if !m.runs || busy == 0 {
 			m.quit()
 			break
 		}
 		m.dialog = &dialog{
-			title: fmt.Sprintf("Quit, with %s running?", words.Count(running, "task", "tasks")), confirms: true, quits: true,
-			text: "This run's agents are stopped. Their work is kept, and bloom run goes on from there.",
+			title: fmt.Sprintf("Quit, with %s under way?", words.Count(busy, "task", "tasks")), confirms: true,
+			text:   "This run's agents and verify commands are stopped. The work is kept, and bloom run goes on from there.",
+			accept: func(string) { m.quit() },
 		}
 	}
 	return nil

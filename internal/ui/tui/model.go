@@ -45,6 +45,8 @@ type model struct {
 	selected int
 	// chosen says that the person has picked a task. Until then the selection follows the work.
 	chosen bool
+	// query is the last search.
+	query string
 	// panes holds the output of the tasks on show, by id.
 	panes map[string]*pane
 
@@ -101,7 +103,7 @@ func (m *model) setPlan(plan *overview.Plan) {
 	id := m.task().ID
 	m.plan = plan
 	m.selected = max(0, slices.IndexFunc(plan.Tasks, func(t overview.Task) bool { return t.ID == id }))
-	if m.chosen || m.dialog != nil || m.task().State == overview.Running {
+	if m.chosen || m.dialog != nil || working(m.task()) {
 		return
 	}
 	for _, state := range []overview.State{overview.Running, overview.Asking, overview.Landing, overview.Blocked} {
@@ -120,13 +122,18 @@ func (m *model) task() overview.Task {
 	return m.plan.Tasks[m.selected]
 }
 
-// onShow returns the tasks that have a pane: the selected one, and as many running ones as fit.
+// working reports whether a task has output worth watching now.
+func working(t overview.Task) bool {
+	return t.State == overview.Running || t.Verifies && !t.LandingSince.IsZero()
+}
+
+// onShow returns the tasks that have a pane: the selected one, and as many working ones as fit.
 func (m *model) onShow() (tasks []overview.Task) {
 	others := m.bodyHeight()/shortestPane - 1
 	for i, t := range m.plan.Tasks {
 		if i == m.selected {
 			tasks = append(tasks, t)
-		} else if t.State == overview.Running && others > 0 && !m.zoomed {
+		} else if working(t) && others > 0 && !m.zoomed {
 			tasks, others = append(tasks, t), others-1
 		}
 	}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -115,7 +116,7 @@ func (m *model) paneView(t overview.Task, width, height int) []string {
 	p := m.panes[t.ID]
 	activity := m.feed.doing(t.ID)
 	symbol, c := look(t.State)
-	frame := box{title: paint(c, symbol) + " " + bold(clean(t.Label())), border: grey}
+	frame := box{title: paint(c, symbol) + " " + bold(words.WithoutMiddle(clean(t.Label()), max(8, width*2/3))), border: grey}
 	if t.ID == m.task().ID {
 		frame.border = c
 	}
@@ -140,6 +141,12 @@ func (m *model) paneView(t overview.Task, width, height int) []string {
 	var status []string
 	if t.State != overview.Running && t.State != overview.Landing {
 		activity = ""
+	}
+	if !t.LandingSince.IsZero() {
+		if t.Verifies && !strings.HasPrefix(activity, "waiting") {
+			activity = "verifying"
+		}
+		activity = dotted(cmp.Or(activity, "merging"), clock(m.now.Sub(t.LandingSince)))
 	}
 	if text := dotted(activity, t.Detail); text != "" {
 		for _, line := range wrap(text, width-paneMargin) {

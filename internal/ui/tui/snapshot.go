@@ -49,6 +49,9 @@ func totals(plan *overview.Plan, elapsed time.Duration) string {
 	default:
 		parts = append(parts, spent.Cost())
 	}
+	if limit := plan.Budget.Time; limit != nil {
+		parts = append(parts, clock(time.Duration(plan.Spent.Seconds*float64(time.Second)))+" of "+limit.String())
+	}
 	if elapsed > 0 {
 		parts = append(parts, clock(elapsed))
 	}

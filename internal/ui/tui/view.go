@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/overview"
 )
 
@@ -50,6 +51,12 @@ func (m *model) header() []string {
 	title := paint(magenta, bold("bloom")) + "  " + bold(clean(m.plan.Name()))
 	if m.feed.paused.Load() {
 		title += paint(yellow, "  waiting for you")
+	}
+	switch {
+	case m.plan.Offline:
+		title += paint(red, fmt.Sprintf("  remote unreachable, %d queued", len(m.plan.Queued)))
+	case m.plan.Edits != "":
+		title += paint(yellow, "  edits not applied")
 	}
 	return []string{
 		" " + spread(title, totals(m.plan, elapsed), m.width-2),
@@ -102,18 +109,23 @@ func (m *model) body() []string {
 func (m *model) list(width, height int) []string {
 	tasks, room := m.plan.Tasks, height-2
 	first := max(0, min(m.selected-room/2, len(tasks)-room))
+	textWidth, labels := width-paneMargin-2, make([]string, len(tasks))
+	for i, t := range tasks {
+		labels[i] = clean(t.Label())
+	}
+	labels = words.Distinct(labels, textWidth-len(" 00:00"))
 	var rows []string
 	for i := first; i < min(len(tasks), first+room); i++ {
 		t := tasks[i]
 		symbol, c := look(t.State)
-		if t.State == overview.Running {
+		if working(t) {
 			symbol = string([]rune("◐◓◑◒")[m.now.UnixMilli()/frameEvery.Milliseconds()%4])
 		}
 		taken := ""
 		if len(t.Attempts) > 0 {
 			taken = clock(timeTaken(t, m.now))
 		}
-		label, textWidth := clean(t.Label()), width-paneMargin-2
+		label := labels[i]
 		switch {
 		case i == m.selected:
 			label = reversed(spread(label, taken, textWidth))
@@ -134,7 +146,7 @@ func (m *model) list(width, height int) []string {
 // aboveFooter is the dialog, or else the question that waits.
 func (m *model) aboveFooter() []string {
 	if m.dialog != nil {
-		return m.dialog.view(m.width, m.height*2/3)
+		return m.dialog.view(m.width, m.height*3/4)
 	}
 	q := m.question()
 	if q == nil {
@@ -190,6 +202,9 @@ func (m *model) hints() (hints []string) {
 	case overview.Blocked:
 		hints = append(hints, "r retry")
 	}
+	if len(m.plan.Tasks) > m.listPage() && !m.zoomed {
+		hints = append(hints, "/ search", "←→ page")
+	}
 	return append(hints, "? keys", "q quit")
 }
 
@@ -208,6 +223,9 @@ func clock(d time.Duration) string {
 func timeTaken(t overview.Task, now time.Time) (total time.Duration) {
 	for _, attempt := range t.Attempts {
 		total += cmp.Or(attempt.EndedAt, now).Sub(attempt.StartedAt)
+	}
+	if !t.LandingSince.IsZero() {
+		total += now.Sub(t.LandingSince)
 	}
 	return total
 }

@@ -23,7 +23,7 @@ func TestViewFitsAndStaysInert(t *testing.T) {
 	})
 	keys := []tea.KeyPressMsg{{Code: tea.KeyDown}, {Code: tea.KeyUp}, {Code: tea.KeyEnter}, {Code: tea.KeyEscape}, {Code: tea.KeyTab},
 		{Code: tea.KeyPgUp}, {Code: tea.KeyLeft}, {Code: tea.KeyBackspace}, {Code: 'w', Mod: tea.ModCtrl}}
-	for _, letter := range "aisgG?" {
+	for _, letter := range "aisgG?/nl" {
 		keys = append(keys, tea.KeyPressMsg{Code: letter, Text: string(letter)})
 	}
 	rapid.Check(t, func(t *rapid.T) {
