@@ -4,7 +4,9 @@ package watching_test
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -35,6 +37,7 @@ func start(t *testing.T, user *kit.User, dir string, args ...string) string {
 	}
 	t.Cleanup(func() { _ = cmd.Wait() })
 	line, _ := bufio.NewReader(out).ReadString('\n')
+	go func() { _, _ = io.Copy(io.Discard, out) }() // A full pipe would hold it up.
 	return line
 }
 
@@ -47,7 +50,16 @@ func browse(t *testing.T, user *kit.User, dir, scenario string) {
 		t.Fatal(err)
 	}
 	node := exec.CommandContext(t.Context(), "node", "page.mjs", scenario, url, chromium, kit.Tool(t, "watching/node_modules/playwright-core/index.mjs"))
-	node.Env = []string{"HOME=" + user.Home, "PATH=/usr/bin:/bin"}
+	variables := map[string]string{}
+	for _, variable := range user.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		variables[name] = value
+	}
+	userEnv, err := json.Marshal(variables)
+	if err != nil {
+		t.Fatal(err)
+	}
+	node.Env = []string{"HOME=" + user.Home, "PATH=/usr/bin:/bin", "USER_ENV=" + string(userEnv)}
 	out, err := node.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)
@@ -75,6 +87,7 @@ func TestPageWithAChainOfAThousandTasks(t *testing.T) {
 	}
 	user, dir := scene(t, "tasks:\n"+tasks.String()+"  - {id: t0}\n")
 	browse(t, user, dir, "laidOut")
+	browse(t, user, dir, "placeInALargePlan")
 }
 
 func TestPageWithAThousandTasks(t *testing.T) {
@@ -91,4 +104,38 @@ func TestPageWithAThousandTasks(t *testing.T) {
 	}
 	user, dir := scene(t, "tasks:\n"+tasks.String())
 	browse(t, user, dir, "large")
+}
+
+func TestPageOfAPlanAtRest(t *testing.T) {
+	t.Parallel()
+	for _, scenario := range []string{"questions", "messages", "manyTabs", "narrow", "prompts"} {
+		t.Run(scenario, func(t *testing.T) {
+			user, dir := scene(t, strings.Replace(plan, "usd: 5", "time: 2h", 1))
+			user.Run(dir, "bloom", "apply")
+			browse(t, user, dir, scenario)
+		})
+	}
+}
+
+func TestPageWithoutItsRemote(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, plan)
+	user.Run(dir, "sh", "-ec", `echo 'remote: origin' >bloom.config.yaml; git add -A; git commit -qm Share
+		git init -q --bare ~/remote.git; git remote add origin ~/remote.git; git push -q origin main; bloom apply`)
+	browse(t, user, dir, "offline")
+}
+
+func TestPageShowsAttemptsAndTheirLogs(t *testing.T) {
+	t.Parallel()
+	user, dir := scene(t, `
+tasks:
+  - id: build
+    agent: shell
+    instructions: |
+      echo >>~/attempts; echo "attempt $(wc -l <~/attempts)"
+      until [ -e ~/flood ]; do sleep 0.05; done
+      until [ -e ~/build ]; do seq -f "$(date +%N) %g" 200; sleep 0.1; done
+`)
+	start(t, user, dir, "run", "--watch", "--json")
+	browse(t, user, dir, "attempts")
 }

@@ -1,11 +1,13 @@
 // Plays one scenario in Chromium: node page.mjs SCENARIO URL CHROMIUM PLAYWRIGHT
 import assert from 'node:assert/strict';
+import { execSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 
 const [scenario, url, executablePath, playwright] = process.argv.slice(2);
 const { chromium } = await import(playwright);
 const browser = await chromium.launch({ executablePath });
-const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: 'en-GB' });
+const page = await context.newPage();
 const faults = [];
 page.on('pageerror', (error) => faults.push(error.message));
 page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
@@ -15,6 +17,8 @@ const node = (id, state = 'node') => page.locator(`.${state}[data-task="${id}"]`
 const button = (name) => page.getByRole('button', { name, exact: true });
 const sees = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
 const release = (task) => writeFileSync(`${process.env.HOME}/${task}`, '');
+const shell = (command) => execSync(command, { cwd: `${process.env.HOME}/shop`, env: JSON.parse(process.env.USER_ENV), encoding: 'utf8' }).trim();
+const closed = () => page.locator('#panel').waitFor({ state: 'hidden' });
 const camera = () => page.locator('#canvas').evaluate((canvas) => canvas.style.transform);
 
 const scenarios = {
@@ -34,7 +38,7 @@ const scenarios = {
     assert.equal(await page.getByLabel('Message the agent').inputValue(), 'Half a thought');
     await button('Yes').click();
     await node('ship', 'done').waitFor();
-    assert.equal(await page.locator('.question').count(), 0);
+    await page.locator('.question').waitFor({ state: 'detached' });
 
     release('flaky');
     await node('flaky', 'blocked').click();
@@ -47,7 +51,7 @@ const scenarios = {
     await page.keyboard.press('Enter');
     await sees('#panel h2', 'Ship it?');
     await page.keyboard.press('Escape');
-    await page.locator('#panel').waitFor({ state: 'hidden' });
+    await closed();
 
     await page.getByRole('link', { name: 'Timeline' }).click();
     await sees('#timeline a', 'Fail at first');
@@ -100,9 +104,175 @@ const scenarios = {
     await sees('#panel h2', 'Task number 777');
     const { x, y, width } = await node('t777').boundingBox();
     assert.ok(x > 0 && x < 1280 && y > 0 && y < 800 && width > 100, 'the task that was found cannot be read');
+
+    // One Esc closes the panel, also from the search box, and the graph stays where it is.
+    await page.keyboard.press('Escape');
+    await closed();
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    assert.deepEqual((await node('t777').boundingBox()).x, x);
+
+    await page.getByLabel('Search tasks').fill('number 77');
+    await sees('#matches', '19 of 1000');
+    assert.equal(await page.locator('#results a').count(), 19);
+    await page.locator('#results a', { hasText: 't977' }).click();
+    await sees('#panel h2', 'Task number 977');
     await page.getByLabel('Search tasks').fill('');
     await page.locator('#filters button.ready').click();
     await sees('#matches', '75 of 1000');
+    assert.equal(await page.locator('#results a').count(), 75);
+  },
+
+  async placeInALargePlan() {
+    await node('t999').waitFor({ state: 'attached' });
+    await page.evaluate(() => (location.hash = 'task=t500'));
+    await sees('#panel h2', 't500');
+    await button('Close').click();
+    await closed();
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    const { x } = await node('t500').boundingBox();
+    assert.ok(x > 0 && x < 1280, 'the task is out of sight');
+  },
+
+  async questions() {
+    const ask = (text, flags = '') => shell(`bloom ask me "${text}" ${flags}`);
+    const answers = () => JSON.parse(shell('bloom questions --all --json')).map((question) => question.answer);
+    ask('First?', '--type yes_no');
+    ask('Second?', '--type yes_no');
+    await sees('.question', 'Second?');
+    const { x, y } = await button('Yes').first().boundingBox();
+    await page.mouse.click(x + 9, y + 9);
+    await page.locator('.question', { hasText: 'First?' }).waitFor({ state: 'detached' });
+    const second = await button('Yes').boundingBox();
+    await page.mouse.move(second.x + 9, second.y + 9);
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await button('No').click();
+    await sees('#toast', 'Answered: No');
+    assert.deepEqual(answers(), ['yes', 'no']);
+
+    await page.locator('.question').waitFor({ state: 'detached' });
+    ask('$(seq 100)');
+    const [answer, strip] = [await button('Answer').boundingBox(), await page.locator('#questions').boundingBox()];
+    assert.ok(answer.y + answer.height <= strip.y + strip.height, 'a long question hides its button');
+    await page.getByLabel('Your answer').fill('one\ntwo');
+    await page.keyboard.press('Shift+Enter');
+    await page.keyboard.type('three');
+    await page.keyboard.press('Enter');
+    await sees('#toast', 'Answered: one');
+    assert.equal(answers()[2], 'one\ntwo\nthree');
+
+    ask('About flaky?', '--task flaky');
+    await sees('.question', 'About flaky?');
+    shell('bloom done flaky');
+    await page.locator('.question', { hasText: 'About flaky?' }).waitFor({ state: 'detached' });
+  },
+
+  async messages() {
+    await node('ship').click();
+    await page.getByLabel('Message the agent').fill('Use the cache');
+    await button('Send').dblclick();
+    await sees('#toast', 'No agent is working on ship');
+    await sees('#panel li', /Use the cache.*not read yet/);
+    assert.equal(JSON.parse(shell('bloom interject list --json')).length, 1);
+
+    page.on('dialog', (dialog) => dialog.accept());
+    await button('Stop').click();
+    await node('ship', 'blocked').waitFor();
+
+    shell('echo "# An edit" >>tasks.yaml');
+    await sees('#notices', 'tasks.yaml has edits that are not applied');
+    await sees('#totals', /Agent time.* of 2h/);
+  },
+
+  async offline() {
+    await node('ship').click();
+    shell('mv ~/remote.git ~/away.git');
+    await sees('#notices', 'The remote cannot be reached');
+    page.on('dialog', (dialog) => dialog.accept());
+    await button('Stop').click();
+    await sees('#toast', 'Queued in this clone');
+    await sees('#notices', '1 change is queued');
+    shell('mv ~/away.git ~/remote.git');
+    await page.locator('#notices p').waitFor({ state: 'detached' });
+    assert.match(shell('git clone -q ~/remote.git ~/other && cd ~/other && bloom show ship'), /blocked/);
+  },
+
+  async attempts() {
+    await node('build', 'running').click();
+    await sees('#panel li', /1\. running \d+:\d\d · .*shell on \S+/);
+    page.on('dialog', (dialog) => dialog.accept());
+    await button('Stop').click();
+    await sees('#panel li', '1. stopped');
+    await button('Retry').click();
+    await sees('#panel li', '2. running');
+
+    await button('Log').click();
+    await page.getByLabel('Attempt').selectOption('1');
+    await sees('#panel .line', 'attempt 1');
+    await page.getByLabel('Attempt').selectOption('2');
+    await sees('#panel .line', 'attempt 2');
+
+    // A log that grows holds still for a reader who has scrolled back.
+    release('flood');
+    await sees('#panel .body', 'bloom logs has the rest');
+    await page.locator('#panel .body').evaluate((body) => body.scrollTo(0, 500));
+    await button('Follow the end').waitFor();
+    const before = await page.locator('#panel .body').innerText();
+    await page.waitForTimeout(2500);
+    assert.equal(await page.locator('#panel .body').innerText(), before);
+    await button('Follow the end').click();
+    await page.waitForFunction((text) => document.querySelector('#panel .body').innerText !== text, before);
+
+    // Replies that take longer than the page's own updates still arrive.
+    await page.route('**/api/task?*', (route) => setTimeout(() => route.continue().catch(() => {}), 1500));
+    await button('Details').click();
+    await sees('#panel h3', 'Instructions');
+
+    process.kill(JSON.parse(shell('bloom show build --json')).claim.runner.pid, 'SIGKILL');
+    release('build');
+    await sees('#panel li', '2. lost its runner');
+    await page.getByRole('link', { name: 'Timeline' }).click();
+    await sees('#timeline .axis', /\d+:\d\d.*Machine.*Cost/);
+  },
+
+  async manyTabs() {
+    for (let i = 0; i < 8; i++) {
+      const tab = await context.newPage();
+      await tab.goto(`${url}/#task=ship`);
+      await tab.locator('#panel h3', { hasText: 'Instructions' }).waitFor();
+    }
+    shell('bloom block ship');
+    for (const tab of context.pages()) await tab.locator('.blocked[data-task="ship"]').waitFor({ state: 'attached' });
+  },
+
+  async narrow() {
+    await page.setViewportSize({ width: 400, height: 700 });
+    await node('build').focus();
+    await page.keyboard.press('Enter');
+    await sees('#panel h3', 'Instructions');
+    for (let i = 0; i < 20; i++) {
+      assert.ok(await page.evaluate(() => !document.querySelector('main').contains(document.activeElement)), 'the focus is under the panel');
+      await page.keyboard.press('Tab');
+    }
+    await page.getByLabel('Message the agent').fill('Half a thought');
+    await page.keyboard.press('Escape');
+    await closed();
+    assert.equal(await page.evaluate(() => document.activeElement.dataset.task), 'build');
+    await page.keyboard.press('Enter');
+    assert.equal(await page.getByLabel('Message the agent').inputValue(), 'Half a thought');
+  },
+
+  async prompts() {
+    shell('echo "My own way." | bloom prompt store fix-bug --file -');
+    await page.getByRole('link', { name: 'Prompts' }).click();
+    await sees('#prompt pre', 'My own way.');
+    await sees('#prompt .facts', 'Not in this clone');
+    await button('Deploy v1').click();
+    await sees('#prompt .facts', 'plan-default-fix-bug.prompt.md v1');
+    await page.getByRole('link', { name: /^fix-bug built-in/ }).click();
+    await sees('#prompt pre', 'bugDescription');
+    await page.goto(`${url}/#view=prompts&prompt=nothing`);
+    await sees('#prompt', 'There is no prompt called nothing.');
   },
 };
 

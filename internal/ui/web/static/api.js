@@ -2,10 +2,25 @@
 
 /** @typedef {'done' | 'landing' | 'running' | 'asking' | 'blocked' | 'ready' | 'waiting'} State */
 /** @typedef {{usd: number, tokens: number, seconds: number}} Usage */
-/** @typedef {{id: string, agent: string, model?: string, started_at: string, ended_at?: string, outcome?: string, detail?: string, usage?: Usage, prompts?: string[]}} Attempt */
-/** @typedef {{id: string, title: string, status: string, state: State, detail?: string, phase?: number, agent?: string, needs: string[], steps?: number, steps_done?: number, runner?: string, usage: Usage, attempts: Attempt[]}} Task */
+/** @typedef {{id: string, agent: string, model?: string, started_at: string, ended_at?: string, outcome?: string, detail?: string, usage?: Usage, prompts?: string[], machine?: string}} Attempt */
+/** @typedef {{id: string, text: string, by?: string, at: string, status: 'pending' | 'delivered' | 'dismissed'}} Message */
+/** @typedef {{id: string, title: string, status: string, state: State, detail?: string, phase?: number, agent?: string, needs: string[], steps?: number, steps_done?: number, runner?: string, usage: Usage, attempts: Attempt[], landing_since?: string, messages?: Message[]}} Task */
 /** @typedef {{id: string, task: string, agent: string, question: string, type: 'open' | 'yes_no' | 'choice', choices?: string[]}} Question */
-/** @typedef {{id: string, title: string, budget: {usd?: number, tokens?: number}, spent: Usage, tasks: Task[], critical_path: string[], questions: Question[], revision: string}} Plan */
+/**
+ * @typedef {object} Plan
+ * @property {string} id
+ * @property {string} title
+ * @property {{usd?: number, tokens?: number, time?: string}} budget
+ * @property {Usage} spent
+ * @property {Task[]} tasks
+ * @property {string[]} critical_path
+ * @property {Question[]} questions
+ * @property {string} revision
+ * @property {boolean} [offline]
+ * @property {string[]} [queued]
+ * @property {string} [edits]
+ */
+/** @typedef {{queued: boolean}} Change A change that is queued has not left this clone. */
 /**
  * @typedef {object} TaskDetails
  * @property {string} [instructions]
@@ -43,18 +58,21 @@
 export const states = ['done', 'landing', 'running', 'asking', 'blocked', 'ready', 'waiting'];
 
 /**
- * @template T
  * @param {string} path
- * @param {Record<string, string>} [body] Makes it a POST.
- * @returns {Promise<T>}
+ * @param {object} [body] Makes it a POST.
  */
-async function call(path, body) {
+async function request(path, body) {
   const post = { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) };
   const response = await fetch(`api/${path}`, body && post);
-  const result = await response.json();
-  if (!response.ok) throw new Error(result.error);
-  return result;
+  if (!response.ok) throw new Error((await response.json()).error);
+  return response;
 }
+
+/** @type {<T>(path: string, body?: object) => Promise<T>} */
+const call = async (path, body) => (await request(path, body)).json();
+
+/** @type {(path: string, body: object) => Promise<Change>} */
+const change = async (path, body) => ({ queued: (await request(path, body)).headers.has('Bloom-Queued') });
 
 const quote = encodeURIComponent;
 
@@ -64,31 +82,43 @@ export const task = (id) => call(`task?id=${quote(id)}`);
 export const log = (id, attempt) => call(`task/log?id=${quote(id)}&attempt=${attempt}`);
 /** @type {(id: string) => Promise<{agent: string, text: string, prompts: string[], unset: string[]}>} */
 export const compiledPrompt = (id) => call(`task/prompt?id=${quote(id)}`);
-/** @type {(id: string, action: 'retry' | 'stop') => Promise<TaskDetails>} */
-export const steer = (id, action) => call(`task/${action}?id=${quote(id)}`, {});
-/** @type {(id: string, text: string) => Promise<TaskDetails>} */
-export const interject = (id, text) => call(`task/interject?id=${quote(id)}`, { text });
-/** @type {(id: string, answer: string) => Promise<Question>} */
-export const answer = (id, answer) => call(`questions/${quote(id)}/answer`, { answer });
+/** @type {(id: string, action: 'retry' | 'stop') => Promise<Change>} */
+export const steer = (id, action) => change(`task/${action}?id=${quote(id)}`, {});
+/** @type {(id: string, text: string) => Promise<Change>} */
+export const interject = (id, text) => change(`task/interject?id=${quote(id)}`, { text });
+/** @type {(id: string, answer: string) => Promise<Change>} */
+export const answer = (id, answer) => change(`questions/${quote(id)}/answer`, { answer });
+
+/**
+ * A dynamic and a static prompt may have the same id, so both are needed to name one.
+ * @param {Prompt} prompt
+ */
+export const sourceOf = (prompt) => (prompt.source === 'dynamic' ? 'dynamic' : 'static');
+
 /** @type {() => Promise<Prompt[]>} */
 export const prompts = () => call('prompts');
-/** @type {(id: string, version?: number) => Promise<Prompt & {content: string}>} */
-export const prompt = (id, version) => call(`prompts/${quote(id)}?version=${version ?? ''}`);
+/** @type {(prompt: Prompt, version?: number) => Promise<Prompt & {content: string}>} */
+export const prompt = (prompt, version) => call(`prompts/${quote(prompt.id)}?source=${sourceOf(prompt)}&version=${version ?? ''}`);
 /** @type {(id: string) => Promise<Prompt[]>} */
 export const promptHistory = (id) => call(`prompts/${quote(id)}/history`);
 /** @type {(id: string, to: number) => Promise<{diff: string}>} */
 export const promptDiff = (id, to) => call(`prompts/${quote(id)}/diff?to=${to}`);
-/** @type {(id: string) => Promise<{path: string}>} */
-export const deploy = (id) => call(`prompts/${quote(id)}/deploy`, {});
+/** @type {(prompt: Prompt) => Promise<{path: string, version?: number, edited?: boolean}[]>} */
+export const deployments = (prompt) => call(`prompts/${quote(prompt.id)}/deployments?source=${sourceOf(prompt)}`);
+/** @type {(prompt: Prompt) => Promise<{path: string}>} */
+export const deploy = (prompt) => call(`prompts/${quote(prompt.id)}/deploy?source=${sourceOf(prompt)}`, {});
 
 /**
- * Follows the plan. The browser reconnects by itself.
+ * Follows the plan, through the one stream that all tabs share.
  * @param {(plan: Plan) => void} onPlan
  * @param {(message: string) => void} onTrouble
  */
 export function follow(onPlan, onTrouble) {
-  const events = new EventSource('api/events');
-  events.addEventListener('plan', (event) => onPlan(JSON.parse(event.data)));
-  events.addEventListener('problem', (event) => onTrouble(JSON.parse(event.data).error));
-  events.addEventListener('error', () => onTrouble('Not connected, so this may be out of date. Is bloom view still running?'));
+  /** @param {MessageEvent<{plan?: string, trouble?: string}>} message */
+  const receive = ({ data }) => {
+    if (data.plan) onPlan(JSON.parse(data.plan));
+    if (data.trouble) onTrouble(data.trouble);
+  };
+  new BroadcastChannel('plan').onmessage = receive;
+  new SharedWorker('stream.js').port.onmessage = receive;
 }

@@ -1,7 +1,7 @@
 /** @import {Attempt, Plan, Task, TaskDetails} from './api.js' */
 /** @import {Child} from './dom.js' */
 import { facts, h, mark } from './dom.js';
-import { cost, dotted, outcome, timeTaken } from './format.js';
+import { circumstances, clockTime, cost, dotted, outcome } from './format.js';
 import { linkTo } from './route.js';
 
 /**
@@ -16,7 +16,7 @@ export function details(plan, task, more, showLog) {
   /** @type {(attempt: Attempt, i: number) => HTMLElement} */
   const attemptItem = (attempt, i) => h('li', '', mark(outcome(attempt)[0]), h('div', '',
     h('button', { className: 'link', title: 'Show its log', onclick: () => showLog(i + 1) }, `${i + 1}. ${outcome(attempt)[1]}`), ' ',
-    h('span', 'muted', dotted(attempt.agent, timeTaken([attempt]), cost(attempt.usage), ...(attempt.prompts ?? []))),
+    h('span', 'muted', dotted(circumstances(attempt), ...(attempt.prompts ?? []))),
     attempt.detail && h('p', 'muted', attempt.detail)));
   /** @type {(status: string) => import('./api.js').State} */
   const stepState = (status) => (status === 'done' ? 'done' : status === 'in_progress' && task.state === 'running' ? 'running' : 'waiting');
@@ -33,6 +33,8 @@ export function details(plan, task, more, showLog) {
     list('Steps', 'marked', more.steps?.map((step) => h('li', { title: `${step.id}: ${step.status}` }, mark(stepState(step.status)), h('p', 'text', step.instruction.trim())))),
     list('Notes', 'bullets', more.ai_notes?.map((text) => h('li', 'text', text))),
     list('Answers', 'bullets', more.answers?.map(({ question, answer }) => h('li', 'text', question, '\n', h('b', '', answer)))),
+    list('Messages', 'bullets', task.messages?.map((message) => h('li', '', h('p', 'text', message.text),
+      h('p', 'muted', dotted(message.by, clockTime(message.at), message.status === 'pending' ? 'not read yet' : message.status))))),
     list('Attempts', 'marked', task.attempts.map(attemptItem)),
   ];
 }

@@ -33,7 +33,7 @@ export function byId(id) {
  * @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  const controls = () => [...parent.querySelectorAll('a, button')];
+  const controls = () => [...parent.querySelectorAll('a, button, select')];
   const focused = parent.contains(document.activeElement) ? controls().findIndex((c) => c === document.activeElement) : -1;
   const wanted = present(children).map((child) => (typeof child === 'string' ? new Text(child) : child));
   const existing = [...parent.childNodes];
@@ -58,16 +58,16 @@ export const mark = (state) => h('i', { className: `mark ${state}`, ariaHidden: 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-let toastTimer = 0;
-
 /**
- * Says how a change went, and returns whether it was made.
- * @param {Promise<string>} change
+ * A box for text of any number of lines. Enter submits its form, and Shift+Enter starts a new line.
+ * @param {string} label
  */
-export async function announce(change) {
-  const [text, made] = await change.then((text) => /** @type {const} */ ([text, true]), (error) => /** @type {const} */ ([messageOf(error), false]));
-  const toast = Object.assign(byId('toast'), { textContent: text, className: made ? '' : 'failed', hidden: false });
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.hidden = true), made ? 3000 : 8000);
-  return made;
+export function textBox(label) {
+  const box = h('textarea', { placeholder: label, ariaLabel: label, required: true, rows: 1 });
+  box.onkeydown = (event) => {
+    if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    box.form?.requestSubmit();
+  };
+  return box;
 }

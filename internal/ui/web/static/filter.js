@@ -1,6 +1,7 @@
 /** @import {Plan, State, Task} from './api.js' */
 import { states } from './api.js';
 import { byId, fill, h, mark } from './dom.js';
+import { linkTo } from './route.js';
 
 /** The search box and the buttons that pick states. */
 export class Filter {
@@ -31,15 +32,20 @@ export class Filter {
   /**
    * Returns the plan's tasks that match.
    * @param {Plan} plan
+   * @param {string} selected
+   * @param {boolean} listed Whether to list them too, for a view in which most would be out of sight.
    */
-  apply(plan) {
+  apply(plan, selected, listed) {
     const words = this.#search.value.toLowerCase().split(/\s+/).filter(Boolean);
     this.#matching = plan.tasks.filter((task) => {
       const text = `${task.id} ${task.title} ${task.agent ?? ''}`.toLowerCase();
       return (!this.#picked.size || this.#picked.has(task.state)) && words.every((word) => text.includes(word));
     });
     fill(byId('filters'), ...states.map((state) => this.#button(state, plan.tasks.filter((task) => task.state === state).length)));
-    fill(byId('matches'), (words.length || this.#picked.size) && `${this.#matching.length} of ${plan.tasks.length}`);
+    const filtering = words.length > 0 || this.#picked.size > 0;
+    fill(byId('matches'), filtering && `${this.#matching.length} of ${plan.tasks.length}`);
+    byId('results').hidden = !(filtering && listed);
+    if (filtering && listed) fill(byId('results'), ...this.#matching.map((task) => result(task, selected)), !this.#matching.length && h('p', 'empty', 'No task matches.'));
     return this.#matching;
   }
 
@@ -57,3 +63,7 @@ export class Filter {
       mark(state), state, h('b', '', String(count)));
   }
 }
+
+/** @type {(task: Task, selected: string) => HTMLElement} */
+const result = (task, selected) => h('a', { href: linkTo({ task: task.id }), ariaCurrent: String(task.id === selected) },
+  mark(task.state), h('span', '', task.title || task.id), task.title && h('code', 'muted', task.id));

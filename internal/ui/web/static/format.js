@@ -10,6 +10,19 @@ export function duration(seconds) {
   return `${whole}s`;
 }
 
+/**
+ * A time on the reader's clock, with its date unless that is today.
+ * @param {string | number} when
+ */
+export function clockTime(when, withSeconds = false) {
+  const time = new Date(when);
+  const today = time.toDateString() === new Date().toDateString();
+  return time.toLocaleString([], { ...(today ? {} : { month: 'short', day: 'numeric' }), hour: 'numeric', minute: '2-digit', second: withSeconds ? '2-digit' : undefined });
+}
+
+/** @type {(n: number, one: string, many?: string) => string} */
+export const count = (n, one, many = `${one}s`) => `${n.toLocaleString('en')} ${n === 1 ? one : many}`;
+
 /** @param {number} usd */
 export const dollars = (usd) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 
@@ -43,7 +56,19 @@ export function outcome({ outcome }) {
     case undefined: return ['running', 'running'];
     case 'sealed': return ['done', 'finished'];
     case 'asked': return ['asking', 'asked a question'];
+    case 'superseded': return ['waiting', 'stopped'];
+    case 'lapsed': return ['waiting', 'lost its runner'];
     case 'failed': case 'blocked': return ['blocked', outcome];
     default: return ['waiting', outcome.replace('_', ' ')];
   }
 }
+
+/**
+ * When, where and at what cost an attempt ran.
+ * @param {Attempt} attempt
+ */
+export const circumstances = (attempt) =>
+  dotted(clockTime(attempt.started_at), timeTaken([attempt]), attempt.machine ? `${attempt.agent} on ${attempt.machine}` : attempt.agent, cost(attempt.usage));
+
+/** @param {import('./api.js').Task} task */
+export const hasAgent = (task) => task.attempts.some((attempt) => !attempt.ended_at);

@@ -2,7 +2,7 @@
 /** @import {Layout, Point} from './layout.js' */
 import { Camera } from './camera.js';
 import { byId, fill, h, mark } from './dom.js';
-import { dollars, dotted, timeTaken } from './format.js';
+import { dollars, dotted, duration, timeTaken } from './format.js';
 import { go } from './route.js';
 
 const size = { width: 184, height: 68 };
@@ -51,12 +51,7 @@ export class Graph {
       this.#startLayout();
     }
     this.#paint();
-    if (newlySelected) this.#reveal(this.#indexOf(selected));
-  }
-
-  /** @param {string} id */
-  focus(id) {
-    this.#nodes[this.#indexOf(id)]?.focus({ preventScroll: true });
+    if (newlySelected && selected) this.#frame();
   }
 
   /**
@@ -144,6 +139,8 @@ export class Graph {
     const whole = { x: 0, y: 0, ...this.#layout };
     if (!this.#camera.moved && this.#camera.scaleFor(whole) >= legibleScale) this.#camera.centre(whole);
     else if (!this.#camera.moved) {
+      // In a plan that does not fit, a task that the reader has opened is their place, also once its panel closes.
+      this.#camera.moved = this.#selected !== '';
       const busy = ['asking', 'running', 'blocked', 'ready'].map((state) => this.#tasks.findIndex((task) => task.state === state));
       this.#camera.centre({ ...this.#layout.corners[[this.#indexOf(this.#selected), ...busy].find((i) => i >= 0) ?? 0], ...size }, 0.8);
     }
@@ -179,6 +176,7 @@ export class Graph {
 function caption(task) {
   const time = task.attempts.length && timeTaken(task.attempts);
   if (task.state === 'running') return dotted(task.agent, task.steps && `step ${Math.min(task.steps, (task.steps_done ?? 0) + 1)}/${task.steps}`, time);
+  if (task.landing_since) return dotted('landing', duration((Date.now() - Date.parse(task.landing_since)) / 1000));
   if (task.state === 'done') return dotted('done', time, task.usage.usd && dollars(task.usage.usd));
   return dotted(task.state, task.agent ?? 'checkpoint');
 }

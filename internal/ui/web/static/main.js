@@ -28,7 +28,7 @@ function render() {
   showHeader(plan);
   showQuestions(plan.questions);
   showPanel(plan, view === 'prompts' ? '' : task);
-  const matching = filter.apply(plan);
+  const matching = filter.apply(plan, task, view === 'graph');
   if (view === 'graph') graph.show(plan, matching, task);
   else if (view === 'timeline') showTimeline(matching, task);
   else showPrompts(plan.revision);
@@ -39,12 +39,12 @@ const showTrouble = (message) => Object.assign(byId('trouble'), { textContent: m
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === '/') byId('search').focus();
-  else if (event.key === 'Escape' && route().task) {
-    graph.focus(route().task);
-    go({ task: '' });
-  } else if (route().view !== 'graph' || !graph.zoomByKey(event.key)) return;
+  const typing = event.target instanceof Element && event.target.matches('input, textarea, select');
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.key === 'Escape' && route().task) go({ task: '' });
+  else if (typing) return;
+  else if (event.key === '/') byId('search').focus();
+  else if (route().view !== 'graph' || !graph.zoomByKey(event.key)) return;
   event.preventDefault();
 }
 

@@ -1,15 +1,31 @@
 /** @import {Plan, Task} from './api.js' */
+/** @import {Child} from './dom.js' */
+import { act } from './actions.js';
 import * as api from './api.js';
 import { details } from './details.js';
-import { announce, byId, fill, h, mark, messageOf } from './dom.js';
-import { dotted } from './format.js';
+import { byId, fill, h, mark, messageOf, textBox } from './dom.js';
+import { dotted, hasAgent, outcome } from './format.js';
 import { go } from './route.js';
 
 const tabs = /** @type {const} */ (['Details', 'Log', 'Prompt']);
+const shownLines = 2000;
+/** At this width the panel covers the view, as views.css has it. */
+const narrow = matchMedia('(width < 760px)');
+
 /** @type {typeof tabs[number]} */
 let tab = 'Details';
 /** @type {Panel | undefined} */
 let open;
+/**
+ * What had the focus before the panel opened, and gets it back.
+ * @type {Element | null}
+ */
+let opener = null;
+/**
+ * Unsent messages by task, which outlast their panels.
+ * @type {Map<string, string>}
+ */
+const drafts = new Map();
 
 /**
  * @param {Plan} plan
@@ -17,24 +33,42 @@ let open;
  */
 export function showPanel(plan, id) {
   const task = plan.tasks.find((task) => task.id === id);
+  const closing = open && !task;
+  if (task && open?.id !== id) {
+    if (!byId('panel').contains(document.activeElement)) opener = document.activeElement;
+    open = new Panel(plan, task);
+  }
   byId('panel').hidden = !task;
-  if (!task) return void (open = undefined);
-  if (open?.id !== id) open = new Panel(plan, task);
-  open.show(plan, task);
+  if (task) open?.show(plan, task);
+  else open = undefined;
+  keepFocusInSight();
+  if (closing && opener instanceof HTMLElement) opener.focus({ preventScroll: true });
 }
+
+function keepFocusInSight() {
+  const [main, covered] = [byId('main'), narrow.matches && open !== undefined];
+  if (covered && !main.inert) byId('panel').focus();
+  main.inert = covered;
+}
+narrow.onchange = keepFocusInSight;
 
 /** One task's panel. Its parts are kept between updates, with their scroll positions and drafts. */
 class Panel {
   #heading = h('div', 'heading');
   #tabs = h('div', 'tabs');
+  #attempts = h('div', 'attempts');
   #body = h('div', { className: 'body', tabIndex: 0 });
-  #message = h('input', { placeholder: 'Message the agent', ariaLabel: 'Message the agent', required: true });
+  #follow = h('button', { className: 'follow primary', hidden: true }, 'Follow the end');
+  #message = textBox('Message the agent');
   #form = h('form', '', this.#message, h('button', '', 'Send'));
   #plan;
   #task;
   /** The attempt whose log is on show, or 0 for the latest. */
   #attempt = 0;
-  #requests = 0;
+  /** Counts the changes of tab and attempt, so that a late reply is not shown in the wrong one. */
+  #page = 0;
+  #loading = false;
+  #outdated = false;
 
   /**
    * @param {Plan} plan
@@ -44,48 +78,88 @@ class Panel {
     this.id = task.id;
     this.#plan = plan;
     this.#task = task;
-    this.#form.onsubmit = async (event) => {
+    this.#message.value = drafts.get(task.id) ?? '';
+    this.#message.oninput = () => drafts.set(task.id, this.#message.value);
+    this.#form.onsubmit = (event) => {
       event.preventDefault();
-      if (await announce(api.interject(this.id, this.#message.value).then(() => `Sent to the agent of ${this.id}`))) this.#message.value = '';
+      this.#send();
     };
-    byId('panel').replaceChildren(this.#heading, this.#tabs, this.#body, this.#form);
+    this.#body.append(loading());
+    this.#body.onscroll = () => {
+      const resumed = !this.#follow.hidden && !this.#paused();
+      this.#follow.hidden = !this.#paused();
+      if (resumed) this.#load();
+    };
+    this.#follow.onclick = () => this.#body.scrollTo(0, this.#body.scrollHeight);
+    byId('panel').replaceChildren(this.#heading, this.#tabs, this.#attempts, this.#body, this.#follow, this.#form);
   }
 
   show(plan = this.#plan, task = this.#task) {
     [this.#plan, this.#task] = [plan, task];
-    const stop = () => confirm(`Stop ${task.id}? Its work so far is kept.`) && announce(api.steer(task.id, 'stop').then(() => `Stopped ${task.id}`));
-    const retry = () => announce(api.steer(task.id, 'retry').then(() => `${task.id} is ready again`));
     fill(this.#heading,
       h('h2', '', task.title || task.id),
       h('button', { className: 'icon', ariaLabel: 'Close', title: 'Close (Esc)', onclick: () => go({ task: '' }) }, '×'),
-      h('p', '', h('span', `badge ${task.state}`, mark(task.state), task.state), h('code', '', task.id),
-        task.runner && h('button', { onclick: stop }, 'Stop'), task.state === 'blocked' && h('button', { onclick: retry }, 'Retry')),
+      h('p', '', h('span', `badge ${task.state}`, mark(task.state), task.state), h('code', '', task.id), ...buttons(task)),
       task.detail && h('p', 'muted detail', task.detail));
     fill(this.#tabs, ...tabs.map((name) => h('button', { ariaPressed: String(name === tab), onclick: () => this.#turnTo(name) }, name)));
+    fill(this.#attempts, tab === 'Log' && task.attempts.length > 0 && this.#attemptChoice());
     this.#form.hidden = task.state === 'done' || !task.agent;
     this.#load();
   }
 
+  async #send() {
+    const success = hasAgent(this.#task) ? `Sent to the agent of ${this.id}` : `No agent is working on ${this.id}. The next one gets your message.`;
+    if (!(await act(`message ${this.id}`, () => api.interject(this.id, this.#message.value), success))) return;
+    this.#message.value = '';
+    drafts.delete(this.id);
+  }
+
+  #attemptChoice() {
+    const { attempts } = this.#task;
+    const options = attempts.map((attempt, i) => new Option(`Attempt ${i + 1} of ${attempts.length}: ${outcome(attempt)[1]}`, String(i + 1)));
+    const chosen = options[(this.#attempt || attempts.length) - 1] ?? options[0];
+    chosen.defaultSelected = true;
+    const choice = h('select', { ariaLabel: 'Attempt' }, ...options);
+    choice.onchange = () => this.#turnTo('Log', Number(choice.value) % choice.length); // The last one follows later attempts too.
+    return choice;
+  }
+
   /** @param {typeof tab} name */
   #turnTo(name, attempt = 0) {
-    [tab, this.#attempt] = [name, attempt];
-    this.#body.replaceChildren();
+    [tab, this.#attempt, this.#loading, this.#follow.hidden] = [name, attempt, false, true];
+    this.#page++;
+    this.#body.replaceChildren(loading());
     this.show();
   }
 
-  async #load() {
-    const request = ++this.#requests;
-    const content = await this.#content().catch((error) => [h('p', 'notice blocked', messageOf(error))]);
-    if (request !== this.#requests) return;
+  /** A log holds still while the reader is not at its end. */
+  #paused() {
     const body = this.#body;
-    const following = tab === 'Log' && body.scrollHeight - body.scrollTop - body.clientHeight < 24;
-    fill(body, ...content);
-    if (following) body.scrollTop = body.scrollHeight;
+    return tab === 'Log' && body.scrollHeight - body.scrollTop - body.clientHeight >= 24;
   }
 
+  /** Makes one request at a time, so that every reply is shown however slow it is. */
+  async #load() {
+    this.#outdated = this.#loading;
+    if (this.#loading || this.#paused()) return;
+    const page = this.#page;
+    this.#loading = true;
+    const content = await this.#content().catch((error) => [h('p', 'notice blocked', messageOf(error))]);
+    if (page !== this.#page) return;
+    this.#loading = false;
+    if (this.#paused()) return;
+    fill(this.#body, ...content);
+    if (tab === 'Log') this.#body.scrollTop = this.#body.scrollHeight;
+    if (this.#outdated && open === this) this.#load();
+  }
+
+  /** @returns {Promise<Child[]>} */
   async #content() {
-    if (tab === 'Details') return details(this.#plan, this.#task, await api.task(this.id), (attempt) => this.#turnTo('Log', attempt));
     if (tab === 'Log') return this.#log();
+    if (tab === 'Details') {
+      const more = await api.task(this.id);
+      return details(this.#plan, this.#task, more, (attempt) => this.#turnTo('Log', attempt));
+    }
     if (!this.#task.agent) return [h('p', 'empty', 'A checkpoint asks a person, and has no prompt.')];
     const prompt = await api.compiledPrompt(this.id);
     return [
@@ -98,16 +172,28 @@ class Panel {
   async #log() {
     const attempts = this.#task.attempts.length;
     if (!attempts) return [h('p', 'empty', 'This task has not run yet.')];
-    const attempt = this.#attempt || attempts;
-    const log = await api.log(this.id, attempt);
+    const log = await api.log(this.id, this.#attempt || attempts);
     if (!log.found) return [h('p', 'empty', 'This clone has no output of that attempt. Output stays where the attempt ran.')];
     /** @type {(line: string) => string} */
     const kind = (line) => (line.startsWith('> ') ? 'tool' : line.startsWith('! ') ? 'error' : line.startsWith('    ') ? 'muted' : '');
     const lines = log.text.trimEnd().split('\n');
-    const shown = lines.slice(-2000);
     return [
-      h('p', 'muted', dotted(`Attempt ${attempt} of ${attempts}`, (log.truncated || shown.length < lines.length) && 'the end only; bloom logs has the rest')),
-      ...shown.map((line) => h('div', `line ${kind(line)}`, line || ' ')),
+      (log.truncated || lines.length > shownLines) && h('p', 'muted', 'This is the end of the log. bloom logs has the rest.'),
+      ...lines.slice(-shownLines).map((line) => h('div', `line ${kind(line)}`, line || ' ')),
     ];
   }
+}
+
+const loading = () => h('p', 'empty', 'Loading…');
+
+/**
+ * What can be done to a task in its state.
+ * @param {Task} task
+ * @returns {Child[]}
+ */
+function buttons({ id, state }) {
+  const stop = () => confirm(`Stop ${id}? Its work so far is kept.`) && act(`steer ${id}`, () => api.steer(id, 'stop'), `Stopped ${id}`);
+  const retry = () => act(`steer ${id}`, () => api.steer(id, 'retry'), `${id} is ready again`);
+  if (state === 'blocked') return [h('button', { onclick: retry }, 'Retry')];
+  return [state !== 'done' && h('button', { onclick: stop }, 'Stop')];
 }

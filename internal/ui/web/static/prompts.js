@@ -1,6 +1,7 @@
 /** @import {Prompt} from './api.js' */
+import { toast } from './actions.js';
 import * as api from './api.js';
-import { announce, byId, facts, fill, h, messageOf } from './dom.js';
+import { byId, facts, fill, h, messageOf } from './dom.js';
 import { dotted } from './format.js';
 import { linkTo, route } from './route.js';
 
@@ -13,10 +14,15 @@ export async function showPrompts(revision) {
   shown = wanted;
   try {
     const prompts = await api.prompts();
-    const selected = prompts.find((prompt) => prompt.id === route().prompt) ?? prompts[0];
+    const { prompt: id, source, version } = route();
+    const selected = id ? prompts.find((prompt) => prompt.id === id && (!source || api.sourceOf(prompt) === source)) : prompts[0];
     if (wanted !== shown) return;
     showList(prompts, selected);
-    const content = await describe(selected, Number(route().version) || undefined);
+    const refresh = () => {
+      shown = '';
+      showPrompts(revision);
+    };
+    const content = selected ? await describe(selected, Number(version) || undefined, refresh) : [h('p', 'empty', `There is no prompt called ${id}.`)];
     if (wanted === shown) byId('prompt').replaceChildren(h('div', '', ...content));
   } catch (error) {
     fill(byId('prompt'), h('p', 'notice blocked', messageOf(error)));
@@ -29,9 +35,9 @@ function badge({ source, archived, stale, version }) {
   return archived ? h('span', 'badge waiting', 'archived') : stale ? h('span', 'badge asking', 'stale') : h('span', 'badge done', `v${version}`);
 }
 
-/** @type {(prompts: Prompt[], selected: Prompt) => void} */
+/** @type {(prompts: Prompt[], selected?: Prompt) => void} */
 function showList(prompts, selected) {
-  const item = (/** @type {Prompt} */ prompt) => h('a', { href: linkTo({ prompt: prompt.id, version: '' }), ariaCurrent: String(prompt === selected) },
+  const item = (/** @type {Prompt} */ prompt) => h('a', { href: linkTo({ prompt: prompt.id, source: api.sourceOf(prompt), version: '' }), ariaCurrent: String(prompt === selected) },
     h('strong', '', prompt.id), badge(prompt), h('small', '', prompt.description));
   const dynamic = prompts.filter((prompt) => prompt.source === 'dynamic');
   fill(byId('prompt-list'),
@@ -42,15 +48,18 @@ function showList(prompts, selected) {
 
 /**
  * @param {Prompt} latest
- * @param {number} [version]
+ * @param {number | undefined} version
+ * @param {() => void} refresh
  */
-async function describe(latest, version) {
+async function describe(latest, version, refresh) {
   const { id } = latest;
   const isDynamic = latest.source === 'dynamic';
-  const [prompt, history] = await Promise.all([api.prompt(id, version), isDynamic ? api.promptHistory(id) : []]);
+  const [prompt, history, copies] = await Promise.all([api.prompt(latest, version), isDynamic ? api.promptHistory(id) : [], api.deployments(latest)]);
   const number = isDynamic ? (prompt.version ?? 1) : 1;
   const changes = number > 1 && (await api.promptDiff(id, number));
-  const deploy = () => announce(api.deploy(id).then(({ path }) => `Deployed to ${path}`));
+  const deploy = () => api.deploy(latest).then(({ path }) => toast(`Deployed to ${path}`), (error) => toast(messageOf(error), 'failed')).then(refresh);
+  const deployed = copies.map((copy) => h('p', '', h('code', '', copy.path), ' ',
+    copy.edited ? h('span', 'badge asking', 'edited') : copy.version && h('span', `badge ${copy.version === latest.version ? 'done' : 'asking'}`, `v${copy.version}`)));
   const versionLink = (/** @type {Prompt} */ v) => h('a', { href: linkTo({ prompt: id, version: String(v.version) }), ariaCurrent: String(v.version === number) },
     h('b', '', `v${v.version}`), h('span', '', v.changes ?? (v.version === 1 ? 'First version' : '')),
     h('span', 'muted', dotted(v.created_by, v.stored_at && new Date(v.stored_at).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' }))));
@@ -60,7 +69,8 @@ async function describe(latest, version) {
     prompt.description && h('p', 'muted', prompt.description),
     latest.stale && h('p', 'notice asking', `Stale: ${latest.stale}. The next advance archives it.`),
     latest.archival && h('p', 'notice waiting', `Archived: ${latest.archival.reason}`),
-    facts([['Role', prompt.agent], ['Phase', prompt.phase], ['Covers', prompt.tasks?.join(', ')], ['Expires after', prompt.expires_after]]),
+    facts([['Role', prompt.agent], ['Phase', prompt.phase], ['Covers', prompt.tasks?.join(', ')], ['Expires after', prompt.expires_after],
+      [latest.source === 'repository' ? 'File' : 'Deployed', deployed.length ? h('div', '', ...deployed) : 'Not in this clone']]),
     history.length && h('section', '', h('h3', '', 'Versions'), h('div', 'versions', ...history.toReversed().map(versionLink))),
     changes && h('section', '', h('h3', '', `Changes from v${number - 1} to v${number}`), diff(changes.diff)),
     h('section', '', h('h3', '', 'File'), h('pre', 'boxed', prompt.content)),

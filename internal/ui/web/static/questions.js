@@ -1,7 +1,11 @@
 /** @import {Question} from './api.js' */
+import { act } from './actions.js';
 import { answer } from './api.js';
-import { announce, byId, h, mark } from './dom.js';
+import { byId, h, mark, textBox } from './dom.js';
 import { go } from './route.js';
+
+/** How long the card of an answered question keeps its place, so that the next one does not slide under the pointer. */
+const lingerMilliseconds = 1200;
 
 /**
  * A card stays as long as its question, so that no update loses what was typed.
@@ -13,7 +17,8 @@ const cards = new Map();
 export function showQuestions(questions) {
   for (const [id, element] of cards) {
     if (questions.some((question) => question.id === id)) continue;
-    element.remove();
+    element.inert = true;
+    setTimeout(() => element.remove(), lingerMilliseconds);
     cards.delete(id);
   }
   for (const question of questions) {
@@ -26,9 +31,9 @@ function card(question) {
   const controls = h('fieldset');
   const send = async (/** @type {string} */ text) => {
     controls.disabled = true;
-    controls.disabled = await announce(answer(question.id, text).then(() => `Answered: ${text}`));
+    controls.disabled = await act(question.id, () => answer(question.id, text), `Answered: ${text}`);
   };
-  const input = h('input', { placeholder: 'Your answer', ariaLabel: 'Your answer', required: true });
+  const input = textBox('Your answer');
   const choices = question.type === 'yes_no' ? ['Yes', 'No'] : (question.choices ?? []);
   if (choices.length) controls.append(...choices.map((choice) => h('button', { type: 'button', onclick: () => send(choice) }, choice)));
   else controls.append(input, h('button', 'primary', 'Answer'));
@@ -39,5 +44,5 @@ function card(question) {
   };
   const asker = question.task ? h('button', { type: 'button', className: 'link', onclick: () => go({ task: question.task }) }, question.task) : question.agent;
   return h('form', { className: 'question', onsubmit },
-    mark('asking'), h('div', '', h('small', '', asker, ' asks'), h('p', '', question.question)), controls);
+    mark('asking'), h('div', '', h('small', '', asker, ' asks'), h('p', { tabIndex: 0 }, question.question)), controls);
 }

@@ -1,12 +1,12 @@
 // What is on show lives in the address, so that it can be linked to and gone back from.
 
-/** @typedef {{view: string, task: string, prompt: string, version: string}} Route */
+/** @typedef {{view: string, task: string, prompt: string, source: string, version: string}} Route */
 
 /** @returns {Route} */
 export function route() {
   const query = new URLSearchParams(location.hash.slice(1));
   const get = (/** @type {string} */ name) => query.get(name) ?? '';
-  return { view: ['timeline', 'prompts'].includes(get('view')) ? get('view') : 'graph', task: get('task'), prompt: get('prompt'), version: get('version') };
+  return { view: ['timeline', 'prompts'].includes(get('view')) ? get('view') : 'graph', task: get('task'), prompt: get('prompt'), source: get('source'), version: get('version') };
 }
 
 /** @param {Partial<Route>} changes */
