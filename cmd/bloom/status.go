@@ -1,97 +1,122 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
-	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/review/change"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/ui/summary"
 )
 
-// statusCmd is ready, start and todo.
-type statusCmd struct {
-	ID     string `arg:"" help:"The task."`
-	status plan.Status
-}
+type statusCmd struct{}
 
-func (c *statusCmd) Help() string {
-	name := map[plan.Status]string{plan.Ready: "ready", plan.InProgress: "start", plan.Todo: "todo"}[c.status]
-	return example("bloom " + name + " login")
-}
+func (*statusCmd) Help() string { return example("bloom status") }
 
-func (c *statusCmd) Run(ctx context.Context, a *app) error {
-	return a.setStatus(ctx, c.ID, c.status, "")
-}
-
-type doneCmd struct {
-	ID   string `arg:"" help:"The task."`
-	Land bool   `help:"Land what is on the task's branch and in its worktree, at the next advance."`
-}
-
-func (*doneCmd) Help() string {
-	return "From a person, this merges nothing unless --land is given.\n\n" + example("bloom done login", "bloom done login --land && bloom advance")
-}
-
-func (c *doneCmd) Run(ctx context.Context, a *app) error {
-	if c.Land {
-		return a.setStatus(ctx, c.ID, plan.PendingMerge, "")
-	}
-	return a.setStatus(ctx, c.ID, plan.Done, "")
-}
-
-type blockCmd struct {
-	ID     string   `arg:"" help:"The task."`
-	Why    []string `arg:"" optional:"" help:"The reason, in place of --reason."`
-	Reason string   `placeholder:"TEXT" help:"Why it cannot go on."`
-}
-
-func (*blockCmd) Help() string {
-	return "A running agent is stopped, and its work is kept.\n\n" + example(`bloom block login --reason "The design is not settled"`)
-}
-
-func (c *blockCmd) Run(ctx context.Context, a *app) error {
-	why, err := a.text(c.Why)
+func (*statusCmd) Run(ctx context.Context, a *app) error {
+	board, err := a.board(ctx)
 	if err != nil {
 		return err
 	}
-	return a.setStatus(ctx, c.ID, plan.Blocked, joinSome(" ", c.Reason, why))
-}
-
-func (a *app) setStatus(ctx context.Context, id string, status plan.Status, reason string) error {
-	task, err := a.task(ctx, id)
+	change.Fetch(ctx, a.project, board)
+	s, err := summary.Of(ctx, a.project)
 	if err != nil {
 		return err
 	}
-	if err := task.SetStatus(ctx, status, reason); err != nil {
+	if a.JSON {
+		return printJSON(a, s)
+	}
+	if err := a.printf("%s", describeNeeds(s)); err != nil {
 		return err
 	}
-	was := task.Progress
+	if err := a.table(taskRows(s.Tasks)); err != nil {
+		return err
+	}
+	return a.printf("%s", describeEnd(s))
+}
+
+// describeNeeds words what needs a person, and then the heading of the plan's tasks.
+func describeNeeds(s *summary.Summary) string {
+	var text strings.Builder
+	if len(s.Needs) > 0 {
+		text.WriteString("Needs you\n")
+		for _, need := range s.Needs {
+			who := need.Task
+			if need.Plan != s.Plan {
+				who = joinSome("/", need.Plan, need.Task)
+			}
+			fmt.Fprintf(&text, "  %s\n    → %s\n", words.Line(joinSome(": ", who, need.Text), 300), need.Command)
+		}
+		text.WriteString("\n")
+	}
+	done := 0
+	for _, t := range s.Tasks {
+		if t.State == overview.Done {
+			done++
+		}
+	}
+	fmt.Fprintf(&text, "%s: %s\n\n", cmp.Or(s.Title, s.Plan), joinSome(", ", fmt.Sprintf("%d of %d done", done, len(s.Tasks)), s.Spent.Cost()))
+	return text.String()
+}
+
+func taskRows(tasks []summary.Task) [][]string {
+	rows := [][]string{{"TASK", "STATE", "SIZE", "COST", "SUMMARY"}}
+	for _, t := range tasks {
+		subject, _, _ := strings.Cut(t.Summary, "\n")
+		said := cmp.Or(subject, t.Title)
+		if t.State != overview.Done {
+			said = joinSome(": ", said, t.Detail)
+		}
+		rows = append(rows, []string{t.ID, string(t.State), describeSize(t.Size), t.Usage.Cost(), said})
+	}
+	return rows
+}
+
+func describeSize(size change.Size) string {
+	if size.Files == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s +%d -%d", words.Count(size.Files, "file", "files"), size.Added, size.Removed)
+}
+
+// describeEnd words the warnings, the branches and what to type next.
+func describeEnd(s *summary.Summary) string {
+	var warnings, branches strings.Builder
+	for _, t := range s.Tasks {
+		for _, warning := range t.Warnings {
+			fmt.Fprintf(&warnings, "  %s: %s\n", t.ID, words.Line(warning, 1000))
+		}
+	}
+	for _, b := range s.Branches {
+		fmt.Fprintf(&branches, "%s: %s\n", joinSome(" in ", b.Name, b.Repo), describeBranch(b))
+	}
+	text := ""
+	if warnings.Len() > 0 {
+		text += "\nWarnings\n" + warnings.String()
+	}
+	if branches.Len() > 0 {
+		text += "\n" + branches.String()
+	}
+	if len(s.Next) > 0 {
+		text += "\nNext: " + strings.Join(s.Next, ", then ") + "\n"
+	}
+	return text
+}
+
+func describeBranch(b summary.Branch) string {
+	behind := words.Count(b.Behind, "commit", "commits") + " behind " + b.Default
 	switch {
-	case task.ByAgent() && status == plan.Done:
-		return a.changed(ctx, id, "%s is reported done; Bloom lands it when you exit", id)
-	case was.Status == status && status != plan.PendingMerge:
-		return a.changed(ctx, id, "%s is %s already", id, status)
-	case status == plan.Done && task.LeavesWorkBehind():
-		a.warn(fmt.Sprintf("the work on %s is not merged; it stays there", was.Branch))
+	case b.Shipped:
+		return b.Default + " has all of its work"
+	case b.Behind == 0:
+		behind = "up to date with " + b.Default
+	case len(b.Conflicts) > 0:
+		behind += ", and conflicts with it in " + words.Some(b.Conflicts)
+	default:
+		behind += ", with no conflict"
 	}
-	return a.changed(ctx, id, "%s is now %s", id, status)
-}
-
-// changed reports a change to a task: the line, or as JSON the task as it now stands.
-func (a *app) changed(ctx context.Context, id, format string, args ...any) error {
-	if !a.JSON {
-		return a.printf(format+"\n", args...)
-	}
-	board, err := a.project.Board(ctx)
-	if err != nil {
-		return err
-	}
-	i, err := board.Lookup(id)
-	if err != nil {
-		return err
-	}
-	view, err := board.View(i)
-	if err != nil {
-		return err
-	}
-	return printJSON(a, view)
+	return joinSome("; ", describeSize(b.Size), behind)
 }

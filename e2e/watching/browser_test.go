@@ -59,7 +59,7 @@ func browse(t *testing.T, user *kit.User, dir, scenario string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	node.Env = []string{"HOME=" + user.Home, "PATH=/usr/bin:/bin", "USER_ENV=" + string(userEnv)}
+	node.Env = []string{"HOME=" + user.Home, "PATH=/usr/bin:/bin", "USER_ENV=" + string(userEnv), "SCREENSHOTS=" + os.Getenv("SCREENSHOTS")}
 	out, err := node.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)
@@ -138,4 +138,11 @@ tasks:
 `)
 	start(t, user, dir, "run", "--watch", "--json")
 	browse(t, user, dir, "attempts")
+}
+
+// With SCREENSHOTS set to a folder, this also takes the pictures for the manual.
+func TestReviewInThePage(t *testing.T) {
+	t.Parallel()
+	user, dir := morning(t)
+	browse(t, user, dir, "review")
 }

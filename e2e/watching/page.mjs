@@ -21,6 +21,13 @@ const shell = (command) => execSync(command, { cwd: `${process.env.HOME}/shop`, 
 const closed = () => page.locator('#panel').waitFor({ state: 'hidden' });
 const camera = () => page.locator('#canvas').evaluate((canvas) => canvas.style.transform);
 
+async function screenshot(name) {
+  for (const colorScheme of process.env.SCREENSHOTS ? ['dark', 'light'] : []) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}.png` });
+  }
+}
+
 const scenarios = {
   async run() {
     await node('build', 'running').click();
@@ -260,6 +267,54 @@ const scenarios = {
     assert.equal(await page.evaluate(() => document.activeElement.dataset.task), 'build');
     await page.keyboard.press('Enter');
     assert.equal(await page.getByLabel('Message the agent').inputValue(), 'Half a thought');
+  },
+
+  async review() {
+    const file = (path) => page.locator('.file', { has: page.locator('summary', { hasText: path }) });
+    await sees('#summary li', /bloom.plan.default.*Up to date with main.*6 files/);
+    await sees('#summary li', /review Ready for the release\?/);
+    await screenshot('summary');
+
+    // A checkpoint shows the work that it is about.
+    await button('See the work').click();
+    await sees('#tree', /refunds.*order.go.*endpoint.*routes.go/);
+    assert.equal(await page.locator('.file').count(), 3);
+    await file('routes.go').locator('.added .hljs-comment', { hasText: 'Not <b>cached</b>.' }).waitFor();
+
+    await page.getByLabel('Whose changes').selectOption('assets');
+    await sees('.file', /NOTES.md → docs.orders.md.*renamed.*Its content is the same/);
+    await sees('.file', /flow.png.*binary/);
+    await button('Show them').click();
+    await button('Comment on line 5000').waitFor({ state: 'attached' });
+
+    // Comments on the plan's diff outlast a reload and a change of layout, and go together to the task that wrote the file.
+    shell('bloom done review');
+    await page.getByLabel('Whose changes').selectOption('');
+    await page.getByTitle('internal/orders/order.go').click();
+    await file('order.go').getByLabel('Comment on line 24').click();
+    await page.keyboard.type('Keep Total as the amount charged, and add Balance for this.');
+    await file('refund.go').getByLabel('Comment on line 7').click();
+    await page.keyboard.type('A negative amount passes this check.');
+    await page.reload();
+    await button('Split').click();
+    await page.getByTitle('internal/orders/order.go').click();
+    assert.match(await file('order.go').getByLabel('Comment', { exact: true }).inputValue(), /^Keep Total/);
+    await sees('.split', /total := 0.*total := -o.Refunded/);
+    await sees('.added mark', '-');
+    await screenshot('review');
+    await file('order.go').getByRole('button', { name: 'Whole file' }).click();
+    await sees('.split', 'Package orders keeps');
+
+    await button('Send 2 comments').click();
+    await screenshot('confirm');
+    await button('Cancel').click();
+    assert.equal(JSON.parse(shell('bloom show refunds --json')).status, 'done');
+    await button('Send 2 comments').click();
+    await button('Send review').click();
+    await sees('#toast', 'waiting for the agent of refunds');
+    const [{ text }] = JSON.parse(shell('bloom interject list --json'));
+    assert.equal(JSON.parse(shell('bloom show refunds --json')).status, 'ready_for_agent');
+    assert.match(text, /order.go:24\s+> total := -o.Refunded\s+Keep Total[^]*refund.go:7[^]*A negative amount/);
   },
 
   async prompts() {

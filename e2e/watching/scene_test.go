@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/bloom/action/e2e/kit"
 )
 
@@ -43,4 +45,19 @@ func scene(t *testing.T, plan string, programs ...string) (*kit.User, string) {
 		user.Install(path)
 	}
 	return user, user.Repo("shop", map[string]string{"tasks.yaml": plan})
+}
+
+// morning returns a user and the repository of testdata/shop.txtar, after its plan has run up to the checkpoint.
+func morning(t *testing.T, programs ...string) (*kit.User, string) {
+	t.Helper()
+	user, dir := scene(t, "", programs...)
+	archive, err := txtar.ParseFile("testdata/shop.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range archive.Files {
+		user.Write(file.Name, string(file.Data))
+	}
+	user.Run(dir, "sh", "-c", "git add -A && git commit -qm Shop && bloom run; test $? = 3")
+	return user, dir
 }

@@ -248,3 +248,23 @@ func TestLongListIsPagedAndSearched(t *testing.T) {
 	term.press("/", "nowhere", "Enter")
 	term.await(`No task matches nowhere`)
 }
+
+func TestReviewInTheTerminal(t *testing.T) {
+	t.Parallel()
+	user, dir := morning(t, "tmux", "stty")
+	term := openTerminal(t, user, dir, "dashboard")
+	term.await(`review asks`)
+	term.press("/", "refunds", "Enter", "v")
+	term.await(`(?s)Changes of refunds.*diff --git a/internal/orders/order.go.*\+    Refunded int`)
+	term.press("G")
+	term.await(`\+    o.Refunded \+= cents`)
+	term.press("q")
+	term.await(`Tasks`)
+}
+
+func TestDiffGoesThroughGitsPager(t *testing.T) {
+	t.Parallel()
+	user, dir := morning(t, "tmux", "stty")
+	user.Run(dir, "git", "config", "core.pager", "sed 's/^/paged /'")
+	openTerminal(t, user, dir, "diff endpoint").await(`paged \+\s+mux.HandleFunc\("POST`)
+}

@@ -3,6 +3,7 @@ package overview
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
@@ -41,4 +42,21 @@ func Interject(ctx context.Context, p *project.Project, id, text string) error {
 		_, err = task.Interject(ctx, text)
 	}
 	return err
+}
+
+// Amend gives a review to the task's agent. A task that is done or blocked is reopened for it, and what it has landed stays.
+func Amend(ctx context.Context, p *project.Project, id, review string) error {
+	task, err := tasks.Find(ctx, p, id)
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(review) == "" {
+		return fmt.Errorf("say what %s should change", id)
+	}
+	if status := task.Progress.Status; status == plan.Done || status == plan.Blocked {
+		if err := task.Reset(ctx); err != nil {
+			return err
+		}
+	}
+	return Interject(ctx, p, id, review)
 }

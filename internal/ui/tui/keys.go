@@ -24,6 +24,7 @@ func keyHelp() [][2]string {
 		{"enter", "give its output the whole screen, and back"},
 		{"pgup pgdn  u d", "scroll its output"},
 		{"home end  g G", "go to the start, or follow the end"},
+		{"v", "view its diff"},
 		{"a", "answer a question"},
 		{"i", "interrupt its agent with a message"},
 		{"r", "retry it, if it is blocked"},
@@ -41,6 +42,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.pressInDialog(key)
 	case m.helping:
 		m.helping = false
+	case m.diff != nil:
+		m.pressInDiff(key.String())
 	default:
 		m.navigate(key.String())
 		return m.command(key.String())
@@ -117,6 +120,8 @@ func (m *model) command(key string) tea.Cmd {
 	switch key {
 	case "?":
 		m.helping = true
+	case "v":
+		return m.loadDiff(id)
 	case "a":
 		m.answer()
 	case "/":
@@ -131,7 +136,7 @@ func (m *model) command(key string) tea.Cmd {
 	case "r":
 		return func() tea.Msg {
 			if err := overview.Retry(m.ctx, m.project, id); err != nil {
-				return notice{err.Error(), true, time.Now()}
+				return failure(err)
 			}
 			return m.success(id+" is ready again", time.Now())
 		}

@@ -30,6 +30,8 @@ type (
 	}
 )
 
+func failure(err error) notice { return notice{err.Error(), true, time.Now()} }
+
 type model struct {
 	ctx     context.Context
 	project *project.Project
@@ -53,6 +55,7 @@ type model struct {
 	zoomed, helping, stopping bool
 	dialog                    *dialog
 	notice                    notice
+	diff                      *diffView
 }
 
 func newModel(ctx context.Context, p *project.Project, plan *overview.Plan, events *feed) *model {
@@ -87,6 +90,8 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 		}
 	case notice:
 		m.notice = msg
+	case *diffView:
+		m.diff = msg
 	case sentMsg:
 		m.sent(msg)
 	case frameMsg:

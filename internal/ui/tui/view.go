@@ -92,6 +92,9 @@ func (m *model) body() []string {
 		}
 		return box{title: bold("Keys"), border: grey}.around(rows, m.width, height)
 	}
+	if m.diff != nil {
+		return m.diff.view(m.width, height)
+	}
 	rows := make([]string, height)
 	if listWidth > 0 {
 		rows = m.list(listWidth, height)
@@ -188,6 +191,8 @@ func (m *model) hints() (hints []string) {
 		return []string{"y yes", "n no"}
 	case m.dialog != nil:
 		return []string{"enter send", "esc cancel"}
+	case m.diff != nil:
+		return []string{"↑↓ scroll", "esc back"}
 	case m.question() != nil:
 		hints = append(hints, "a answer")
 	}
@@ -199,6 +204,8 @@ func (m *model) hints() (hints []string) {
 	switch m.task().State {
 	case overview.Running:
 		hints = append(hints, "i interject", "s stop")
+	case overview.Done:
+		hints = append(hints, "v diff")
 	case overview.Blocked:
 		hints = append(hints, "r retry")
 	}

@@ -37,9 +37,9 @@ func reply[T any](handle func(*http.Request) (T, error)) http.HandlerFunc {
 	}
 }
 
-// change is [reply] for a request that changes the plan. The header Bloom-Queued
+// steering is [reply] for a request that changes the plan. The header Bloom-Queued
 // says that the change has not left this clone, since the remote cannot be reached.
-func change[T any](p *project.Project, handle func(*http.Request) (T, error)) http.HandlerFunc {
+func steering[T any](p *project.Project, handle func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		reply(func(r *http.Request) (T, error) {
 			value, err := handle(r)

@@ -12,6 +12,12 @@ export function toast(text, kind = '') {
   toastTimer = setTimeout(() => (element.hidden = true), kind ? 8000 : 3000);
 }
 
+/** @type {(change: Change, success: string) => void} */
+export function report({ queued }, success) {
+  if (queued) toast('Queued in this clone. It takes effect when the remote can be reached again.', 'queued');
+  else toast(success);
+}
+
 /** @type {Set<string>} */
 const underWay = new Set();
 
@@ -25,9 +31,7 @@ export async function act(subject, change, success) {
   if (underWay.has(subject)) return false;
   underWay.add(subject);
   try {
-    const { queued } = await change();
-    if (queued) toast('Queued in this clone. It takes effect when the remote can be reached again.', 'queued');
-    else toast(success);
+    report(await change(), success);
     return true;
   } catch (error) {
     toast(messageOf(error), 'failed');

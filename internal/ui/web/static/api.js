@@ -54,6 +54,16 @@
  * @property {{reason: string}} [archival]
  */
 
+/** @typedef {{files: number, added: number, removed: number}} Size */
+/** @typedef {{id: string, title: string, state: State, detail?: string, summary?: string, size: Size, usage: Usage, warnings?: string[], repo?: string, paths?: string[]}} TaskSummary */
+/** @typedef {{repo?: string, name: string, default: string, size: Size, behind: number, conflicts?: string[], shipped: boolean}} Branch */
+/** @typedef {{plan: string, needs_you: {plan: string, task?: string, text: string, command: string}[], tasks: TaskSummary[], branches: Branch[], next: string[]}} Summary */
+/** @typedef {{path: string, old_path?: string, status: string, added: number, removed: number, binary?: boolean, old_mode?: string, mode?: string}} FileChange */
+/** @typedef {{repo?: string, task?: string, branch?: string, base: string, tip: string, files: FileChange[]}} Diff */
+/** @typedef {{old?: number, new?: number, text: string, no_newline?: boolean}} Line */
+/** @typedef {{hunks: {heading?: string, lines: Line[]}[], too_large?: boolean}} Patch */
+/** @typedef {{path: string, line: number, removed: boolean, code: string, text: string}} LineComment */
+
 /** @type {State[]} */
 export const states = ['done', 'landing', 'running', 'asking', 'blocked', 'ready', 'waiting'];
 
@@ -88,6 +98,16 @@ export const steer = (id, action) => change(`task/${action}?id=${quote(id)}`, {}
 export const interject = (id, text) => change(`task/interject?id=${quote(id)}`, { text });
 /** @type {(id: string, answer: string) => Promise<Change>} */
 export const answer = (id, answer) => change(`questions/${quote(id)}/answer`, { answer });
+
+/** @type {() => Promise<Summary>} */
+export const summary = () => call('summary');
+/** @type {(id: string) => Promise<Diff[]>} */
+export const diffs = (id) => call(`diff?id=${quote(id)}`);
+/** @type {(diff: Diff, file: FileChange, context: number) => Promise<Patch>} */
+export const patch = ({ repo = '', base, tip }, { path, old_path = '' }, context) =>
+  call(`diff/file?${new URLSearchParams({ repo, base, tip, path, old_path, context: String(context) })}`);
+/** @type {(id: string, text: string, comments: LineComment[]) => Promise<Change>} */
+export const amend = (id, text, comments) => change(`task/amend?id=${quote(id)}`, { text, comments });
 
 /**
  * A dynamic and a static prompt may have the same id, so both are needed to name one.

@@ -55,6 +55,9 @@ export const facts = (pairs) => h('dl', 'facts', ...pairs.flatMap(([name, value]
 /** @param {import('./api.js').State} state */
 export const mark = (state) => h('i', { className: `mark ${state}`, ariaHidden: 'true' });
 
+/** @param {{added: number, removed: number}} size */
+export const sizeLabel = ({ added, removed }) => h('span', 'size', h('span', 'plus', `+${added.toLocaleString('en')}`), h('span', 'minus', `−${removed.toLocaleString('en')}`));
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 

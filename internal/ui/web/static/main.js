@@ -7,7 +7,9 @@ import { showHeader } from './header.js';
 import { showPanel } from './panel.js';
 import { showPrompts } from './prompts.js';
 import { showQuestions } from './questions.js';
+import { showReview } from './review.js';
 import { go, linkTo, route } from './route.js';
+import { showSummary } from './summary.js';
 import { showTimeline } from './timeline.js';
 
 /** @type {Plan | undefined} */
@@ -23,14 +25,16 @@ function render() {
     link.ariaCurrent = link.dataset.view === view ? 'page' : null;
     byId(link.dataset.view).hidden = link.dataset.view !== view;
   }
-  byId('toolbar').hidden = view === 'prompts';
+  byId('toolbar').hidden = view !== 'graph' && view !== 'timeline';
   if (!plan) return;
   showHeader(plan);
   showQuestions(plan.questions);
-  showPanel(plan, view === 'prompts' ? '' : task);
+  showPanel(plan, view === 'prompts' || view === 'review' ? '' : task);
   const matching = filter.apply(plan, task, view === 'graph');
   if (view === 'graph') graph.show(plan, matching, task);
   else if (view === 'timeline') showTimeline(matching, task);
+  else if (view === 'summary') showSummary(plan);
+  else if (view === 'review') showReview(plan, task);
   else showPrompts(plan.revision);
 }
 
@@ -40,8 +44,8 @@ const showTrouble = (message) => Object.assign(byId('trouble'), { textContent: m
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const typing = event.target instanceof Element && event.target.matches('input, textarea, select');
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.key === 'Escape' && route().task) go({ task: '' });
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector('dialog')) return;
+  if (event.key === 'Escape' && !byId('panel').hidden) go({ task: '' });
   else if (typing) return;
   else if (event.key === '/') byId('search').focus();
   else if (route().view !== 'graph' || !graph.zoomByKey(event.key)) return;
@@ -58,10 +62,13 @@ byId('theme').onclick = () => {
 addEventListener('hashchange', render);
 addEventListener('keydown', onKey);
 follow((latest) => {
+  // Someone who opens a plan at rest has come to see what it did.
+  const atRest = latest.tasks.some((task) => task.state === 'done') && !latest.tasks.some((task) => task.runner);
+  if (!plan && !location.hash && atRest) history.replaceState(null, '', linkTo({ view: 'summary' }));
   plan = latest;
   showTrouble('');
   render();
 }, showTrouble);
 // Clocks and logs move on while the plan stands still.
-setInterval(() => !document.hidden && plan?.tasks.some((task) => task.runner) && render(), 1000);
+setInterval(() => !document.hidden && (route().view === 'summary' || plan?.tasks.some((task) => task.runner)) && render(), 1000);
 render();

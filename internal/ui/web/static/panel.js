@@ -5,7 +5,7 @@ import * as api from './api.js';
 import { details } from './details.js';
 import { byId, fill, h, mark, messageOf, textBox } from './dom.js';
 import { dotted, hasAgent, outcome } from './format.js';
-import { go } from './route.js';
+import { go, linkTo } from './route.js';
 
 const tabs = /** @type {const} */ (['Details', 'Log', 'Prompt']);
 const shownLines = 2000;
@@ -101,7 +101,8 @@ class Panel {
       h('button', { className: 'icon', ariaLabel: 'Close', title: 'Close (Esc)', onclick: () => go({ task: '' }) }, '×'),
       h('p', '', h('span', `badge ${task.state}`, mark(task.state), task.state), h('code', '', task.id), ...buttons(task)),
       task.detail && h('p', 'muted detail', task.detail));
-    fill(this.#tabs, ...tabs.map((name) => h('button', { ariaPressed: String(name === tab), onclick: () => this.#turnTo(name) }, name)));
+    fill(this.#tabs, ...tabs.map((name) => h('button', { ariaPressed: String(name === tab), onclick: () => this.#turnTo(name) }, name)),
+      h('a', { href: linkTo({ view: 'review', task: task.id }) }, 'See its changes'));
     fill(this.#attempts, tab === 'Log' && task.attempts.length > 0 && this.#attemptChoice());
     this.#form.hidden = task.state === 'done' || !task.agent;
     this.#load();

@@ -43,6 +43,7 @@ function card(question) {
     send(input.value);
   };
   const asker = question.task ? h('button', { type: 'button', className: 'link', onclick: () => go({ task: question.task }) }, question.task) : question.agent;
+  const work = question.task && h('button', { type: 'button', className: 'link', onclick: () => go({ view: 'review', task: question.task }) }, 'See the work');
   return h('form', { className: 'question', onsubmit },
-    mark('asking'), h('div', '', h('small', '', asker, ' asks'), h('p', { tabIndex: 0 }, question.question)), controls);
+    mark('asking'), h('div', '', h('small', '', asker, ' asks', work && ' · ', work), h('p', { tabIndex: 0 }, question.question)), controls);
 }

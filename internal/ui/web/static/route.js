@@ -6,7 +6,7 @@
 export function route() {
   const query = new URLSearchParams(location.hash.slice(1));
   const get = (/** @type {string} */ name) => query.get(name) ?? '';
-  return { view: ['timeline', 'prompts'].includes(get('view')) ? get('view') : 'graph', task: get('task'), prompt: get('prompt'), source: get('source'), version: get('version') };
+  return { view: ['summary', 'review', 'timeline', 'prompts'].includes(get('view')) ? get('view') : 'graph', task: get('task'), prompt: get('prompt'), source: get('source'), version: get('version') };
 }
 
 /** @param {Partial<Route>} changes */

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bloom/action/internal/files/plan"
+)
+
+// markCmd is ready, start and todo.
+type markCmd struct {
+	ID     string `arg:"" help:"The task."`
+	status plan.Status
+}
+
+func (c *markCmd) Help() string {
+	name := map[plan.Status]string{plan.Ready: "ready", plan.InProgress: "start", plan.Todo: "todo"}[c.status]
+	return example("bloom " + name + " login")
+}
+
+func (c *markCmd) Run(ctx context.Context, a *app) error {
+	return a.setStatus(ctx, c.ID, c.status, "")
+}
+
+type doneCmd struct {
+	ID   string `arg:"" help:"The task."`
+	Land bool   `help:"Land what is on the task's branch and in its worktree, at the next advance."`
+}
+
+func (*doneCmd) Help() string {
+	return "From a person, this merges nothing unless --land is given.\n\n" + example("bloom done login", "bloom done login --land && bloom advance")
+}
+
+func (c *doneCmd) Run(ctx context.Context, a *app) error {
+	if c.Land {
+		return a.setStatus(ctx, c.ID, plan.PendingMerge, "")
+	}
+	return a.setStatus(ctx, c.ID, plan.Done, "")
+}
+
+type blockCmd struct {
+	ID     string   `arg:"" help:"The task."`
+	Why    []string `arg:"" optional:"" help:"The reason, in place of --reason."`
+	Reason string   `placeholder:"TEXT" help:"Why it cannot go on."`
+}
+
+func (*blockCmd) Help() string {
+	return "A running agent is stopped, and its work is kept.\n\n" + example(`bloom block login --reason "The design is not settled"`)
+}
+
+func (c *blockCmd) Run(ctx context.Context, a *app) error {
+	why, err := a.text(c.Why)
+	if err != nil {
+		return err
+	}
+	return a.setStatus(ctx, c.ID, plan.Blocked, joinSome(" ", c.Reason, why))
+}
+
+func (a *app) setStatus(ctx context.Context, id string, status plan.Status, reason string) error {
+	task, err := a.task(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := task.SetStatus(ctx, status, reason); err != nil {
+		return err
+	}
+	was := task.Progress
+	switch {
+	case task.ByAgent() && status == plan.Done:
+		return a.changed(ctx, id, "%s is reported done; Bloom lands it when you exit", id)
+	case was.Status == status && status != plan.PendingMerge:
+		return a.changed(ctx, id, "%s is %s already", id, status)
+	case status == plan.Done && task.LeavesWorkBehind():
+		a.warn(fmt.Sprintf("the work on %s is not merged; it stays there", was.Branch))
+	}
+	return a.changed(ctx, id, "%s is now %s", id, status)
+}
+
+// changed reports a change to a task: the line, or as JSON the task as it now stands.
+func (a *app) changed(ctx context.Context, id, format string, args ...any) error {
+	if !a.JSON {
+		return a.printf(format+"\n", args...)
+	}
+	board, err := a.project.Board(ctx)
+	if err != nil {
+		return err
+	}
+	i, err := board.Lookup(id)
+	if err != nil {
+		return err
+	}
+	view, err := board.View(i)
+	if err != nil {
+		return err
+	}
+	return printJSON(a, view)
+}

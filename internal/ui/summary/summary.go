@@ -1,0 +1,193 @@
+// Package summary gathers what a person wants to know of a plan in the morning:
+// what needs them, what each task did, how the plan's branches stand, and what to do next.
+package summary
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/review/change"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/ui/overview"
+)
+
+// Summary is one plan at one moment.
+type Summary struct {
+	Plan  string `json:"plan"`
+	Title string `json:"title"`
+	// Needs covers every plan of the workspace.
+	Needs    []Need       `json:"needs_you"`
+	Tasks    []Task       `json:"tasks"`
+	Branches []Branch     `json:"branches"`
+	Spent    ledger.Usage `json:"spent"`
+	// Next has the commands that it would make sense to type now.
+	Next []string `json:"next"`
+}
+
+// Need is something that waits for a person.
+type Need struct {
+	Plan    string `json:"plan"`
+	Task    string `json:"task,omitempty"`
+	Text    string `json:"text"`
+	Command string `json:"command"`
+}
+
+// Task is what one task has come to.
+type Task struct {
+	ID       string         `json:"id"`
+	Title    string         `json:"title"`
+	State    overview.State `json:"state"`
+	Detail   string         `json:"detail,omitempty"`
+	Summary  string         `json:"summary,omitempty"`
+	Size     change.Size    `json:"size"`
+	Usage    ledger.Usage   `json:"usage"`
+	Warnings []string       `json:"warnings,omitempty"`
+	// Paths are the files that it changed, in the repository Repo.
+	Repo  string   `json:"repo,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Branch is how one of the plan's branches stands to the default branch.
+type Branch struct {
+	Repo    string      `json:"repo,omitempty"`
+	Name    string      `json:"name"`
+	Default string      `json:"default"`
+	Size    change.Size `json:"size"`
+	// Behind counts the commits of the default branch that it lacks, and Conflicts names the files in which the two conflict.
+	Behind    int      `json:"behind"`
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Shipped says that the default branch has all of its work.
+	Shipped bool `json:"shipped"`
+}
+
+// Of reads the project's plan as this clone has it.
+func Of(ctx context.Context, p *project.Project) (*Summary, error) {
+	view, err := overview.Of(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	board, err := p.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Summary{Plan: view.ID, Title: view.Title, Spent: view.Spent, Tasks: []Task{}}
+	for _, shown := range view.Tasks {
+		task, err := taskOf(ctx, p, board, shown)
+		if err != nil {
+			return nil, err
+		}
+		s.Tasks = append(s.Tasks, task)
+	}
+	if s.Needs, err = needsOf(ctx, p, view); err != nil {
+		return nil, err
+	}
+	s.Branches, err = branchesOf(ctx, p, board)
+	s.Next = next(view, s.Branches)
+	return s, err
+}
+
+func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown overview.Task) (Task, error) {
+	task := Task{ID: shown.ID, Title: shown.Title, State: shown.State, Detail: shown.Detail, Usage: shown.Usage}
+	i, err := board.Lookup(shown.ID)
+	if err != nil {
+		return task, err
+	}
+	own, err := change.OfTask(ctx, p, board, i)
+	if err != nil {
+		task.Warnings = append(task.Warnings, err.Error()) // One missing commit must not hide the whole night.
+	}
+	task.Size, task.Repo = change.SizeOf(own), own.RepoName
+	for _, file := range own.Files {
+		task.Paths = append(task.Paths, file.Path)
+	}
+	return task, ctx.Err()
+}
+
+// needsOf lists the open questions and blocked tasks of this plan, and then those of every other.
+func needsOf(ctx context.Context, p *project.Project, own *overview.Plan) ([]Need, error) {
+	needs := needsIn(own, "bloom")
+	others, err := p.Plans()
+	for _, other := range others {
+		if file, err := other.File(); err != nil || file == own.File {
+			continue
+		}
+		view, err := overview.Of(ctx, other)
+		if err != nil {
+			return nil, err
+		}
+		needs = append(needs, needsIn(view, "bloom -f "+shellquote.Quote(p.Path(view.File)))...)
+	}
+	return needs, err
+}
+
+func needsIn(view *overview.Plan, bloom string) []Need {
+	needs := []Need{}
+	for _, q := range view.Questions {
+		needs = append(needs, Need{view.ID, q.Task, q.Text, "bloom answer " + q.ID + " " + q.Form()})
+	}
+	for _, t := range view.Tasks {
+		if t.Status == plan.Blocked {
+			needs = append(needs, Need{view.ID, t.ID, "blocked: " + t.Detail, bloom + " reset " + shellquote.Quote(t.ID)})
+		}
+	}
+	if view.Edits != "" {
+		needs = append(needs, Need{Plan: view.ID, Text: view.Edits, Command: bloom + " apply"})
+	}
+	return needs
+}
+
+func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([]Branch, error) {
+	targets, _, err := change.Branches(ctx, p, board)
+	branches := []Branch{}
+	for _, target := range targets {
+		tip, main, err := target.Tips(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if tip == "" || main == "" {
+			continue
+		}
+		branch, err := branchOf(ctx, target, tip, main)
+		if err != nil {
+			return nil, err
+		}
+		branches = append(branches, branch)
+	}
+	return branches, err
+}
+
+func branchOf(ctx context.Context, target *change.Branch, tip, main git.Hash) (Branch, error) {
+	repo := target.Repo
+	branch := Branch{Repo: repo.Name, Name: target.Name, Default: repo.DefaultBranch(ctx)}
+	whole, err := target.Change(ctx)
+	if err != nil {
+		return branch, err
+	}
+	branch.Size = change.SizeOf(whole)
+	behind, err := repo.Run(ctx, "rev-list", "--count", string(tip)+".."+string(main))
+	if err != nil {
+		return branch, err
+	}
+	if branch.Behind, err = strconv.Atoi(behind); err != nil {
+		return branch, err
+	}
+	merged, conflicts, err := repo.MergeTree(ctx, main, tip)
+	branch.Conflicts, branch.Shipped = conflicts, merged == repo.Resolve(ctx, string(main)+"^{tree}")
+	return branch, err
+}
+
+func next(view *overview.Plan, branches []Branch) []string {
+	commands := []string{}
+	if view.Count(overview.Ready) > 0 {
+		commands = append(commands, "bloom run")
+	}
+	if slices.ContainsFunc(branches, func(b Branch) bool { return !b.Shipped }) {
+		commands = append(commands, "bloom diff")
+	}
+	return commands
+}

@@ -1,0 +1,91 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/review/change"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/ui/summary"
+)
+
+const usualContext = 3
+
+// fetched returns the plan, once this clone has its branches.
+func (a api) fetched(r *http.Request) (*ledger.Board, error) {
+	board, err := a.project.Board(r.Context())
+	if err == nil {
+		change.Fetch(r.Context(), a.project, board)
+	}
+	return board, err
+}
+
+func (a api) summary(r *http.Request) (*summary.Summary, error) {
+	if _, err := a.fetched(r); err != nil {
+		return nil, err
+	}
+	return summary.Of(r.Context(), a.project)
+}
+
+func (a api) diff(r *http.Request) ([]change.Change, error) {
+	board, err := a.fetched(r)
+	if err != nil {
+		return nil, err
+	}
+	id := r.URL.Query().Get("id")
+	if _, err := board.Lookup(id); id != "" && err != nil {
+		return nil, statusError{http.StatusNotFound, err}
+	}
+	return change.Of(r.Context(), a.project, board, id)
+}
+
+// patch names its commits, so that the files on a page belong together even if the work has moved on.
+func (a api) patch(r *http.Request) (change.Patch, error) {
+	query := r.URL.Query()
+	lines := usualContext
+	if query.Has("context") {
+		var err error
+		if lines, err = strconv.Atoi(query.Get("context")); err != nil || lines < 0 {
+			return change.Patch{}, statusError{http.StatusBadRequest, errors.New("context is a number of lines")}
+		}
+	}
+	if !git.IsHash(query.Get("base")) || !git.IsHash(query.Get("tip")) || query.Get("path") == "" {
+		return change.Patch{}, statusError{http.StatusBadRequest, errors.New("give base, tip and path as /api/diff has them")}
+	}
+	board, err := a.project.Board(r.Context())
+	if err != nil {
+		return change.Patch{}, err
+	}
+	// A repository can be named by its path, and this server shows none but the plan's.
+	if name := query.Get("repo"); name != "" && !slices.Contains(board.Repos(), name) {
+		return change.Patch{}, statusError{http.StatusNotFound, errors.New("the plan has no repository " + name)}
+	}
+	repo, err := a.project.Repo(r.Context(), query.Get("repo"))
+	if err != nil {
+		return change.Patch{}, err
+	}
+	c := change.Change{Repo: repo, Base: git.Hash(query.Get("base")), Tip: git.Hash(query.Get("tip"))}
+	return change.PatchOf(r.Context(), c, git.FileChange{Path: query.Get("path"), OldPath: query.Get("old_path")}, lines)
+}
+
+// A review is what a person says of a task's change.
+type review struct {
+	Text     string           `json:"text"`
+	Comments []change.Comment `json:"comments"`
+}
+
+func (a api) amend(r *http.Request) (ledger.TaskView, error) {
+	sent, err := body[review](r)
+	if err != nil {
+		return ledger.TaskView{}, err
+	}
+	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
+		return overview.Amend(ctx, p, id, change.Review(sent.Text, sent.Comments))
+	})
+}
