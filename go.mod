@@ -17,6 +17,7 @@ require (
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/shirou/gopsutil/v4 v4.26.10
 	github.com/tidwall/gjson v1.21.0
+	github.com/yuin/goldmark v1.8.8
 	golang.org/x/mod v0.42.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0

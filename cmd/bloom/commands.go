@@ -73,6 +73,7 @@ func commands() []command {
 		{"Planning", "refine", "Improve a project's documents with your agent.", &refineCmd{}},
 		{"Planning", "plan", "Have your agent write plan.md from the requirements.", &planCmd{}},
 		{"Planning", "generate", "Have your agent write a valid tasks.yaml from plan.md.", &generateCmd{}},
+		{"Planning", "import", "Print a tasks.yaml for another tool's list of tasks.", &importCmd{}},
 		{"Planning", "enter", "Start your agent with a project's context.", &enterCmd{}},
 	}
 }

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bloom/action/internal/files/importer"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
+)
+
+type importCmd struct {
+	Path string `arg:"" help:"The list's file, or a folder that holds one."`
+}
+
+func (*importCmd) Help() string {
+	return "It reads the lists of spec-kit, OpenSpec, Kiro, Task Master, Beads and Backlog.md, and writes no file. " +
+		"Whatever it leaves out is named on stderr.\n\n" + example("bloom import specs/001-albums >tasks.yaml")
+}
+
+func (c *importCmd) Run(_ context.Context, a *app) error {
+	path := c.Path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(a.Dir, path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if path, err = filepath.EvalSymlinks(path); os.IsNotExist(err) {
+		return fmt.Errorf("there is no file or folder %s", c.Path)
+	} else if err != nil {
+		return err
+	}
+	// Agents work at the root of the repository, so tasks name their specifications from there.
+	root, err := os.Getwd()
+	if err != nil || !strings.HasPrefix(path, root+"/") {
+		root = "/"
+	}
+	if repo, err := git.Open(path); err == nil && !repo.Bare() {
+		root = repo.Top
+	}
+	name, err := filepath.Rel(root, path)
+	if err != nil {
+		return err
+	}
+	imported, err := importer.Import(os.DirFS(root), filepath.ToSlash(name))
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		return printJSON(a, imported)
+	}
+	for _, omission := range imported.LeftOut {
+		fmt.Fprintf(a.stderr, "Left out: %s\n", omission)
+	}
+	fmt.Fprintf(a.stderr, "Imported %s from %s\n", words.Count(len(imported.Tasks), "task", "tasks"), imported.Format)
+	return imported.WriteYAML(a.stdout)
+}
