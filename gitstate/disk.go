@@ -34,6 +34,8 @@ type disk struct {
 }
 
 // Disk returns the database of a real repository, for [New].
+//
+// Deprecated: its parameter cannot be made outside Bloom. Use [Open].
 func Disk(repo *git.Repo) git.Database {
 	return &disk{Repo: repo, packed: repo.ObjectReader()}
 }
@@ -160,6 +162,11 @@ func (d *disk) Exclusive(ctx context.Context, turn string) (func(), error) {
 func (d *disk) UpdateRefs(ctx context.Context, updates []git.RefUpdate) error {
 	if len(updates) == 0 {
 		return nil
+	}
+	// A reflog is the way back for a log whose newest commit has been lost.
+	updates = slices.Clone(updates)
+	for i, u := range updates {
+		updates[i].Reflog = slices.ContainsFunc(logs, func(log Log) bool { return u.Name == customPrefix+string(log) || u.Name == branchPrefix+string(log) })
 	}
 	err := d.despiteStaleLocks(ctx, func() error { return d.Repo.UpdateRefs(ctx, d.writing.Load(), updates...) })
 	if err != nil {

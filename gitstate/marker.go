@@ -10,7 +10,7 @@ import (
 const markerFile = "record.json"
 
 func addMarker[T any](s *Store, d *draft, subject string, record T) (Hash, error) {
-	tx := &Tx{}
+	tx := &Tx{base: &Snapshot{objects: d}}
 	if err := Save(tx, markerFile, record); err != nil {
 		return "", err
 	}

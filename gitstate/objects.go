@@ -1,6 +1,7 @@
 package gitstate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,10 +62,14 @@ type draft struct {
 	objects []git.Object
 	data    map[Hash][]byte
 	trees   map[Hash][]object.TreeEntry
+
+	keepFormat1 func() (bool, error)
+	// identity is the user's. Some hosts refuse the commits of strangers, on any ref.
+	identity func() (name, email string)
 }
 
 func (s *Store) newDraft() *draft {
-	return &draft{base: s.objects, data: map[Hash][]byte{}, trees: map[Hash][]object.TreeEntry{}}
+	return &draft{base: s.objects, data: map[Hash][]byte{}, trees: map[Hash][]object.TreeEntry{}, keepFormat1: s.options.KeepFormat1, identity: s.db.Identity}
 }
 
 func (d *draft) read(hash Hash) ([]byte, error) {
@@ -113,9 +118,11 @@ func sortKey(entry object.TreeEntry) string {
 const skipCI = "[skip ci]"
 
 func (d *draft) addCommit(tree, parent Hash, actor string, when time.Time, subject, trailers string) (Hash, error) {
-	who := object.Signature{Name: oneLine(strings.NewReplacer("<", "", ">", "").Replace(actor)), Email: "bloom@localhost", When: when}
+	name, email := d.identity()
+	author := object.Signature{Name: oneLine(strings.NewReplacer("<", "", ">", "").Replace(actor)), Email: cmp.Or(email, "bloom@localhost"), When: when}
+	committer := object.Signature{Name: cmp.Or(name, author.Name), Email: author.Email, When: when}
 	commit := object.Commit{
-		Author: who, Committer: who, TreeHash: plumbing.NewHash(string(tree)),
+		Author: author, Committer: committer, TreeHash: plumbing.NewHash(string(tree)),
 		Message: strings.TrimSpace(oneLine(subject)+"\n\n"+skipCI+"\n\n"+trailers) + "\n",
 	}
 	if parent != "" {

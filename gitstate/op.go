@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -96,12 +95,17 @@ func (d *draft) apply(tip Hash, p pending) (Hash, error) {
 	if err := p.op.Apply(tx); err != nil || tx.edits.children == nil {
 		return tip, err
 	}
-	if tip == "" && p.op.Log() != Notes {
-		tx.Put(formatFile, []byte(strconv.Itoa(FormatVersion)+"\n"))
-	}
 	root, err := tx.edits.write(d, base.root)
 	if err != nil || root == base.root {
 		return tip, err
+	}
+	if p.op.Log() != Notes && base.format != FormatVersion {
+		if err := d.setFormat(tx); err != nil {
+			return "", err
+		}
+		if root, err = tx.edits.write(d, base.root); err != nil {
+			return "", err
+		}
 	}
 	p.entry.Summary = p.op.Summary()
 	return d.record(root, tip, p.entry)

@@ -39,6 +39,7 @@ func Load[T any](r Reader, path string) (*T, error) {
 type Snapshot struct {
 	objects      objectReader
 	commit, root Hash
+	format       int
 }
 
 func snapshotAt(objects objectReader, log Log, tip Hash) (*Snapshot, error) {
@@ -48,7 +49,7 @@ func snapshotAt(objects objectReader, log Log, tip Hash) (*Snapshot, error) {
 	}
 	c, err := readCommit(objects, tip)
 	if err != nil {
-		return nil, fmt.Errorf("read %s%s: %w", customPrefix, log, err)
+		return nil, fmt.Errorf("read %s%s: %w; `bloom doctor --fix` goes back to its last whole version", customPrefix, log, err)
 	}
 	snapshot.root = c.tree
 	format, err := snapshot.Get(formatFile)
@@ -56,7 +57,8 @@ func snapshotAt(objects objectReader, log Log, tip Hash) (*Snapshot, error) {
 		return snapshot, err
 	}
 	text := strings.TrimSpace(string(format))
-	if version, err := strconv.Atoi(text); err != nil || version > FormatVersion {
+	snapshot.format, err = strconv.Atoi(text)
+	if err != nil || snapshot.format > FormatVersion {
 		return nil, &FormatError{Log: log, Version: text}
 	}
 	return snapshot, nil

@@ -23,7 +23,7 @@ import (
 )
 
 // FormatVersion is the newest layout of records that this package reads and writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // Hash names a git object in hexadecimal. The empty hash means "none".
 type Hash = git.Hash
@@ -68,6 +68,9 @@ type Options struct {
 	// Operations has a value of each kind of operation that may need replaying. What the bloom
 	// command has queued in a clone, only it can replay.
 	Operations []Op
+	// KeepFormat1 is asked before a write migrates a log from format 1. If it
+	// returns true, that write stays in format 1, for older programs to read.
+	KeepFormat1 func() (bool, error)
 	// OnRefused is told of each queued operation that no longer applied.
 	OnRefused func(Entry)
 	// OnWorkRefused is told of saved work that the remote will not take, and that stays in this clone.
@@ -100,7 +103,7 @@ func Open(dir string, options Options) (*Store, error) {
 	return New(Disk(repo), options), nil
 }
 
-// New returns a store on a database. Programs outside Bloom use [Open].
+// New returns a store on a database. Only Bloom's own packages can implement one; other programs use [Open].
 func New(db git.Database, options Options) *Store {
 	options.Actor = cmp.Or(options.Actor, "bloom")
 	s := &Store{

@@ -1,8 +1,6 @@
 package gitstate
 
 import (
-	"bytes"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -95,16 +93,21 @@ func (tx *Tx) Put(path string, content []byte) {
 // Delete removes a file or a whole folder.
 func (tx *Tx) Delete(path string) { *tx.editAt(path) = edit{cleared: true} }
 
-// Save writes a record as JSON that reads well in `git show`.
+// Save writes a record as JSON that reads well in `git show`. Fields of the
+// record that it replaces are kept if T does not know them.
 func Save[T any](tx *Tx, path string, record T) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(record); err != nil {
+	stored, err := tx.Get(path)
+	if err != nil {
 		return err
 	}
-	tx.Put(path, text.Bytes())
+	text, err := encodeRecord(record)
+	if err != nil {
+		return err
+	}
+	if text, err = keepUnknown[T](stored, text); err != nil {
+		return err
+	}
+	tx.Put(path, text)
 	return nil
 }
 

@@ -1,9 +1,11 @@
 package orchestrator
 
 import (
-	"cmp"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/bloom/action/internal/run/event"
 )
 
 // EventType says what an [Event] reports.
@@ -92,26 +94,43 @@ type Event struct {
 	Usage Usage `json:"usage,omitzero"`
 }
 
+// emitter passes events to [Options.OnEvent], one at a time.
 type emitter struct {
 	mu     sync.Mutex
 	plan   string
 	handle func(Event)
 	redact func(string) string
+	// done has the tasks that were completed during this call.
+	done []string
+}
+
+// forward is the [event.Sink] of a run's parts.
+func (e *emitter) forward(from event.Event) {
+	e.emit(Event{
+		Type: EventType(from.Type), Task: from.Task, Title: from.Title, Step: from.Step, Agent: from.Agent,
+		Attempt: from.Attempt, PID: from.PID, Question: from.Question,
+		Branch: from.Branch, Target: from.Target, Commit: string(from.Commit), Path: from.Path, Files: from.Files, URL: from.URL,
+		Kind: from.Kind, Message: from.Message, Usage: Usage(from.Usage),
+	})
 }
 
 func (e *emitter) emit(event Event) {
-	if e.handle == nil {
-		return
-	}
 	if event.Type != AgentOutput && e.redact != nil { // Agents' output comes masked.
 		event.Message = e.redact(event.Message)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	event.Time, event.Plan = time.Now().UTC(), cmp.Or(event.Plan, e.plan)
-	e.handle(event)
+	if event.Type == TaskCompleted {
+		e.done = append(e.done, event.Task)
+	}
+	if e.handle != nil {
+		event.Time, event.Plan = time.Now().UTC(), e.plan
+		e.handle(event)
+	}
 }
 
-func (e *emitter) inform(task, message string) {
-	e.emit(Event{Type: Log, Kind: Info, Task: task, Message: message})
+func (e *emitter) completed() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clip(e.done)
 }

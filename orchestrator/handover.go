@@ -5,10 +5,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/attempt"
+	"github.com/bloom/action/internal/run/loop"
+	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -27,91 +28,66 @@ func HandOver(ctx context.Context, options Options, task string, talk func(Conve
 	if err != nil {
 		return err
 	}
-	defer r.project.Close()
-	if err := r.prepare(ctx); err != nil {
+	defer r.close()
+	if _, err := r.prepare(ctx); err != nil {
 		return err
 	}
-	a, err := r.seize(ctx, task)
+	spec, err := r.claimForPerson(ctx, task)
 	if err != nil {
 		return err
 	}
-	// Ctrl-C belongs to the conversation from here on.
-	ctx = context.WithoutCancel(ctx)
-	r.holding.Store(1)
-	stop := r.keepAlive(ctx)
-	a.log = attemptlog.Open(r.project.LogFile(a.holder.Key, a.holder.Attempt))
-	defer a.log.Close()
-	err = a.talk(ctx, talk)
-	ended := a.end(ctx, &verdict{outcome: ledger.Stopped, reason: "a person had the conversation, and has given it back"})
+	ctx = context.WithoutCancel(ctx) // Ctrl-C belongs to the conversation from here on.
+	stop := loop.KeepAlive(ctx, r.env.Runner, func() bool { return true })
+	err = attempt.Talk(ctx, r.env, spec, func(c attempt.Conversation) error { return talk(Conversation(c)) })
 	stop()
-	return cmp.Or(err, ended, r.signOff(ctx))
+	return cmp.Or(err, loop.SignOff(ctx, r.env.Runner))
 }
 
-// seize claims a task, in the same update that takes it from whoever has it.
-func (r *runner) seize(ctx context.Context, task string) (*attempt, error) {
-	if err := r.fetchBranches(ctx); err != nil {
-		return nil, err
+// claimForPerson claims a task, in the same update that takes it from whoever has it.
+func (r *runner) claimForPerson(ctx context.Context, task string) (spec attempt.Spec, err error) {
+	if err := r.plan.Follow(ctx); err != nil {
+		return spec, err
 	}
-	board, err := r.project.Board(ctx)
+	s, err := r.plan.Snapshot(ctx)
 	if err != nil {
-		return nil, err
+		return spec, err
 	}
-	i, _ := board.Find(task)
-	p, err := board.Progress(i)
+	i, err := s.Board.Lookup(task)
 	if err != nil {
-		return nil, err
+		return spec, err
+	}
+	p, err := s.Board.Progress(i)
+	if err != nil {
+		return spec, err
 	}
 	if p.Status == plan.Done || len(p.History) == 0 {
-		return nil, fmt.Errorf("%s is %s, so it has no conversation to resume", task, p.Status)
+		return spec, fmt.Errorf("%s is %s, so it has no conversation to resume", task, p.Status)
 	}
-	if h := r.distrust(ctx, board, i); h.kind != free {
-		return nil, fmt.Errorf("%s: %s", task, h.reason)
+	if hold := s.Machine.Trust.Hold(s.Board.Task(i), s.Board.Adoption.File); hold.Kind != schedule.Free {
+		return spec, fmt.Errorf("%s: %s", task, hold.Reason)
 	}
-	r.options.Agent = cmp.Or(r.options.Agent, p.LastAttempt().Agent)
-	a, claim, err := r.newAttempt(board, start{task: i})
+	start := schedule.Start{Task: i}
+	s.Machine.Choice.Override = cmp.Or(r.options.Agent, p.LastAttempt().Agent)
+	start.Agent, start.Model = s.Machine.ChooseAgent(s.Board.Task(i))
+	start.Model = cmp.Or(start.Model, r.env.Project.User.Agent.ByName[start.Agent].DefaultModel)
+	if err := r.checkInteractive(start.Agent); err != nil {
+		return spec, err
+	}
+	claim, err := start.Claim(s.Board, r.env.Self, r.env.Clone, ledger.NewID("a-"))
 	if err != nil {
-		return nil, err
-	}
-	if _, err := a.agent.InteractiveArgv(agent.Conversation{}); err != nil {
-		return nil, err
-	}
-	if err := a.agent.Installed(); err != nil {
-		return nil, err
+		return spec, err
 	}
 	claim.Budget = plan.Budget{} // What a person spends is their own decision.
-	return a, r.project.Store().Commit(ctx, gitstate.Change{Ops: []gitstate.Op{&ledger.SetStatus{Key: claim.Key, Status: p.Waiting()}, claim}})
+	return attempt.SpecOf(s.Board, start, claim), r.env.Commit(ctx, &ledger.SetStatus{Key: claim.Key, Status: p.Waiting()}, claim)
 }
 
-func (a *attempt) talk(ctx context.Context, talk func(Conversation) error) error {
-	if err := a.setUp(ctx); err != nil {
-		return err
-	}
-	p, err := a.progress()
+func (r *runner) checkInteractive(name string) error {
+	def, err := r.env.Agent(name)
 	if err != nil {
 		return err
 	}
-	b, err := a.brief(ctx)
-	if err != nil {
+	if _, err := def.InteractiveArgv(agent.Conversation{}); err != nil {
 		return err
 	}
-	conversation := agent.Conversation{Dir: a.tree.Top, Model: a.model}
-	if p.Session != nil && a.agent.CanResume() && p.WorkClone == a.clone {
-		conversation.Session = p.Session.ID
-	}
-	if conversation.Session == "" {
-		a.tell(Event{Type: SessionCorrupted, Message: "its conversation is not on this machine, so a new one starts with the context so far"})
-		if conversation.Prompt, err = b.Text(); err != nil {
-			return err
-		}
-	}
-	argv, err := a.agent.InteractiveArgv(conversation)
-	if err != nil {
-		return err
-	}
-	b.Messages = nil // They stay for the agent.
-	if err := a.begin(ctx, &turn{Brief: b}); err != nil {
-		return err
-	}
-	defer a.keepMetering(ctx)()
-	return talk(Conversation{Argv: argv, Dir: a.tree.Top, Env: agent.Environ(a.environ(a.board, a.repo, a.holder), a.agent.PassEnv)})
+	return def.Installed()
 }

@@ -4,16 +4,13 @@
 // takes over from runners that died, lands sealed work and notices what people
 // have finished. It relies on no event, so it can run twice, late, or beside any
 // number of others. [Run] is the same in a loop that also starts agents.
+// [Open] returns a [Plan], with which a program lists tasks, answers questions and resets tasks.
 //
-// Neither prints anything. They report through [Options.OnEvent], and end with a [Report].
-// Agents report through the bloom binary, so a program that uses this package needs that on its PATH.
+// Nothing here prints. A run reports through [Options.OnEvent], and ends with a [Report].
+// Agents report through the bloom binary, so a program that runs them needs that on its PATH.
 package orchestrator
 
-import (
-	"context"
-
-	"github.com/bloom/action/internal/project"
-)
+import "context"
 
 // DefaultJobs is how many agents run at once unless [Options.Jobs] says otherwise.
 const DefaultJobs = 4
@@ -45,7 +42,7 @@ type Options struct {
 }
 
 // Run works the plan until nothing more can move, or ctx ends; then it stops its
-// agents and keeps their work. The report is nil only if the plan could not be opened.
+// agents and keeps their work. The report is nil only if the run could not begin.
 func Run(ctx context.Context, options Options) (*Report, error) {
 	if options.Jobs <= 0 {
 		options.Jobs = DefaultJobs
@@ -64,22 +61,16 @@ func drive(ctx context.Context, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer r.project.Close()
-	if err := r.prepare(ctx); err != nil {
-		return nil, err
-	}
-	return r.conclude(ctx, r.loop(ctx))
-}
-
-func open(ctx context.Context, options Options) (*runner, error) {
-	events := &emitter{handle: options.OnEvent}
-	p, err := project.Open(ctx, project.Options{
-		Dir: options.Dir, File: options.File, DefaultBranchOnly: options.DefaultBranchOnly, GitEnv: options.GitEnv,
-		Warn: func(message string) { events.emit(Event{Type: Log, Kind: Warning, Message: message}) },
-	})
+	defer r.close()
+	board, err := r.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
-	events.redact = p.Redact
-	return newRunner(p, options, events), nil
+	if r.plan.StartsAgents {
+		if err := r.begin(ctx, board); err != nil {
+			return nil, err
+		}
+	}
+	l := r.newLoop()
+	return r.conclude(ctx, l, l.Run(ctx))
 }

@@ -1,12 +1,12 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -34,37 +34,48 @@ func Preview(ctx context.Context, options Options) ([]Planned, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer r.project.Close()
-	r.project.Home.DefaultBranch(ctx)
-	if err := r.project.Store().Fetch(ctx); err != nil {
-		return nil, err
-	}
-	s, err := r.observe(ctx)
-	if err == nil && (!s.board.Adopted() || r.appliesFile(s.board)) {
-		s.board, err = adoption.Prospect(ctx, r.project)
-	} else if err == nil {
-		adoption.WarnOfEdits(r.project.Workspace, s.board)
-	}
+	defer r.close()
+	board, err := r.prospect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.choose(s.board); err != nil {
+	s, err := r.plan.SnapshotOf(ctx, board)
+	if err != nil {
 		return nil, err
 	}
-	planned, waves := []Planned{}, map[int]int{}
-	for i := range s.board.Len() {
-		if s.board.Status(i) == plan.Done || r.wanted != nil && !r.wanted[s.board.TaskID(i)] {
+	planned, waves, wanted := []Planned{}, map[int]int{}, r.wanted()
+	for i := range board.Len() {
+		if board.Status(i) == plan.Done || wanted != nil && !wanted[board.TaskID(i)] {
 			continue
 		}
 		task, err := r.preview(ctx, s, i)
 		if err != nil {
 			return nil, err
 		}
-		task.Wave = waveOf(s.board, i, waves)
+		task.Wave = waveOf(board, i, waves)
 		planned = append(planned, task)
 	}
 	slices.SortStableFunc(planned, func(a, b Planned) int { return a.Wave - b.Wave })
 	return planned, nil
+}
+
+// prospect returns the plan that a run would work on, without adopting it.
+func (r *runner) prospect(ctx context.Context) (*ledger.Board, error) {
+	p := r.env.Project
+	p.Home.DefaultBranch(ctx)
+	if err := p.Store().Fetch(ctx); err != nil {
+		return nil, err
+	}
+	board, err := p.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if board.Adopted() && !r.appliesFile(board) {
+		adoption.WarnOfEdits(p.Workspace, board)
+	} else if board, err = adoption.Prospect(ctx, p); err != nil {
+		return nil, err
+	}
+	return board, r.checkOptions(board)
 }
 
 func waveOf(board *ledger.Board, i int, known map[int]int) int {
@@ -78,26 +89,19 @@ func waveOf(board *ledger.Board, i int, known map[int]int) int {
 	return known[i]
 }
 
-func (r *runner) preview(ctx context.Context, s *situation, i int) (Planned, error) {
-	t := s.board.Task(i)
+func (r *runner) preview(ctx context.Context, s *schedule.Snapshot, i int) (Planned, error) {
+	t := s.Board.Task(i)
 	planned := Planned{ID: t.ID, Title: t.Title, Repo: t.Repo, PullRequest: t.OpenPR}
-	p, err := s.board.Progress(i)
-	if err != nil || t.Checkpoint {
-		return planned, err
+	if t.Checkpoint {
+		return planned, nil
 	}
-	if rt, err := routeOf(ctx, r.project, s.board.Key(i), t, p); err == nil {
-		planned.Branch, planned.Target = rt.branch, rt.target
+	if task, err := r.env.Work(ctx, s.Board, i); err == nil { // Otherwise the obstacle says why not.
+		planned.Branch, planned.Target = task.Branch, task.Target
 	}
-	if def, err := r.agentOf(t); err == nil && p.Status != plan.PendingMerge {
-		planned.Agent, planned.Model = def.Name, r.modelOf(t, def)
+	if s.Board.Status(i) != plan.PendingMerge {
+		planned.Agent, planned.Model = s.Machine.ChooseAgent(t)
 	}
-	h := r.obstacle(ctx, s.board, i)
-	switch {
-	case p.Status.Runnable():
-		h.reason = cmp.Or(h.reason, spentBudget(s.board, s.spending, i, p))
-	case p.Status != plan.PendingMerge:
-		h, err = r.standing(s, i, p)
-	}
-	planned.Obstacle = h.reason
+	hold, err := s.ExplainLater(i)
+	planned.Obstacle = hold.Reason
 	return planned, err
 }

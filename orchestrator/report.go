@@ -2,16 +2,14 @@ package orchestrator
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -41,6 +39,14 @@ type Report struct {
 	Usage       Usage   `json:"usage"`
 	Seconds     float64 `json:"seconds"`
 	Interrupted bool    `json:"interrupted,omitempty"`
+	// Warnings has what a person should know of the tasks that have landed in this run, and of those that are not done.
+	Warnings []TaskWarning `json:"warnings,omitempty"`
+}
+
+// TaskWarning is something about a task's work that stopped nothing.
+type TaskWarning struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
 }
 
 // TaskReport is one line of a [Report].
@@ -55,6 +61,8 @@ type TaskReport struct {
 	Repo   string `json:"repo,omitempty"`
 	Target string `json:"target,omitempty"`
 	Usage  Usage  `json:"usage,omitzero"`
+	// Summary is what its agent said that it changed.
+	Summary string `json:"summary,omitempty"`
 }
 
 // ExitCode is that of `bloom run`: 0 all done, 1 a task failed for good, 130 interrupted, else 3.
@@ -84,122 +92,85 @@ func (r *Report) Summary() string {
 	return strings.Join(parts, ", ")
 }
 
-// conclude tidies up after the loop, and reports. failure is what ended the loop early, if anything did.
-func (r *runner) conclude(ctx context.Context, failure error) (*Report, error) {
-	interrupted := ctx.Err() != nil
-	ctx, cancel := lastWords(ctx)
-	defer cancel()
-	r.releaseQueued(ctx)
-	r.spares.clear(ctx)
-	failure = cmp.Or(failure, r.signOff(ctx))
-	if r.options.Job != "" {
-		failure = cmp.Or(failure, r.salvage(ctx))
-	}
-	defer r.background.Wait()
-	s, err := r.observe(ctx)
-	if err != nil {
-		return nil, cmp.Or(failure, err)
-	}
-	report, err := r.report(s)
-	report.Interrupted = interrupted
-	r.announce(ctx, s)
-	if finished := report.Done == report.Total && len(r.landed) > 0; !interrupted && !r.options.Watch && (finished || r.options.Jobs > 0 && r.worked) {
-		r.notify(ctx, notice{kind: "finished", occasion: r.self.ID, message: r.plan + ": " + report.Summary()})
-	}
-	return report, cmp.Or(failure, err)
-}
-
-func (r *runner) report(s *situation) (*Report, error) {
+func (r *runner) report(s *schedule.Snapshot) (*Report, error) {
+	board := s.Board
 	report := &Report{
-		Plan: s.board.Adoption.ID, Usage: Usage(s.spending.Usage), Seconds: time.Since(r.began).Seconds(),
+		Plan: board.Adoption.ID, Usage: Usage(s.Spending.Usage), Seconds: time.Since(r.began).Seconds(),
 		Landed: []TaskReport{}, Failed: []TaskReport{}, Waiting: []TaskReport{}, Ready: []string{},
 	}
-	for i := range s.board.Len() {
-		if s.wanted != nil && !s.wanted[s.board.TaskID(i)] {
+	for i := range board.Len() {
+		if s.Wanted != nil && !s.Wanted[board.TaskID(i)] {
 			continue
 		}
 		report.Total++
-		if s.board.Status(i) == plan.Done {
-			if report.Done++; !s.board.Unpushed(i) {
+		var hold schedule.Hold
+		var err error
+		switch status := board.Status(i); {
+		case status == plan.Done:
+			if report.Done++; !board.Unpushed(i) {
 				continue
 			}
-		} else if s.board.Status(i).Runnable() && !s.board.Unblocked(i) && s.wanted == nil {
+			hold = schedule.Hold{Kind: schedule.Broken, Reason: r.pusher.Failure(board.TaskID(i)), Next: "bloom advance"}
+		case status.Runnable() && !board.Unblocked(i) && s.Wanted == nil:
 			report.Behind++
 			continue
-		}
-		p, err := s.board.Progress(i)
-		if err != nil {
-			return report, err
-		}
-		h, err := r.standing(s, i, p)
-		line := TaskReport{ID: p.ID, Title: s.board.Task(i).Title, Detail: h.reason, Next: h.next, Usage: Usage(p.Usage())}
-		switch {
-		case err != nil:
-			return report, err
-		case h.kind == broken:
-			report.Failed = append(report.Failed, line)
-		case h.kind == waiting:
-			report.Waiting = append(report.Waiting, line)
 		default:
-			report.Ready = append(report.Ready, p.ID)
+			hold, err = s.Explain(i)
+		}
+		if err = cmp.Or(err, report.addUnfinished(board, i, hold)); err != nil {
+			return report, err
 		}
 	}
-	return report, r.addLanded(report, s.board)
+	for _, id := range r.events.completed() {
+		if err := report.addLanded(board, id); err != nil {
+			return report, err
+		}
+	}
+	return report, nil
 }
 
-func (r *runner) addLanded(report *Report, board *ledger.Board) error {
-	for _, id := range r.landed {
-		i, found := board.Find(id)
-		if !found || board.Status(i) != plan.Done {
-			continue
-		}
-		p, err := board.Progress(i)
-		if err != nil {
-			return err
-		}
-		if t := board.Task(i); p.Landed != nil {
-			report.Landed = append(report.Landed, TaskReport{ID: id, Title: t.Title, Detail: p.Landed.String(), Repo: t.Repo, Target: p.Landed.Target, Usage: Usage(p.Usage())})
-		}
+func (r *Report) addUnfinished(board *ledger.Board, i int, hold schedule.Hold) error {
+	p, err := board.Progress(i)
+	if err != nil {
+		return err
 	}
+	if hold.Kind == schedule.Free && p.Status == plan.PendingMerge {
+		hold = schedule.Hold{Kind: schedule.Waiting, Reason: "its work is sealed and kept, and has yet to land", Next: "bloom advance"}
+	}
+	line := TaskReport{ID: p.ID, Title: board.Task(i).Title, Detail: hold.Reason, Next: hold.Next, Usage: Usage(p.Usage()), Summary: p.Summary}
+	switch hold.Kind {
+	case schedule.Broken:
+		r.Failed = append(r.Failed, line)
+	case schedule.Waiting:
+		r.Waiting = append(r.Waiting, line)
+	default:
+		r.Ready = append(r.Ready, p.ID)
+	}
+	r.addWarnings(p)
 	return nil
 }
 
-// standing says why an unfinished task is where it is. With no hold, an agent could start it.
-func (r *runner) standing(s *situation, i int, p *ledger.Progress) (hold, error) {
-	switch {
-	case p.Status == plan.Done:
-		return hold{kind: broken, reason: cmp.Or(r.parked[p.ID].reason, "landed, but not pushed"), next: "bloom advance"}, nil
-	case p.Status == plan.Blocked:
-		h := hold{kind: broken, reason: cmp.Or(p.Reason, "it is blocked"), next: command("reset", p.ID)}
-		if q := s.openQuestion(p); q != nil {
-			return questionHold(q), nil
-		}
-		if len(p.History) > 0 {
-			h.next = command("logs", p.ID) + "; " + h.next
-		}
-		return h, nil
-	case s.board.Adoption.Withdrawn:
-		return hold{kind: waiting, reason: s.board.Adoption.File + " has been removed", next: "bloom apply"}, nil
-	case p.Claim != nil:
-		return claimHold(p.Claim.Runner, s.self), nil
-	case p.Status == plan.InProgress:
-		return hold{kind: waiting, reason: "a person has taken it", next: command("done", p.ID) + ", or " + command("reset", p.ID)}, nil
-	case p.Status == plan.PendingMerge:
-		return cmp.Or(s.holdOnLanding(i, p), hold{kind: waiting, reason: "its work is sealed and kept, and has yet to land", next: "bloom advance"}), nil
+func (r *Report) addLanded(board *ledger.Board, id string) error {
+	i, found := board.Find(id)
+	if !found || board.Status(i) != plan.Done {
+		return nil
 	}
-	var needs []string
-	for _, need := range slices.Collect(s.board.Unmet(i)) {
-		needs = append(needs, s.board.TaskID(need))
+	p, err := board.Progress(i)
+	if err != nil || p.Landed == nil {
+		return err
 	}
-	if len(needs) > 0 {
-		return hold{kind: waiting, reason: "it depends on " + words.Some(needs), next: "bloom run"}, nil
-	}
-	return s.holdOnStart(i, p)
+	t := board.Task(i)
+	r.Landed = append(r.Landed, TaskReport{
+		ID: id, Title: t.Title, Detail: p.Landed.String(), Repo: t.Repo, Target: p.Landed.Target, Usage: Usage(p.Usage()), Summary: p.Summary,
+	})
+	r.addWarnings(p)
+	return nil
 }
 
-func claimHold(holder gitstate.Runner, self string) hold {
-	if holder.ID == self {
-		return hold{kind: waiting, reason: "its work is sealed and kept, and lands on the next run", next: "bloom run"}
+func (r *Report) addWarnings(p *ledger.Progress) {
+	for _, warning := range p.Warnings {
+		if line := (TaskWarning{ID: p.ID, Text: warning.Text}); !slices.Contains(r.Warnings, line) {
+			r.Warnings = append(r.Warnings, line)
+		}
 	}
-	return hold{kind: waiting, reason: "a runner on " + proc.ID{Host: holder.Host}.Hostname() + " has it"}
 }

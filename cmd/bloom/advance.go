@@ -34,7 +34,7 @@ func (c *advanceCmd) Run(ctx context.Context, a *app) error {
 	}
 	move := orchestrator.Advance
 	if hooks.RunsAgents(ctx, p.Home.Dir()) {
-		if err := a.checkSharedWithActions(ctx); err != nil {
+		if err := p.CheckSharedWithActions(ctx); err != nil {
 			a.warn(err.Error())
 		} else {
 			move = orchestrator.Run

@@ -10,14 +10,23 @@ import (
 	"github.com/bloom/action/internal/project"
 )
 
-type doctorCmd struct{}
-
-func (*doctorCmd) Help() string {
-	return "It fails only for what would stop the plan. The rest is advice.\n\n" + example("bloom doctor")
+type doctorCmd struct {
+	Fix bool `help:"First take Bloom's refs back to their newest commits that are whole."`
 }
 
-func (*doctorCmd) Run(ctx context.Context, a *app) error {
-	findings := doctor.Examine(ctx, project.Options{Dir: a.Dir, File: a.File, NoSync: a.NoSync, Attended: a.interactive()})
+func (*doctorCmd) Help() string {
+	return "It fails only for what would stop the plan. The rest is advice.\n\n" + example("bloom doctor", "bloom doctor --fix")
+}
+
+func (c *doctorCmd) Run(ctx context.Context, a *app) (err error) {
+	options := project.Options{Dir: a.Dir, File: a.File, NoSync: a.NoSync, Attended: a.interactive()}
+	var findings []doctor.Finding
+	if c.Fix {
+		if findings, err = doctor.Repair(ctx, options); err != nil {
+			return err
+		}
+	}
+	findings = append(findings, doctor.Examine(ctx, options)...)
 	var lines []string
 	for _, f := range findings {
 		heading := fmt.Sprintf("%-8s %-11s", f.Level, f.Check)

@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/run/seal"
 )
 
 // markCmd is ready, start and todo.
@@ -23,8 +26,9 @@ func (c *markCmd) Run(ctx context.Context, a *app) error {
 }
 
 type doneCmd struct {
-	ID   string `arg:"" help:"The task."`
-	Land bool   `help:"Land what is on the task's branch and in its worktree, at the next advance."`
+	ID      string `arg:"" help:"The task."`
+	Land    bool   `help:"Land what is on the task's branch and in its worktree, at the next advance."`
+	Summary string `placeholder:"TEXT" help:"What was changed, written as a commit message."`
 }
 
 func (*doneCmd) Help() string {
@@ -32,10 +36,21 @@ func (*doneCmd) Help() string {
 }
 
 func (c *doneCmd) Run(ctx context.Context, a *app) error {
-	if c.Land {
-		return a.setStatus(ctx, c.ID, plan.PendingMerge, "")
+	task, err := a.task(ctx, c.ID)
+	if err != nil {
+		return err
 	}
-	return a.setStatus(ctx, c.ID, plan.Done, "")
+	status := plan.Done
+	if c.Land {
+		status, task.Summary = plan.PendingMerge, a.project.Redact(strings.TrimSpace(c.Summary))
+		err = task.SetStatus(ctx, status, "")
+	} else {
+		err = seal.ReportDone(ctx, a.project, task, "", c.Summary)
+	}
+	if err != nil {
+		return err
+	}
+	return a.statusChanged(ctx, task, status)
 }
 
 type blockCmd struct {
@@ -64,7 +79,11 @@ func (a *app) setStatus(ctx context.Context, id string, status plan.Status, reas
 	if err := task.SetStatus(ctx, status, reason); err != nil {
 		return err
 	}
-	was := task.Progress
+	return a.statusChanged(ctx, task, status)
+}
+
+func (a *app) statusChanged(ctx context.Context, task *tasks.Task, status plan.Status) error {
+	id, was := task.ID, task.Progress
 	switch {
 	case task.ByAgent() && status == plan.Done:
 		return a.changed(ctx, id, "%s is reported done; Bloom lands it when you exit", id)

@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -19,16 +19,23 @@ func (c *nextCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	questions, err := a.project.Questions(board.Adoption.ID)
+	snapshot, err := tasks.Snapshot(a.project.Workspace, board)
 	if err != nil {
 		return err
 	}
-	tasks, err := board.Next(questions)
+	startable, err := snapshot.Startable()
 	if err != nil {
 		return err
 	}
-	tasks = slices.DeleteFunc(tasks, func(t ledger.TaskView) bool {
-		return c.Agent != "" && t.AgentName != plan.NormalAgentName(c.Agent)
-	})
-	return a.printTasks(tasks, "No task can start now.")
+	views := []ledger.TaskView{}
+	for _, i := range startable {
+		view, err := board.View(i)
+		if err != nil {
+			return err
+		}
+		if c.Agent == "" || view.AgentName == plan.NormalAgentName(c.Agent) {
+			views = append(views, view)
+		}
+	}
+	return a.printTasks(views, "No task can start now.")
 }

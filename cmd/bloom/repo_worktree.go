@@ -48,7 +48,7 @@ func (c *worktreeListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	trees, err := repos.Worktrees(c.Repo)
+	trees, err := repos.Worktrees(ctx, c.Repo)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/ui/action"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
 )
@@ -53,9 +52,6 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 	if c.DryRun {
 		return a.preview(ctx, options)
 	}
-	if err := a.checkSharedWithActions(ctx); err != nil {
-		return err
-	}
 	if err := a.offerToApply(ctx); err != nil {
 		return err
 	}
@@ -78,19 +74,6 @@ func (a *app) runOptions(ctx context.Context) (orchestrator.Options, error) {
 		err = usageError{fmt.Errorf("claims count only once %s has accepted them, so this cannot be done with --no-sync", p.Home.Remote)}
 	}
 	return options, err
-}
-
-// checkSharedWithActions keeps a clone from running by itself the tasks that Actions runs too.
-func (a *app) checkSharedWithActions(ctx context.Context) error {
-	p, err := a.open(ctx)
-	if _, chosen := os.LookupEnv("BLOOM_REMOTE"); err != nil || chosen || p.Root == "" || p.Store().Shared() || p.Home.RemoteURL(ctx, "origin") == "" {
-		return err
-	}
-	if workflow, _ := p.ReadFile(ctx, action.WorkflowFile); workflow == nil {
-		return nil
-	}
-	return errors.New(action.WorkflowFile + " runs plans in Actions, and this clone would run their tasks again; " +
-		"share their state with `bloom config set remote origin`, or run by yourself with `BLOOM_REMOTE= bloom run`")
 }
 
 // offerToApply asks about edits that a shared plan would otherwise run without.

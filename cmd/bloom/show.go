@@ -64,6 +64,12 @@ func describe(t ledger.TaskView) string {
 		attempts = append(attempts, joinSome(", ", joinSome(" ", attempt.Agent, attempt.Model), attempt.Usage.Duration().Round(time.Second).String(),
 			attempt.Usage.Cost(), joinSome(": ", cmp.Or(string(attempt.Outcome), "running"), attempt.Detail)))
 	}
+	var warnings []string
+	for _, warning := range t.Warnings {
+		warnings = append(warnings, warning.Text)
+	}
+	section("Summary", "", t.Summary)
+	section("Warnings", "- ", warnings...)
 	section("Instructions", "", t.Instructions)
 	section("Acceptance criteria", "- ", t.AcceptanceCriteria...)
 	section("Steps", "- ", steps...)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/seal"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -26,17 +27,18 @@ type stepStartCmd struct {
 func (*stepStartCmd) Help() string { return example("bloom step start api.1") }
 
 func (c *stepStartCmd) Run(ctx context.Context, a *app) error {
-	return a.setStep(ctx, c.ID, plan.StepInProgress)
+	return a.setStep(ctx, c.ID, plan.StepInProgress, "")
 }
 
 type stepDoneCmd struct {
-	ID string `arg:"" help:"The step."`
+	ID      string `arg:"" help:"The step."`
+	Summary string `placeholder:"TEXT" help:"What the task has changed so far, written as a commit message."`
 }
 
 func (*stepDoneCmd) Help() string { return example("bloom step done api.1") }
 
 func (c *stepDoneCmd) Run(ctx context.Context, a *app) error {
-	return a.setStep(ctx, c.ID, plan.StepDone)
+	return a.setStep(ctx, c.ID, plan.StepDone, c.Summary)
 }
 
 type stepView struct {
@@ -64,7 +66,7 @@ func stepOn(board *ledger.Board, id string) (stepView, error) {
 	return stepView{task.Steps[n], task.ID}, nil
 }
 
-func (a *app) setStep(ctx context.Context, id string, status plan.StepStatus) error {
+func (a *app) setStep(ctx context.Context, id string, status plan.StepStatus, summary string) error {
 	step, err := a.step(ctx, id)
 	if err != nil {
 		return err
@@ -73,7 +75,12 @@ func (a *app) setStep(ctx context.Context, id string, status plan.StepStatus) er
 	if err != nil {
 		return err
 	}
-	if err := task.SetStep(ctx, id, status); err != nil {
+	if status == plan.StepDone {
+		err = seal.ReportDone(ctx, a.project, task, id, summary)
+	} else {
+		err = task.SetStep(ctx, id, status)
+	}
+	if err != nil {
 		return err
 	}
 	board, err := a.project.Board(ctx)

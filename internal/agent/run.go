@@ -114,7 +114,7 @@ func (r *run) execute(ctx context.Context, spec proc.Spec) (int, error) {
 			r.locked(func() { r.turn.OnStart(pid) })
 		}
 	}
-	code, err := proc.Run(ctx, spec)
+	code, err := cmp.Or[proc.Launcher](r.turn.Launcher, proc.Direct{}).Run(ctx, spec)
 	r.locked(func() {
 		for _, w := range []io.Closer{rawOut, stdout, rawErr, stderr} {
 			w.Close()

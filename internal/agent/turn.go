@@ -3,6 +3,8 @@ package agent
 import (
 	"io"
 	"time"
+
+	"github.com/bloom/action/internal/system/proc"
 )
 
 // Turn is one run of an agent: a prompt in, and work until the CLI exits.
@@ -29,6 +31,8 @@ type Turn struct {
 
 	// Env is the environment before Environ filters it; nil means this process's.
 	Env []string
+	// Launcher starts the CLI; nil starts it directly.
+	Launcher proc.Launcher
 	// Tag marks the agent's processes for proc.EndTagged.
 	Tag string
 	// Log receives the agent's text, tool calls and their output, readable and redacted.

@@ -70,7 +70,7 @@ func (p *Project) load(state *gitstate.Snapshot, adoption *ledger.Adoption) (*le
 	if p.board != nil && p.board.Adoption.Source == adoption.Source && p.board.Adoption.ID == adoption.ID {
 		return ledger.NewBoard(state, p.board.Plan, *adoption, p.board.Summary())
 	}
-	compiled, err := p.CompilePlan(adoption.File, adoption.Source, func() ([]byte, error) { return state.Blob(adoption.Source) })
+	compiled, err := p.AdoptedPlan(state, adoption)
 	if err != nil {
 		return nil, err
 	}
@@ -94,10 +94,6 @@ func (p *Project) draft(ctx context.Context) (*ledger.Board, error) {
 		return nil, err
 	}
 	return ledger.DraftBoard(compiled, cmp.Or(compiled.ID, DefaultPlanID(file)), file), nil
-}
-
-func (w *Workspace) compileContent(file string, content []byte) (*plan.Plan, error) {
-	return w.CompilePlan(file, ledger.SourceID(content), func() ([]byte, error) { return content, nil })
 }
 
 // FollowsBranch reports whether files count only as they are on the default branch.

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/text/textfile"
@@ -27,6 +29,7 @@ var build = sync.OnceValue(func() string {
 	return slug.Hash(fmt.Sprint(info.Size(), info.ModTime().UnixNano()))[:8]
 })
 
+// ReadCache returns what [Workspace.WriteCache] has kept, or nil.
 func (w *Workspace) ReadCache(name string) []byte {
 	data, _ := os.ReadFile(w.Home.DataDir("cache", name))
 	return data
@@ -37,25 +40,39 @@ func (w *Workspace) WriteCache(name string, data []byte) {
 	_ = textfile.Replace(w.Home.DataDir("cache", name), data, 0o644)
 }
 
-// CompilePlan returns the plan whose file has the given id, and parses it only if no cache has it.
-func (w *Workspace) CompilePlan(file string, id git.Hash, content func() ([]byte, error)) (*plan.Plan, error) {
-	if compiled, err := plan.Unpack(w.ReadCache(planCache(id))); err == nil {
+// AdoptedPlan returns the plan that an adoption names, and parses it only if no cache has it.
+func (w *Workspace) AdoptedPlan(state *gitstate.Snapshot, adoption *ledger.Adoption) (*plan.Plan, error) {
+	if compiled, err := plan.Unpack(w.ReadCache(planCache(adoption.Source))); err == nil {
 		return compiled, nil
 	}
-	data, err := content()
+	content, err := state.Blob(adoption.Source)
 	if err != nil {
 		return nil, err
 	}
-	return w.CachePlan(id, plan.Parse(file, data))
-}
-
-func (w *Workspace) CachePlan(id git.Hash, document *plan.Document) (*plan.Plan, error) {
-	compiled, err := document.Compile()
+	compiled, err := plan.CompileAdopted(adoption.File, content)
 	if err == nil {
-		w.prunePlans()
-		w.WriteCache(planCache(id), compiled.Packed())
+		w.CachePlan(adoption.Source, compiled)
 	}
 	return compiled, err
+}
+
+// compileContent is [Workspace.AdoptedPlan] for a file that has not been adopted.
+func (w *Workspace) compileContent(file string, content []byte) (*plan.Plan, error) {
+	id := ledger.SourceID(content)
+	if compiled, err := plan.Unpack(w.ReadCache(planCache(id))); err == nil {
+		return compiled, nil
+	}
+	compiled, err := plan.Parse(file, content).Compile()
+	if err == nil {
+		w.CachePlan(id, compiled)
+	}
+	return compiled, err
+}
+
+// CachePlan keeps the parsed plan of the file with the given id.
+func (w *Workspace) CachePlan(id git.Hash, compiled *plan.Plan) {
+	w.prunePlans()
+	w.WriteCache(planCache(id), compiled.Packed())
 }
 
 func planCache(id git.Hash) string { return "plan-" + string(id) + "-" + build() }

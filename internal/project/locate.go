@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,13 +50,12 @@ func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
 		return nil, "", err
 	}
 	within, _ := filepath.Rel(repo.Dir(), filepath.Join(existing, missing))
+	// A task's work tree has an old copy of the plan, which must not count.
+	if repo, err = repos.Origin(repo); err != nil {
+		return nil, "", err
+	}
 	if outer := enclosingWorkspace(repo); outer != nil && file == "" {
 		repo, within = outer, "."
-	} else if strings.HasPrefix(repo.Top, repos.WorktreesHome()+string(filepath.Separator)) {
-		// A task's worktree has an old copy of the plan, which must not count.
-		if repo, err = git.Open(cmp.Or(repo.MainTop(), repo.CommonDir)); err != nil {
-			return nil, "", err
-		}
 	}
 	if w.Root, w.dir = repo.Top, filepath.ToSlash(within); file != "" {
 		file = path.Join(w.dir, filepath.Base(file))

@@ -18,8 +18,10 @@ import (
 
 func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *repos.Repo {
 	repo.Env, repo.Attended = w.options.GitEnv, w.options.Attended
+	//nolint:staticcheck // Disk is deprecated only for other modules, which cannot call it.
 	return &repos.Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitstate.Disk(repo), gitstate.Options{
-		Remote: remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
+		KeepFormat1: w.keepFormat1,
+		Remote:      remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
 		Actor: w.Actor(), Operations: operations(), OnRefused: w.noteRefused, OnWorkRefused: w.noteRefusedWork,
 	})}
 }

@@ -39,18 +39,6 @@ func (w *Workspace) CloneID() string {
 // Executable is the full path of the bloom binary.
 func Executable() string { return agent.Bloom() }
 
-// BinDir returns a folder that holds this binary as `bloom` and nothing else, for an agent's PATH.
-func (w *Workspace) BinDir() (string, error) {
-	dir := w.Home.DataDir("bin", slug.Hash(Executable())[:8])
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", err
-	}
-	if err := os.Symlink(Executable(), filepath.Join(dir, "bloom")); err != nil && !os.IsExist(err) {
-		return "", err
-	}
-	return dir, nil
-}
-
 // Path is the full path of a plan's file.
 func (w *Workspace) Path(file string) string {
 	return filepath.Join(w.Home.Dir(), filepath.FromSlash(file))

@@ -18,3 +18,21 @@ func (w *Workspace) Leases() (ledger.Leases, error) {
 	beats, err := w.Store().Heartbeats()
 	return ledger.Leases{Length: time.Duration(w.Config.Lease), Heartbeats: beats, Dead: Dead}, err
 }
+
+// FirstReleaseRunner returns a runner of the first release that is at work on any plan here, or nil.
+func (w *Workspace) FirstReleaseRunner() (*gitstate.Runner, error) {
+	state, err := w.Store().Read(gitstate.State)
+	if err != nil || state.Format() != 1 {
+		return nil, err
+	}
+	leases, err := w.Leases()
+	if err != nil {
+		return nil, err
+	}
+	return ledger.FirstReleaseRunner(state, leases, w.Store().Now())
+}
+
+func (w *Workspace) keepFormat1() (bool, error) {
+	runner, err := w.FirstReleaseRunner()
+	return runner != nil, err
+}

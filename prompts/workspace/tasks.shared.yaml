@@ -1,6 +1,8 @@
 # yaml-language-server: $schema=.bloom/tasks.schema.json
 # An example to replace. It changes no file, so it pushes no branch.
 # Tasks that do change files land on the branch bloom/plan/default, which is pushed to the remote.
+defaults:
+  land: squash # one commit for each task; merge and rebase keep the agent's own commits
 tasks:
   - id: hello
     title: Check that Bloom works here

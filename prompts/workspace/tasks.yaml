@@ -1,5 +1,7 @@
 # yaml-language-server: $schema=.bloom/tasks.schema.json
 # An example to replace. `bloom run` lands its work on the branch bloom/plan/default.
+defaults:
+  land: squash # one commit for each task; merge and rebase keep the agent's own commits
 tasks:
   - id: hello
     title: Check that Bloom works here

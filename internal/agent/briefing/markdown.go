@@ -22,6 +22,7 @@ func task(t Task) string {
 		titled("## Acceptance criteria", list(t.AcceptanceCriteria)),
 		titled("## Scope\n\nChange only paths that match these patterns. Any other change is refused.", list(t.Scope)),
 		titled("## Checks\n\nThese commands must pass before the work lands. Run them before you report.", fenced(strings.Join(t.Verify, "\n"))),
+		titled("## What the tasks before it changed", list(t.Dependencies)),
 		titled("## Notes so far", list(t.Notes)))
 }
 

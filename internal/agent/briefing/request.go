@@ -46,7 +46,9 @@ type Task struct {
 	Instructions       string
 	AcceptanceCriteria []string
 	Notes              []string
-	Scope              []string
+	// Dependencies has, for each task that this one depends on, its id and what its agent said that it changed.
+	Dependencies []string
+	Scope        []string
 	// Verify lists the commands that must pass before the work lands.
 	Verify []string
 	Vars   map[string]string

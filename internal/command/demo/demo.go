@@ -44,6 +44,5 @@ func Create(ctx context.Context, dir string) (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = (&git.Worktree{Repo: repo}).CommitAll(ctx, "Start with a story and a plan")
-	return dir, err
+	return dir, repo.CommitFiles(ctx, "Start with a story and a plan", ".")
 }

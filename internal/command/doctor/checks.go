@@ -72,7 +72,7 @@ func (e *examination) refs(ctx context.Context, p *project.Project) []*project.P
 	case newer:
 		e.add("refs", Problem, err.Error(), "bloom update")
 	case err != nil:
-		e.add("refs", Problem, err.Error(), "run `git fsck`, or work from a fresh clone")
+		e.add("refs", Problem, err.Error(), "bloom doctor --fix")
 	case len(queued) > 0:
 		e.add("refs", Advice, words.Count(len(queued), "change has", "changes have")+" not reached the remote",
 			"bloom sync; if the host refuses refs/bloom/*, first: bloom config set refs branches")
@@ -205,6 +205,7 @@ func (e *examination) repos(ctx context.Context, p *project.Project, n needs, of
 		}
 		forge := forgeCheck{examination: e, project: p, repo: repo, name: cmp.Or(name, "this repository"), tasks: tasks}
 		forge.run(ctx, offline)
+		e.history(ctx, repo, tasks)
 		locks, _ := repo.Store.Locks()
 		for _, lock := range locks {
 			if lock.Expires.Before(repo.Store.Now()) || project.Dead(lock.Holder) {

@@ -91,6 +91,9 @@ func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planF
 	if p.Landed != nil && p.Landed.Squashed {
 		r.squashed = append(r.squashed, p.Commit)
 	}
+	if p.Status == plan.Done { // Its later work has taken these in.
+		r.squashed = append(r.squashed, p.Continued...)
+	}
 	if branch := plan.Branch(key.Plan); planFinished && !slices.Contains(r.finishedPlans, branch) {
 		r.finishedPlans = append(r.finishedPlans, branch)
 	}
@@ -98,7 +101,14 @@ func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planF
 
 // unlanded returns those of the commits, with their ancestors, that no target has.
 func (r *repository) unlanded(ctx context.Context, commits ...git.Hash) (map[git.Hash]bool, error) {
-	safe := slices.DeleteFunc(slices.Clone(r.squashed), func(commit git.Hash) bool { return !r.Has(ctx, commit) })
+	var safe []git.Hash
+	for _, commit := range r.squashed {
+		if has, err := r.Has(ctx, commit); err != nil {
+			return nil, err
+		} else if has {
+			safe = append(safe, commit)
+		}
+	}
 	for target := range r.targets {
 		tip, err := r.Store.Branch(target)
 		if err != nil {

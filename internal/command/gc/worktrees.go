@@ -5,68 +5,93 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/bloom/action/internal/run/worktree"
+	"github.com/bloom/action/internal/system/git"
 )
 
 func (r *repository) sweepWorktrees(ctx context.Context) error {
-	for _, checkout := range r.Checkouts() {
-		if !r.Owns(checkout.Path) {
-			continue
-		}
-		reason, dead, err := r.judgeWorktree(ctx, checkout.Path)
-		if reason != "" {
-			r.keep("worktree", checkout.Path, reason)
-		} else if dead {
-			r.vacated[checkout.Path] = true
-			err = r.remove("worktree", checkout.Path, func() error { return r.RemoveWorktree(ctx, checkout.Path) })
-		}
-		if err != nil {
+	paths, err := worktree.Paths(r.Repo)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		contents, err := worktree.Inspect(ctx, r.Repo, path)
+		if err := r.sweepWorktree(ctx, contents, err, func() error { return worktree.Remove(path) }); err != nil {
 			return err
 		}
 	}
-	setAside, _ := filepath.Glob(filepath.Join(escapeGlob(r.WorktreesDir()), "*", "*.set-aside-*"))
-	for _, path := range setAside {
-		r.keep("folder", path, "it was in the way of a worktree")
+	// The first release made linked worktrees.
+	for _, checkout := range r.Checkouts() {
+		if !strings.HasPrefix(checkout.Path, r.WorktreesDir()+string(filepath.Separator)) {
+			continue
+		}
+		contents, err := r.inspectLinked(ctx, checkout.Path)
+		if err := r.sweepWorktree(ctx, contents, err, func() error { return r.RemoveWorktree(ctx, checkout.Path) }); err != nil {
+			return err
+		}
 	}
+	r.keepFolders("*/*.set-aside-*", "it was in the way of a worktree")
+	r.keepFolders(worktree.LeftOut+"/*/*/*", "it has files that an agent made and no commit took")
 	if !r.dryRun {
-		removeEmpty(r.WorktreesDir(), 2)
+		removeEmpty(r.WorktreesDir(), 3)
 	}
 	return nil
 }
 
-// judgeWorktree returns why a worktree holds unlanded work, or else whether nobody needs it.
-func (r *repository) judgeWorktree(ctx context.Context, path string) (reason string, dead bool, err error) {
-	if owner, spare := strings.CutPrefix(path, r.SparesDir()+string(filepath.Separator)); spare {
-		pid, _, _ := strings.Cut(owner, "-")
-		n, err := strconv.Atoi(pid)
-		return "", err == nil && errors.Is(syscall.Kill(n, 0), syscall.ESRCH), nil
+func (r *repository) keepFolders(pattern, reason string) {
+	paths, _ := filepath.Glob(filepath.Join(escapeGlob(r.WorktreesDir()), pattern)) // The pattern is well formed.
+	for _, path := range paths {
+		r.keep("folder", path, reason)
 	}
+}
+
+func (r *repository) inspectLinked(ctx context.Context, path string) (worktree.Contents, error) {
+	contents := worktree.Contents{Path: path}
 	tree := r.FindWorktree(path)
 	if tree == nil {
-		_, err := os.Stat(path)
-		return "", os.IsNotExist(err), nil
+		if _, err := os.Stat(path); !os.IsNotExist(err) {
+			return contents, errors.New("it is no longer a worktree")
+		}
+		return contents, nil
 	}
 	head, headErr := tree.Head(ctx)
 	clean, cleanErr := tree.Clean(ctx)
-	unlanded, err := r.unlanded(ctx, head)
-	switch err = errors.Join(headErr, cleanErr, err); {
-	case err != nil:
-		return "it cannot be read: " + err.Error(), false, nil
-	case unlanded[head]:
-		return r.whyUnlanded(path), false, nil
-	case !clean:
-		return "it has uncommitted changes", false, nil
+	contents.Head, contents.Uncommitted = head, !clean
+	return contents, errors.Join(headErr, cleanErr)
+}
+
+// sweepWorktree removes a worktree that nobody needs, and reports one that holds unlanded work. unreadable is why its contents are not known.
+func (r *repository) sweepWorktree(ctx context.Context, tree worktree.Contents, unreadable error, remove func() error) error {
+	owner := worktree.SpareOwner(r.Repo, tree.Path)
+	var unlanded map[git.Hash]bool
+	if owner == 0 && unreadable == nil && tree.Head != "" {
+		unlanded, unreadable = r.unlanded(ctx, tree.Head)
 	}
-	return "", !r.unfinished(path), nil
+	switch {
+	case owner != 0 && !errors.Is(syscall.Kill(owner, 0), syscall.ESRCH):
+	case owner == 0 && unreadable != nil:
+		r.keep("worktree", tree.Path, "it cannot be read: "+unreadable.Error())
+	case owner == 0 && unlanded[tree.Head]:
+		r.keep("worktree", tree.Path, r.whyUnlanded(tree.Path))
+	case owner == 0 && tree.Uncommitted:
+		r.keep("worktree", tree.Path, "it has uncommitted changes")
+	case !r.unfinished(tree.Path):
+		r.vacated[tree.Path] = true
+		return r.remove("worktree", tree.Path, remove)
+	}
+	return nil
 }
 
 // removeEmpty removes the empty folders in dir, down to a depth that stays out of worktrees.
 func removeEmpty(dir string, depth int) {
 	entries, _ := os.ReadDir(dir)
+	isWorktree := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == ".git" || entry.Name() == "HEAD" })
 	for _, entry := range entries {
-		if entry.IsDir() && depth > 0 {
+		if entry.IsDir() && depth > 0 && !isWorktree {
 			removeEmpty(filepath.Join(dir, entry.Name()), depth-1)
 		}
 	}

@@ -66,7 +66,11 @@ func isUsed(ctx context.Context, repo *git.Repo, file File) (bool, error) {
 	if !matches || !file.IsPlan() {
 		return matches, nil
 	}
-	committed, err := repo.FileAt(ctx, repo.Resolve(ctx, "HEAD"), file.Path)
+	head, err := repo.Resolve(ctx, "HEAD")
+	if err != nil {
+		return false, err
+	}
+	committed, err := repo.FileAt(ctx, head, file.Path)
 	if err != nil {
 		return false, err
 	}

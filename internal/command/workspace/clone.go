@@ -230,7 +230,7 @@ func startBranch(ctx context.Context, repo *git.Repo) error {
 	if err != nil {
 		return err
 	}
-	commit, err := repo.CommitTree(ctx, git.Hash(tree), "Start the repository")
+	commit, err := repo.Commit(ctx, git.Commit{Tree: git.Hash(tree), Message: "Start the repository"})
 	if err != nil {
 		return err
 	}

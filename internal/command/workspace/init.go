@@ -161,7 +161,8 @@ func chooseRemote(ctx context.Context, repo *git.Repo) string {
 }
 
 func hasPlan(ctx context.Context, repo *git.Repo) bool {
-	return len(project.PlansUnder(repo.Top, nil)) > 0 || repo.Resolve(ctx, "refs/bloom/state") != ""
+	state, err := repo.Resolve(ctx, "refs/bloom/state")
+	return state != "" || err != nil || len(project.PlansUnder(repo.Top, nil)) > 0 // State that cannot be read is still there.
 }
 
 func exists(path string) bool {

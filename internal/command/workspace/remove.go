@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -32,13 +34,13 @@ func (r Repos) Remove(ctx context.Context, name string, force bool) error {
 			}
 		}
 		for _, checkout := range repo.Checkouts() {
-			if r.isBeside(name, checkout.Path) || repo.Owns(checkout.Path) {
+			if r.isBeside(name, checkout.Path) || repos.InWorktreesHome(checkout.Path) {
 				if err := r.removeWorktree(ctx, repo.Repo, name, checkout.Path); err != nil {
 					return err
 				}
 			}
 		}
-		if err := os.RemoveAll(repo.CommonDir); err != nil {
+		if err := errors.Join(git.RemoveAll(repo.WorktreesDir()), os.RemoveAll(repo.CommonDir)); err != nil {
 			return err
 		}
 		if os.Remove(r.folder(name)) != nil {
@@ -60,11 +62,25 @@ func (r Repos) checkNothingLost(ctx context.Context, repo *repos.Repo) error {
 	for _, checkout := range repo.Checkouts() {
 		if !settled(ctx, repo.Repo, checkout) {
 			losses = append(losses, checkout.Path+" has changes that are not committed")
-		} else if exists(checkout.Path) && !r.isBeside(repo.Name, checkout.Path) && !repo.Owns(checkout.Path) {
+		} else if exists(checkout.Path) && !r.isBeside(repo.Name, checkout.Path) && !repos.InWorktreesHome(checkout.Path) {
 			losses = append(losses, checkout.Path+" is a worktree of it that Bloom did not make")
 		}
 		if tree := repo.FindWorktree(checkout.Path); tree != nil && checkout.Branch == "" {
-			tips[checkout.Path] = tree.Resolve(ctx, "HEAD")
+			if tips[checkout.Path], err = tree.Head(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	trees, err := taskTrees(ctx, repo)
+	if err != nil {
+		return err
+	}
+	for _, tree := range trees {
+		if tree.Uncommitted {
+			losses = append(losses, tree.Path+" has changes that are not committed")
+		}
+		if tips[tree.Branch] != tree.Head {
+			tips[tree.Path] = tree.Head
 		}
 	}
 	for _, where := range slices.Sorted(maps.Keys(tips)) {
@@ -125,4 +141,23 @@ func (r Repos) runningIn(ctx context.Context, name string) (running []string, er
 		}
 	}
 	return running, err
+}
+
+// taskTrees returns the work trees of a repository's tasks, which git does not list.
+func taskTrees(ctx context.Context, repo *repos.Repo) ([]worktree.Contents, error) {
+	paths, err := worktree.Paths(repo)
+	if err != nil {
+		return nil, err
+	}
+	var trees []worktree.Contents
+	for _, path := range paths {
+		tree, err := worktree.Inspect(ctx, repo, path)
+		if err != nil {
+			return nil, err
+		}
+		if tree.Head != "" && worktree.SpareOwner(repo, path) == 0 {
+			trees = append(trees, tree)
+		}
+	}
+	return trees, nil
 }

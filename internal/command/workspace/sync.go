@@ -64,7 +64,9 @@ func fastForward(ctx context.Context, repo *git.Repo, branch string) (string, er
 	if err = errors.Join(ourErr, err); err != nil || ours == theirs || ours == "" {
 		return "up to date", err
 	}
-	switch base := repo.MergeBase(ctx, ours, theirs); {
+	switch base, err := repo.MergeBase(ctx, ours, theirs); {
+	case err != nil:
+		return "", err
 	case theirs == "", base == theirs:
 		return branch + " has commits that are not pushed", nil
 	case base != ours:

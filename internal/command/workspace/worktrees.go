@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +21,7 @@ type Worktree struct {
 }
 
 // Worktrees lists those of one repository, or with "" of all. Tasks' worktrees are among them.
-func (r Repos) Worktrees(name string) ([]Worktree, error) {
+func (r Repos) Worktrees(ctx context.Context, name string) ([]Worktree, error) {
 	if name != "" {
 		if _, err := r.open(name); err != nil {
 			return nil, err
@@ -33,6 +34,17 @@ func (r Repos) Worktrees(name string) ([]Worktree, error) {
 				if exists(checkout.Path) {
 					list = append(list, Worktree{listed.Name, checkout.Branch, checkout.Path})
 				}
+			}
+			opened, err := r.Repo(ctx, listed.Name)
+			if err != nil {
+				return nil, err
+			}
+			trees, err := taskTrees(ctx, opened)
+			if err != nil {
+				return nil, err
+			}
+			for _, tree := range trees {
+				list = append(list, Worktree{listed.Name, tree.Branch, tree.Path})
 			}
 		}
 	}
@@ -63,14 +75,20 @@ func (r Repos) addWorktree(ctx context.Context, repo *git.Repo, name, branch, ba
 	if entries, _ := os.ReadDir(path); len(entries) > 0 || strings.HasPrefix(branch+"/", name+".git/") {
 		return Worktree{}, fmt.Errorf("%s is in the way", path)
 	}
-	local, remote := repo.Resolve(ctx, git.Heads+branch), repo.Resolve(ctx, originHeads+branch)
+	local, localErr := repo.Ref(git.Heads + branch)
+	remote, err := repo.Ref(originHeads + branch)
+	if err = errors.Join(localErr, err); err != nil {
+		return Worktree{}, err
+	}
 	commit := cmp.Or(local, remote)
 	if commit != "" && base != "" {
 		return Worktree{}, fmt.Errorf("%s exists, so it cannot start from %s; leave out --base", branch, base)
 	}
 	if base = cmp.Or(base, defaultBranch(repo)); commit == "" {
-		if commit = cmp.Or(repo.Resolve(ctx, base+"^{commit}"), repo.Resolve(ctx, originHeads+base)); commit == "" {
-			return Worktree{}, fmt.Errorf("%s has no branch or commit %q", name, base)
+		here, hereErr := repo.Resolve(ctx, base+"^{commit}")
+		there, thereErr := repo.Resolve(ctx, originHeads+base)
+		if commit = cmp.Or(here, there); commit == "" {
+			return Worktree{}, cmp.Or(hereErr, thereErr, fmt.Errorf("%s has no branch or commit %q", name, base))
 		}
 	}
 	tree, err := repo.AddWorktree(ctx, path, branch, commit)

@@ -39,6 +39,7 @@ func (d *Document) checkTasks() {
 		}
 		d.checkTimes(i, t)
 		d.checkPatterns(i, "scope", t.Scope)
+		d.checkPatterns(i, "protect", t.Protect)
 		d.checkPatterns(i, "copy", t.Copy)
 	}
 	d.checkBranches()
@@ -60,7 +61,7 @@ func (d *Document) checkTimes(i int, t *Task) {
 
 func (d *Document) checkPatterns(i int, key string, patterns []string) {
 	for _, pattern := range patterns {
-		if key == "copy" && strings.HasPrefix(pattern, "!") || !doublestar.ValidatePattern(pattern) || strings.HasPrefix(path.Clean(pattern)+"/", "../") {
+		if key != "scope" && strings.HasPrefix(pattern, "!") || !doublestar.ValidatePattern(pattern) || strings.HasPrefix(path.Clean(pattern)+"/", "../") {
 			d.file.Errorf(d.lineOf(i, key, pattern), "%s: %q is not a pattern of paths inside the repository, such as \"api/**\"", key, pattern)
 		}
 	}

@@ -49,7 +49,25 @@ type writtenTask struct {
 // Parse reads a plan and checks all that can be checked without knowing the
 // workspace. It never fails: see [Document.Problems].
 func Parse(name string, data []byte) *Document {
-	d := &Document{file: yamlfile.Parse(name, data), index: map[string]int{}}
+	d := parse(yamlfile.Parse(name, data))
+	d.checkGuardKeys()
+	return d
+}
+
+// CompileAdopted reads a plan that has been adopted, perhaps by an earlier Bloom. That Bloom
+// ignored the keys that it did not know, so what is wrong with those must not stop the plan now.
+func CompileAdopted(name string, data []byte) (*Plan, error) {
+	compiled, err := parse(yamlfile.Parse(name, data)).Compile()
+	if err == nil {
+		return compiled, nil
+	}
+	file := yamlfile.Parse(name, data)
+	file.Ignored = []string{"protect", "land", "teardown", "hooks"}
+	return parse(file).Compile()
+}
+
+func parse(file *yamlfile.File) *Document {
+	d := &Document{file: file, index: map[string]int{}}
 	var written writtenPlan
 	yamlfile.Decode(d.file, d.file.Root, &written)
 	if d.file.Problems.Err() == nil && written.Tasks == nil && written.Origin.LineOf("tasks") == 0 {
@@ -99,6 +117,10 @@ func (d *Document) addTasks(nodes []*yaml.Node, defaults writtenTask, parent, de
 		}
 		yamlfile.Decode(d.file, node, &written)
 		task := written.normalized()
+		if written.Origin.LineOf("protect") > 0 { // A task can protect more than the defaults do, but not less.
+			own := slices.DeleteFunc(slices.Clone(task.Protect), func(pattern string) bool { return slices.Contains(defaults.Protect, pattern) })
+			task.Protect = slices.Concat(defaults.Protect, own)
+		}
 		if written.Origin.LineOf("depends_on") == 0 { // A default cannot make a task wait for itself.
 			task.DependsOn = slices.DeleteFunc(task.DependsOn, func(id string) bool { return id == task.ID })
 		}

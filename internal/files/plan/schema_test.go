@@ -31,7 +31,7 @@ func TestSchemaHasTheKeysAndValuesOfTheCode(t *testing.T) {
 			if described[key].Get("description").String() == "" {
 				t.Errorf("%s does not describe %s", path, key)
 			}
-			if (field.Type.Kind() == reflect.Bool) != (described[key].Get("type").String() == "boolean") ||
+			if (field.Type == reflect.TypeFor[bool]() || field.Type == reflect.TypeFor[*bool]()) != (described[key].Get("type").String() == "boolean") ||
 				(field.Type == reflect.TypeFor[[]string]()) != strings.Contains(described[key].Raw, "/texts") {
 				t.Errorf("%s.%s is a %s in the code", path, key, field.Type)
 			}

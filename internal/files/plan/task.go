@@ -28,11 +28,16 @@ type Settings struct {
 	Budget Budget      `yaml:"budget,omitempty" json:"budget,omitzero"`
 }
 
-// GitSettings say what happens to branches once work has landed.
+// GitSettings say how Bloom uses git for the plan.
 type GitSettings struct {
 	PushToRemote      bool `yaml:"push_to_remote,omitempty" json:"push_to_remote,omitempty"`
 	AutoCleanupMerged bool `yaml:"auto_cleanup_merged,omitempty" json:"auto_cleanup_merged,omitempty"`
+	// Hooks is nil unless the plan sets it; see [GitSettings.RunsHooks].
+	Hooks *bool `yaml:"hooks,omitempty" json:"hooks,omitempty"`
 }
+
+// RunsHooks reports whether the commits and checkouts that Bloom makes for a task run the user's hooks.
+func (g GitSettings) RunsHooks() bool { return g.Hooks == nil || *g.Hooks }
 
 // Budget limits what agents may spend. A nil limit is no limit, and zero allows nothing.
 type Budget struct {
@@ -51,6 +56,7 @@ type Task struct {
 	Branch             string            `yaml:"branch,omitempty" json:"branch,omitempty"`
 	BaseBranch         string            `yaml:"base_branch,omitempty" json:"base_branch,omitempty"`
 	MergeInto          string            `yaml:"merge_into,omitempty" json:"merge_into,omitempty"`
+	Land               LandStyle         `yaml:"land,omitempty" json:"land,omitempty"`
 	OpenPR             bool              `yaml:"open_pr,omitempty" json:"open_pr,omitempty"`
 	AutoMerge          bool              `yaml:"auto_merge,omitempty" json:"auto_merge,omitempty"`
 	Agent              string            `yaml:"agent,omitempty" json:"agent,omitempty"`
@@ -63,8 +69,10 @@ type Task struct {
 	Prompt             string            `yaml:"prompt,omitempty" json:"prompt,omitempty"`
 	Vars               map[string]string `yaml:"vars,omitempty" json:"vars,omitempty"`
 	Scope              []string          `yaml:"scope,omitempty" json:"scope,omitempty"`
+	Protect            []string          `yaml:"protect,omitempty" json:"protect,omitempty"`
 	Copy               []string          `yaml:"copy,omitempty" json:"copy,omitempty"`
 	Setup              []string          `yaml:"setup,omitempty" json:"setup,omitempty"`
+	Teardown           []string          `yaml:"teardown,omitempty" json:"teardown,omitempty"`
 	Verify             []string          `yaml:"verify,omitempty" json:"verify,omitempty"`
 	Timeout            yamlfile.Duration `yaml:"timeout,omitempty" json:"timeout,omitempty"`
 	MaxAttempts        int               `yaml:"max_attempts,omitempty" json:"max_attempts,omitempty"`

@@ -26,6 +26,16 @@ type File struct {
 	Problems Problems
 
 	left allowance
+
+	// Ignored names keys that [Decode] passes over, and Unknown lists those that it has no field for.
+	Ignored []string
+	Unknown []Key
+}
+
+// Key is a key as it is written in a file.
+type Key struct {
+	Name string
+	Line int
 }
 
 // Parse never fails: what is wrong is in the result's Problems.

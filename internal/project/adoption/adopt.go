@@ -70,7 +70,11 @@ func newerOnBranch(ctx context.Context, p *project.Project, file string, content
 	if err = errors.Join(tipErr, headErr, err); err != nil || theirs == "" || theirs == ledger.SourceID(content) {
 		return nil, err
 	}
-	known, err := p.Home.FileID(ctx, cmp.Or(p.Home.MergeBase(ctx, head, tip), head), file)
+	shared, err := p.Home.MergeBase(ctx, head, tip)
+	if err != nil {
+		return nil, err
+	}
+	known, err := p.Home.FileID(ctx, cmp.Or(shared, head), file)
 	if err != nil || known == theirs {
 		return nil, err
 	}
@@ -81,11 +85,12 @@ func adopt(ctx context.Context, p *project.Project, file string, content []byte,
 	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: fresh, Mainline: p.Home.DefaultBranch(ctx)}
 	document, err := p.Check(file, content)
 	if err == nil {
-		op.Parsed, err = p.CachePlan(op.Source, document)
+		op.Parsed, err = document.Compile()
 	}
 	if err != nil {
 		return false, err
 	}
+	p.CachePlan(op.Source, op.Parsed)
 	for _, problem := range document.Problems() {
 		p.Warnf("%s:%d: %s", problem.File, problem.Line, problem.Message)
 	}

@@ -47,7 +47,10 @@ func relate(ctx context.Context, p *project.Project, op *ledger.Adopt) ([]gitsta
 	}
 	// What people have finished since the plan was first committed counts.
 	if op.OnBranch != "" {
-		added, _ := p.Home.Run(ctx, "log", "-1", "--format=%P", "--diff-filter=A", "--no-follow", "--no-patch", string(op.Commit), "--", op.File)
+		added, err := p.Home.Run(ctx, "log", "-1", "--format=%P", "--diff-filter=A", "--no-follow", "--no-patch", string(op.Commit), "--", op.File)
+		if err != nil {
+			return nil, err
+		}
 		parent, _, _ := strings.Cut(added, " ")
 		op.After = git.Hash(parent)
 	}
@@ -67,8 +70,13 @@ func checkNeverRan(ctx context.Context, p *project.Project, op *ledger.Adopt) er
 	}
 	evidence, tips := "", []string{}
 	for _, branch := range branches {
-		if tip, _ := p.Store().Branch(branch); tip != "" {
-			if tips = append(tips, string(tip)); branch == plan.Branch(op.Plan) {
+		tip, err := p.Store().Branch(branch)
+		if err != nil {
+			return err
+		}
+		if tip != "" {
+			tips = append(tips, string(tip))
+			if branch == plan.Branch(op.Plan) {
 				evidence = "the branch " + branch
 			}
 		}
@@ -95,7 +103,7 @@ func checkNeverRan(ctx context.Context, p *project.Project, op *ledger.Adopt) er
 
 // adoptedPlan returns the plan that an adoption names, or nil if it cannot be read.
 func adoptedPlan(p *project.Project, state *gitstate.Snapshot, adoption *ledger.Adoption) *plan.Plan {
-	compiled, _ := p.CompilePlan(adoption.File, adoption.Source, func() ([]byte, error) { return state.Blob(adoption.Source) })
+	compiled, _ := p.AdoptedPlan(state, adoption)
 	return compiled
 }
 

@@ -32,7 +32,11 @@ func findMerged(ctx context.Context, p *project.Project, op *ledger.Adopt) error
 		}
 		m := merges{repo: repo, file: op.File, arrivals: map[[2]string]git.Hash{}, plans: map[git.Hash]*plan.Plan{}}
 		for _, t := range tasks {
-			if tip := m.before(ctx, t, op.Fresh); tip != "" {
+			tip, err := m.before(ctx, t, op.Fresh)
+			if err != nil {
+				return err
+			}
+			if tip != "" {
 				op.Merged[t.ID] = tip
 			}
 		}
@@ -49,37 +53,51 @@ type merges struct {
 }
 
 // before returns the tip of a task's branch if that was merged before the plan had the task, or before it starts afresh.
-func (m merges) before(ctx context.Context, t *plan.Task, fresh bool) git.Hash {
-	tip, _ := m.repo.Tip(t.Branch)
+func (m merges) before(ctx context.Context, t *plan.Task, fresh bool) (git.Hash, error) {
+	tip, err := m.repo.Tip(t.Branch)
+	if tip == "" {
+		return "", err
+	}
 	for _, target := range []string{m.repo.DefaultBranch(ctx), t.MergeInto} {
-		if tip == "" || target == "" || target == t.Branch {
+		if target == "" || target == t.Branch {
 			continue
 		}
-		if arrival := m.arrival(ctx, t.Branch, target, tip); arrival != "" && (fresh || !names(m.planAt(ctx, arrival), t)) {
-			return tip
+		arrival, err := m.arrival(ctx, t.Branch, target, tip)
+		if err != nil {
+			return "", err
+		}
+		if arrival == "" {
+			continue
+		}
+		version, err := m.planAt(ctx, arrival)
+		if err != nil || fresh || !names(version, t) {
+			return tip, err
 		}
 	}
-	return ""
+	return "", nil
 }
 
-func (m merges) arrival(ctx context.Context, branch, target string, tip git.Hash) git.Hash {
-	arrival, known := m.arrivals[[2]string{branch, target}]
-	if !known {
-		end, _ := m.repo.Tip(target)
-		arrival, _ = m.repo.Arrival(ctx, end, tip)
-		m.arrivals[[2]string{branch, target}] = arrival
+func (m merges) arrival(ctx context.Context, branch, target string, tip git.Hash) (git.Hash, error) {
+	if arrival, known := m.arrivals[[2]string{branch, target}]; known {
+		return arrival, nil
 	}
-	return arrival
+	end, err := m.repo.Tip(target)
+	if err != nil {
+		return "", err
+	}
+	arrival, err := m.repo.Arrival(ctx, end, tip)
+	m.arrivals[[2]string{branch, target}] = arrival
+	return arrival, err
 }
 
-func (m merges) planAt(ctx context.Context, commit git.Hash) *plan.Plan {
-	version, known := m.plans[commit]
-	if !known {
-		content, _ := m.repo.FileAt(ctx, commit, m.file)
-		version, _ = plan.Parse(m.file, content).Compile()
-		m.plans[commit] = version
+// planAt returns the plan as a commit has it, or nil if it has no valid one.
+func (m merges) planAt(ctx context.Context, commit git.Hash) (*plan.Plan, error) {
+	if version, known := m.plans[commit]; known {
+		return version, nil
 	}
-	return version
+	content, err := m.repo.FileAt(ctx, commit, m.file)
+	m.plans[commit], _ = plan.Parse(m.file, content).Compile()
+	return m.plans[commit], err
 }
 
 // names reports whether a version of the plan has the task, on the same branch.

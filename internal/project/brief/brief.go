@@ -40,6 +40,15 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 		},
 	}}
 	b.addProgress(t, p)
+	for need := range board.Needs(i) {
+		dependency, err := board.Progress(need)
+		if err != nil {
+			return nil, err
+		}
+		if dependency.Summary != "" {
+			b.Task.Dependencies = append(b.Task.Dependencies, dependency.ID+": "+dependency.Summary)
+		}
+	}
 	if def.ExitIsDone {
 		b.script = scriptOf(t, p, b.Step)
 	}

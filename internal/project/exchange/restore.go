@@ -97,8 +97,13 @@ func finishIfLanded(ctx context.Context, p *project.Project, repo *repos.Repo, k
 	}
 	commit := trailers[newest].Commit
 	progress, err := p.ProgressOf(key)
+	if err != nil {
+		return err
+	}
 	// A task that was reopened knows its earlier work.
-	if err != nil || slices.Contains(progress.Counted, commit) || slices.Contains(progress.Counted, repo.Resolve(ctx, string(commit)+"^2")) {
+	merged, err := repo.Resolve(ctx, string(commit)+"^2")
+	landedBefore := slices.ContainsFunc(progress.Earlier, func(w ledger.Work) bool { return w.Tip == commit })
+	if err != nil || landedBefore || slices.Contains(progress.Counted, commit) || slices.Contains(progress.Counted, merged) {
 		return err
 	}
 	p.Warnf("this clone had not heard that %s landed on %s; it is done, without the record of its attempts", key.Task, target)
@@ -117,14 +122,22 @@ func restoreTargets(ctx context.Context, p *project.Project, board *ledger.Board
 			return err
 		}
 		at := progress.Landed
-		switch {
-		case progress.Status != plan.Done || at == nil || at.Commit == "":
-		case !repo.Has(ctx, at.Commit):
+		if progress.Status != plan.Done || at == nil || at.Commit == "" {
+			continue
+		}
+		switch has, err := repo.Has(ctx, at.Commit); {
+		case err != nil:
+			return err
+		case !has:
 			p.Warnf("neither this clone nor %s has the work of %s; run `bloom sync --restore` in the clone that landed it", repo.Remote, progress.ID)
 		case latest[at.Target] == nil:
 			latest[at.Target] = progress
 		default: // Those of one batch have the same time.
-			if later, _ := repo.Contains(ctx, at.Commit, latest[at.Target].Landed.Commit); later || progress.CompletedAt.After(latest[at.Target].CompletedAt) {
+			later, err := repo.Contains(ctx, at.Commit, latest[at.Target].Landed.Commit)
+			if err != nil {
+				return err
+			}
+			if later || progress.CompletedAt.After(latest[at.Target].CompletedAt) {
 				latest[at.Target] = progress
 			}
 		}

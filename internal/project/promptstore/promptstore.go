@@ -110,11 +110,11 @@ func Store(ctx context.Context, p *project.Project, planID, name, content string
 		versions, _ := dynprompt.History(records, l.Plan.ID, draft.ID)
 		for _, v := range versions {
 			if v.StoredAt.Equal(stored.StoredAt) && v.StoredBy == stored.StoredBy && v.Changes == stored.Changes && v.Version >= stored.Version {
-				return describeStored(p, l, v), nil
+				return describeStored(l, v), nil
 			}
 		}
 	}
-	return describeStored(p, l, stored), nil
+	return describeStored(l, stored), nil
 }
 
 // StoredPrompt is a new version, with a warning if no task is likely to get it.
@@ -123,7 +123,7 @@ type StoredPrompt struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-func describeStored(p *project.Project, l library.Library, v dynprompt.Version) StoredPrompt {
+func describeStored(l library.Library, v dynprompt.Version) StoredPrompt {
 	stored := StoredPrompt{Entry: l.Describe(v)}
 	switch {
 	case stored.Stale != "":

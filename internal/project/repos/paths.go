@@ -1,6 +1,8 @@
 package repos
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -11,6 +13,7 @@ import (
 	"github.com/bloom/action/internal/text/slug"
 )
 
+// WorktreesHome holds the work trees that Bloom makes, for all repositories.
 func WorktreesHome() string {
 	home, _ := filepath.Abs(filepath.Join(config.Home(), "worktrees"))
 	existing, missing := SplitExisting(home)
@@ -28,19 +31,6 @@ func (r *Repo) WorktreesDir() string {
 // agents can resume a conversation only where it began.
 func (r *Repo) WorktreeDir(key ledger.Key) string {
 	return filepath.Join(r.WorktreesDir(), slug.Of(key.Plan), slug.Of(key.Task))
-}
-
-// SparesDir holds the worktrees that are no task's, in a folder for each runner that starts with its process id.
-func (r *Repo) SparesDir() string { return filepath.Join(r.WorktreesDir(), "_spare") }
-
-// Owns reports whether path is one of the worktrees that Bloom makes.
-func (r *Repo) Owns(path string) bool {
-	return strings.HasPrefix(path, r.WorktreesDir()+string(filepath.Separator))
-}
-
-// LeftBehind reports whether a checkout is a worktree that Bloom made before the repository was moved or copied.
-func (r *Repo) LeftBehind(c *git.Checkout) bool {
-	return !c.Main && strings.HasPrefix(c.Path, WorktreesHome()+string(filepath.Separator)) && r.FindWorktree(c.Path) == nil
 }
 
 // FullDisk returns the folder of the repository or of its worktrees, if there is no room left in it.
@@ -64,4 +54,23 @@ func SplitExisting(dir string) (existing, missing string) {
 		}
 		dir, missing = filepath.Dir(dir), filepath.Join(filepath.Base(dir), missing)
 	}
+}
+
+// InWorktreesHome reports whether path is one of the work trees that Bloom makes, for any repository.
+func InWorktreesHome(path string) bool {
+	return strings.HasPrefix(path, WorktreesHome()+string(filepath.Separator))
+}
+
+// OriginFile, in the git directory of a task's work tree, holds the path of the repository that the task belongs to.
+const OriginFile = "bloom-origin"
+
+// Origin returns the user's repository for one of the work trees that Bloom makes, and otherwise repo itself.
+func Origin(repo *git.Repo) (*git.Repo, error) {
+	if !InWorktreesHome(repo.Top) {
+		return repo, nil
+	}
+	if dir, err := os.ReadFile(filepath.Join(repo.GitDir, OriginFile)); err == nil {
+		return git.Open(string(dir))
+	}
+	return git.Open(cmp.Or(repo.MainTop(), repo.CommonDir)) // The first release made linked worktrees.
 }

@@ -5,8 +5,10 @@ package repos
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,6 +34,7 @@ type Repo struct {
 
 	defaultOnce   sync.Once
 	defaultBranch string
+	ownMoves      sync.Map // gitstate.Move → true
 }
 
 // CloneDir is where a workspace keeps the bare clone of a listed repository.
@@ -49,7 +52,7 @@ func (r *Repo) Tip(branch string) (git.Hash, error) {
 	if tip, err := r.Ref(git.Heads + branch); tip != "" || err != nil {
 		return tip, err
 	}
-	return r.Ref("refs/remotes/" + r.Origin() + "/" + branch)
+	return r.Ref(r.TrackingRef(branch))
 }
 
 // DefaultBranch is the remote's HEAD, else the main work tree's branch, else main, master or trunk.
@@ -101,12 +104,44 @@ func (r *Repo) Mainline(ctx context.Context, earlier string) string {
 }
 
 // Unborn reports whether the repository has no branch with a commit.
-func (r *Repo) Unborn(ctx context.Context) bool {
+func (r *Repo) Unborn(ctx context.Context) (bool, error) {
 	if tip, err := r.Tip(r.DefaultBranch(ctx)); tip != "" || err != nil {
-		return false
+		return false, err
 	}
-	branches, err := r.Refs(git.Heads)
-	return err == nil && len(branches) == 0 && r.Resolve(ctx, "HEAD") == ""
+	if branches, err := r.Refs(git.Heads); len(branches) > 0 || err != nil {
+		return false, err
+	}
+	head, err := r.Resolve(ctx, "HEAD")
+	return head == "", err
+}
+
+// ExpectMove notes that Bloom itself is about to move a branch, so that nothing looks for a person's doing there.
+func (r *Repo) ExpectMove(move gitstate.Move) { r.ownMoves.Store(move, true) }
+
+// MovedByBloom reports whether this process has moved a branch from one commit to another.
+func (r *Repo) MovedByBloom(branch string, from, to git.Hash) bool {
+	_, own := r.ownMoves.Load(gitstate.Move{Branch: branch, From: from, To: to})
+	return own
+}
+
+// UsersCheckout returns the work tree of a person that has a branch checked out, or nil.
+func (r *Repo) UsersCheckout(branch string) *git.Checkout {
+	checkout := r.CheckoutOf(branch)
+	if checkout == nil || !checkout.Main && InWorktreesHome(checkout.Path) {
+		return nil
+	}
+	return checkout
+}
+
+// SourceDir is the user's checkout of the repository, or "" if there is none.
+func (r *Repo) SourceDir(ctx context.Context) string {
+	if !r.Bare() {
+		return r.Top
+	}
+	if checkout := r.UsersCheckout(r.DefaultBranch(ctx)); checkout != nil {
+		return checkout.Path
+	}
+	return ""
 }
 
 // DefaultTip is the commit that the default branch is at, or "". In a shared
@@ -145,4 +180,28 @@ func (r *Repo) Deepen(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// TrackingRef names this clone's remote-tracking branch for a branch of [Repo.Origin].
+func (r *Repo) TrackingRef(branch string) string { return "refs/remotes/" + r.Origin() + "/" + branch }
+
+// CheckNewBranch returns an error if another branch, here or on the remote, has a name that git cannot keep beside this one.
+func (r *Repo) CheckNewBranch(name string) error {
+	inTheWay := func(other string) error {
+		return fmt.Errorf("git cannot make the branch %s while there is one called %s; rename that with `git branch -m`", name, other)
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		local, localErr := r.Ref(git.Heads + dir)
+		shared, sharedErr := r.Store.Branch(dir)
+		if err := errors.Join(localErr, sharedErr); err != nil || local+shared != "" {
+			return cmp.Or(err, inTheWay(dir))
+		}
+	}
+	below, err := r.Refs(git.Heads + name + "/")
+	for ref := range below {
+		if ref != git.Heads+name {
+			return inTheWay(strings.TrimPrefix(ref, git.Heads))
+		}
+	}
+	return err
 }

@@ -25,6 +25,8 @@ type Task struct {
 	Progress *ledger.Progress
 	// Holder names an attempt if the caller is the task's agent.
 	Holder ledger.Holder
+	// Summary, if the caller sets it, is stored when the task or a step is marked done.
+	Summary string
 
 	project *project.Project
 }
@@ -90,7 +92,7 @@ func (t *Task) SetStatus(ctx context.Context, status plan.Status, reason string)
 	if status == plan.InProgress && t.Progress.Claim != nil {
 		return fmt.Errorf("an agent is working on %s; `bloom interject resume` takes it over", t.ID)
 	}
-	op := &ledger.SetStatus{Key: t.Holder.Key, Status: status, Reason: reason, WasDone: t.Progress.Status == plan.Done}
+	op := &ledger.SetStatus{Key: t.Holder.Key, Status: status, Reason: reason, WasDone: t.Progress.Status == plan.Done, Text: t.Summary}
 	if status == plan.Done && t.Branch != "" && !t.LeavesWorkBehind() {
 		if repo, err := t.project.Repo(ctx, t.Repo); err == nil {
 			op.Commit, _ = repo.Ref(git.Heads + t.Branch)
@@ -119,7 +121,7 @@ func (t *Task) LeavesWorkBehind() bool {
 func (t *Task) report(ctx context.Context, status plan.Status, reason string) error {
 	switch status {
 	case plan.Done:
-		return t.project.Do(ctx, &ledger.Report{Holder: t.Holder})
+		return t.project.Do(ctx, &ledger.Report{Holder: t.Holder, Text: t.Summary})
 	case plan.Blocked:
 		return t.project.Do(ctx, &ledger.Report{Holder: t.Holder, Blocked: true, Reason: cmp.Or(reason, "its agent blocked it; see its notes")})
 	case plan.InProgress:
@@ -151,7 +153,7 @@ func (t *Task) Assign(ctx context.Context, name string) error {
 func (t *Task) SetStep(ctx context.Context, id string, status plan.StepStatus) error {
 	var op gitstate.Op = &ledger.SetStep{Holder: t.Holder, Step: id, Status: status}
 	if t.ByAgent() && status == plan.StepDone {
-		op = &ledger.Report{Holder: t.Holder, Step: id}
+		op = &ledger.Report{Holder: t.Holder, Step: id, Text: t.Summary}
 	}
 	return t.project.Do(ctx, op)
 }

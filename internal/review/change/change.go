@@ -108,19 +108,24 @@ func OfTask(ctx context.Context, p *project.Project, board *ledger.Board, i int)
 	if c.Base, c.Tip, err = commitsOf(ctx, c.Repo, board.Key(i), progress); err != nil || c.Base == "" || c.Tip == "" {
 		return c, err
 	}
-	c.Files, err = c.Repo.FileChanges(ctx, c.Base, c.Tip)
-	if err != nil && !c.Repo.Has(ctx, c.Tip) {
-		return c, fmt.Errorf("this clone lacks commit %s, the work of %s; run `bloom sync` where the task ran, and then here", c.Tip.Short(), c.Task)
+	if has, err := c.Repo.Has(ctx, c.Tip); !has {
+		return c, cmp.Or(err, fmt.Errorf("this clone lacks commit %s, the work of %s; run `bloom sync` where the task ran, and then here", c.Tip.Short(), c.Task))
 	}
+	c.Files, err = c.Repo.FileChanges(ctx, c.Base, c.Tip)
 	return c, err
 }
 
 // commitsOf returns the two commits between which a task's work lies.
 func commitsOf(ctx context.Context, repo *repos.Repo, key ledger.Key, p *ledger.Progress) (base, tip git.Hash, err error) {
-	if p.Landed != nil && (p.Landed.ByHand || p.Landed.Squashed) && !repo.Has(ctx, p.Commit) || p.Base == "" && p.Landed != nil {
-		return repo.Resolve(ctx, string(p.Landed.Commit)+"^"), p.Landed.Commit, nil
+	base = p.WorkBase()
+	hasSealed, err := repo.Has(ctx, p.Commit)
+	if err != nil {
+		return "", "", err
 	}
-	base = cmp.Or(p.From.Commit, p.Base)
+	if landed := p.Landed; landed != nil && (base == "" || !hasSealed && (landed.ByHand || landed.Squashed)) {
+		base, err = repo.Resolve(ctx, string(landed.Commit)+"^")
+		return cmp.Or(landed.From, base), landed.Commit, err
+	}
 	if p.Commit != "" {
 		return base, p.Commit, nil
 	}
@@ -203,8 +208,8 @@ func (b *Branch) Change(ctx context.Context) (Change, error) {
 	if err != nil || tip == "" || main == "" {
 		return c, err
 	}
-	if c.Base = b.Repo.MergeBase(ctx, main, tip); c.Base == "" {
-		return c, fmt.Errorf("%s and %s have no history in common in this clone", b.Name, b.Repo.DefaultBranch(ctx))
+	if c.Base, err = b.Repo.MergeBase(ctx, main, tip); c.Base == "" {
+		return c, cmp.Or(err, fmt.Errorf("%s and %s have no history in common in this clone", b.Name, b.Repo.DefaultBranch(ctx)))
 	}
 	c.Files, err = b.Repo.FileChanges(ctx, c.Base, tip)
 	return c, err

@@ -56,9 +56,11 @@ func (s Site) Land(ctx context.Context, d Delivery, lease time.Duration) error {
 	var begins, finishes []gitstate.Op
 	for _, finish := range d.Finishes {
 		finishes = append(finishes, finish)
-		begins = append(begins, &ledger.BeginLanding{
-			Holder: finish.Holder, Commit: finish.Commit, Landing: ledger.Landing{Target: s.Target, Lock: d.Unlock.ID},
-		})
+		begin := &ledger.BeginLanding{Holder: finish.Holder, Commit: finish.Commit, Landing: ledger.Landing{Target: s.Target, Lock: d.Unlock.ID}}
+		if finish.Landed.Commit != "" {
+			begin.Result = &finish.Landed
+		}
+		begins = append(begins, begin)
 	}
 	if s.Plan == s.Repo && d.Move == nil {
 		d.Ops = slices.Concat(finishes, d.Ops)
@@ -93,37 +95,36 @@ func (s Site) move(ctx context.Context, d Delivery, lease time.Duration) error {
 
 // Lapse returns the operation that takes a task from the runner that holds it. If that runner
 // had begun to land it, its lock is broken first, so that what the target then has is final.
-func (s Site) Lapse(ctx context.Context, key ledger.Key, p *ledger.Progress) (*ledger.Lapse, error) {
-	op := &ledger.Lapse{Holder: ledger.Holder{Key: key, Attempt: p.Claim.Attempt}}
+func (s Site) Lapse(ctx context.Context, key ledger.Key, p *ledger.Progress) (op *ledger.Lapse, err error) {
+	op = &ledger.Lapse{Holder: ledger.Holder{Key: key, Attempt: p.Claim.Attempt}}
 	if p.Landing != nil {
-		op.Lock, s.Target = p.Landing.Lock, p.Landing.Target
-		tip, err := s.Settle(ctx, &gitstate.Lock{ID: op.Lock, Target: s.Target}, p.Commit)
-		if err != nil {
-			return nil, err
-		}
-		if tip != "" {
-			op.Landed = &ledger.Landed{Target: s.Target, Commit: tip, NoChanges: p.Commit == p.Base}
-		}
+		op.Lock = p.Landing.Lock
+		op.Landed, err = s.Settle(ctx, p)
 	}
-	return op, nil
+	return op, err
 }
 
-// Settle makes sure that nothing more can land under a lock, and then returns
-// the target's tip if it contains commit.
-func (s Site) Settle(ctx context.Context, lock *gitstate.Lock, commit gitstate.Hash) (gitstate.Hash, error) {
-	s.Repo.Track(s.Target)
-	if err := s.Repo.Release(ctx, lock); err != nil {
-		return "", err
+// Settle makes sure that nothing more can land under the lock with which a task began
+// to land. It then returns where the task has landed, or nil if it has not.
+func (s Site) Settle(ctx context.Context, p *ledger.Progress) (*ledger.Landed, error) {
+	target := p.Landing.Target
+	s.Repo.Track(target)
+	if err := s.Repo.Release(ctx, &gitstate.Lock{ID: p.Landing.Lock, Target: target}); err != nil {
+		return nil, err
 	}
 	if err := s.Repo.Fetch(ctx); err != nil {
-		return "", err
+		return nil, err
 	}
-	tip, err := s.Repo.Branch(s.Target)
+	tip, err := s.Repo.Branch(target)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if landed, err := s.Contains(ctx, tip, commit); err != nil || !landed {
-		return "", err
+	result, proof := &ledger.Landed{Target: target, Commit: tip, NoChanges: p.Commit == p.Base}, p.Commit
+	if p.Landing.Result != nil { // A squashed or rebased landing does not contain the sealed commit.
+		result, proof = p.Landing.Result, p.Landing.Result.Commit
 	}
-	return tip, nil
+	if landed, err := s.Contains(ctx, tip, proof); err != nil || !landed {
+		return nil, err
+	}
+	return result, nil
 }

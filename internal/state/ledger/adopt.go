@@ -31,6 +31,8 @@ type Adoption struct {
 	Since time.Time     `json:"since"`
 	// Mainline is the default branch as it was at the first adoption.
 	Mainline string `json:"mainline,omitempty"`
+	// Gates are those that the plan relies on. A Bloom that lacks one refuses the plan.
+	Gates []string `json:"gates,omitempty"`
 	// Withdrawn says that the file was removed from the default branch.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 }
@@ -122,6 +124,7 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 		if err := o.replace(tx, adoption.Source); err != nil {
 			return err
 		}
+		adoption.Gates = o.Parsed.Gates()
 		if adoption.Source != "" {
 			adoption.Earlier = append(adoption.Earlier[max(0, len(adoption.Earlier)-rememberedSources):], adoption.Source)
 		}
@@ -140,7 +143,7 @@ func (o *Adopt) replace(tx *gitstate.Tx, previous gitstate.Hash) (err error) {
 		}
 	}
 	if o.Parsed == nil {
-		if o.Parsed, err = plan.Parse(o.File, o.Content).Compile(); err != nil {
+		if o.Parsed, err = plan.CompileAdopted(o.File, o.Content); err != nil {
 			return &gitstate.Refusal{Reason: err}
 		}
 	}
@@ -152,7 +155,7 @@ func (o *Adopt) replace(tx *gitstate.Tx, previous gitstate.Hash) (err error) {
 		if err != nil {
 			return err
 		}
-		if old, err = plan.Parse(o.File, content).Compile(); err != nil {
+		if old, err = plan.CompileAdopted(o.File, content); err != nil {
 			return err
 		}
 	}
@@ -220,7 +223,7 @@ func (o *Adopt) remove(tx *gitstate.Tx, t *plan.Task) error {
 		return err
 	}
 	o.Warnings = append(o.Warnings, fmt.Sprintf("%s was removed, so it stops; its work stays on %s", t.ID, cmp.Or(p.Branch, "its branch")))
-	if err := branchLane(t).leave(tx, key); err != nil {
+	if err := branchResource(t).leave(tx, key); err != nil {
 		return err
 	}
 	return key.edit(tx, func(p *Progress) error {

@@ -20,16 +20,17 @@ const (
 // Begin records where an attempt works and what it is about to send.
 type Begin struct {
 	Holder
-	Branch    string        `json:"branch"`
-	Base      gitstate.Hash `json:"base"`
-	From      Origin        `json:"from,omitzero"`
-	Made      bool          `json:"made,omitempty"`
-	Step      string        `json:"step,omitempty"`
-	Prompts   []string      `json:"prompts,omitempty"`
-	Conflicts []string      `json:"conflicts,omitempty"`
-	// MustContain are added to the task's, and Released are taken from them.
-	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
-	Released    []gitstate.Hash `json:"released,omitempty"`
+	Branch  string        `json:"branch"`
+	Base    gitstate.Hash `json:"base"`
+	Made    bool          `json:"made,omitempty"`
+	Step    string        `json:"step,omitempty"`
+	Prompts []string      `json:"prompts,omitempty"`
+	// Tree identifies the attempt's work tree. Format 1 has none, and sets the fields below instead.
+	Tree  string `json:"tree,omitempty"`
+	Found Work   `json:"found,omitzero"`
+
+	Format1
+	Released []gitstate.Hash `json:"released,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -41,11 +42,17 @@ func (o *Begin) Summary() string { return "Work on " + o.Plan + "/" + cmp.Or(o.S
 // Apply implements [gitstate.Op].
 func (o *Begin) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
-		p.Branch, p.Base, p.From = o.Branch, o.Base, o.From
-		p.MustContain = slices.DeleteFunc(union(p.MustContain, o.MustContain), func(commit gitstate.Hash) bool { return slices.Contains(o.Released, commit) })
-		p.MadeBranch, p.WorkClone = p.MadeBranch || o.Made, p.LastAttempt().Clone
+		if o.Tree != "" {
+			p.setBase(o.Base)
+			p.Found = cmp.Or(o.Found, p.Found)
+		} else {
+			p.Base, p.From, p.Conflicts = o.Base, o.From, union(p.Conflicts, o.Conflicts)
+			p.MustContain = slices.DeleteFunc(union(p.MustContain, o.MustContain), func(commit gitstate.Hash) bool { return slices.Contains(o.Released, commit) })
+		}
+		p.Branch, p.MadeBranch = o.Branch, p.MadeBranch || o.Made
+		p.WorkClone, p.WorkTree = p.LastAttempt().Clone, o.Tree
 		p.forgetReports()
-		p.Conflicts, p.LastAttempt().Prompts = union(p.Conflicts, o.Conflicts), union(p.LastAttempt().Prompts, o.Prompts)
+		p.LastAttempt().Prompts = union(p.LastAttempt().Prompts, o.Prompts)
 		if o.Step != "" {
 			p.setStep(tx.Time, o.Step, plan.StepInProgress)
 		}
@@ -69,6 +76,8 @@ type Report struct {
 	Step    string `json:"step,omitempty"`
 	Blocked bool   `json:"blocked,omitempty"`
 	Reason  string `json:"reason,omitempty"`
+	// Text is the summary of the work, if the agent gave one.
+	Text string `json:"summary,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -97,7 +106,8 @@ func (o *Report) Apply(tx *gitstate.Tx) error {
 		default:
 			p.Status, p.Reason, p.Reported = plan.InProgress, "", true
 		}
-		return checkLength("reason", o.Reason)
+		p.Summary = cmp.Or(o.Text, p.Summary)
+		return cmp.Or(checkLength("reason", o.Reason), checkLength("summary", o.Text))
 	})
 }
 
@@ -132,7 +142,16 @@ func (o *FinishStep) Apply(tx *gitstate.Tx) error {
 type Seal struct {
 	Holder
 	Commit gitstate.Hash `json:"commit"`
-	Base   gitstate.Hash `json:"base,omitempty"`
+	// Base is set only by format 1. Now [SaveWork] records it.
+	Base gitstate.Hash `json:"base,omitempty"`
+	// Inspection is nil when work that is sealed already only gets new commits, as after a replay.
+	Inspection *Inspection `json:"inspection,omitempty"`
+}
+
+// Inspection is what sealing has found out about the work.
+type Inspection struct {
+	Message  string    `json:"message,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -153,6 +172,11 @@ func (o *Seal) Apply(tx *gitstate.Tx) error {
 		p.forgetReports()
 		p.Status, p.Commit, p.Base, p.Feedback = plan.PendingMerge, o.Commit, cmp.Or(o.Base, p.Base), nil
 		p.MustContain, p.Conflicts, p.Marked, p.Reason = nil, nil, "", ""
+		if o.Inspection != nil {
+			p.Message = o.Inspection.Message
+			p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return w.OfWork })
+			p.warn(o.Inspection.Warnings)
+		}
 		p.Claim = &Held{Attempt: o.Attempt, Runner: p.Claim.Runner, At: tx.Time} // It needs its allowance no longer.
 		return nil
 	})
@@ -164,12 +188,15 @@ type End struct {
 	Outcome Outcome `json:"outcome"`
 	Reason  string  `json:"reason,omitempty"`
 	// Limit is the task's max_attempts.
-	Limit       int             `json:"limit,omitempty"`
-	RetryAt     time.Time       `json:"retry_at,omitzero"`
-	Feedback    *Feedback       `json:"feedback,omitempty"`
-	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
-	// From is set if one of those is the target's tip.
-	From Origin `json:"from,omitzero"`
+	Limit    int       `json:"limit,omitempty"`
+	RetryAt  time.Time `json:"retry_at,omitzero"`
+	Feedback *Feedback `json:"feedback,omitempty"`
+	// FixesTarget makes the task the one that is to fix its target.
+	FixesTarget bool `json:"fixes_target,omitempty"`
+	// ForgetBase lets the next attempt take the task's branch as it finds it.
+	ForgetBase bool `json:"forget_base,omitempty"`
+
+	Format1
 }
 
 // Kind implements [gitstate.Op].
@@ -188,7 +215,11 @@ func (o *End) Apply(tx *gitstate.Tx) error {
 		}
 		p.release(tx.Time, o.Outcome, o.Reason)
 		p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
-		if p.From = cmp.Or(o.From, p.From); o.Outcome != Stopped {
+		p.From, p.FixesTarget = cmp.Or(o.From, p.From), p.FixesTarget || o.FixesTarget
+		if o.ForgetBase {
+			p.Base, p.Found, p.Format1 = "", Work{}, Format1{}
+		}
+		if o.Outcome != Stopped {
 			p.forgetReports()
 		}
 		switch {

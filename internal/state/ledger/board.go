@@ -8,6 +8,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -91,6 +92,9 @@ func (b *Board) Edited(p *plan.Plan, source gitstate.Hash) (*Board, error) {
 // NewBoard reads an adopted plan's progress. Given the [Board.Summary] of an
 // earlier board, it reads only the records that have changed since.
 func NewBoard(state *gitstate.Snapshot, p *plan.Plan, adoption Adoption, earlier []byte) (*Board, error) {
+	if missing := plan.MissingGates(adoption.Gates); len(missing) > 0 {
+		return nil, fmt.Errorf("the plan in %s relies on %s, which this Bloom does not have; upgrade Bloom", adoption.File, strings.Join(missing, " and "))
+	}
 	b := &Board{Plan: p, Adoption: adoption, state: state}
 	var err error
 	if b.tree, err = state.ID(tasksDir(adoption.ID)); err != nil {
@@ -214,15 +218,15 @@ func (b *Board) Spending() (Spending, error) {
 	return spendingOf(b.state, b.Adoption.ID)
 }
 
-// Rival returns a lane that the i-th task needs and another task holds, and that task. It is nil if there is none.
-func (b *Board) Rival(i int, p *Progress) (Lane, *Key, error) {
+// HolderOf returns a resource that the i-th task needs and another task holds, and that task. It is nil if there is none.
+func (b *Board) HolderOf(i int, p *Progress) (Resource, *Key, error) {
 	if !b.Adopted() {
-		return Lane{}, nil, nil
+		return Resource{}, nil, nil
 	}
-	for _, lane := range LanesOf(b.Task(i), p) {
-		if rival, err := lane.rival(b.state, b.Key(i)); rival != nil || err != nil {
-			return lane, rival, err
+	for _, resource := range ResourcesOf(b.Task(i), p) {
+		if holder, err := resource.holder(b.state, b.Key(i)); holder != nil || err != nil {
+			return resource, holder, err
 		}
 	}
-	return Lane{}, nil, nil
+	return Resource{}, nil, nil
 }

@@ -16,10 +16,10 @@ type Claim struct {
 	Model   string          `json:"model,omitempty"`
 
 	// Source is the version of the plan, and Tried the number of attempts so far.
-	Source gitstate.Hash `json:"source"`
-	Tried  int           `json:"tried"`
-	Needs  []string      `json:"needs,omitempty"`
-	Lanes  []Lane        `json:"lanes,omitempty"`
+	Source    gitstate.Hash `json:"source"`
+	Tried     int           `json:"tried"`
+	Needs     []string      `json:"needs,omitempty"`
+	Resources []Resource    `json:"lanes,omitempty"`
 
 	Budget    plan.Budget `json:"budget,omitzero"`
 	Allowance float64     `json:"allowance,omitempty"`
@@ -37,7 +37,7 @@ func (o *Claim) Apply(tx *gitstate.Tx) error {
 		if !p.Status.Runnable() || p.Claim != nil || len(p.History) != o.Tried {
 			return gitstate.Refuse("%s was taken by someone else", o.Task)
 		}
-		for _, step := range []func(*gitstate.Tx) error{o.checkPlan, o.takeLanes, o.reserve} {
+		for _, step := range []func(*gitstate.Tx) error{o.checkPlan, o.takeResources, o.reserve} {
 			if err := step(tx); err != nil {
 				return err
 			}
@@ -76,16 +76,16 @@ func (o *Claim) checkPlan(tx *gitstate.Tx) error {
 	return nil
 }
 
-func (o *Claim) takeLanes(tx *gitstate.Tx) error {
-	for _, lane := range o.Lanes {
-		rival, err := lane.rival(tx, o.Key)
+func (o *Claim) takeResources(tx *gitstate.Tx) error {
+	for _, resource := range o.Resources {
+		holder, err := resource.holder(tx, o.Key)
 		if err != nil {
 			return err
 		}
-		if rival != nil {
-			return gitstate.Refuse("%s has %s", rival, lane)
+		if holder != nil {
+			return gitstate.Refuse("%s has %s", holder, resource)
 		}
-		if err := gitstate.Save(tx, lane.path(o.Plan), o.Key); err != nil {
+		if err := gitstate.Save(tx, resource.path(o.Plan), o.Key); err != nil {
 			return err
 		}
 	}

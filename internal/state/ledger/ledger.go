@@ -22,7 +22,7 @@ func Operations() []gitstate.Op {
 	return []gitstate.Op{
 		&Adopt{}, &Withdraw{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
-		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &Rework{}, &End{}, &Lapse{},
+		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &Rework{}, &Warn{}, &End{}, &Lapse{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},
 		&OpenPull{}, &Recall{}, &EndPull{}, &EditThread{},
 		&Ask{}, &Answer{}, &ClearAnswered{}, &Forget{}, &Interject{}, &CloseInterjection{},
@@ -32,7 +32,7 @@ func Operations() []gitstate.Op {
 // CanWait reports whether operations of a kind only follow an attempt's course, so
 // that nobody waits for them and they need no push of their own.
 func CanWait(kind string) bool {
-	return slices.ContainsFunc([]gitstate.Op{&AddNote{}, &SetStep{}, &Report{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &CloseInterjection{}},
+	return slices.ContainsFunc([]gitstate.Op{&AddNote{}, &SetStep{}, &Report{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &CloseInterjection{}},
 		func(op gitstate.Op) bool { return op.Kind() == kind })
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ type SetStatus struct {
 	Commit gitstate.Hash `json:"commit,omitempty"`
 	// Afresh gives the task all its attempts again.
 	Afresh bool `json:"afresh,omitempty"`
+	// Text is the summary of the work, if the person gave one.
+	Text string `json:"summary,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -69,7 +72,8 @@ func (o *SetStatus) Apply(tx *gitstate.Tx) error {
 		if o.Commit != "" {
 			p.Commit = o.Commit
 		}
-		return checkLength("reason", o.Reason)
+		p.Summary = cmp.Or(o.Text, p.Summary)
+		return cmp.Or(checkLength("reason", o.Reason), checkLength("summary", o.Text))
 	})
 }
 
@@ -81,8 +85,15 @@ func (p *Progress) moveTo(now time.Time, status plan.Status, reason string) {
 		// The task starts over. What it cost, and what was said about it, stays.
 		if p.Commit != "" { // Its old work is merged, and must not pass for a person's.
 			p.Counted = union(slices.Clip(p.Counted), []gitstate.Hash{p.Commit})
+			p.Earlier = append(slices.Clip(p.Earlier), p.Sealed())
+			if p.Landed != nil && p.Landed.From != "" {
+				p.Earlier = append(p.Earlier, Work{p.Landed.From, p.Landed.Commit})
+			}
 		}
-		*p = Progress{ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History, Counted: p.Counted}
+		*p = Progress{
+			ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History,
+			Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.Earlier,
+		}
 	}
 	if p.Status == plan.Blocked {
 		p.Attempts = 0
@@ -151,6 +162,13 @@ type FinishByHand struct {
 	Key
 	Target string        `json:"target"`
 	Commit gitstate.Hash `json:"commit"`
+	// Trailer identifies a commit with a trailer in a way that survives a rebase.
+	Trailer string `json:"trailer,omitempty"`
+}
+
+// CountedIn reports whether the task has been finished in this way before.
+func (o *FinishByHand) CountedIn(p *Progress) bool {
+	return slices.Contains(p.Counted, o.Commit) || slices.Contains(p.CountedTrailers, o.Trailer)
 }
 
 // Kind implements [gitstate.Op].
@@ -167,10 +185,14 @@ func (o *FinishByHand) Apply(tx *gitstate.Tx) error {
 		if p.Landing != nil {
 			return gitstate.Refuse("%s is landing right now", o.Task)
 		}
-		if slices.Contains(p.Counted, o.Commit) {
+		if o.CountedIn(p) {
 			return nil
 		}
-		if p.Counted = append(p.Counted, o.Commit); p.Status != plan.Done {
+		p.Counted = append(p.Counted, o.Commit)
+		if o.Trailer != "" {
+			p.CountedTrailers = append(p.CountedTrailers, o.Trailer)
+		}
+		if p.Status != plan.Done {
 			p.finish(tx.Time, &Landed{Target: o.Target, Commit: o.Commit, ByHand: true})
 			p.Commit = o.Commit
 		}

@@ -28,39 +28,45 @@ type Progress struct {
 	Session  *Session                `json:"session,omitempty"`
 	Feedback *Feedback               `json:"feedback,omitempty"`
 
-	// Branch has the task's work, which began at Base.
+	// Branch has the task's work, which is the change from Base to its tip. Read Base with [Progress.WorkBase].
 	Branch string        `json:"branch,omitempty"`
 	Base   gitstate.Hash `json:"base,omitempty"`
-	From   Origin        `json:"from,omitzero"`
+	// Found is what Branch had beyond its target before the task began. The task carries that along.
+	Found Work `json:"found,omitzero"`
 	// MadeBranch says that Bloom created Branch, and may therefore delete it.
 	MadeBranch bool `json:"made_branch,omitempty"`
 	// WorkClone is the clone that has the newest work, and whose work ref others continue from.
+	// WorkTree identifies the work tree there that holds it, if one does.
 	WorkClone string `json:"work_clone,omitempty"`
-	// MustContain are the sides of a conflict, and Conflicts the files that may still hold its markers.
-	MustContain []gitstate.Hash `json:"must_contain,omitempty"`
-	Conflicts   []string        `json:"conflicts,omitempty"`
-	// Marked is a commit of the work that has markers, from a move onto rewritten history. It never lands.
-	Marked gitstate.Hash `json:"marked,omitempty"`
-	// Unmoved is the work as it was before its last move, and Replaces the tip of Branch on the remote that a move left behind.
-	Unmoved  gitstate.Hash `json:"unmoved,omitempty"`
-	Replaces gitstate.Hash `json:"replaces,omitempty"`
+	WorkTree  string `json:"work_tree,omitempty"`
+	// Continued has the saved commits that later work has gone on from, which are therefore not lost when it lands.
+	Continued []gitstate.Hash `json:"continued,omitempty"`
+	// FixesTarget says that its verify fails on its target alone, and that its agent has been asked to fix that.
+	FixesTarget bool `json:"fixes_target,omitempty"`
+	Format1
+
+	// Summary is the agent's description of its work, in the form of a commit message.
+	Summary string `json:"summary,omitempty"`
+	// Message is the message of the squash commit, as the user's hooks have accepted it.
+	Message string `json:"message,omitempty"`
 	// Commit is the sealed work, and the only commit that may land.
 	Commit      gitstate.Hash `json:"commit,omitempty"`
 	Landing     *Landing      `json:"landing,omitempty"`
 	Landed      *Landed       `json:"landed,omitempty"`
 	PullRequest *PullRequest  `json:"pull_request,omitempty"`
 
-	Notes   []Note     `json:"notes,omitempty"`
-	Answers []Exchange `json:"answers,omitempty"`
-	History []Attempt  `json:"history,omitempty"`
+	Warnings []Warning  `json:"warnings,omitempty"`
+	Notes    []Note     `json:"notes,omitempty"`
+	Answers  []Exchange `json:"answers,omitempty"`
+	History  []Attempt  `json:"history,omitempty"`
 	// Counted are the commits that have finished this task by hand, each of which counts once.
 	Counted []gitstate.Hash `json:"counted,omitempty"`
-}
-
-// Origin is the newest commit of its target that a task's work is known to have. Its base stands in for a target that was missing.
-type Origin struct {
-	Target string        `json:"target"`
-	Commit gitstate.Hash `json:"commit,omitempty"`
+	// CountedTrailers identifies those of them that had a trailer in a way that survives a rebase.
+	CountedTrailers []string `json:"counted_trailers,omitempty"`
+	// Escaped are commits that reached a target during their own attempt. They finish no task by hand.
+	Escaped []gitstate.Hash `json:"escaped,omitempty"`
+	// Earlier is the work that the task landed before a person reopened it.
+	Earlier []Work `json:"earlier,omitempty"`
 }
 
 // Held is a runner's claim on a task.
@@ -145,13 +151,17 @@ type Feedback struct {
 type Landing struct {
 	Target string `json:"target"`
 	Lock   string `json:"lock"`
+	// Result is what will have landed if the target contains its commit. Format 1 and pull requests have none.
+	Result *Landed `json:"result,omitempty"`
 }
 
 // Landed is where a task's work ended up.
 type Landed struct {
 	Target string        `json:"target"`
 	Commit gitstate.Hash `json:"commit,omitempty"`
-	// Squashed says that Target has the work under Commit alone, without the sealed commit.
+	// From is the target just before, if Bloom moved it. What the task landed is then the change from there to Commit.
+	From gitstate.Hash `json:"from,omitempty"`
+	// Squashed says that Target has the work in new commits, without the sealed one.
 	Squashed  bool `json:"squashed,omitempty"`
 	NoChanges bool `json:"no_changes,omitempty"`
 	ByHand    bool `json:"by_hand,omitempty"`
@@ -240,14 +250,6 @@ func (p *Progress) Usage() (total Usage) {
 		total = total.Plus(attempt.Usage)
 	}
 	return total
-}
-
-// Result is the commit that dependents build on, if there is one.
-func (p *Progress) Result() gitstate.Hash {
-	if p.Landed != nil && p.Landed.Squashed {
-		return p.Landed.Commit
-	}
-	return p.Commit
 }
 
 // Waiting is the status of a task that is ready to be taken again.

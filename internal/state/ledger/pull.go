@@ -103,6 +103,8 @@ type EndPull struct {
 	// Head is what was merged. It and Landed are unset if it was closed without merging.
 	Head   gitstate.Hash `json:"head,omitempty"`
 	Landed *Landed       `json:"landed,omitempty"`
+	// Base is where the task's own change begins in Head, which people may have brought up to date.
+	Base gitstate.Hash `json:"base,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -125,6 +127,9 @@ func (o *EndPull) Apply(tx *gitstate.Tx) error {
 		case o.Landed != nil:
 			p.finish(tx.Time, o.Landed)
 			p.mergedAt(o.Head)
+			if o.Base != "" {
+				p.setBase(o.Base)
+			}
 		case p.PullRequest.Closed:
 			return gitstate.Refuse("%s has been blocked for that already", o.Task)
 		default:

@@ -73,7 +73,7 @@ func CheckpointQuestion(adoption Adoption, t *plan.Task, p *Progress) Question {
 // Effect is the operation that makes an answered question take effect on its task.
 func (q *Question) Effect() *UseAnswer {
 	use := &UseAnswer{Key: Key{q.Plan, q.Task}, Exchange: Exchange{q.ID, q.Text, q.Answer, q.AnsweredBy}, AddNote: q.AddNote}
-	if yes, decided := verdict(q.Answer); decided && yes {
+	if yes, decided := yesOrNo(q.Answer); decided && yes {
 		use.Status = q.OnYes
 	} else if decided {
 		use.Status = q.OnNo
@@ -92,8 +92,8 @@ func (q *Question) Form() string {
 	return "<answer>"
 }
 
-// verdict reads the yes or no that an answer starts with.
-func verdict(answer string) (yes, decided bool) {
+// yesOrNo reads the yes or no that an answer starts with.
+func yesOrNo(answer string) (yes, decided bool) {
 	first, _, _ := strings.Cut(strings.Join(strings.Fields(strings.ToLower(answer)), " "), " ")
 	first = strings.TrimRight(first, ".,:;!")
 	yes = slices.Contains([]string{"yes", "y", "true", "ok", "approve", "approved", "lgtm"}, first)
@@ -103,7 +103,7 @@ func verdict(answer string) (yes, decided bool) {
 // accept returns an answer as it is stored, or refuses one that does not fit the question.
 func (q *Question) accept(answer string) (string, error) {
 	answer = strings.TrimSpace(answer)
-	yes, decided := verdict(answer)
+	yes, decided := yesOrNo(answer)
 	switch {
 	case answer == "":
 		return "", gitstate.Refuse("the answer to %s is empty", q.ID)

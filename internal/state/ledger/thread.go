@@ -9,8 +9,8 @@ import (
 	"github.com/bloom/action/internal/text/slug"
 )
 
-// ErrHeeded refuses to act on a comment a second time.
-var ErrHeeded = errors.New("the comment has been acted on already")
+// ErrHandled refuses to act on a comment a second time.
+var ErrHandled = errors.New("the comment has been acted on already")
 
 // ThreadKey names a pull request or an issue on which Bloom talks with people.
 type ThreadKey struct {
@@ -23,9 +23,9 @@ type ThreadKey struct {
 // Thread is what has been said, and acted on, in a thread's comments.
 type Thread struct {
 	ThreadKey
-	Posted []Posting `json:"posted,omitempty"`
-	Heeded []Heeded  `json:"heeded,omitempty"`
-	Closed bool      `json:"closed,omitempty"`
+	Posted  []Posting `json:"posted,omitempty"`
+	Handled []Handled `json:"heeded,omitempty"`
+	Closed  bool      `json:"closed,omitempty"`
 }
 
 // Posting is the comment in which a question was put.
@@ -34,16 +34,16 @@ type Posting struct {
 	Comment  int64  `json:"comment"`
 }
 
-// Heeded is a comment that has been acted on, as it read then. Any writer can edit it later.
-type Heeded struct {
+// Handled is a comment that has been acted on, as it read then. Any writer can edit it later.
+type Handled struct {
 	Comment int64  `json:"comment"`
 	Author  string `json:"author"`
 	Text    string `json:"text"`
 }
 
-// HasHeeded reports whether a comment has been acted on.
-func (t *Thread) HasHeeded(comment int64) bool {
-	return slices.ContainsFunc(t.Heeded, func(h Heeded) bool { return h.Comment == comment })
+// HasHandled reports whether a comment has been acted on.
+func (t *Thread) HasHandled(comment int64) bool {
+	return slices.ContainsFunc(t.Handled, func(h Handled) bool { return h.Comment == comment })
 }
 
 // HasPosted reports whether a question has been put here.
@@ -58,14 +58,14 @@ func Threads(r gitstate.Reader, planID string) ([]*Thread, error) {
 	return loadAll[Thread](r, threadsDir(planID))
 }
 
-// EditThread adds to a thread's record. It is refused if its comment has been heeded
+// EditThread adds to a thread's record. It is refused if its comment has been handled
 // before, and with it the operations that carry out what the comment says.
 type EditThread struct {
 	onQuestions
 	ThreadKey
-	Post  *Posting `json:"post,omitempty"`
-	Heed  *Heeded  `json:"heed,omitempty"`
-	Close bool     `json:"close,omitempty"`
+	Post   *Posting `json:"post,omitempty"`
+	Handle *Handled `json:"heed,omitempty"`
+	Close  bool     `json:"close,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -76,8 +76,8 @@ func (o *EditThread) Summary() string {
 	switch {
 	case o.Post != nil:
 		return fmt.Sprintf("Post %s on #%d", o.Post.Question, o.Number)
-	case o.Heed != nil:
-		return fmt.Sprintf("Heed %s on #%d: %s", o.Heed.Author, o.Number, o.Heed.Text)
+	case o.Handle != nil:
+		return fmt.Sprintf("Act for %s on #%d: %s", o.Handle.Author, o.Number, o.Handle.Text)
 	}
 	return fmt.Sprintf("Close #%d", o.Number)
 }
@@ -92,11 +92,11 @@ func (o *EditThread) Apply(tx *gitstate.Tx) error {
 	if t == nil {
 		t = &Thread{ThreadKey: o.ThreadKey}
 	}
-	if o.Heed != nil {
-		if t.HasHeeded(o.Heed.Comment) {
-			return gitstate.Refuse("%w", ErrHeeded)
+	if o.Handle != nil {
+		if t.HasHandled(o.Handle.Comment) {
+			return gitstate.Refuse("%w", ErrHandled)
 		}
-		t.Heeded = append(t.Heeded, *o.Heed)
+		t.Handled = append(t.Handled, *o.Handle)
 	}
 	if o.Post != nil && !t.HasPosted(o.Post.Question) {
 		t.Posted = append(t.Posted, *o.Post)

@@ -22,6 +22,8 @@ type TaskView struct {
 	Commit      gitstate.Hash `json:"commit,omitempty"`
 	Landed      *Landed       `json:"landed,omitempty"`
 	PullRequest *PullRequest  `json:"pull_request,omitempty"`
+	Summary     string        `json:"summary,omitempty"`
+	Warnings    []Warning     `json:"warnings,omitempty"`
 	Usage       Usage         `json:"usage,omitzero"`
 	Answers     []Exchange    `json:"answers,omitempty"`
 	History     []Attempt     `json:"history,omitempty"`
@@ -36,6 +38,7 @@ func (b *Board) View(i int) (TaskView, error) {
 	v := TaskView{
 		Task: b.Task(i).Definition(), Attempts: p.Attempts, Reason: p.Reason, Claim: p.Claim, WorkBranch: p.Branch,
 		Commit: p.Commit, Landed: p.Landed, PullRequest: p.PullRequest, Usage: p.Usage(), Answers: p.Answers, History: p.History,
+		Summary: p.Summary, Warnings: p.Warnings,
 	}
 	v.Status, v.AgentName, v.StartedAt, v.CompletedAt = p.Status, p.AgentName, stamp(p.StartedAt), stamp(p.CompletedAt)
 	if p.Session != nil {
@@ -81,32 +84,4 @@ func stamp(t time.Time) string {
 		return ""
 	}
 	return t.UTC().Format(time.RFC3339)
-}
-
-// Next returns the tasks that can start now: their dependencies are done, no
-// question holds them, and no other task has their branch or their agent's name.
-func (b *Board) Next(questions []*Question) ([]TaskView, error) {
-	views := []TaskView{}
-	for i := range b.Len() {
-		if !b.Status(i).Runnable() || !b.Unblocked(i) {
-			continue
-		}
-		p, err := b.Progress(i)
-		if err != nil {
-			return nil, err
-		}
-		_, rival, err := b.Rival(i, p)
-		if err != nil {
-			return nil, err
-		}
-		if rival != nil || slices.ContainsFunc(questions, func(q *Question) bool { return q.Task == p.ID && q.Status == Pending }) {
-			continue
-		}
-		view, err := b.View(i)
-		if err != nil {
-			return nil, err
-		}
-		views = append(views, view)
-	}
-	return views, nil
 }

@@ -102,7 +102,7 @@ func (r *Repo) AskRemoteHead(ctx context.Context, remote string) string {
 
 func (r *Repo) symbolicRef(gitDir, name string) string {
 	if r.reftable {
-		target, _ := r.run(context.Background(), call{args: []string{"symbolic-ref", "--quiet", name}, env: []string{"GIT_DIR=" + gitDir}})
+		target, _ := r.Exec(context.Background(), Call{Args: []string{"symbolic-ref", "--quiet", name}, Env: []string{"GIT_DIR=" + gitDir}})
 		return target
 	}
 	if target, ok := strings.CutPrefix(readLine(filepath.Join(gitDir, name)), "ref: "); ok {
@@ -116,7 +116,7 @@ func (r *Repo) Head(ctx context.Context) (Hash, error) {
 	if branch := r.CurrentBranch(); branch != "" {
 		return r.Ref(Heads + branch)
 	}
-	return r.Resolve(ctx, "HEAD"), ctx.Err()
+	return r.Resolve(ctx, "HEAD")
 }
 
 // FastForward moves the checked-out branch to commit, if git can do so without

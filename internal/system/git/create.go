@@ -29,6 +29,6 @@ func (r *Repo) CommitFiles(ctx context.Context, message string, files ...string)
 	if _, err := r.Run(ctx, append([]string{"add", "--force", "--"}, files...)...); err != nil {
 		return err
 	}
-	_, err := r.run(ctx, call{args: []string{"commit", "--quiet", "--allow-empty", "--message", message}, env: r.IdentityEnv()})
+	_, err := r.Exec(ctx, Call{Args: []string{"commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--message", message}, Env: r.IdentityEnv()})
 	return err
 }

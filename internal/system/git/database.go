@@ -27,6 +27,8 @@ type Database interface {
 	Fetch(ctx context.Context, remote string, refspecs []string) error
 	Push(ctx context.Context, remote string, updates []RefUpdate) error
 
+	// Identity is the user's name and address, or empty if git has none.
+	Identity() (name, email string)
 	Now() time.Time
 	Sleep(ctx context.Context, d time.Duration) error
 	Close()

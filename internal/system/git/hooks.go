@@ -36,12 +36,12 @@ func (r *Repo) Staged(ctx context.Context, patterns []string) ([]StagedFile, err
 		env = append(env, "GIT_INDEX_FILE="+index)
 	}
 	args := []string{"diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=AMT", "--"}
-	out, err := r.run(ctx, call{args: append(args, patterns...), env: env})
+	out, err := r.Exec(ctx, Call{Args: append(args, patterns...), Env: env})
 	if err != nil {
 		return nil, err
 	}
 	var staged []StagedFile
-	for change := range slices.Chunk(fields(out), 2) {
+	for change := range slices.Chunk(Fields(out), 2) {
 		// :<old mode> <new mode> <old blob> <new blob> <status>
 		if parts := strings.Fields(change[0]); len(change) == 2 && len(parts) == 5 && strings.HasPrefix(parts[1], "100") {
 			staged = append(staged, StagedFile{Path: change[1], Blob: Hash(parts[3])})
@@ -53,9 +53,9 @@ func (r *Repo) Staged(ctx context.Context, patterns []string) ([]StagedFile, err
 // Tracked returns the regular files in the index that match the glob patterns, changed or not.
 func (r *Repo) Tracked(ctx context.Context, patterns []string) ([]StagedFile, error) {
 	env := []string{"GIT_LITERAL_PATHSPECS=0", "GIT_NOGLOB_PATHSPECS=0", "GIT_GLOB_PATHSPECS=1"}
-	out, err := r.run(ctx, call{args: append([]string{"ls-files", "--stage", "-z", "--"}, patterns...), env: env})
+	out, err := r.Exec(ctx, Call{Args: append([]string{"ls-files", "--stage", "-z", "--"}, patterns...), Env: env})
 	var tracked []StagedFile
-	for _, entry := range fields(out) {
+	for _, entry := range Fields(out) {
 		// <mode> <blob> <stage>\t<path>
 		about, path, _ := strings.Cut(entry, "\t")
 		if parts := strings.Fields(about); len(parts) == 3 && strings.HasPrefix(parts[0], "100") {

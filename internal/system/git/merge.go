@@ -1,55 +1,115 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/bloom/action/internal/text/textfile"
 )
 
-// MergeTree merges two commits without a checkout. If they conflict, the tree
-// holds the markers, and the files in which they do are returned too.
-func (r *Repo) MergeTree(ctx context.Context, ours, theirs Hash) (tree Hash, conflicts []string, err error) {
-	out, err := r.Run(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
-	names := fields(out)
-	switch {
-	case exitedWith(err, 1) && len(names) > 1:
-		return Hash(names[0]), names[1:], nil
-	case exitedWith(err, 129):
-		return "", nil, errors.New("this git cannot merge without a checkout; install git 2.38 or later")
-	case err != nil:
-		return "", nil, err
+// MergeTree merges two commits without a checkout, under the .gitattributes of target. If they
+// conflict, the tree holds the markers, and the files that conflict are returned too.
+func (r *Repo) MergeTree(ctx context.Context, target, other Hash) (tree Hash, conflicts []string, err error) {
+	merge := Call{Args: []string{"merge-tree", "--write-tree", "-z", "--name-only", "--messages", string(target), string(other)}}
+	tree, conflicts, messages, err := r.mergeTree(ctx, merge)
+	// Attributes only matter for files that both sides have changed, and git names each of those.
+	if err != nil || messages == "" {
+		return tree, conflicts, err
 	}
-	return Hash(names[0]), nil, nil
-}
-
-// CommitTree makes a commit in the user's name, or in Bloom's if they have set none.
-func (r *Repo) CommitTree(ctx context.Context, tree Hash, message string, parents ...Hash) (Hash, error) {
-	args := []string{"commit-tree", string(tree)}
-	for _, parent := range parents {
-		args = append(args, "-p", string(parent))
-	}
-	out, err := r.run(ctx, call{args: args, stdin: messageOf(message), env: r.IdentityEnv()})
-	return Hash(out), err
-}
-
-func messageOf(text string) *strings.Reader {
-	return strings.NewReader(strings.ReplaceAll(strings.TrimSpace(text), "\x00", "") + "\n")
-}
-
-// Transplant returns a commit on top of onto with the changes from since to tip, which descends from it.
-// If they conflict, the commit holds the markers, and the files in which it does are returned too.
-func (r *Repo) Transplant(ctx context.Context, since, tip, onto Hash, message string) (commit Hash, conflicts []string, err error) {
-	if since == tip {
-		return onto, nil, nil
-	}
-	// Only git 2.40 lets a merge be told its base, so onto's files get a history in which since is that.
-	theirs, err := r.CommitTree(ctx, onto+"^{tree}", "Compare", since)
+	attributes, err := r.attributeFiles(ctx, target)
 	if err != nil {
 		return "", nil, err
 	}
-	tree, conflicts, err := r.MergeTree(ctx, tip, theirs)
-	if err == nil {
-		commit, err = r.CommitTree(ctx, tree, message, onto)
+	if same, err := r.checkoutHas(ctx, attributes); same || err != nil {
+		return tree, conflicts, err
 	}
-	return commit, conflicts, err
+
+	// Git reads attributes from the work tree, so it gets one that holds only the target's.
+	if merge.Dir, err = os.MkdirTemp("", "bloom-merge"); err != nil {
+		return "", nil, err
+	}
+	defer os.RemoveAll(merge.Dir)
+	for name, content := range attributes {
+		if err := textfile.Replace(filepath.Join(merge.Dir, name), content, 0o644); err != nil {
+			return "", nil, err
+		}
+	}
+	merge.Args = append([]string{"-c", "core.bare=false"}, merge.Args...)
+	merge.Env = []string{"GIT_DIR=" + r.GitDir, "GIT_WORK_TREE=" + merge.Dir, "GIT_INDEX_FILE=" + filepath.Join(merge.Dir, ".no-index")}
+	tree, conflicts, _, err = r.mergeTree(ctx, merge)
+	return tree, conflicts, err
+}
+
+func (r *Repo) mergeTree(ctx context.Context, merge Call) (tree Hash, conflicts []string, messages string, err error) {
+	out, err := r.Exec(ctx, merge)
+	result, messages, _ := strings.Cut(out, "\x00\x00")
+	names := Fields(result)
+	switch {
+	case ExitedWith(err, 1) && len(names) > 1:
+		return Hash(names[0]), names[1:], messages, nil
+	case ExitedWith(err, 129):
+		return "", nil, "", errors.New("this git cannot merge without a checkout; install git 2.38 or later")
+	case err != nil:
+		return "", nil, "", err
+	}
+	return Hash(names[0]), nil, messages, nil
+}
+
+const attributesFile = ".gitattributes"
+
+// attributeFiles returns the content of each .gitattributes in a commit, by path.
+func (r *Repo) attributeFiles(ctx context.Context, commit Hash) (map[string][]byte, error) {
+	names, err := r.Run(ctx, "ls-tree", "-r", "-z", "--full-tree", "--name-only", string(commit))
+	files := map[string][]byte{}
+	for _, name := range Fields(names) {
+		if err == nil && path.Base(name) == attributesFile && filepath.IsLocal(name) {
+			files[name], err = r.FileAt(ctx, commit, name)
+		}
+	}
+	return files, err
+}
+
+// checkoutHas reports whether the work tree has exactly these attribute files.
+func (r *Repo) checkoutHas(ctx context.Context, attributes map[string][]byte) (bool, error) {
+	if r.Bare() {
+		return len(attributes) == 0, nil
+	}
+	tracked, err := r.Tracked(ctx, []string{"**/" + attributesFile})
+	if err != nil {
+		return false, err
+	}
+	names := append(slices.Collect(maps.Keys(attributes)), attributesFile)
+	for _, file := range tracked {
+		names = append(names, file.Path)
+	}
+	return !slices.ContainsFunc(names, func(name string) bool {
+		content, _ := os.ReadFile(filepath.Join(r.Top, name)) // A missing file counts as empty.
+		return !bytes.Equal(content, attributes[name])
+	}), nil
+}
+
+// TakePaths returns tree with the paths as they are in the commit from.
+func (r *Repo) TakePaths(ctx context.Context, tree, from Hash, paths []string) (Hash, error) {
+	scratch, err := os.MkdirTemp("", "bloom-index")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	// Reset wants a work tree, although it touches none.
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index"), "GIT_DIR=" + r.GitDir, "GIT_WORK_TREE=" + scratch}
+	reset := append([]string{"reset", "--quiet", "--no-refresh", string(from), "--"}, paths...)
+	var out string
+	for _, args := range [][]string{{"read-tree", "--no-sparse-checkout", string(tree)}, reset, {"write-tree"}} {
+		if out, err = r.Exec(ctx, Call{Args: args, Env: env, Dir: scratch}); err != nil {
+			return "", err
+		}
+	}
+	return Hash(out), nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -31,40 +32,33 @@ func (r *Repo) ObjectReader() *ObjectReader { return &ObjectReader{repo: r} }
 
 // Read returns the content of the object that name resolves to.
 func (o *ObjectReader) Read(name string) ([]byte, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.cmd == nil {
-		if err := o.start(); err != nil {
-			return nil, err
-		}
-	}
-	data, err := o.exchange(name)
-	if err != nil && !errors.Is(err, ErrMissingObject) {
-		o.stop()
-		return nil, fmt.Errorf("%w %s (git cat-file: %w); `git fsck` says more", ErrMissingObject, name, err)
-	}
-	return data, err
+	_, content, err := o.Peek(Hash(name), math.MaxInt)
+	return content, err
 }
 
-func (o *ObjectReader) exchange(name string) ([]byte, error) {
+func (o *ObjectReader) exchange(name string, limit int) (size int, content []byte, err error) {
 	if _, err := io.WriteString(o.request, name+"\n"); err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	header, err := o.reply.ReadString('\n')
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	size, err := strconv.Atoi(strings.TrimSpace(header[strings.LastIndexByte(header, ' ')+1:]))
+	size, err = strconv.Atoi(strings.TrimSpace(header[strings.LastIndexByte(header, ' ')+1:]))
 	if err != nil {
-		return nil, fmt.Errorf("%w %s; `git fsck` says more", ErrMissingObject, name)
+		return 0, nil, fmt.Errorf("%w %s; `git fsck` says more", ErrMissingObject, name)
 	}
-	data := make([]byte, size+1)
-	_, err = io.ReadFull(o.reply, data)
-	return data[:size], err
+	if size > limit {
+		_, err = o.reply.Discard(size + 1)
+		return size, nil, err
+	}
+	content = make([]byte, size+1)
+	_, err = io.ReadFull(o.reply, content)
+	return size, content[:size], err
 }
 
 func (o *ObjectReader) start() error {
-	cmd := o.repo.command(context.Background(), call{args: []string{"cat-file", "--batch"}})
+	cmd := o.repo.command(context.Background(), Call{Args: []string{"cat-file", "--batch"}})
 	request, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -97,6 +91,23 @@ func (o *ObjectReader) stop() {
 
 // AddPack stores a pack file in the repository.
 func (r *Repo) AddPack(ctx context.Context, pack io.Reader) error {
-	_, err := r.run(ctx, call{args: []string{"index-pack", "--stdin"}, stdin: pack})
+	_, err := r.Exec(ctx, Call{Args: []string{"index-pack", "--stdin"}, Stdin: pack})
 	return err
+}
+
+// Peek returns the size of an object, and its content unless that is larger than limit.
+func (o *ObjectReader) Peek(object Hash, limit int) (size int, content []byte, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.cmd == nil {
+		if err := o.start(); err != nil {
+			return 0, nil, err
+		}
+	}
+	size, content, err = o.exchange(string(object), limit)
+	if err != nil && !errors.Is(err, ErrMissingObject) {
+		o.stop()
+		return 0, nil, fmt.Errorf("%w %s (git cat-file: %w); `git fsck` says more", ErrMissingObject, object, err)
+	}
+	return size, content, err
 }

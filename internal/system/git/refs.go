@@ -24,6 +24,8 @@ const (
 type RefUpdate struct {
 	Name     string
 	Old, New Hash
+	// Reflog starts a reflog, which git otherwise keeps only for branches.
+	Reflog bool
 }
 
 // Ref returns the object that a fully named ref points to, or "" if there is no such ref.
@@ -115,11 +117,15 @@ func (r *Repo) UpdateRefs(ctx context.Context, flock *os.File, updates ...RefUpd
 	}
 	// Without the closing "commit", git drops a transaction that was cut short.
 	script := bytes.NewBufferString("start\n")
+	args := []string{"update-ref", "-m", "bloom", "--stdin"}
 	for _, u := range updates {
+		if u.Reflog {
+			args = []string{"update-ref", "--create-reflog", "-m", "bloom", "--stdin"}
+		}
 		fmt.Fprintf(script, "update %s %s %s\n", u.Name, orZero(u.New), orZero(u.Old))
 	}
 	script.WriteString("commit\n")
-	_, err := r.run(context.WithoutCancel(ctx), call{args: []string{"update-ref", "-m", "bloom", "--stdin"}, stdin: script, inherit: flock})
+	_, err := r.Exec(context.WithoutCancel(ctx), Call{Args: args, Stdin: script, inherit: flock})
 	return err
 }
 

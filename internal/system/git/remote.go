@@ -19,7 +19,7 @@ func (r *Repo) Network(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, networkTimeout, errors.New("the remote did not answer in time"))
 	defer cancel()
 	env := append([]string{"GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=60"}, r.Env...)
-	return r.run(ctx, call{args: args, env: env, terminal: r.Attended})
+	return r.Exec(ctx, Call{Args: args, Env: env, terminal: r.Attended})
 }
 
 // Fetch brings the refspecs up to date and touches no other ref.

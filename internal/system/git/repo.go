@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/bloom/action/internal/system/proc"
 )
 
 // Hash names an object in hexadecimal. The empty hash means "none".
@@ -34,7 +36,13 @@ type Repo struct {
 
 	origin   string
 	reftable bool
-	identity func() []string
+	// launcher is set in a task's own repository.
+	launcher proc.Launcher
+
+	// Git is asked for each of these once, when it is first needed.
+	committer func() string
+	identity  func() []string
+	signing   func() (bool, error)
 }
 
 // Open finds the repository that holds dir. It starts no process in the usual
@@ -105,7 +113,7 @@ func newRepo(top, gitDir string) (*Repo, error) {
 	}
 	r.origin = originIn(string(config))
 	r.reftable = exists(r.CommonDir, "reftable")
-	r.identity = sync.OnceValue(r.fallbackIdentity)
+	r.committer, r.identity, r.signing = sync.OnceValue(r.askCommitter), sync.OnceValue(r.fallbackIdentity), sync.OnceValues(r.trySigning)
 	return r, nil
 }
 
@@ -144,24 +152,6 @@ func (r *Repo) DataDir(parts ...string) string {
 func (r *Repo) Config(ctx context.Context, key string) string {
 	value, _ := r.Run(ctx, "config", "--get", key)
 	return value
-}
-
-// IdentityEnv returns variables that let commits succeed where the user has set no identity.
-func (r *Repo) IdentityEnv() []string { return r.identity() }
-
-func (r *Repo) fallbackIdentity() []string {
-	configured, _ := r.Run(context.Background(), "config", "--get-regexp", `^user\.(name|email)$`, ".")
-	var env []string
-	for _, field := range []struct{ key, suffix, value string }{
-		{"user.name ", "NAME", "Bloom"}, {"user.email ", "EMAIL", "bloom@localhost"},
-	} {
-		for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
-			if !strings.Contains(configured, field.key) && os.Getenv(role+field.suffix) == "" {
-				env = append(env, role+field.suffix+"="+field.value)
-			}
-		}
-	}
-	return env
 }
 
 func exists(parts ...string) bool {

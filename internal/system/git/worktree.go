@@ -1,20 +1,15 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/bloom/action/internal/system/flock"
-	"github.com/bloom/action/internal/text/textfile"
 )
 
 // Worktree is a linked work tree that Bloom made, and may therefore change freely.
@@ -56,7 +51,8 @@ func (r *Repo) AddWorktree(ctx context.Context, path, branch string, commit Hash
 		args = append(args[:len(args)-1], "--no-track", "-B", branch)
 	}
 	err := r.administer(ctx, func() error {
-		if err := r.clear(path); err != nil {
+		r.forget(path)
+		if err := MakeWay(path); err != nil {
 			return err
 		}
 		_, err := r.Run(context.WithoutCancel(ctx), append(args, "--", path, string(commit))...)
@@ -75,9 +71,8 @@ func (r *Repo) AddWorktree(ctx context.Context, path, branch string, commit Hash
 	return &Worktree{&tree}, err
 }
 
-// clear makes way for a worktree. Files that are in the way are moved aside, never deleted.
-func (r *Repo) clear(path string) error {
-	r.forget(path)
+// MakeWay frees a path for a work tree. Files that are in the way are moved aside, never deleted.
+func MakeWay(path string) error {
 	if entries, err := os.ReadDir(path); err != nil || len(entries) == 0 || len(entries) == 1 && entries[0].Name() == ".git" && !entries[0].IsDir() {
 		return os.RemoveAll(path)
 	}
@@ -105,68 +100,21 @@ func (r *Repo) ForgetWorktree(ctx context.Context, path string) error {
 
 // RemoveWorktree deletes the worktree at path, whatever it holds.
 func (r *Repo) RemoveWorktree(ctx context.Context, path string) error {
-	forgetErr, err := r.ForgetWorktree(ctx, path), os.RemoveAll(path)
-	if errors.Is(err, fs.ErrPermission) { // Go and Bazel leave folders that are read-only.
-		_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = os.Chmod(name, 0o700)
-			}
-			return nil
-		})
-		err = os.RemoveAll(path)
-	}
-	return errors.Join(forgetErr, err)
+	return errors.Join(r.ForgetWorktree(ctx, path), RemoveAll(path))
 }
 
-// Move renames the worktree's folder. Unlike `git worktree move`, it starts no
-// process; like it, it cannot move submodules.
-func (w *Worktree) Move(ctx context.Context, path string) error {
-	return w.administer(ctx, func() error {
-		if err := errors.Join(w.clear(path), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
-			return err
+// RemoveAll is [os.RemoveAll] for a work tree, in which Go and Bazel leave folders that are read-only.
+func RemoveAll(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
 		}
-		if err := os.Rename(w.Top, path); err != nil {
-			return err
-		}
-		w.Top = path
-		return errors.Join(
-			textfile.Replace(filepath.Join(w.GitDir, "gitdir"), []byte(filepath.Join(path, ".git")+"\n"), 0o644),
-			os.WriteFile(filepath.Join(path, ".git"), []byte("gitdir: "+w.GitDir+"\n"), 0o644))
+		return nil
 	})
-}
-
-// Reusable reports whether the worktree can be moved, and be made as good as new by checking another commit out.
-func (w *Worktree) Reusable() bool {
-	return !slices.ContainsFunc([]string{"modules", "info/sparse-checkout", "config.worktree", "sequencer", "BISECT_LOG", "locked"},
-		func(name string) bool { return exists(w.GitDir, name) })
-}
-
-// Unpublished lists the repositories inside the worktree, submodules or not, that
-// hold files or commits which would be gone with it. commit is checked out.
-func (w *Worktree) Unpublished(ctx context.Context, base, commit Hash) (paths []string, err error) {
-	var out string
-	if exists(w.Top, ".gitmodules") {
-		out, err = w.Run(ctx, "ls-tree", "-r", "-z", "--format=%(objectmode) %(path)", string(commit))
-	} else if base != commit {
-		out, err = w.Run(ctx, "diff-tree", "-r", "-z", "--diff-filter=AMT", "--raw", "--no-renames", string(base), string(commit))
-		out = regexp.MustCompile(":[0-7]+ ([0-7]+ )[^\x00]*\x00").ReplaceAllString(out, "$1")
-	}
-	for _, entry := range fields(out) {
-		path, linked := strings.CutPrefix(entry, "160000 ")
-		if !linked || !exists(w.Top, path, ".git") {
-			continue
-		}
-		inner, err := Open(filepath.Join(w.Top, path))
-		if err != nil {
-			return nil, err
-		}
-		clean, _ := inner.Clean(ctx)
-		known := w.Resolve(ctx, string(base)+":"+path)
-		if unpushed, _ := inner.Commits(ctx, "-1", "HEAD", "--not", "--remotes", string(cmp.Or(known, zeroHash))); !clean || len(unpushed) > 0 {
-			paths = append(paths, path)
-		}
-	}
-	return paths, err
+	return os.RemoveAll(path)
 }
 
 // UpdateSubmodules checks out the submodules, if there are any.
@@ -178,53 +126,4 @@ func (w *Worktree) UpdateSubmodules(ctx context.Context) error {
 		_, err := w.Network(ctx, "submodule", "update", "--quiet", "--init", "--recursive")
 		return err
 	})
-}
-
-// ClearLocks removes the lock files of a git that was killed here. Nothing may be running in the worktree.
-func (w *Worktree) ClearLocks() {
-	for _, name := range []string{"index.lock", "HEAD.lock"} {
-		_ = os.Remove(filepath.Join(w.GitDir, name))
-	}
-}
-
-// Switch discards the changes to tracked files and checks commit out: on branch,
-// which is moved there, or detached if that is "".
-func (w *Worktree) Switch(ctx context.Context, branch string, commit Hash) error {
-	args := []string{"checkout", "--quiet", "--force", "--detach"}
-	if branch != "" {
-		args = append(args[:len(args)-1], "--ignore-other-worktrees", "--no-track", "-B", branch)
-	}
-	_, err := w.Network(ctx, append(args, string(commit), "--")...)
-	return err
-}
-
-// Sweep deletes the files that git does not track, and with ignored those that it ignores too.
-func (w *Worktree) Sweep(ctx context.Context, ignored bool) error {
-	flags := "-ffdq"
-	if ignored {
-		flags += "x"
-	}
-	_, err := w.Run(ctx, "clean", flags)
-	return err
-}
-
-// Detach lets go of the worktree's branch, which is at commit, and changes no file.
-func (w *Worktree) Detach(ctx context.Context, commit Hash) error {
-	if !w.reftable {
-		return textfile.Replace(filepath.Join(w.GitDir, "HEAD"), []byte(commit+"\n"), 0o644)
-	}
-	_, err := w.Run(ctx, "update-ref", "--no-deref", "HEAD", string(commit))
-	return err
-}
-
-// Attach makes branch point to the worktree's commit and puts the worktree on it. It changes no file.
-func (w *Worktree) Attach(ctx context.Context, branch string) error {
-	if w.CurrentBranch() == branch {
-		return nil
-	}
-	if _, err := w.Run(ctx, "update-ref", Heads+branch, "HEAD"); err != nil {
-		return err
-	}
-	_, err := w.Run(ctx, "symbolic-ref", "HEAD", Heads+branch)
-	return err
 }

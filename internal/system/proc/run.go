@@ -31,6 +31,9 @@ type Spec struct {
 	Tag string
 	// Interrupt gives the command SIGINT and a moment to act on it, before its tree is ended.
 	Interrupt bool
+	// Linger leaves running what the command has started in the background, until [EndTagged].
+	// Stdout and Stderr must then be files, since nothing is left to read a pipe.
+	Linger bool
 	// Started, if set, is called once the command is running.
 	Started func(pid int)
 }
@@ -78,6 +81,9 @@ func Run(ctx context.Context, spec Spec) (exitCode int, err error) {
 		close(exited)
 	}()
 	cancelled := family.watch(ctx, exited)
+	if spec.Linger && !cancelled {
+		return exitCodeOf(cmd.ProcessState), nil
+	}
 	if cancelled && spec.Interrupt {
 		family.interrupt(cmd.Process, exited)
 	}

@@ -173,3 +173,9 @@ func withDescendants(table []process, isRoot func(process) bool) []process {
 	}
 	return found
 }
+
+// AnyTagged reports whether a process that was run with the tag is still alive.
+func AnyTagged(tag string) (bool, error) {
+	pids, err := newTree(tag).living()
+	return len(pids) > 0, err
+}

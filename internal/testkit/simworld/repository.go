@@ -1,10 +1,13 @@
 package simworld
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bloom/action/internal/system/git"
@@ -12,17 +15,19 @@ import (
 
 // Repository is a set of refs. All repositories share the world's objects.
 type Repository struct {
-	Refs map[string]git.Hash
-	// Receive, if set, sees each push before it is checked, and returns the updates to go on with.
-	Receive func([]git.RefUpdate) []git.RefUpdate
-	// Accept, if set, sees each update that has passed the check, before any ref moves.
-	Accept func([]git.RefUpdate)
+	// Accept, if set, sees each push that has passed the check, before any ref moves.
+	Accept func(by *Process, updates []git.RefUpdate)
 
 	world  *World
 	remote *Repository
 	skew   time.Duration
+	// updating makes checking and applying an update one step.
+	updating sync.Mutex
+
+	mu     sync.Mutex
+	refs   map[string]git.Hash
 	cutOff time.Time
-	turns  map[string]bool
+	turns  map[string]*Process
 }
 
 // NewRemote returns an empty repository.
@@ -30,23 +35,46 @@ func (w *World) NewRemote() *Repository { return w.NewClone(nil, 0) }
 
 // NewClone returns an empty clone of remote, on a machine whose clock is off by skew.
 func (w *World) NewClone(remote *Repository, skew time.Duration) *Repository {
-	return &Repository{Refs: map[string]git.Hash{}, world: w, remote: remote, skew: skew, turns: map[string]bool{}}
+	return &Repository{refs: map[string]git.Hash{}, world: w, remote: remote, skew: skew, turns: map[string]*Process{}}
+}
+
+// Refs returns the refs that start with prefix.
+func (r *Repository) Refs(prefix string) map[string]git.Hash {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	refs := map[string]git.Hash{}
+	for name, hash := range r.refs {
+		if strings.HasPrefix(name, prefix) {
+			refs[name] = hash
+		}
+	}
+	return refs
+}
+
+// Ref returns where a ref points.
+func (r *Repository) Ref(name string) git.Hash {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.refs[name]
 }
 
 var errStale, errNetwork = errors.New("a ref has moved"), errors.New("the network failed")
 
-func (r *Repository) update(updates []git.RefUpdate) error {
-	for _, u := range updates {
-		if r.Refs[u.Name] != u.Old {
-			return errStale
-		}
+// Update moves all the refs, or none if one is not where the update expects it.
+func (r *Repository) Update(by *Process, updates ...git.RefUpdate) error {
+	r.updating.Lock()
+	defer r.updating.Unlock()
+	if slices.ContainsFunc(updates, func(u git.RefUpdate) bool { return r.Ref(u.Name) != u.Old }) {
+		return errStale
 	}
 	if r.Accept != nil {
-		r.Accept(updates)
+		r.Accept(by, updates)
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, u := range updates {
-		if r.Refs[u.Name] = u.New; u.New == "" {
-			delete(r.Refs, u.Name)
+		if r.refs[u.Name] = u.New; u.New == "" {
+			delete(r.refs, u.Name)
 		}
 	}
 	return nil
@@ -60,105 +88,115 @@ type view struct {
 	process *Process
 }
 
-func (v *view) pause() {
-	if v.process != nil {
-		v.process.Pause()
-	}
-}
-
 func (v *view) ReadObject(hash git.Hash) ([]byte, error) {
-	if data, ok := v.repo.world.objects[hash]; ok {
-		return data, nil
+	if data, ok := v.repo.world.objects.Load(hash); ok {
+		return data.([]byte), nil
 	}
 	return nil, git.ErrMissingObject
 }
 
 func (v *view) WriteObjects(_ context.Context, objects []git.Object) error {
 	for _, object := range objects {
-		v.repo.world.objects[object.Hash] = object.Data
+		v.repo.world.objects.Store(object.Hash, object.Data)
 	}
 	return nil
 }
 
-func (v *view) Ref(name string) (git.Hash, error) { return v.repo.Refs[name], nil }
+func (v *view) Ref(name string) (git.Hash, error) { return v.repo.Ref(name), nil }
 
-func (v *view) Refs(prefix string) (map[string]git.Hash, error) {
-	refs := map[string]git.Hash{}
-	for name, hash := range v.repo.Refs {
-		if strings.HasPrefix(name, prefix) {
-			refs[name] = hash
-		}
-	}
-	return refs, nil
-}
+func (v *view) Refs(prefix string) (map[string]git.Hash, error) { return v.repo.Refs(prefix), nil }
 
 func (v *view) UpdateRefs(_ context.Context, updates []git.RefUpdate) error {
-	v.pause()
-	err := v.repo.update(updates)
-	v.pause()
-	return err
+	if err := v.process.Step(); err != nil {
+		return err
+	}
+	return cmp.Or(v.repo.Update(v.process, updates...), v.process.Step())
 }
 
+// Exclusive is a file lock: it is free again once its holder has died.
 func (v *view) Exclusive(_ context.Context, turn string) (func(), error) {
-	for v.repo.turns[turn] && v.process != nil {
-		v.process.Sleep(Tick)
+	for !v.passTurn(turn, nil, v.process) {
+		if v.process.Ended() {
+			return nil, ErrKilled
+		}
+		time.Sleep(Tick + v.repo.world.UpTo(Tick))
 	}
-	v.repo.turns[turn] = true
-	return func() { v.repo.turns[turn] = false }, nil
+	return func() { v.passTurn(turn, v.process, nil) }, nil
 }
 
-func (v *view) reachable() bool {
-	w := v.repo.world
-	if v.pause(); w.chance(w.Faults.Partition) {
-		v.repo.cutOff = w.later()
+func (v *view) passTurn(turn string, from, to *Process) bool {
+	v.repo.mu.Lock()
+	defer v.repo.mu.Unlock()
+	holder := v.repo.turns[turn]
+	if holder != from && (holder == nil || !holder.Ended()) && v.process != nil {
+		return false
 	}
-	return v.process == nil || !v.repo.cutOff.After(w.now)
+	v.repo.turns[turn] = to
+	return true
+}
+
+func (v *view) connect() error {
+	if err := v.process.Step(); err != nil || v.process == nil {
+		return err
+	}
+	partitioned, long := v.repo.world.strikes(func(f Faults) float64 { return f.Partition })
+	v.repo.mu.Lock()
+	defer v.repo.mu.Unlock()
+	if partitioned {
+		v.repo.cutOff = time.Now().Add(long)
+	}
+	if v.repo.cutOff.After(time.Now()) {
+		return errNetwork
+	}
+	return nil
 }
 
 func (v *view) Fetch(_ context.Context, _ string, refspecs []string) error {
-	if !v.reachable() {
-		return errNetwork
+	if err := v.connect(); err != nil {
+		return err
 	}
-	advertised := maps.Clone(v.repo.remote.Refs)
-	v.pause()
+	advertised := v.repo.remote.Refs("")
+	if err := v.process.Step(); err != nil {
+		return err
+	}
+	v.repo.mu.Lock()
 	for _, refspec := range refspecs {
 		from, to, _ := strings.Cut(strings.NewReplacer("+", "", "*", "").Replace(refspec), ":")
-		maps.DeleteFunc(v.repo.Refs, func(name string, _ git.Hash) bool { return strings.HasPrefix(name, to) })
+		maps.DeleteFunc(v.repo.refs, func(name string, _ git.Hash) bool { return strings.HasPrefix(name, to) })
 		for name, hash := range advertised {
 			if rest, ok := strings.CutPrefix(name, from); ok {
-				v.repo.Refs[to+rest] = hash
+				v.repo.refs[to+rest] = hash
 			}
 		}
 	}
-	v.pause()
-	return nil
+	v.repo.mu.Unlock()
+	return v.process.Step()
 }
 
 func (v *view) Push(_ context.Context, _ string, updates []git.RefUpdate) error {
 	w, remote := v.repo.world, v.repo.remote
-	if !v.reachable() {
+	if err := v.connect(); err != nil {
+		return err
+	}
+	if late, long := w.strikes(func(f Faults) float64 { return f.LatePush }); late {
+		w.late.Go(func() {
+			time.Sleep(long)
+			_ = remote.Update(v.process, updates...) // Nobody is left to hear how it went.
+		})
 		return errNetwork
 	}
-	if remote.Receive != nil {
-		updates = remote.Receive(updates)
-	}
-	if w.chance(w.Faults.LatePush) {
-		w.late = append(w.late, latePush{w.later(), func() { _ = remote.update(updates) }})
-		return errNetwork
-	}
-	err := remote.update(updates)
-	if v.pause(); w.chance(w.Faults.LostReply) {
+	err := cmp.Or(remote.Update(v.process, updates...), v.process.Step())
+	if lost, _ := w.strikes(func(f Faults) float64 { return f.LostReply }); lost {
 		return errNetwork
 	}
 	return err
 }
 
-func (v *view) Now() time.Time { return v.repo.world.now.Add(v.repo.skew) }
+func (v *view) Now() time.Time { return time.Now().Add(v.repo.skew) }
 
-// Sleep ignores how long, since callers choose that at random and a seed must decide everything.
-func (v *view) Sleep(context.Context, time.Duration) error {
-	v.pause()
-	return nil
-}
+// Sleep ignores how long, since callers choose that at random and the seed should decide.
+func (v *view) Sleep(context.Context, time.Duration) error { return v.process.Step() }
 
 func (v *view) Close() {}
+
+func (v *view) Identity() (name, email string) { return "", "" }

@@ -1,19 +1,18 @@
-// Package simworld is a world of clones, remotes and clocks in memory, in which
-// processes take turns as a seed decides and anything that can fail does.
+// Package simworld is a world of clones, remotes and clocks in memory, in which anything that can fail does.
+// Its processes run in a [testing/synctest] bubble, so their waits take no real time.
 package simworld
 
 import (
+	"context"
 	"errors"
-	"iter"
 	"math/rand/v2"
-	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/bloom/action/internal/system/git"
 )
 
-// Tick is the time that one step of one process takes.
-const Tick = 10 * time.Millisecond
+// Tick is the longest that one step of one process takes.
+const Tick = 20 * time.Millisecond
 
 // Faults are the chances of each fault, at each step where it can happen.
 type Faults struct {
@@ -26,107 +25,116 @@ type Faults struct {
 	Long                time.Duration
 }
 
-// World runs processes one step at a time. Nothing in it is safe for concurrent use.
+// World is safe for concurrent use.
 type World struct {
-	*rand.Rand
-	Faults Faults
-	// CrashAt, if positive, kills whichever process reaches that step.
-	CrashAt int
-	// Steps counts the points at which a process could have been killed.
-	Steps int
+	objects sync.Map // git.Hash → []byte
+	late    sync.WaitGroup
 
-	now       time.Time
-	objects   map[git.Hash][]byte
-	processes []*Process
-	late      []latePush
+	mu      sync.Mutex
+	random  *rand.Rand
+	faults  Faults
+	steps   int
+	crashAt int
 }
 
-type latePush struct {
-	due   time.Time
-	apply func()
+// New returns an empty world whose chances come from a seed.
+func New(seed uint64) *World { return &World{random: rand.New(rand.NewPCG(seed, 0))} }
+
+// SetFaults changes what can go wrong from now on.
+func (w *World) SetFaults(faults Faults) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.faults = faults
 }
 
-// New returns an empty world.
-func New(seed uint64) *World {
-	return &World{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1_800_000_000, 0), objects: map[git.Hash][]byte{}}
+// CrashAt kills whichever process takes that step.
+func (w *World) CrashAt(step int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.crashAt = step
 }
 
-// Process is a program that runs only when the world lets it.
+// Steps counts the points at which a process could have been killed.
+func (w *World) Steps() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.steps
+}
+
+// IntN returns a number from 0 to n-1.
+func (w *World) IntN(n int) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.random.IntN(n)
+}
+
+// UpTo returns a duration of less than limit.
+func (w *World) UpTo(limit time.Duration) time.Duration { return time.Duration(w.IntN(int(limit))) }
+
+// Wait returns when every late push has arrived.
+func (w *World) Wait() { w.late.Wait() }
+
+// strikes reports whether a fault happens now, and for how long.
+func (w *World) strikes(chance func(Faults) float64) (bool, time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.random.Float64() >= chance(w.faults) {
+		return false, 0
+	}
+	return true, time.Duration(w.random.Int64N(int64(w.faults.Long) + 1))
+}
+
+// ErrKilled is what every step of a dead process fails with, so that it has no further effect.
+var ErrKilled = errors.New("the process has been killed")
+
+// Process is a program in the world. It may have many goroutines, which die and stall together.
 type Process struct {
-	// Ended says that it has returned or been killed.
-	Ended bool
+	Name string
 
 	world  *World
-	resume func() (struct{}, bool)
-	kill   func()
-	yield  func(struct{}) bool
-	wakes  time.Time
+	cancel context.CancelFunc
+	ended  atomic.Bool
+	// stalled is when, in nanoseconds of Unix time, it runs again.
+	stalled atomic.Int64
 }
 
-var errKilled = errors.New("killed")
-
-// Start adds a process.
-func (w *World) Start(program func(*Process)) *Process {
-	p := &Process{world: w}
-	p.resume, p.kill = iter.Pull(func(yield func(struct{}) bool) {
-		defer func() {
-			p.Ended = true
-			if cause := recover(); cause != nil && cause != any(errKilled) {
-				panic(cause)
-			}
-		}()
-		p.yield = yield
-		program(p)
-	})
-	w.processes = append(w.processes, p)
-	return p
+// Start returns a process, and a context that ends when it does.
+func (w *World) Start(ctx context.Context, name string) (*Process, context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	return &Process{Name: name, world: w, cancel: cancel}, ctx
 }
 
-// Pause lets the other processes run. The process may be killed or stalled here.
-func (p *Process) Pause() {
+// End ends the process.
+func (p *Process) End() {
+	p.ended.Store(true)
+	p.cancel()
+}
+
+// Ended reports whether the process has ended or been killed.
+func (p *Process) Ended() bool { return p.ended.Load() }
+
+// Step lets other processes run. This one may be killed or stalled here. A nil process takes no time and never fails.
+func (p *Process) Step() error {
+	if p == nil {
+		return nil
+	}
+	if p.Ended() {
+		return ErrKilled
+	}
 	w := p.world
-	if w.Steps++; w.Steps == w.CrashAt || w.chance(w.Faults.Crash) {
-		panic(errKilled)
+	w.mu.Lock()
+	w.steps++
+	doomed := w.steps == w.crashAt
+	w.mu.Unlock()
+	if crashes, _ := w.strikes(func(f Faults) float64 { return f.Crash }); crashes || doomed {
+		p.End()
 	}
-	if w.chance(w.Faults.Stall) {
-		p.wakes = w.later()
+	if stalls, long := w.strikes(func(f Faults) float64 { return f.Stall }); stalls {
+		p.stalled.Store(time.Now().Add(long).UnixNano())
 	}
-	if !p.yield(struct{}{}) {
-		panic(errKilled)
+	time.Sleep(max(0, time.Until(time.Unix(0, p.stalled.Load()))) + w.UpTo(Tick))
+	if p.Ended() {
+		return ErrKilled
 	}
-}
-
-// Sleep is [Process.Pause] for some time.
-func (p *Process) Sleep(d time.Duration) {
-	p.wakes = p.world.now.Add(d)
-	p.Pause()
-}
-
-func (w *World) chance(p float64) bool { return p > 0 && w.Float64() < p }
-
-func (w *World) later() time.Time { return w.now.Add(time.Duration(w.Int64N(int64(w.Faults.Long)))) }
-
-// Step moves the clock, and lets one process run to its next pause. It reports whether anything is left to happen.
-func (w *World) Step() bool {
-	w.now = w.now.Add(Tick)
-	w.late = slices.DeleteFunc(w.late, func(push latePush) bool {
-		if push.due.After(w.now) {
-			return false
-		}
-		push.apply()
-		return true
-	})
-	w.processes = slices.DeleteFunc(w.processes, func(p *Process) bool { return p.Ended })
-	awake := slices.DeleteFunc(slices.Clone(w.processes), func(p *Process) bool { return p.wakes.After(w.now) })
-	if len(awake) > 0 {
-		awake[w.IntN(len(awake))].resume()
-	}
-	return len(w.processes)+len(w.late) > 0
-}
-
-// Close kills every process.
-func (w *World) Close() {
-	for _, p := range w.processes {
-		p.kill()
-	}
+	return nil
 }

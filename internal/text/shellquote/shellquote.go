@@ -25,3 +25,11 @@ func special(r rune) bool {
 	plain := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-./:@+,=", r)
 	return !plain
 }
+
+// Command words a bloom command on a task so that it can be pasted into a shell.
+func Command(name, task string) string {
+	if strings.HasPrefix(task, "-") {
+		name += " --"
+	}
+	return "bloom " + name + " " + Quote(task)
+}

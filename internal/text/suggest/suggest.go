@@ -40,3 +40,14 @@ func fold(name string) string {
 		return r
 	}, strings.ToLower(name))
 }
+
+// OneSlip reports whether typed is name, in any letter case, but for at most one wrong, missing, extra or swapped letter.
+func OneSlip(typed, name string) bool {
+	typed, name = fold(typed), fold(name)
+	for i := 1; i < len(typed); i++ {
+		if typed[:i-1]+typed[i:i+1]+typed[i-1:i]+typed[i+1:] == name {
+			return true
+		}
+	}
+	return levenshtein.ComputeDistance(typed, name) <= 1
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/orchestrator"
@@ -127,10 +128,10 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 	case outcome == ledger.Stopped && !spent:
 		return false, nil
 	}
-	questions, err := p.Questions(worked.Plan)
+	snapshot, err := tasks.Snapshot(p.Workspace, board)
 	if err != nil {
 		return false, err
 	}
-	next, err := board.Next(questions)
+	next, err := snapshot.Upcoming()
 	return len(next) > 0, err
 }

@@ -29,6 +29,9 @@ func Report(out io.Writer, r *orchestrator.Report) error {
 		fmt.Fprintf(&text, "\n%s\n", p.paint(tone, heading))
 		for _, task := range tasks[:min(limit, len(tasks))] {
 			fmt.Fprintf(&text, "  %-*s  %s\n", width, words.Line(task.ID, maxLine), words.Line(withCost(task.Detail, task.Usage), maxLine))
+			if subject, _, _ := strings.Cut(task.Summary, "\n"); subject != "" {
+				fmt.Fprintf(&text, "  %-*s  %s\n", width, "", words.Line(subject, maxLine))
+			}
 			if task.Next != "" {
 				fmt.Fprintf(&text, "  %-*s  %s\n", width, "", p.paint(bold, "→ "+words.Line(task.Next, maxLine)))
 			}
@@ -40,6 +43,11 @@ func Report(out io.Writer, r *orchestrator.Report) error {
 	section(green, "Landed", r.Landed, maxLanded)
 	section(red, "Failed", r.Failed, len(r.Failed))
 	section(yellow, "Waiting", r.Waiting, len(r.Waiting))
+	var warnings []orchestrator.TaskReport
+	for _, warning := range r.Warnings {
+		warnings = append(warnings, orchestrator.TaskReport{ID: warning.ID, Detail: warning.Text})
+	}
+	section(yellow, "Warnings", warnings, len(warnings))
 
 	took := time.Duration(r.Seconds * float64(time.Second))
 	summary := withCost(fmt.Sprintf("%s: %s, in %v", r.Plan, r.Summary(), took.Round(precision(took))), r.Usage)

@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/run/seal"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -95,9 +96,10 @@ func (t tools) getTask(ctx context.Context, in taskInput) (string, error) {
 
 type progressInput struct {
 	taskInput
-	Note   string `json:"note,omitempty" jsonschema:"What you decided or found. With blocked, the reason."`
-	Status string `json:"status,omitempty" jsonschema:"done or blocked."`
-	Step   string `json:"step_id,omitempty" jsonschema:"With done, the step that is done."`
+	Note    string `json:"note,omitempty" jsonschema:"What you decided or found. With blocked, the reason."`
+	Status  string `json:"status,omitempty" jsonschema:"done or blocked."`
+	Step    string `json:"step_id,omitempty" jsonschema:"With done, the step that is done."`
+	Summary string `json:"summary,omitempty" jsonschema:"With done, what the task has changed, written as a commit message in the repository's convention."`
 }
 
 func (t tools) reportProgress(ctx context.Context, in progressInput) (string, error) {
@@ -120,20 +122,20 @@ func (t tools) reportProgress(ctx context.Context, in progressInput) (string, er
 			return "Added a note to " + id, err
 		}
 	}
-	return reportStatus(ctx, task, status, in)
+	return t.reportStatus(ctx, task, status, in)
 }
 
-func reportStatus(ctx context.Context, task *tasks.Task, status plan.Status, in progressInput) (string, error) {
+func (t tools) reportStatus(ctx context.Context, task *tasks.Task, status plan.Status, in progressInput) (string, error) {
 	if status == plan.Blocked {
 		return task.ID + " is reported blocked", task.SetStatus(ctx, status, in.Note)
 	}
 	if in.Step == "" {
-		return task.ID + " is reported done", task.SetStatus(ctx, status, "")
+		return task.ID + " is reported done", seal.ReportDone(ctx, t.project, task, "", in.Summary)
 	}
 	var steps []string
 	for _, step := range task.Steps {
 		if steps = append(steps, step.ID); step.ID == in.Step {
-			return in.Step + " is reported done", task.SetStep(ctx, in.Step, plan.StepDone)
+			return in.Step + " is reported done", seal.ReportDone(ctx, t.project, task, in.Step, in.Summary)
 		}
 	}
 	return "", fmt.Errorf("%s has no step %q; its steps are: %s", task.ID, in.Step, cmp.Or(strings.Join(steps, ", "), "none"))

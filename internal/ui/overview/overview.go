@@ -13,6 +13,8 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -89,24 +91,16 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	spending, err := board.Spending()
-	if err != nil {
-		return nil, err
-	}
-	questions, err := p.Questions(board.Adoption.ID)
-	if err != nil {
-		return nil, err
-	}
-	leases, err := p.Leases()
+	snapshot, err := tasks.Snapshot(p.Workspace, board)
 	if err != nil {
 		return nil, err
 	}
 	o := &Plan{
-		ID: board.Adoption.ID, Title: board.Title, File: board.Adoption.File, Budget: board.Budget, Spent: spending.Usage,
+		ID: board.Adoption.ID, Title: board.Title, File: board.Adoption.File, Budget: board.Budget, Spent: snapshot.Spending.Usage,
 		Tasks: make([]Task, board.Len()), Questions: []*ledger.Question{}, Revision: revision,
 	}
-	r := reader{project: p, board: board, leases: leases, now: p.Store().Now(), asking: map[string]bool{}}
-	for _, q := range questions {
+	r := reader{project: p, board: board, leases: snapshot.Leases, now: snapshot.Now, asking: map[string]bool{}, snapshot: snapshot}
+	for _, q := range snapshot.Questions {
 		if StillOpen(board, q) {
 			o.Questions, r.asking[q.Task] = append(o.Questions, q), true
 		}
@@ -174,11 +168,12 @@ func revisionOf(store *gitstate.Store) (string, error) {
 }
 
 type reader struct {
-	project *project.Project
-	board   *ledger.Board
-	leases  ledger.Leases
-	now     time.Time
-	asking  map[string]bool
+	project  *project.Project
+	board    *ledger.Board
+	leases   ledger.Leases
+	now      time.Time
+	asking   map[string]bool
+	snapshot *schedule.Snapshot
 }
 
 func (r reader) task(i int) (Task, error) {

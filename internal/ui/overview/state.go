@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -20,7 +21,7 @@ const (
 	Asking  State = "asking"
 	Blocked State = "blocked"
 	Ready   State = "ready"
-	Waiting State = "waiting" // for other tasks, or for a runner to take it over
+	Waiting State = "waiting" // for other tasks, a budget, the clock, or a runner to take it over
 )
 
 // States lists every state, from the furthest along.
@@ -53,6 +54,9 @@ func (r reader) state(i int, p *ledger.Progress) (State, string) {
 	}
 	if len(unmet) > 0 {
 		return Waiting, "needs " + words.Some(unmet)
+	}
+	if hold, err := r.snapshot.Explain(i); err == nil && hold.Kind != schedule.Free { // An error has shown when p was read.
+		return Waiting, hold.Reason
 	}
 	return Ready, p.Reason
 }

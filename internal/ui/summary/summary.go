@@ -177,7 +177,11 @@ func branchOf(ctx context.Context, target *change.Branch, tip, main git.Hash) (B
 		return branch, err
 	}
 	merged, conflicts, err := repo.MergeTree(ctx, main, tip)
-	branch.Conflicts, branch.Shipped = conflicts, merged == repo.Resolve(ctx, string(main)+"^{tree}")
+	if err != nil {
+		return branch, err
+	}
+	mainTree, err := repo.TreeOf(ctx, main)
+	branch.Conflicts, branch.Shipped = conflicts, merged == mainTree
 	return branch, err
 }
 

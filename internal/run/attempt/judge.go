@@ -1,0 +1,127 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// judge says whether a turn has finished the task. If not, and there is no
+// error, there is another turn to take. stopped is why Bloom ended the turn, if it did.
+func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopped error) (done bool, err error) {
+	p, err := a.progress()
+	if err != nil {
+		return false, err
+	}
+	questions, err := a.env.Project.Questions(a.spec.Holder.Plan)
+	if err != nil {
+		return false, err
+	}
+	if p.Status == plan.Blocked {
+		return false, job.Block("%s", p.Reason)
+	}
+	if q := schedule.OpenQuestion(questions, p); q != nil {
+		return false, &job.Ending{Outcome: ledger.Asked, Reason: "waits for the answer to " + q.ID}
+	}
+	switch result.Outcome {
+	case agent.Finished:
+		p.Reported = p.Reported || a.agent.ExitIsDone
+	case agent.RateLimited, agent.Unauthorized, agent.Unavailable:
+		return false, a.holdAgent(p, result)
+	case agent.SessionLost:
+		if t.session.ID == "" {
+			return false, job.Fail("%s", result.Detail)
+		}
+		a.tell(event.Event{Type: event.SessionCorrupted, Message: result.Detail})
+		return false, a.saver.do(ctx)
+	case agent.Stopped:
+		if errors.Is(stopped, job.ErrMessage) {
+			a.env.Events.Info(a.task.ID, "interrupted with a message")
+			return false, a.saver.snapshot(ctx)
+		}
+		// If it has reported, only its goodbye was cut short. After Ctrl-C, the next run seals its work.
+		if !reported(p, t.step()) || errors.Is(stopped, job.ErrInterrupted) {
+			return false, stoppedEnding(ctx, t, result)
+		}
+	default:
+		return false, job.Fail("%s", result.Detail)
+	}
+	if !reported(p, t.step()) {
+		return false, unreported(result)
+	}
+	return a.acceptReport(ctx, p, t.step())
+}
+
+func stoppedEnding(ctx context.Context, t *turn, result agent.Result) *job.Ending {
+	const rounding = 0.99
+	switch {
+	case ctx.Err() != nil:
+		return stopCause(ctx)
+	case t.dollars == 0 || result.Usage.USD < rounding*t.dollars: // A new share would end the same way for ever.
+		return job.Fail("the agent stopped at a spending limit of its own")
+	}
+	return job.Stop(shareSpent)
+}
+
+func unreported(result agent.Result) *job.Ending {
+	reason := "the agent exited without reporting that it was done"
+	if result.Detail != "" {
+		reason += " (" + result.Detail + ")"
+	}
+	if result.Text != "" {
+		reason += "; it said: " + words.Line(result.Text, 200)
+	}
+	return job.Fail("%s", reason)
+}
+
+// holdAgent ends a turn that the agent's provider, or this machine, would not run. It costs no attempt.
+func (a *attempt) holdAgent(p *ledger.Progress, result agent.Result) *job.Ending {
+	if result.Outcome != agent.RateLimited {
+		a.result.AgentHold = schedule.Hold{Kind: schedule.Broken, Reason: fmt.Sprintf("%s cannot work: %s", a.agent.Name, result.Detail)}
+		a.tell(event.Event{Type: event.Error, Message: a.result.AgentHold.Reason})
+		return job.Stop(a.result.AgentHold.Reason)
+	}
+	now, until := a.env.Now(), result.RetryAt
+	if !until.After(now) { // The provider has not said when its limit ends.
+		until = now.Add(min(2*time.Second<<min(p.Streak(ledger.RateLimited), 10), 15*time.Minute))
+	}
+	reason := fmt.Sprintf("%s is rate limited until %s", a.agent.Name, schedule.Clock(until, now))
+	a.result.AgentHold = schedule.Hold{Kind: schedule.Waiting, Reason: reason, Until: until}
+	return &job.Ending{Outcome: ledger.RateLimited, Reason: reason + ": " + result.Detail, RetryAt: until}
+}
+
+func reported(p *ledger.Progress, step string) bool {
+	return p.Reported || step != "" && (p.Steps[step].Reported || p.Steps[step].Status == plan.StepDone)
+}
+
+func nextStep(t *plan.Task, p *ledger.Progress) string {
+	for _, step := range t.Steps {
+		if p.Steps[step.ID].Status != plan.StepDone {
+			return step.ID
+		}
+	}
+	return ""
+}
+
+// acceptReport acts on the agent's word, and says whether the task is done.
+func (a *attempt) acceptReport(ctx context.Context, p *ledger.Progress, step string) (done bool, err error) {
+	if step != "" {
+		if last, err := a.finishStep(ctx, p, step); err != nil || !last {
+			return false, err
+		}
+	}
+	unread, err := a.env.UnreadMessages(a.spec.Holder.Key)
+	if len(unread) > 0 || err != nil {
+		return false, errors.Join(err, a.saver.snapshot(ctx))
+	}
+	return true, nil
+}

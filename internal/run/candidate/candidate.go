@@ -1,0 +1,193 @@
+// Package candidate connects the merge queue to real repositories: it supplies a task's sealed work, and runs its verify.
+package candidate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent/attemptlog"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/gate"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/run/local"
+	"github.com/bloom/action/internal/run/manual"
+	"github.com/bloom/action/internal/run/mergequeue"
+	"github.com/bloom/action/internal/run/work"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// New returns the i-th task of a board, which holder has claimed, as a candidate.
+func New(ctx context.Context, env local.Env, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, *work.Task, error) {
+	task, err := env.Work(ctx, board, i)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &mergequeue.Candidate{
+		Holder: holder, Board: board, Task: task.Def, Branch: task.Branch,
+		Target: mergequeue.Target{Store: task.Repo.Store, Branch: task.Target}, Source: &source{env, task},
+	}, task, nil
+}
+
+// source implements [mergequeue.Source].
+type source struct {
+	env  local.Env
+	task *work.Task
+}
+
+func (s *source) Git() work.Git { return s.task.Repo }
+
+func (s *source) Onto(ctx context.Context, c *mergequeue.Candidate) (git.Hash, error) {
+	if c.Approved != "" { // The forge merges into the remote's copy.
+		return s.task.FetchTip(ctx, s.task.Target)
+	}
+	onto, err := s.task.Onto()
+	return onto.Tip, err
+}
+
+func (s *source) Update(ctx context.Context, c *mergequeue.Candidate, _ git.Hash) (err error) {
+	if c.Progress.Commit == "" {
+		if err := manual.Seal(ctx, s.env, s.task, c.Holder); err != nil {
+			return err
+		}
+		if c.Progress, err = s.env.Held(c.Holder); err != nil {
+			return err
+		}
+	} else if err := s.checkPushed(ctx, c.Progress); err != nil {
+		return err
+	}
+	p := c.Progress
+	if c.Pull != nil || p.PullRequest != nil { // It is out for review, or has been, and people may have changed it there.
+		if err := s.fetchPull(ctx); err != nil {
+			return err
+		}
+	}
+	u, err := s.task.Upstream(ctx, p)
+	if err != nil {
+		return err
+	}
+	update, err := s.task.Refresh(ctx, u, p, p.Sealed())
+	switch {
+	case errors.Is(err, work.ErrBaseLost):
+		return s.task.BaseTakenOff(p.WorkBase())
+	case err != nil:
+		return err
+	case update.Conflict != nil:
+		return s.task.Conflicted(update.Conflict)
+	}
+	if err := u.LastCheck(ctx, update.Tip); err != nil || update.Work == p.Sealed() && update.Pushed == "" {
+		return err
+	}
+	if err := s.reseal(ctx, c.Holder, p, update); err != nil {
+		return err
+	}
+	c.Progress, err = s.env.Held(c.Holder)
+	return err
+}
+
+// checkPushed parks work that was sealed in another clone, which has yet to push it.
+func (s *source) checkPushed(ctx context.Context, p *ledger.Progress) error {
+	if p.WorkClone == s.env.Clone {
+		return nil
+	}
+	if has, err := s.task.Repo.Has(ctx, p.Commit); has || err != nil {
+		return err
+	}
+	return &mergequeue.Parked{Reason: "its commit " + p.Commit.Short() + " has yet to be pushed by the clone that made it"}
+}
+
+func (s *source) fetchPull(ctx context.Context) error {
+	if repo := s.task.Repo; repo.RemoteURL(ctx, repo.Origin()) == "" {
+		return fmt.Errorf("open_pr needs the remote %s to push %s to; add it, or land with merge_into", repo.Origin(), s.task.Branch)
+	}
+	_, err := s.task.FetchTip(ctx, s.task.Branch)
+	return err
+}
+
+// reseal records the updated work in place of the sealed commit, which stays in this clone.
+func (s *source) reseal(ctx context.Context, holder ledger.Holder, p *ledger.Progress, update work.Update) error {
+	if update.Replayed {
+		if _, err := s.task.KeepPrivately(ctx, p.Commit); err != nil {
+			return err
+		}
+	}
+	save := s.task.SaveOp(holder, update, "")
+	save.Continued = p.Commit
+	if err := s.task.Save(ctx, update.Tip, save, &ledger.Seal{Holder: holder, Commit: update.Tip}); err != nil {
+		return err
+	}
+	_, err := s.task.FollowWithBranch(ctx, p.Commit, update.Tip)
+	return err
+}
+
+// Move moves a target that is checked out in this clone together with its files, and any other as a ref.
+func (s *source) Move(ctx context.Context, delivery *landing.Delivery, from, to git.Hash) error {
+	repo, target := s.task.Repo, s.task.Target
+	move := gitstate.Move{Branch: target, From: from, To: to}
+	repo.ExpectMove(move)
+	checkout := repo.UsersCheckout(target)
+	if checkout == nil || from == to || repo.Store.Shared() {
+		delivery.Moves = []gitstate.Move{move}
+		return nil
+	}
+	unmoved := func() error {
+		if now, err := repo.Store.Branch(target); now != from {
+			return cmp.Or(err, gitstate.ErrBranchMoved)
+		}
+		return nil
+	}
+	delivery.Move = func() error {
+		if err := unmoved(); err != nil { // A fast-forward would undo a reset.
+			return err
+		}
+		err := fastForward(ctx, checkout, to)
+		if err == nil {
+			return nil
+		}
+		reason := fmt.Sprintf("%s is checked out in %s and cannot be fast-forwarded there (%s)", target, checkout.Path, words.Line(err.Error(), 300))
+		return cmp.Or[error](unmoved(), &mergequeue.Parked{Reason: reason})
+	}
+	return nil
+}
+
+func fastForward(ctx context.Context, checkout *git.Checkout, to git.Hash) error {
+	users, err := git.Open(checkout.Path)
+	if err != nil {
+		return err
+	}
+	if users.CurrentBranch() != checkout.Branch {
+		return errors.New("it is being rebased")
+	}
+	return users.FastForward(ctx, to)
+}
+
+// Verifier implements [mergequeue.Verifier].
+type Verifier struct{ Env local.Env }
+
+// Verify runs the candidates' verify on commit. Its output goes to the log of each.
+func (v Verifier) Verify(ctx context.Context, commit git.Hash, candidates []*mergequeue.Candidate) (*job.Ending, error) {
+	var tasks []*plan.Task
+	var logs []io.Writer
+	for _, c := range candidates {
+		log := attemptlog.Open(v.Env.Project.LogFile(c.Holder.Key, c.Progress.LastAttempt().ID))
+		defer log.Close()
+		tasks, logs = append(tasks, c.Task), append(logs, log)
+	}
+	first := candidates[0]
+	i, _ := first.Board.Find(first.Task.ID)
+	task, err := v.Env.Work(ctx, first.Board, i)
+	if err != nil {
+		return nil, err
+	}
+	shell, err := v.Env.Shell(task, first.Holder, io.MultiWriter(logs...))
+	if err != nil {
+		return nil, err
+	}
+	return gate.Verify(ctx, v.Env.Pool, task.Repo, commit, tasks, shell)
+}

@@ -1,0 +1,154 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/run/attempt"
+	"github.com/bloom/action/internal/run/mergequeue"
+	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
+)
+
+// claimStarts claims the tasks to start, all in one update, and starts them if that is accepted.
+func (l *Loop) claimStarts(ctx context.Context, s *schedule.Snapshot, agenda *schedule.Agenda) (bool, error) {
+	if len(agenda.Start) == 0 {
+		return false, nil
+	}
+	if agenda.OtherRunners && l.rotation == 0 {
+		l.shuffle()
+		return true, nil
+	}
+	var claims []gitstate.Op
+	var specs []attempt.Spec
+	for _, start := range agenda.Start {
+		claim, err := start.Claim(s.Board, l.Runner.Self, l.Runner.Clone, ledger.NewID("a-"))
+		if err != nil {
+			return false, err
+		}
+		claims, specs = append(claims, claim), append(specs, attempt.SpecOf(s.Board, start, claim))
+	}
+	if err := l.Runner.Commit(ctx, claims...); err != nil {
+		l.shuffle()
+		return l.changedAfter(err)
+	}
+	for _, spec := range specs {
+		l.attempts.start(ctx, spec)
+	}
+	return true, nil
+}
+
+// shuffle gives up the file's order, in which all runners would reach for the same task.
+func (l *Loop) shuffle() { l.rotation = 1 + rand.N(1<<20) }
+
+// claimLandings claims sealed work that nobody holds, and queues it to land.
+func (l *Loop) claimLandings(ctx context.Context, s *schedule.Snapshot, agenda *schedule.Agenda) (bool, error) {
+	if len(agenda.Land) == 0 {
+		return false, nil
+	}
+	var claims []gitstate.Op
+	var candidates []*mergequeue.Candidate
+	for _, i := range agenda.Land {
+		p, err := s.Board.Progress(i)
+		if err != nil {
+			return false, err
+		}
+		holder := ledger.Holder{Key: s.Board.Key(i), Attempt: ledger.NewID("a-")}
+		candidate, err := l.Worker.Candidate(ctx, s.Board, i, holder)
+		if err != nil {
+			return false, err
+		}
+		candidate.Approved = s.PullOf(p).Approved
+		delete(l.polls.news.Pulls, p.ID) // An approval is good for one try.
+		claims = append(claims, &ledger.ClaimLanding{Key: holder.Key, Attempt: holder.Attempt, Runner: l.Runner.Self, Commit: p.Commit})
+		candidates = append(candidates, candidate)
+	}
+	if err := l.Runner.Commit(ctx, claims...); err != nil {
+		return l.changedAfter(err)
+	}
+	for _, candidate := range candidates {
+		l.landings.queue.Add(candidate, s.Now)
+	}
+	return true, nil
+}
+
+func (l *Loop) startLandings(ctx context.Context, _ *schedule.Snapshot, agenda *schedule.Agenda) (bool, error) {
+	agenda.WakeBy(l.landings.start(ctx, l.attempts.tasks()))
+	return false, nil
+}
+
+// takeOver frees the tasks of runners that have died or gone silent.
+func (l *Loop) takeOver(ctx context.Context, s *schedule.Snapshot, agenda *schedule.Agenda) (bool, error) {
+	if len(agenda.TakeOver) == 0 {
+		return false, nil
+	}
+	if l.remote.hurry() { // The heartbeat that is missing may be waiting on the remote.
+		return true, nil
+	}
+	var ops []gitstate.Op
+	var lapses []*ledger.Lapse
+	for _, i := range agenda.TakeOver {
+		lapse, err := l.lapse(ctx, s.Board, i)
+		if err != nil {
+			return false, err
+		}
+		if lapse != nil {
+			ops, lapses = append(ops, lapse), append(lapses, lapse)
+		}
+	}
+	if len(ops) == 0 {
+		return false, nil
+	}
+	// One update takes them all, since a runner may have held dozens.
+	err := l.Runner.Commit(ctx, ops...)
+	for _, lapse := range lapses {
+		if err == nil {
+			err = l.tookOver(s.Board, lapse)
+		}
+	}
+	return l.changedAfter(err)
+}
+
+// lapse returns the operation that frees the i-th task, or nil if that cannot be done from here.
+func (l *Loop) lapse(ctx context.Context, board *ledger.Board, i int) (*ledger.Lapse, error) {
+	p, err := board.Progress(i)
+	if err != nil {
+		return nil, err
+	}
+	site := landing.Site{Plan: l.Runner.State}
+	if p.Landing != nil {
+		if site, err = l.Worker.Site(ctx, board, i); err != nil {
+			l.warnOnce(fmt.Sprintf("%s was landing when its runner stopped, and cannot be looked at from here: %v", p.ID, err))
+			return nil, nil
+		}
+	}
+	return site.Lapse(ctx, board.Key(i), p)
+}
+
+func (l *Loop) warnOnce(warning string) {
+	if !slices.Contains(l.warned, warning) {
+		l.warned = append(l.warned, warning)
+		l.Runner.Events.Warn("", warning)
+	}
+}
+
+// tookOver tells of a task that has been freed, and ends what is left of its agent.
+func (l *Loop) tookOver(before *ledger.Board, lapse *ledger.Lapse) error {
+	i, _ := before.Find(lapse.Task)
+	p, err := before.Progress(i)
+	if err != nil {
+		return err
+	}
+	if holder := p.Claim.Runner; holder.ID != l.Runner.Self.ID {
+		l.Runner.Events.Info(p.ID, "taken from a runner that stopped, on "+proc.ID{Host: holder.Host}.Hostname())
+	}
+	if lapse.Landed != nil {
+		l.Runner.Completed(before.Task(i), p, lapse.Landed)
+	}
+	return l.Worker.EndProcesses(lapse.Attempt)
+}

@@ -1,0 +1,214 @@
+// Package loop is a runner's main loop. Each pass reads what is true now, asks the scheduler
+// what is due, and does the first thing that is. Attempts, landings and polls of a forge run
+// beside it as jobs. It touches no file and starts no process, so a simulation can drive it.
+package loop
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/run/attempt"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/run/mergequeue"
+	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+)
+
+// Plan is the plan as this runner's clone has it.
+type Plan interface {
+	// Snapshot reads what is true now. The loop adds what it knows itself.
+	Snapshot(ctx context.Context) (*schedule.Snapshot, error)
+	// Follow takes in the default branch's version of the plan and the branches that the plan names, once the state has been fetched.
+	Follow(ctx context.Context) error
+	// Changes returns a channel that receives when a process on this machine changes the state.
+	Changes(ctx context.Context) <-chan struct{}
+}
+
+// Worker does a task's work in its repository.
+type Worker interface {
+	Attempt(ctx context.Context, spec attempt.Spec) attempt.Result
+	// Candidate returns the sealed work of the i-th task of a board, which holder is to land.
+	Candidate(ctx context.Context, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, error)
+	// Site returns where the i-th task of a board lands.
+	Site(ctx context.Context, board *ledger.Board, i int) (landing.Site, error)
+	// EndProcesses ends whatever an attempt has left running on this machine.
+	EndProcesses(attempt string) error
+}
+
+// Forge is where pull requests and comments are. The loop never calls its methods at the same time.
+type Forge interface {
+	// Prepare gathers what there is to ask about, and returns a text that changes when that does. It is empty if there is nothing.
+	Prepare(s *schedule.Snapshot) (string, error)
+	// Poll asks, and acts on the answers.
+	Poll(ctx context.Context) schedule.ForgeNews
+}
+
+// Chore is upkeep that the loop does on each pass. It reports whether it has changed the state.
+type Chore func(ctx context.Context, s *schedule.Snapshot) (changed bool, err error)
+
+// Config is what a loop works with.
+type Config struct {
+	Runner job.Runner
+	Plan   Plan
+	Worker Worker
+	Lander *mergequeue.Lander
+	Forge  Forge
+	// Announce is told of every snapshot, even while the remote cannot be reached.
+	Announce func(context.Context, *schedule.Snapshot)
+	// Before are the chores that come before anything is claimed, and After those that can wait until nothing else is due.
+	Before, After []Chore
+
+	// Slots is the most agents that run at once. With none, the loop does what is due and waits for nothing.
+	Slots int
+	// Watch keeps the loop going when nothing can move.
+	Watch bool
+	// Wanted has the tasks to start and land; nil means all.
+	Wanted map[string]bool
+}
+
+// Loop is one runner's work on a plan. Only the goroutine that calls its methods touches its state.
+type Loop struct {
+	Config
+	attempts attempts
+	landings landings
+	remote   remote
+	polls    polls
+	// holding says that some task needs this runner's heartbeat.
+	holding atomic.Bool
+	// rotation is where to begin looking for tasks to start.
+	rotation int
+	// seen is where the logs stood when the last snapshot was read.
+	seen map[gitstate.Log]gitstate.Hash
+	// idle is what the runner last said that it waits for.
+	idle     string
+	warned   []string
+	patience patience
+}
+
+// New returns a loop that has yet to run.
+func New(config Config) *Loop {
+	return &Loop{
+		Config:   config,
+		attempts: newAttempts(config.Runner, config.Worker),
+		landings: newLandings(config.Runner, config.Lander, config.Watch),
+		remote:   remote{runner: config.Runner, plan: config.Plan},
+		polls:    polls{forge: config.Forge, done: make(chan schedule.ForgeNews)},
+		seen:     map[gitstate.Log]gitstate.Hash{gitstate.State: "", gitstate.Questions: ""},
+	}
+}
+
+// Run does what is due until nothing is, or ctx ends. It returns when all its jobs have ended.
+func (l *Loop) Run(ctx context.Context) (failure error) {
+	working, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	defer context.AfterFunc(ctx, func() { stop(job.ErrInterrupted) })()
+	defer KeepAlive(ctx, l.Runner, l.holding.Load)()
+	changes := l.Plan.Changes(working)
+	for ctx.Err() == nil {
+		wake, more, err := l.pass(working)
+		if ctx.Err() == nil {
+			failure = err
+		}
+		if !more {
+			break
+		}
+		if wait := wake.Sub(l.Runner.Now()); wait > 0 {
+			l.collect(working, changes, time.After(wait))
+		}
+	}
+	stop(cmp.Or(failure, job.ErrInterrupted))
+	lasting, cancel := job.WithGrace(ctx)
+	defer cancel()
+	for l.working() {
+		l.collect(context.WithoutCancel(ctx), nil, nil)
+	}
+	l.landings.release(lasting)
+	return failure
+}
+
+// StartedAgents reports whether the loop has started any attempt.
+func (l *Loop) StartedAgents() bool { return l.attempts.started }
+
+// collect waits for a job to end, a change, or the timeout. It then takes the
+// results of all the jobs that have ended, so that one claim and one landing serve many tasks.
+func (l *Loop) collect(ctx context.Context, changes <-chan struct{}, timeout <-chan time.Time) {
+	select {
+	case <-ctx.Done():
+	case <-changes:
+	case <-timeout:
+	case ended := <-l.attempts.done:
+		l.attemptEnded(ctx, ended)
+	case ended := <-l.landings.done:
+		l.landings.finish(ended)
+	case news := <-l.polls.done:
+		l.polls.finish(news)
+	}
+	for {
+		select {
+		case ended := <-l.attempts.done:
+			l.attemptEnded(ctx, ended)
+		case ended := <-l.landings.done:
+			l.landings.finish(ended)
+		default:
+			return
+		}
+	}
+}
+
+// attemptEnded queues the work that an attempt has sealed. If that fails, the claim is taken over like any that no job has.
+func (l *Loop) attemptEnded(ctx context.Context, ended attemptResult) {
+	l.attempts.finish(ended)
+	if !ended.Sealed {
+		return
+	}
+	spec := ended.spec
+	candidate, err := l.Worker.Candidate(context.WithoutCancel(ctx), spec.Board, spec.Task, spec.Holder)
+	if err != nil {
+		l.Runner.Events.Fail(spec.Holder.Task, err)
+		return
+	}
+	l.landings.queue.Add(candidate, l.Runner.Now())
+}
+
+// working reports whether any job is running.
+func (l *Loop) working() bool {
+	return len(l.attempts.running) > 0 || l.landings.queue.Landing() || l.polls.running
+}
+
+// busy returns, by task, the claims that this runner's jobs and queue hold.
+func (l *Loop) busy() map[string]string {
+	busy := map[string]string{}
+	for id, running := range l.attempts.running {
+		busy[id] = running.spec.Holder.Attempt
+	}
+	for _, holder := range l.landings.queue.Holders() {
+		busy[holder.Task] = holder.Attempt
+	}
+	l.holding.Store(len(busy) > 0)
+	return busy
+}
+
+// Snapshot returns what is true now, with what this runner knows besides.
+func (l *Loop) Snapshot(ctx context.Context) (*schedule.Snapshot, error) {
+	for log := range l.seen {
+		records, err := l.Runner.State.Read(log)
+		if err != nil {
+			return nil, err
+		}
+		l.seen[log] = records.Commit()
+	}
+	s, err := l.Plan.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.Self, s.Busy, s.Wanted = l.Runner.Self.ID, l.busy(), l.Wanted
+	s.Slots, s.Rotation = l.Slots-len(l.attempts.running), l.rotation
+	s.AgentHolds, s.TaskHolds = l.attempts.agentHolds, maps.Clone(l.attempts.taskHolds)
+	l.polls.addNews(s)
+	return s, l.landings.addHolds(s)
+}

@@ -1,0 +1,197 @@
+package loop_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/attempt"
+	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/run/loop"
+	"github.com/bloom/action/internal/run/mergequeue"
+	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/run/work"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/testkit/simworld"
+)
+
+// simRunner is all that the real loop and merge queue need of a machine, with no files and no processes.
+type simRunner struct {
+	*simulation
+	job.Runner
+	process *simworld.Process
+	// repo has the target. It is Runner.State unless the plan lands in another repository.
+	repo *gitstate.Store
+}
+
+func open(repo *simworld.Repository, process *simworld.Process) *gitstate.Store {
+	return gitstate.New(repo.View(process), gitstate.Options{Remote: "origin", Operations: ledger.Operations()})
+}
+
+// runOnce is one `bloom run`. It reports whether that came to its end without an error.
+func (s *simulation) runOnce(ctx context.Context, m machine) bool {
+	id := ledger.NewID("r-")
+	process, ctx := s.world.Start(ctx, id)
+	defer process.End()
+	s.locked(func() { s.processes[id] = process })
+	r := &simRunner{simulation: s, process: process}
+	r.Runner = job.Runner{
+		Self: gitstate.Runner{ID: id, Host: m.name}, Clone: m.name, Lease: simLease, State: open(m.home, process),
+		Board: r.board, Events: func(event.Event) {}, Redact: func(text string) string { return text },
+	}
+	if r.repo = r.State; m.code != m.home {
+		r.repo = open(m.code, process)
+	}
+	r.repo.Track(simTarget)
+	err := r.State.Sync(ctx)
+	if err == nil {
+		err = loop.New(loop.Config{
+			Runner: r.Runner, Plan: r, Worker: r, Forge: r, Lander: &mergequeue.Lander{Runner: r.Runner, Verifier: r, Dead: r.dead},
+			Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: 2,
+		}).Run(ctx)
+	}
+	err = cmp.Or(err, loop.SignOff(ctx, r.Runner))
+	if err != nil && ctx.Err() == nil && !errors.Is(err, gitstate.ErrUnreachable) {
+		s.fail("a run ended with: %v", err)
+	}
+	return err == nil && !process.Ended()
+}
+
+func (r *simRunner) dead(other gitstate.Runner) (dead bool) {
+	r.locked(func() { dead = other.Host == r.Self.Host && r.processes[other.ID].Ended() })
+	return dead
+}
+
+func (r *simRunner) board(context.Context) (*ledger.Board, error) {
+	state, err := r.State.Read(gitstate.State)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.NewBoard(state, r.plan, ledger.Adoption{ID: "default", Source: ledger.SourceID(r.source)}, nil)
+}
+
+// unblock resets a task that has outlived too many runners, as a person would.
+func (r *simRunner) unblock(ctx context.Context, s *schedule.Snapshot) (bool, error) {
+	for i := range s.Board.Len() {
+		if s.Board.Status(i) == plan.Blocked {
+			return true, r.State.Do(ctx, &ledger.SetStatus{Key: s.Board.Key(i), Status: plan.Ready})
+		}
+	}
+	return false, nil
+}
+
+func (r *simRunner) Snapshot(ctx context.Context) (*schedule.Snapshot, error) {
+	board, err := r.board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s, err := schedule.Read(r.State, board, simLease, r.dead)
+	if err == nil {
+		s.Machine.Agents = map[string]schedule.Agent{"": {ReportsCost: true}}
+	}
+	return s, err
+}
+
+func (r *simRunner) Follow(ctx context.Context) error {
+	if r.repo == r.State {
+		return nil
+	}
+	return r.repo.Fetch(ctx)
+}
+
+func (*simRunner) Changes(context.Context) <-chan struct{}    { return nil }
+func (*simRunner) Prepare(*schedule.Snapshot) (string, error) { return "", nil }
+func (*simRunner) Poll(context.Context) schedule.ForgeNews    { return schedule.ForgeNews{} }
+func (*simRunner) EndProcesses(string) error                  { return nil }
+
+// Attempt writes the task's own file. Now and then the work is broken, or conflicts with another task's.
+func (r *simRunner) Attempt(ctx context.Context, spec attempt.Spec) attempt.Result {
+	holder, t := spec.Holder, spec.Board.Task(spec.Task)
+	if !slices.ContainsFunc(r.progress(t.ID).History, func(a ledger.Attempt) bool { return a.ID == holder.Attempt }) {
+		r.fail("an agent started on %s without a claim that the remote has accepted", t.ID)
+	}
+	err := r.repo.Fetch(ctx)
+	if err == nil {
+		err = r.think(ctx, spec)
+	}
+	if err == nil {
+		base, _ := r.repo.Branch(simTarget)
+		files := r.history.Files(base)
+		files[t.ID] = holder.Attempt
+		switch r.world.IntN(5) {
+		case 0:
+			files[t.ID] = "broken"
+		case 1:
+			files["shared"] = holder.Attempt
+		}
+		tip, _ := r.history.Commit(ctx, git.Commit{Tree: r.history.Tree(files), Parents: []git.Hash{base}, Message: "Do " + t.ID})
+		save := &ledger.SaveWork{Holder: holder, Work: ledger.Work{Base: base, Tip: tip}, Clone: r.Clone}
+		err = r.State.SaveWork(ctx, holder.WorkName(r.Clone), tip, save, &ledger.Seal{Holder: holder, Commit: tip, Inspection: &ledger.Inspection{}})
+	}
+	if err != nil {
+		_ = r.State.Do(context.WithoutCancel(ctx), r.Op(holder, t, job.Stop(err.Error()))) // It is refused if the claim has gone.
+	}
+	return attempt.Result{Sealed: err == nil}
+}
+
+// think takes an agent's time, and a dollar or as much of one as it is allowed.
+func (r *simRunner) think(ctx context.Context, spec attempt.Spec) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(r.world.UpTo(simLease)):
+	}
+	cost := min(1, cmp.Or(spec.Allowance, 1))
+	r.locked(func() { r.spent += cost })
+	return r.State.Do(ctx, &ledger.Spend{Key: spec.Holder.Key, Attempt: spec.Holder.Attempt, Total: ledger.Usage{USD: cost}})
+}
+
+func (r *simRunner) Verify(ctx context.Context, commit git.Hash, _ []*mergequeue.Candidate) (*job.Ending, error) {
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-time.After(r.world.UpTo(simLease / 2)):
+	}
+	if slices.Contains(slices.Collect(maps.Values(r.history.Files(commit))), "broken") {
+		return job.FailWith(briefing.VerifyFailed, "a file is broken", ""), nil
+	}
+	r.locked(func() { r.verified[r.history.Read(commit).Tree] = true })
+	return nil, nil
+}
+
+func (r *simRunner) Site(context.Context, *ledger.Board, int) (landing.Site, error) {
+	return landing.Site{Plan: r.State, Repo: r.repo, Target: simTarget, Contains: r.history.Contains}, nil
+}
+
+func (r *simRunner) Candidate(_ context.Context, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, error) {
+	target := mergequeue.Target{Store: r.repo, Branch: simTarget}
+	return &mergequeue.Candidate{Holder: holder, Board: board, Task: board.Task(i), Target: target, Branch: holder.Task, Source: simSource{r.history}}, nil
+}
+
+// simSource is sealed work on a target that nobody rewrites.
+type simSource struct{ history *simworld.History }
+
+func (s simSource) Git() work.Git { return s.history }
+
+func (simSource) Onto(_ context.Context, c *mergequeue.Candidate) (git.Hash, error) {
+	return c.Target.Store.Branch(simTarget)
+}
+
+func (simSource) Move(_ context.Context, delivery *landing.Delivery, from, to git.Hash) error {
+	delivery.Moves = []gitstate.Move{{Branch: simTarget, From: from, To: to}}
+	return nil
+}
+
+func (simSource) Update(context.Context, *mergequeue.Candidate, git.Hash) error       { return nil }
+func (simSource) Tidy(context.Context, *mergequeue.Candidate, *gitstate.Change) error { return nil }
+func (simSource) Landed(context.Context, *mergequeue.Candidate, git.Hash)             {}
+func (simSource) Refusal(context.Context) error                                       { return nil }

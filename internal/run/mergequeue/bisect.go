@@ -1,0 +1,191 @@
+package mergequeue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/run/work"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// outcome is a batch, sorted by what is to become of each candidate.
+type outcome struct {
+	// tip is the target with the accepted candidates on it.
+	tip         git.Hash
+	accepted    []*acceptance
+	rejected    []*rejection
+	conflicting []*Candidate
+}
+
+// acceptance is a candidate with its place on the target.
+type acceptance struct {
+	*Candidate
+	landed ledger.Landed
+	// annotate is the commit that gets the task's note, if there is one.
+	annotate git.Hash
+}
+
+// rejection is a candidate that failed on top of a commit.
+type rejection struct {
+	*Candidate
+	ending *job.Ending
+	onto   git.Hash
+	// redTarget says that onto fails without the candidate too.
+	redTarget bool
+}
+
+// verifyBatch sorts the pending candidates, and finds out which failures are the target's own.
+func (j *landingJob) verifyBatch(ctx context.Context, onto git.Hash) (*outcome, error) {
+	o := &outcome{tip: onto}
+	if err := j.bisect(ctx, o, j.pending); err != nil {
+		return nil, err
+	}
+	for _, r := range o.rejected {
+		// Any later commit has passed. A task's own verify often fails on the target by design.
+		if r.onto != onto || r.ending.Outcome != ledger.Failed || r.inPlace() || len(sharingVerify(r.Board, r.Task)) < 2 {
+			continue
+		}
+		var err error
+		if r.redTarget, err = j.isRed(ctx, onto, r.Candidate); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+// bisect puts the candidates on o's tip and verifies the result. If that fails it
+// does the same for each half, so that only those that break it are held back.
+func (j *landingJob) bisect(ctx context.Context, o *outcome, candidates []*Candidate) error {
+	accepted, files, err := j.build(ctx, o, candidates)
+	if err != nil || len(accepted) == 0 {
+		return err
+	}
+	merged := make([]*Candidate, len(accepted))
+	for i, a := range accepted {
+		merged[i] = a.Candidate
+	}
+	tip := accepted[len(accepted)-1].landed.Commit
+	failure, err := j.verify(ctx, tip, files, merged)
+	switch {
+	case err != nil:
+		return err
+	case failure == nil:
+		o.tip, o.accepted = tip, append(o.accepted, accepted...)
+		return nil
+	case len(merged) == 1:
+		o.rejected = append(o.rejected, &rejection{Candidate: merged[0], ending: failure, onto: o.tip})
+		return nil
+	}
+	for half := range slices.Chunk(merged, (len(merged)+1)/2) {
+		if err := j.bisect(ctx, o, half); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// build puts each candidate on top of the last, from o's tip, and notes in o those that cannot go there.
+// It returns a name for the resulting files too: their tree, or the tip itself if nothing changed.
+func (j *landingJob) build(ctx context.Context, o *outcome, candidates []*Candidate) (accepted []*acceptance, files git.Hash, err error) {
+	onto := o.tip
+	files = onto
+	for _, c := range candidates {
+		sealed := c.Progress.Sealed()
+		j.Runner.Events(event.Event{Type: event.GitMerging, Task: c.Task.ID, Branch: c.Branch, Target: j.target.Branch, Commit: sealed.Tip})
+		built, err := lander(c).Build(ctx, onto, sealed.Tip)
+		switch {
+		case errors.Is(err, work.ErrUnrelated):
+			o.rejected = append(o.rejected, &rejection{Candidate: c, ending: job.Block("%s and %s have %v", c.Branch, j.target.Branch, err)})
+			continue
+		case err != nil:
+			return nil, "", err
+		case len(built.Conflicts) > 0:
+			o.conflicting = append(o.conflicting, c)
+			continue
+		}
+		a := &acceptance{Candidate: c, annotate: built.Commit}
+		a.landed = ledger.Landed{Target: j.target.Branch, From: onto, Commit: built.Commit, Squashed: built.Rewritten}
+		if built.Commit == onto || c.inPlace() { // The target has the work already, if there is any.
+			a.annotate, a.landed.From, a.landed.NoChanges = sealed.Tip, "", sealed.Base == sealed.Tip || built.Rewritten
+		}
+		if a.landed.NoChanges {
+			a.annotate = ""
+		}
+		accepted, onto, files = append(accepted, a), built.Commit, cmp.Or(built.Tree, files)
+	}
+	return accepted, files, nil
+}
+
+func lander(c *Candidate) work.Lander {
+	subject := words.Line(strings.TrimSuffix("Merge "+c.Task.ID+": "+c.Task.Title, ": "), 100)
+	l := work.Lander{
+		Git: c.Source.Git(), Style: c.Task.Land, InPlace: c.inPlace(), Trailer: c.Holder.Trailer(),
+		MergeMessage:  strings.TrimSpace(subject + "\n\n" + c.Progress.Summary),
+		SquashMessage: cmp.Or(c.Progress.Message, c.Progress.Summary, words.Line(c.Task.Label(), 100)),
+	}
+	if c.Pull != nil { // This commit is only verified. The forge makes the one that lands.
+		l.Style = plan.Merge
+	}
+	return l
+}
+
+// verify runs the candidates' verify on commit, unless the same files have been tried already.
+func (j *landingJob) verify(ctx context.Context, commit, files git.Hash, candidates []*Candidate) (*job.Ending, error) {
+	first := candidates[0]
+	if failure, tried := j.verified[files]; tried || len(first.Task.Verify) == 0 {
+		return failure, nil
+	}
+	var ids []string
+	for _, c := range candidates {
+		ids = append(ids, c.Task.ID)
+	}
+	j.Runner.Events.Info(first.Task.ID, "verifying "+words.Some(ids)+" on "+j.target.Branch)
+	failure, err := j.Verifier.Verify(ctx, commit, candidates)
+	if err == nil {
+		j.verified[files] = failure
+	}
+	return failure, err
+}
+
+// targetCheck is a commit of a target, with the commands that prepare and verify it.
+type targetCheck struct {
+	commit   git.Hash
+	commands string
+}
+
+// isRed reports whether a commit of the target fails a candidate's verify by itself.
+func (j *landingJob) isRed(ctx context.Context, commit git.Hash, c *Candidate) (bool, error) {
+	check := targetCheck{commit, strings.Join(slices.Concat(c.Task.Setup, c.Task.Verify), "\x00")}
+	if red, known := j.redTargets.Load(check); known {
+		return red == true, nil
+	}
+	failure, tried := j.verified[commit]
+	if !tried {
+		j.Runner.Events.Info(c.Task.ID, "trying verify on "+j.target.Branch+" alone")
+		var err error
+		if failure, err = j.Verifier.Verify(ctx, commit, []*Candidate{c}); err != nil {
+			return false, err
+		}
+	}
+	j.redTargets.Store(check, failure != nil)
+	return failure != nil, nil
+}
+
+// sharingVerify returns the positions of the tasks that have t's verify on t's target, t among them.
+func sharingVerify(board *ledger.Board, t *plan.Task) []int {
+	var tasks []int
+	for i := range board.Len() {
+		if other := board.Task(i); other.Repo == t.Repo && other.Target("", "") == t.Target("", "") && slices.Equal(other.Verify, t.Verify) {
+			tasks = append(tasks, i)
+		}
+	}
+	return tasks
+}

@@ -1,0 +1,281 @@
+package mergequeue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+)
+
+// maxRounds bounds how often one batch starts over because its target moved or its lock was broken.
+const maxRounds = 20
+
+// Verifier runs the verify commands that some candidates share. It returns why commit fails, or nil; an error means that it could not be tried.
+type Verifier interface {
+	Verify(ctx context.Context, commit git.Hash, candidates []*Candidate) (*job.Ending, error)
+}
+
+// Lander lands one runner's batches. It is safe for concurrent use.
+type Lander struct {
+	Runner   job.Runner
+	Verifier Verifier
+	// Dead reports whether a runner is known to have ended.
+	Dead func(gitstate.Runner) bool
+	// Changes returns a channel that receives when a process on this machine changes a store's refs.
+	Changes func(context.Context, *gitstate.Store) <-chan struct{}
+
+	// redTargets remembers, for a whole run, which commits fail which verify without any task's work.
+	redTargets sync.Map // targetCheck → bool
+}
+
+// Result is what the loop has to know of a batch. The tasks' records say the rest.
+type Result struct {
+	// Again has the candidates that are to be tried in the next batch.
+	Again []*Candidate
+	// Parked has, by task, why its work could not land from here.
+	Parked map[string]Parked
+	// Err is set if the outcome is in doubt. The claims are then simply dropped, and taking them over finds out what happened.
+	Err error
+}
+
+// Parked is why sealed work waits. As an error, it is one that passes when somebody moves out of the way.
+type Parked struct {
+	Reason string
+	// Broken says that something is wrong, as opposed to in the way.
+	Broken bool
+	// UntilMoves says to try again when Target is no longer at Tip.
+	UntilMoves bool
+	Target     Target
+	Tip        git.Hash
+}
+
+func (p *Parked) Error() string { return p.Reason }
+
+// landingJob is one batch's way to its target.
+type landingJob struct {
+	*Lander
+	target Target
+	site   landing.Site
+	// pending are the candidates that have yet to land or be let go.
+	pending []*Candidate
+	lock    *gitstate.Lock
+	// verified has what became of each tree that was tried; nil means that it passed.
+	verified map[git.Hash]*job.Ending
+	result   Result
+}
+
+// Land takes a batch to its target. Cancel ctx with [ledger.ErrSuperseded] when one of its claims has gone: the rest are then tried again.
+func (l *Lander) Land(ctx context.Context, batch Batch) Result {
+	target := batch[0].Target
+	j := &landingJob{
+		Lander: l, target: target, pending: slices.Clone(batch), verified: map[git.Hash]*job.Ending{}, result: Result{Parked: map[string]Parked{}},
+		site: landing.Site{Plan: l.Runner.State, Repo: target.Store, Target: target.Branch, Contains: batch[0].Source.Git().Contains},
+	}
+	var err error
+	for range maxRounds {
+		err = j.round(ctx)
+		if errors.Is(err, gitstate.ErrLockLost) {
+			j.lock = nil
+		} else if !errors.Is(err, gitstate.ErrBranchMoved) && !errors.Is(err, ledger.ErrSuperseded) {
+			break
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	lasting, cancel := job.WithGrace(ctx)
+	defer cancel()
+	switch {
+	case err == nil:
+		j.result.Err = j.unlock(lasting)
+	case errors.Is(context.Cause(ctx), ledger.ErrSuperseded):
+		j.result.Err = j.letGo(lasting, nil)
+	case ctx.Err() != nil:
+		j.result.Err = j.letGo(lasting, &Parked{Reason: "its runner stopped before it could land"})
+	case errors.Is(err, gitstate.ErrUnreachable):
+		j.result.Err = err
+	default:
+		j.result.Err = j.giveUp(lasting, err)
+	}
+	return j.result
+}
+
+// round merges, verifies and lands what it can, and sends back the rest.
+func (j *landingJob) round(ctx context.Context) error {
+	if err := j.recheck(ctx); err != nil || len(j.pending) == 0 {
+		return err
+	}
+	first := j.pending[0]
+	if first.Pull != nil && first.Approved == "" {
+		if offered, err := j.offer(ctx, first); offered || err != nil {
+			return err
+		}
+	}
+	if err := j.takeLock(ctx); err != nil {
+		return err
+	}
+	from, err := j.target.Store.Branch(j.target.Branch)
+	if err != nil {
+		return err
+	}
+	onto, err := j.update(ctx)
+	if err != nil || len(j.pending) == 0 {
+		return err
+	}
+	if first.Approved != "" && first.Progress.Commit != first.Approved { // What was approved had to change, so it needs another review.
+		first.Approved = ""
+		return cmp.Or(j.unlock(ctx), gitstate.ErrBranchMoved)
+	}
+	outcome, err := j.verifyUnderLock(ctx, onto)
+	if err != nil {
+		return err
+	}
+	if err := j.checkStillWanted(ctx, from, onto); err != nil {
+		return err
+	}
+	ctx, cancel := job.WithGrace(ctx)
+	defer cancel()
+	if len(outcome.accepted) > 0 {
+		if err := j.deliver(ctx, from, outcome); err != nil {
+			return err
+		}
+	}
+	return j.sendBack(ctx, outcome)
+}
+
+// offer verifies a candidate as it would merge, and offers it for review. It reports false if there is nothing to review.
+func (j *landingJob) offer(ctx context.Context, c *Candidate) (bool, error) {
+	onto, err := j.update(ctx)
+	if err != nil || len(j.pending) == 0 {
+		return true, err
+	}
+	outcome, err := j.verifyBatch(ctx, onto)
+	switch {
+	case err != nil:
+		return true, err
+	case len(outcome.accepted) == 0:
+		return true, j.sendBack(ctx, outcome)
+	case outcome.tip == onto:
+		return false, nil
+	}
+	if err := j.settleOn(ctx, c, c.Pull.Offer(ctx, c)); err != nil {
+		return true, err
+	}
+	j.drop(c)
+	return true, nil
+}
+
+// update returns the commit to land on, after making each candidate's work fit it.
+func (j *landingJob) update(ctx context.Context) (git.Hash, error) {
+	first := j.pending[0]
+	onto, err := first.Source.Onto(ctx, first)
+	if err != nil {
+		return "", err
+	}
+	for _, c := range slices.Clone(j.pending) {
+		if err := j.settleOn(ctx, c, c.Source.Update(ctx, c, onto)); err != nil {
+			return "", err
+		}
+	}
+	return onto, nil
+}
+
+// checkStillWanted starts the round over if, during verify, a candidate has dropped out or the base of a new target has lost onto.
+func (j *landingJob) checkStillWanted(ctx context.Context, from, onto git.Hash) error {
+	if len(j.verified) == 0 {
+		return nil
+	}
+	before := len(j.pending)
+	if err := j.recheck(ctx); err != nil || len(j.pending) != before {
+		return cmp.Or(err, ledger.ErrSuperseded)
+	}
+	if from != "" {
+		return nil // Moving the target from that commit checks this.
+	}
+	first := j.pending[0]
+	now, err := first.Source.Onto(ctx, first)
+	if _, deleted := errors.AsType[*job.Ending](err); deleted { // A base branch may have been merged and deleted.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if kept, err := first.Source.Git().Contains(ctx, now, onto); !kept {
+		return cmp.Or(err, gitstate.ErrBranchMoved)
+	}
+	return nil
+}
+
+// deliver moves the target to what was accepted, and finishes those tasks.
+func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcome) error {
+	first := outcome.accepted[0].Candidate
+	byForge := first.Pull != nil && first.Approved != ""
+	var delivery landing.Delivery
+	var err error
+	if byForge {
+		delivery, err = first.Pull.Merge(ctx, first)
+	} else {
+		delivery, err = j.planDelivery(ctx, from, outcome)
+	}
+	if err != nil {
+		return err
+	}
+	push := event.Event{Type: event.GitPushing, Target: j.target.Branch, Commit: outcome.tip}
+	pushes := j.target.Store.Shared() && !byForge
+	if pushes {
+		j.Runner.Events(push)
+	}
+	delivery.Unlock = j.lock
+	if err := j.site.Land(ctx, delivery, j.Runner.Lease); err != nil {
+		return err
+	}
+	j.lock, push.Type = nil, event.GitPushed
+	if pushes {
+		j.Runner.Events(push)
+	}
+	for i, c := range outcome.accepted {
+		landed := &delivery.Finishes[i].Landed
+		j.drop(c.Candidate)
+		merged := event.Event{Type: event.GitMerged, Task: c.Task.ID, Branch: c.Branch, Target: j.target.Branch, Commit: landed.Commit}
+		if byForge {
+			merged.URL = c.Progress.PullRequest.URL
+			j.Runner.Events(merged)
+			c.Pull.Merged(ctx, c.Candidate)
+		} else {
+			j.Runner.Events(merged)
+			c.Source.Landed(ctx, c.Candidate, outcome.tip)
+		}
+		j.Runner.Completed(c.Task, c.Progress, landed)
+	}
+	return nil
+}
+
+func (j *landingJob) planDelivery(ctx context.Context, from git.Hash, outcome *outcome) (landing.Delivery, error) {
+	delivery := landing.Delivery{Change: gitstate.Change{DropWork: map[string]git.Hash{}}}
+	if err := outcome.accepted[0].Source.Move(ctx, &delivery, from, outcome.tip); err != nil {
+		return delivery, err
+	}
+	for _, c := range outcome.accepted {
+		c.landed.Local = !j.target.Store.Shared()
+		c.landed.Unpushed = c.landed.Local && c.Board.Git.PushToRemote
+		delivery.Finishes = append(delivery.Finishes, &ledger.Finish{Holder: c.Holder, Commit: c.Progress.Commit, Landed: c.landed})
+		if c.annotate != "" {
+			delivery.Ops = append(delivery.Ops, &gitstate.AddNote{Commit: c.annotate, Text: Note(c.Holder.Key, c.Task, c.Progress)})
+		}
+		if err := c.Source.Tidy(ctx, c.Candidate, &delivery.Change); err != nil {
+			return delivery, err
+		}
+	}
+	return delivery, nil
+}
+
+func (j *landingJob) drop(c *Candidate) {
+	j.pending = slices.DeleteFunc(j.pending, func(other *Candidate) bool { return other == c })
+}

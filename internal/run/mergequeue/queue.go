@@ -1,0 +1,148 @@
+// Package mergequeue lands sealed work. It puts the candidates for one target in
+// batches, merges and verifies each batch under the target's lock, and bisects one that fails.
+package mergequeue
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/work"
+	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+)
+
+// Work that needs verifying waits for other work while that keeps arriving, since one run can verify it all.
+const gatherLull, gatherLimit = time.Second, 10 * time.Second
+
+// Target is a branch that work lands on.
+type Target struct {
+	Store  *gitstate.Store
+	Branch string
+}
+
+// Candidate is sealed work that this runner has claimed, on its way to its target.
+type Candidate struct {
+	Holder ledger.Holder
+	// Board is the plan that it was claimed from.
+	Board  *ledger.Board
+	Task   *plan.Task
+	Target Target
+	// Branch has the work. If that is the target, the work is in place.
+	Branch string
+	Source Source
+	// Pull is nil unless the work goes by pull request. Approved is then the head that may be merged now, if there is one.
+	Pull     PullRequest
+	Approved git.Hash
+
+	// Progress is the task's record. The queue reads it again before each step that counts on it.
+	Progress *ledger.Progress
+	queued   time.Time
+}
+
+// Source is a candidate's work in its repository.
+type Source interface {
+	Git() work.Git
+	// Onto returns the commit to land on: the target's tip or, if the target does not exist yet, where it is to begin.
+	Onto(ctx context.Context, c *Candidate) (git.Hash, error)
+	// Update makes the sealed work fit onto, and seals it again if that changes it. A [*job.Ending] sends the work back.
+	Update(ctx context.Context, c *Candidate, onto git.Hash) error
+	// Move says in delivery how the target gets from one commit to another.
+	Move(ctx context.Context, delivery *landing.Delivery, from, to git.Hash) error
+	// Tidy adds to a landing the refs that it makes needless, and Landed tidies the clone afterwards.
+	Tidy(ctx context.Context, c *Candidate, change *gitstate.Change) error
+	Landed(ctx context.Context, c *Candidate, tip git.Hash)
+	// Refusal returns why the host has refused the work's commits, or nil.
+	Refusal(ctx context.Context) error
+}
+
+// PullRequest is the way to a target that goes through review.
+type PullRequest interface {
+	// Offer pushes verified work, opens its pull request, and lets go of the claim.
+	Offer(ctx context.Context, c *Candidate) error
+	// Merge returns the delivery in which the forge merges the approved head, and Merged tidies up afterwards.
+	Merge(ctx context.Context, c *Candidate) (landing.Delivery, error)
+	Merged(ctx context.Context, c *Candidate)
+}
+
+func (c *Candidate) inPlace() bool { return c.Branch == c.Target.Branch }
+
+// batchesWith reports whether two candidates for one target can be verified and landed together.
+func (c *Candidate) batchesWith(other *Candidate) bool {
+	alone := func(c *Candidate) bool { return c.Pull != nil || c.inPlace() }
+	return !alone(c) && !alone(other) && slices.Equal(c.Task.Verify, other.Task.Verify)
+}
+
+// Batch is the candidates that go to one target together.
+type Batch []*Candidate
+
+// Queue has one runner's candidates. Each target lands one batch at a time. It is not safe for concurrent use.
+type Queue struct {
+	waiting []*Candidate
+	landing []Batch
+}
+
+// Add puts a candidate at the end of the queue.
+func (q *Queue) Add(c *Candidate, now time.Time) {
+	c.queued = now
+	q.waiting = append(q.waiting, c)
+}
+
+// Next takes the batches that can start to land. running has the tasks whose agents
+// are at work; a batch may wait for those, and wake is then when to ask again.
+func (q *Queue) Next(now time.Time, running []*plan.Task) (batches []Batch, wake time.Time) {
+	taken := map[Target]bool{}
+	for _, batch := range q.landing {
+		taken[batch[0].Target] = true
+	}
+	for _, first := range slices.Clone(q.waiting) {
+		if taken[first.Target] {
+			continue
+		}
+		taken[first.Target] = true
+		batch := Batch(slices.DeleteFunc(slices.Clone(q.waiting), func(c *Candidate) bool {
+			return c != first && (c.Target != first.Target || !first.batchesWith(c))
+		}))
+		if due := batch.gatherUntil(running); due.After(now) {
+			if wake.IsZero() || due.Before(wake) {
+				wake = due
+			}
+			continue
+		}
+		q.waiting = slices.DeleteFunc(q.waiting, func(c *Candidate) bool { return slices.Contains(batch, c) })
+		batches, q.landing = append(batches, batch), append(q.landing, batch)
+	}
+	return batches, wake
+}
+
+func (b Batch) gatherUntil(running []*plan.Task) time.Time {
+	first, last := b[0], b[len(b)-1]
+	mayJoin := func(t *plan.Task) bool {
+		return t.Repo == first.Task.Repo && t.MergeInto == first.Task.MergeInto && slices.Equal(t.Verify, first.Task.Verify)
+	}
+	if len(first.Task.Verify) == 0 || !first.batchesWith(first) || !slices.ContainsFunc(running, mayJoin) {
+		return time.Time{}
+	}
+	return slices.MinFunc([]time.Time{last.queued.Add(gatherLull), first.queued.Add(gatherLimit)}, time.Time.Compare)
+}
+
+// Done frees a batch's target. The candidates that are to be tried again go to the front of the queue.
+func (q *Queue) Done(batch Batch, again []*Candidate) {
+	q.landing = slices.DeleteFunc(q.landing, func(other Batch) bool { return other[0] == batch[0] })
+	q.waiting = slices.Concat(again, q.waiting)
+}
+
+// Landing reports whether any batch is on its way.
+func (q *Queue) Landing() bool { return len(q.landing) > 0 }
+
+// Holders returns the claims of all the candidates, waiting or landing.
+func (q *Queue) Holders() []ledger.Holder {
+	var holders []ledger.Holder
+	for _, c := range slices.Concat(q.waiting, slices.Concat(q.landing...)) {
+		holders = append(holders, c.Holder)
+	}
+	return holders
+}

@@ -1,0 +1,212 @@
+package mergequeue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// errEdited says that a candidate has been let go, to be claimed again as the plan now has it.
+var errEdited = errors.New("the task has been edited")
+
+// recheck reads the candidates' records, and drops those that are not to land as they were claimed.
+func (j *landingJob) recheck(ctx context.Context) error {
+	for _, c := range slices.Clone(j.pending) {
+		if err := j.settleOn(ctx, c, j.checkCurrent(ctx, c)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkCurrent looks for what people have done since the task was claimed: they may have taken it, sent a message, or edited how it lands.
+func (j *landingJob) checkCurrent(ctx context.Context, c *Candidate) (err error) {
+	if c.Progress, err = j.Runner.Held(c.Holder); err != nil {
+		return err
+	}
+	unread, err := j.Runner.UnreadMessages(c.Holder.Key)
+	if err != nil {
+		return err
+	}
+	if len(unread) > 0 && c.Progress.LastAttempt().Outcome == ledger.Sealed {
+		return job.Stop(job.ErrMessage.Error())
+	}
+	now, err := j.Runner.CurrentTask(ctx, c.Task)
+	if err != nil || landsAlike(now, c.Task) {
+		return err
+	}
+	return cmp.Or(j.Runner.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: "it was edited before it could land"}), errEdited)
+}
+
+func landsAlike(a, b *plan.Task) bool {
+	return a.MergeInto == b.MergeInto && a.Branch == b.Branch && a.OpenPR == b.OpenPR && a.AutoMerge == b.AutoMerge && a.Land == b.Land &&
+		slices.Equal(a.Verify, b.Verify) && slices.Equal(a.Setup, b.Setup)
+}
+
+// settleOn acts on an error that concerns one candidate alone, and returns any other.
+func (j *landingJob) settleOn(ctx context.Context, c *Candidate, err error) error {
+	ending, ends := errors.AsType[*job.Ending](err)
+	parked, waits := errors.AsType[*Parked](err)
+	switch {
+	case ends:
+		return j.end(ctx, c, ending)
+	case waits:
+		return j.park(ctx, c, *parked)
+	case errors.Is(err, ledger.ErrSuperseded) || errors.Is(err, errEdited):
+		j.drop(c)
+		return nil
+	}
+	return err
+}
+
+// sendBack returns to their agents the tasks that have failed verify, or that conflict with the target as it now is.
+func (j *landingJob) sendBack(ctx context.Context, o *outcome) error {
+	if err := j.unlock(ctx); err != nil {
+		return err
+	}
+	for _, r := range o.rejected {
+		if err := j.reject(ctx, r, o.tip); err != nil {
+			return err
+		}
+	}
+	for _, c := range o.conflicting {
+		_, files, err := c.Source.Git().MergeTree(ctx, o.tip, c.Progress.Commit)
+		if err != nil {
+			return err
+		}
+		if len(files) == 0 { // What it conflicted with did not land.
+			j.tryAgain(c)
+			continue
+		}
+		j.Runner.Events(event.Event{Type: event.GitMergeConflict, Task: c.Task.ID, Branch: c.Branch, Target: j.target.Branch, Files: files})
+		if err := j.end(ctx, c, job.Conflict(j.target.Branch, files)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reject sends a candidate back, unless it has only failed for a target that is red. One task is then
+// asked to fix the target, and the others wait for that with their work sealed.
+func (j *landingJob) reject(ctx context.Context, r *rejection, tip git.Hash) error {
+	if !r.redTarget {
+		return j.end(ctx, r.Candidate, r.ending)
+	}
+	if tip != r.onto { // Another task of the batch has fixed it.
+		j.tryAgain(r.Candidate)
+		return nil
+	}
+	fixer, err := j.fixerOf(r.Candidate)
+	if err != nil {
+		return err
+	}
+	red := j.target.Branch + " is red: verify fails there without any task's work"
+	if fixer == r.Task.ID {
+		feedback := *r.ending.Feedback
+		feedback.Summary += ". It fails on " + j.target.Branch + " without your work too, and the other tasks wait until you have fixed that"
+		return j.end(ctx, r.Candidate, &job.Ending{Outcome: ledger.Failed, Reason: r.ending.Reason + "; " + red, Feedback: &feedback, FixesTarget: true})
+	}
+	now, err := j.target.Store.Branch(j.target.Branch)
+	if err != nil {
+		return err
+	}
+	return j.park(ctx, r.Candidate, Parked{Reason: red + ", and " + fixer + " is to fix that", Broken: true, UntilMoves: true, Target: j.target, Tip: now})
+}
+
+// fixerOf returns the id of the unfinished task that has been asked to fix a candidate's target, or else the candidate's own.
+func (j *landingJob) fixerOf(c *Candidate) (string, error) {
+	for _, i := range sharingVerify(c.Board, c.Task) {
+		p, err := j.Runner.Progress(c.Board.Key(i))
+		if err != nil {
+			return "", err
+		}
+		if p.FixesTarget && p.Status != plan.Done {
+			return p.ID, nil
+		}
+	}
+	return c.Task.ID, nil
+}
+
+func (j *landingJob) tryAgain(c *Candidate) {
+	j.drop(c)
+	j.result.Again = append(j.result.Again, c)
+}
+
+func (j *landingJob) end(ctx context.Context, c *Candidate, ending *job.Ending) error {
+	op := j.Runner.Op(c.Holder, c.Task, ending)
+	err := j.Runner.State.Do(ctx, op)
+	j.drop(c)
+	if gitstate.IsRefusal(err) { // A person was quicker.
+		return nil
+	}
+	return cmp.Or(err, j.Runner.Ended(c.Task, op))
+}
+
+// park lets go of a candidate's claim. Its work stays sealed, for any runner to land later.
+func (j *landingJob) park(ctx context.Context, c *Candidate, why Parked) error {
+	j.drop(c)
+	j.result.Parked[c.Task.ID] = why
+	if err := j.Runner.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: why.Reason}); err != nil && !gitstate.IsRefusal(err) {
+		return err
+	}
+	if why.Broken && !why.UntilMoves {
+		j.Runner.Events.Fail(c.Task.ID, errors.New("cannot land: "+why.Reason))
+	} else {
+		j.Runner.Events.Info(c.Task.ID, "waits to land: "+why.Reason)
+	}
+	return nil
+}
+
+// giveUp parks what is left of a batch that has met an error.
+func (j *landingJob) giveUp(ctx context.Context, cause error) error {
+	if parked, passing := errors.AsType[*Parked](cause); passing {
+		return j.letGo(ctx, parked)
+	}
+	// A CI job's clone is thrown away, so no person could mend refused commits there. Their agent can.
+	for _, c := range slices.Clone(j.pending) {
+		if !j.Runner.InCI() || c.Progress == nil || c.Progress.Landing != nil {
+			continue
+		}
+		if refusal := c.Source.Refusal(ctx); refusal != nil {
+			if err := j.end(ctx, c, job.FailWith(briefing.PushRefused, "the host refused its commits", job.Clip(refusal.Error()))); err != nil {
+				return err
+			}
+		}
+	}
+	return j.letGo(ctx, &Parked{Reason: words.Line(j.Runner.Redact(cause.Error()), job.MaxReason), Broken: true})
+}
+
+// letGo gives up the lock, and parks the pending candidates or, if why is nil, puts them back in the queue.
+// One that may have landed keeps its claim, which the loop then takes over.
+func (j *landingJob) letGo(ctx context.Context, why *Parked) error {
+	for _, c := range slices.Clone(j.pending) {
+		if why != nil {
+			j.result.Parked[c.Task.ID] = *why
+		}
+		p, err := j.Runner.Held(c.Holder)
+		if err != nil || p.Status != plan.PendingMerge {
+			continue
+		}
+		if p.Landing != nil {
+			if landed, err := j.site.Settle(ctx, p); err != nil || landed != nil {
+				continue
+			}
+		}
+		if why == nil {
+			j.tryAgain(c)
+		} else if err := j.park(ctx, c, *why); err != nil {
+			return err
+		}
+	}
+	return j.unlock(ctx)
+}

@@ -1,0 +1,152 @@
+package pullflow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/prs"
+)
+
+// templatePaths are where GitHub and Gitea look for a repository's pull request template.
+func templatePaths() []string {
+	var paths []string
+	for _, dir := range []string{".github", ".gitea", ".forgejo", ".", "docs"} {
+		paths = append(paths, path.Join(dir, "pull_request_template.md"), path.Join(dir, "PULL_REQUEST_TEMPLATE.md"))
+	}
+	return paths
+}
+
+// proposal returns the pull request that describes the task's work as it is now.
+func (pr *Pull) proposal(ctx context.Context, p *ledger.Progress) (prs.Proposal, error) {
+	task := pr.task
+	proposal := prs.Proposal{Head: task.Branch, Base: task.Target, Title: pr.title(p), Draft: p.Commit == ""}
+	template, err := pr.template(ctx)
+	if err != nil {
+		return proposal, err
+	}
+	carried, err := pr.carried(ctx, p)
+	proposal.Body = inTemplate(template, p.Summary) + describeTask(task.Key, task.Def, p, carried)
+	return proposal, err
+}
+
+func (pr *Pull) title(p *ledger.Progress) string {
+	subject, _, _ := strings.Cut(p.Summary, "\n")
+	return cmp.Or(subject, pr.task.Def.Label())
+}
+
+// template returns the pull request template on the default branch, or nothing.
+func (pr *Pull) template(ctx context.Context) (string, error) {
+	repo := pr.task.Repo
+	tip, err := repo.DefaultTip(ctx)
+	if tip == "" || err != nil {
+		return "", err
+	}
+	listed, err := repo.Run(ctx, append([]string{"ls-tree", "--full-tree", "--name-only", string(tip), "--"}, templatePaths()...)...)
+	if listed == "" || err != nil {
+		return "", err
+	}
+	first, _, _ := strings.Cut(listed, "\n")
+	content, err := repo.FileAt(ctx, tip, first)
+	return string(content), err
+}
+
+// carried names the tasks and branches whose work comes with this task's, since the target lacks it.
+func (pr *Pull) carried(ctx context.Context, p *ledger.Progress) ([]string, error) {
+	u, err := pr.task.Upstream(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, piece := range u.Carried {
+		landed, err := pr.task.Repo.Contains(ctx, u.Onto.Tip, piece.Tip)
+		if err != nil {
+			return nil, err
+		}
+		if !landed && !slices.Contains(names, code(piece.Name)) {
+			names = append(names, code(piece.Name))
+		}
+	}
+	return names, nil
+}
+
+// htmlComment matches the hints that a template has for whoever fills it in.
+var htmlComment = regexp.MustCompile(`(?s)<!--.*?-->\n?`)
+
+// inTemplate returns the template with the summary under its first heading, or above it if it starts with none.
+func inTemplate(template, summary string) string {
+	template = strings.TrimSpace(htmlComment.ReplaceAllString(strings.ReplaceAll(template, "\r\n", "\n"), ""))
+	parts := []string{summary, template}
+	if heading, rest, _ := strings.Cut(template, "\n"); strings.HasPrefix(heading, "#") {
+		parts = []string{heading, summary, rest}
+	}
+	var text strings.Builder
+	for _, part := range parts {
+		if part = strings.TrimSpace(part); part != "" {
+			text.WriteString(part + "\n\n")
+		}
+	}
+	return text.String()
+}
+
+// describeTask says what was asked and how it was done. It ends with the
+// trailer, for forges that make a squashed commit's message of the description.
+func describeTask(key ledger.Key, t *plan.Task, p *ledger.Progress, carried []string) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "The task %s of the plan %s.\n", code(key.Task), code(key.Plan))
+	if t.Instructions != "" {
+		fmt.Fprintf(&b, "\n%s\n", quote(t.Instructions))
+	}
+	var warnings, steps, answers, notes []string
+	for _, warning := range p.Warnings {
+		warnings = append(warnings, warning.Text)
+	}
+	for _, step := range t.Steps {
+		steps = append(steps, step.Instruction)
+	}
+	for _, exchange := range p.Answers {
+		answers = append(answers, fmt.Sprintf("%s **%s** (%s)", words.Line(exchange.Question, 300), words.Line(exchange.Answer, 300), exchange.By))
+	}
+	for _, note := range p.Notes {
+		notes = append(notes, note.Text)
+	}
+	writeList(&b, "Warnings", warnings)
+	writeList(&b, "Also brings the work of", carried)
+	writeList(&b, "Steps", steps)
+	writeList(&b, "Acceptance criteria", t.AcceptanceCriteria)
+	writeList(&b, "Questions", answers)
+	writeList(&b, "Notes", notes)
+	writeList(&b, "How it was made", howMade(t, p))
+	b.WriteString("\nMerging finishes the task, and closing blocks it. A failed check or a review that requests changes sends it back to its agent. " +
+		"`/bloom status` says where it stands.\n\n" + key.Trailer())
+	return b.String()
+}
+
+func howMade(t *plan.Task, p *ledger.Progress) []string {
+	last := p.LastAttempt()
+	facts := []string{"Agent: " + code(strings.TrimSpace(last.Agent+" "+last.Model)), fmt.Sprintf("Attempts: %d of %d", p.Attempts, t.AttemptLimit())}
+	for _, prompt := range p.Prompts() {
+		facts = append(facts, "Prompt: "+code(prompt))
+	}
+	if cost := p.Usage().Cost(); cost != "" {
+		facts = append(facts, "Cost: "+cost)
+	}
+	for _, check := range t.Verify {
+		if p.Commit != "" {
+			facts = append(facts, "Passed: "+code(check))
+		}
+	}
+	return facts
+}
+
+// isPullBody reports whether a description is the one that Bloom wrote.
+func isPullBody(key ledger.Key, body string) bool {
+	return strings.HasSuffix(strings.TrimSpace(body), prs.Inert(key.Trailer()))
+}

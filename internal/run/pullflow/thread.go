@@ -1,0 +1,129 @@
+package pullflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/prs"
+)
+
+// thread returns the record of a task's pull request, or with no task of the plan's issue.
+func (p *poll) thread(task string, number int) *ledger.Thread {
+	key := ledger.ThreadKey{Plan: p.board.Adoption.ID, Task: task, Number: number}
+	for _, t := range p.threads {
+		if t.ThreadKey == key {
+			return t
+		}
+	}
+	return &ledger.Thread{ThreadKey: key}
+}
+
+// errNotYet puts a question off until its place is known.
+var errNotYet = errors.New("not yet")
+
+// post puts a question where people will see it.
+func (p *poll) post(ctx context.Context, q *ledger.Question) error {
+	if slices.Contains(p.putOff, q.Task) { // A task's questions appear in the order of their asking.
+		return nil
+	}
+	forge, key, err := p.placeFor(ctx, q)
+	if errors.Is(err, errNotYet) || noForge(err) && !p.flow.usesIssue() {
+		p.putOff = append(p.putOff, q.Task)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	comment, err := forge.Post(ctx, key.Number, "question "+q.ID, questionComment(q))
+	if err != nil {
+		return err
+	}
+	p.env.Events.Info(q.Task, "posted "+q.ID+" at "+comment.URL)
+	return p.env.State.Do(ctx, &ledger.EditThread{ThreadKey: key, Post: &ledger.Posting{Question: q.ID, Comment: comment.ID}})
+}
+
+// placeFor returns the pull request of a question's task, if one is to be had, and else the plan's issue.
+func (p *poll) placeFor(ctx context.Context, q *ledger.Question) (prs.Forge, ledger.ThreadKey, error) {
+	key := ledger.ThreadKey{Plan: p.board.Adoption.ID}
+	if i, found := p.board.Find(q.Task); found && p.board.Task(i).OpenPR && p.board.Status(i) != plan.Done {
+		r, err := p.newReview(ctx, i)
+		if err != nil {
+			return nil, key, err
+		}
+		if key.Number, err = r.pullForQuestion(ctx, q, 2*p.interval); key.Number != 0 || err != nil {
+			key.Task = q.Task
+			return r.forge, key, err
+		}
+	}
+	if !p.flow.usesIssue() {
+		return nil, key, errNotYet
+	}
+	forge, err := p.flow.forge(ctx, p.env.Project.Home)
+	if err != nil {
+		return nil, key, err
+	}
+	// A person may have closed the one that is known.
+	issue, err := forge.EnsureIssue(ctx, "plan "+key.Plan, "Questions about "+cmp.Or(p.board.Title, "the plan in "+p.board.Adoption.File), issueBody(p.board))
+	if err != nil {
+		return nil, key, err
+	}
+	p.issue = p.thread("", issue.Number)
+	return forge, p.issue.ThreadKey, nil
+}
+
+// pullForQuestion returns the number of the task's pull request, which it opens as a draft of the work so far.
+// With no work it returns 0. Most agents stop once they have asked, so it gives a running one some time to.
+func (r *review) pullForQuestion(ctx context.Context, q *ledger.Question, wait time.Duration) (int, error) {
+	p, task := r.progress, r.task
+	switch {
+	case p.PullNumber() != 0 && !p.PullRequest.Closed:
+		return p.PullNumber(), nil
+	case p.Claim != nil && r.env.Now().Sub(q.AskedAt) < wait:
+		return 0, errNotYet
+	case p.Claim != nil || p.Branch == "":
+		return 0, nil
+	}
+	saved, err := task.Repo.Store.Work(task.Key.WorkPrefix())
+	commit := saved[task.Key.WorkName(p.WorkClone)]
+	if err != nil || commit == "" || commit == p.WorkBase() || task.Repo.RemoteURL(ctx, task.Repo.Origin()) == "" {
+		return 0, err
+	}
+	var pull prs.PullRequest
+	if err = r.push(ctx, p, commit); err == nil {
+		pull, err = r.open(ctx, p)
+	}
+	if errors.Is(err, prs.ErrUnreachable) || ctx.Err() != nil {
+		return 0, err
+	} else if err != nil { // The question matters more than its place.
+		r.env.Project.Warnf("%s has no draft pull request for its question: %s", q.Task, r.env.Redact(err.Error()))
+		return 0, nil
+	}
+	return pull.Number, r.env.State.Do(ctx, &ledger.OpenPull{Key: task.Key, Number: pull.Number, URL: pull.URL, Draft: commit})
+}
+
+// checkIssue reads the plan's issue, and closes it when the plan is done.
+func (p *poll) checkIssue(ctx context.Context) error {
+	if p.issue == nil {
+		return nil
+	}
+	forge, err := p.flow.forge(ctx, p.env.Project.Home)
+	if err != nil {
+		return err
+	}
+	err = p.readComments(ctx, forge, p.issue)
+	if err == nil && p.allDone() {
+		err = forge.CloseIssue(ctx, p.issue.Number)
+	} else if !errors.Is(err, prs.ErrNotFound) { // An issue can be deleted.
+		return err
+	}
+	if err != nil && !errors.Is(err, prs.ErrNotFound) {
+		return err
+	}
+	closed := &ledger.EditThread{ThreadKey: p.issue.ThreadKey, Close: true}
+	p.issue = nil
+	return p.env.State.Do(ctx, closed)
+}

@@ -1,0 +1,101 @@
+package seal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/run/worktree"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+)
+
+// runHooks runs the user's hooks for the commit that Bloom makes, and makes it again if they change it.
+// With squash, that is the commit which will land, so they see the task's whole change.
+// It returns the message as they have left it, or "" if no hook has seen one.
+func (s *Sealer) runHooks(ctx context.Context, d *worktree.Draft, c *proposal, squash bool) (message string, changed bool, err error) {
+	has := func(name string) bool { return s.Tree.HasHook(ctx, name) }
+	if !s.Shell.Hooks || c.commit.Tree == "" && !squash || !has("pre-commit") && !has("prepare-commit-msg") && !has("commit-msg") {
+		return "", false, nil
+	}
+	parent, message := c.commit.Parents[0], c.commit.Message
+	if squash {
+		parent, message = c.Base, git.WithTrailer(message, s.Work.Key.Trailer())
+	}
+	if err := errors.Join(d.Stage(), s.Tree.SetHead(parent)); err != nil {
+		return "", false, err
+	}
+	message, err = s.askHooks(s.Stop, parent, message)
+	if err = errors.Join(err, s.Tree.SetHead(d.Parents[0])); err != nil {
+		return "", false, err
+	}
+
+	// A formatter may have staged changes of its own.
+	staged, err := s.Tree.Staged(ctx)
+	if err != nil || len(c.own) == 0 {
+		return "", false, err
+	}
+	if staged == c.own[0].Tree && (squash || message == c.commit.Message) {
+		return message, false, nil
+	}
+	c.commit.Tree, c.commit.Message = staged, message
+	return message, true, errors.Join(d.TakeStaged(), s.commit(ctx, c))
+}
+
+func (s *Sealer) askHooks(ctx context.Context, parent git.Hash, message string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Work.Def.TimeLimit(), job.Fail("the git hooks timed out after %v", s.Work.Def.TimeLimit()))
+	defer cancel()
+	err := s.Tree.RunHook(ctx, s.Shell, "pre-commit")
+	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
+		err = s.judgePreCommit(ctx, refusal, parent)
+	}
+	for _, hook := range []string{"prepare-commit-msg", "commit-msg"} {
+		if err != nil {
+			return "", err
+		}
+		message, err = s.Tree.RunMessageHook(ctx, s.Shell, hook, message)
+		switch refusal, refused := errors.AsType[*worktree.CommandError](err); {
+		case refused && refusal.LacksTool():
+			err = s.skip(refusal)
+		case refused:
+			summary := fmt.Sprintf("the %s hook refuses the message %q; report again with `bloom done --summary` and a message that it accepts", hook, git.Commit{Message: message}.Subject())
+			err = job.FailWith(briefing.AttemptFailed, summary, refusal.Output)
+		}
+	}
+	return message, err
+}
+
+// judgePreCommit tries a hook that has refused the work on the unchanged tree. If it fails there too, the work is not at fault.
+func (s *Sealer) judgePreCommit(ctx context.Context, refusal *worktree.CommandError, parent git.Hash) error {
+	if s.Tree.State.Base != "" { // The agent's own commits may be what has broken it.
+		parent = s.Tree.State.Base
+	}
+	clean, err := s.Pool.New(ctx, s.Work.Repo, worktree.Checkout{Branch: s.Work.Branch, Commit: parent})
+	if err != nil {
+		return err
+	}
+	defer s.Pool.Release(clean) //nolint:errcheck // It holds nothing, and `bloom gc` removes what is left.
+	sh, err := s.Pool.NewShell(worktree.Shell{Env: s.Shell.Env, Tag: s.Shell.Tag + " unchanged", Log: io.Discard, Hooks: true})
+	if err != nil {
+		return err
+	}
+	defer sh.Close(ctx)
+	if _, err := clean.Prepare(ctx, s.Work.Def, sh); err != nil {
+		return err
+	}
+	if _, fails := errors.AsType[*worktree.CommandError](clean.RunHook(ctx, sh, "pre-commit")); fails {
+		return s.skip(refusal)
+	}
+	ending := job.FailWith(briefing.AttemptFailed, "the pre-commit hook refuses its work", refusal.Output)
+	ending.Reason += ": " + refusal.Error()
+	return ending
+}
+
+func (s *Sealer) skip(failure *worktree.CommandError) error {
+	text := fmt.Sprintf("the %s hook is skipped, since it cannot run in a new checkout (%v); give it what it needs with setup", failure.Purpose, failure)
+	s.warnings = append(s.warnings, ledger.Warning{Kind: "hook", Text: text, OfWork: true})
+	return nil
+}

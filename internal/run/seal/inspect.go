@@ -1,0 +1,213 @@
+package seal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/run/gate"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/run/work"
+	"github.com/bloom/action/internal/run/worktree"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// inspect puts the proposal on what is upstream, passes it through the gates, and gathers the warnings.
+func (s *Sealer) inspect(ctx context.Context, d *worktree.Draft, c *proposal) (*Result, []git.Change, error) {
+	w := c.Work
+	if s.Progress.PullRequest != nil {
+		w.Base = s.Tree.State.Base
+	}
+	update, err := s.Work.Refresh(ctx, s.Upstream, s.Progress, w)
+	if err != nil {
+		return nil, nil, err
+	}
+	if update.Conflict != nil {
+		return nil, nil, s.Work.Conflicted(update.Conflict)
+	}
+	if err := s.checkRemoved(ctx, c, update.Tip); err != nil {
+		return nil, nil, err
+	}
+	gates, err := s.exceptPeoplesPushes(ctx, update)
+	if err != nil {
+		return nil, nil, err
+	}
+	changes, warnings, err := Judge(ctx, s.Work, update.Work, gates)
+	if err != nil {
+		return nil, nil, err
+	}
+	result := &Result{Update: update, Inspection: ledger.Inspection{Warnings: warnings}}
+	s.warnOfLeftOut(d, result)
+	return result, changes, s.checkSideWork(ctx, c.Tip, changes, result)
+}
+
+// Judge passes work through the gates, and through those that no work is excused from. It returns the work's changes and warnings.
+func Judge(ctx context.Context, task *work.Task, w work.Work, gates []gate.Gate) ([]git.Change, []ledger.Warning, error) {
+	if err := CheckNoCopies(ctx, task, w); err != nil || w.Base == "" {
+		return nil, nil, err
+	}
+	changes, err := task.Repo.ChangedPaths(ctx, w.Base, w.Tip)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects := task.Repo.ObjectReader()
+	defer objects.Close()
+	candidate := &gate.Candidate{Task: task.Def, Changes: changes, Read: objects.Peek}
+	if err := gate.Check(candidate, append([]gate.Gate{gate.Markers}, gates...)...); err != nil {
+		if refusal, refused := errors.AsType[*job.Ending](err); refused && refusal.Feedback != nil {
+			refusal.Feedback.Summary += "; the task began at commit " + w.Base.Short()
+		}
+		return nil, nil, err
+	}
+	warnings, err := gate.Warnings(candidate)
+	return changes, warnings, err
+}
+
+// CheckNoCopies keeps a history that holds a copied file, such as .env, from ever leaving this clone.
+func CheckNoCopies(ctx context.Context, task *work.Task, w work.Work) error {
+	copied, err := task.HoldsCopies(ctx, w)
+	if len(copied) > 0 {
+		return job.Block("a copied file (%s) was committed; take it out of the history in %s, then run %s",
+			words.Some(copied), task.Repo.WorktreeDir(task.Key), task.Command("reset"))
+	}
+	return err
+}
+
+// checkRemoved is the last check, for the commits that the agent has made too.
+func (s *Sealer) checkRemoved(ctx context.Context, c *proposal, tip git.Hash) error {
+	if err := s.Upstream.LastCheck(ctx, tip); err != nil || len(s.Upstream.Removed) == 0 {
+		return err
+	}
+	made, err := s.Work.Repo.Beyond(ctx, []git.Hash{c.Tip}, []git.Hash{s.Begun})
+	if err != nil {
+		return err
+	}
+	repeated, err := s.Work.Repeats(ctx, s.Upstream, slices.DeleteFunc(slices.Clone(c.own), func(own git.Commit) bool { return !made[own.Hash] }))
+	if repeated != nil {
+		return job.Fail("it makes the change of the commit %q again, which a person has removed; leave that change out", words.Line(repeated.Subject(), 80))
+	}
+	return err
+}
+
+// exceptPeoplesPushes returns the gates, made to pass over the files that are just as people have pushed them to the pull request.
+func (s *Sealer) exceptPeoplesPushes(ctx context.Context, update work.Update) ([]gate.Gate, error) {
+	pull := s.Progress.PullRequest
+	if pull == nil {
+		return s.Gates, nil
+	}
+	reviewed := cmp.Or(update.Pushed, pull.Pushed)
+	if reviewed == "" || reviewed == pull.Draft { // A draft is the agent's own work, which no gate has seen.
+		return s.Gates, nil
+	}
+	since, err := s.Work.Repo.ChangedPaths(ctx, reviewed, update.Tip)
+	if err != nil {
+		return nil, err
+	}
+	return []gate.Gate{func(c *gate.Candidate) error {
+		agents := *c
+		agents.Changes = slices.DeleteFunc(slices.Clone(c.Changes), func(change git.Change) bool {
+			return !slices.ContainsFunc(since, func(other git.Change) bool { return other.Path == change.Path })
+		})
+		return gate.Check(&agents, s.Gates...)
+	}}, nil
+}
+
+func (s *Sealer) warnOfLeftOut(d *worktree.Draft, result *Result) {
+	kept := "; find it in " + s.Tree.LeftOutDir()
+	for _, left := range []struct {
+		kind, why string
+		paths     []string
+	}{
+		{"nested_repository", "is a git repository of its own", d.Repositories},
+		{"outside_link", "is a link that leaves the repository", d.Links},
+		{"ignored", "is ignored by git", gate.UnusualIgnored(s.Tree.Top, d.Ignored)},
+	} {
+		if len(left.paths) > 0 {
+			text := fmt.Sprintf("%s %s, so it is left out%s", words.Some(left.paths), left.why, kept)
+			result.Warnings = append(result.Warnings, ledger.Warning{Kind: left.kind, Text: text, OfWork: true})
+			result.LeftOut = append(result.LeftOut, left.paths...)
+		}
+	}
+}
+
+// checkSideWork looks for work in the stash or on other branches. If that is all the work there is, it goes back to the agent.
+func (s *Sealer) checkSideWork(ctx context.Context, tip git.Hash, changes []git.Change, result *Result) error {
+	places, err := s.sidePlaces(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(places)) {
+		files, err := s.filesOnlyIn(ctx, places[name], tip, changes)
+		switch {
+		case err != nil:
+			return err
+		case len(files) == 0:
+			continue
+		case len(changes) == 0:
+			return job.Fail("its work is only in %s (%s); bring it onto %s, or drop it if it is not wanted", name, words.Some(files), s.Work.Branch)
+		}
+		ref, err := s.Work.KeepPrivately(ctx, places[name])
+		if err != nil {
+			return err
+		}
+		text := fmt.Sprintf("it left changes to %s in %s, and they do not land; they are kept as %s", words.Some(files), name, ref)
+		result.Warnings = append(result.Warnings, ledger.Warning{Kind: "side_work", Text: text, OfWork: true})
+	}
+	return nil
+}
+
+// sidePlaces returns the tips of the stash entries and of the branches that the agent has made, by a name for people.
+func (s *Sealer) sidePlaces(ctx context.Context) (map[string]git.Hash, error) {
+	places := map[string]git.Hash{}
+	stash, err := s.Tree.Ref("refs/stash")
+	if stash != "" {
+		var entries []git.Hash
+		entries, err = s.Tree.Commits(ctx, "--walk-reflogs", "refs/stash")
+		for n, entry := range entries {
+			places[fmt.Sprintf("stash@{%d}", n)] = entry
+		}
+	}
+	if err != nil || s.Script { // A script's branches are copied to the user's repository.
+		return places, err
+	}
+	refs, err := s.Tree.ChangedRefs()
+	for _, ref := range refs {
+		if branch, isBranch := strings.CutPrefix(ref.Name, git.Heads); isBranch {
+			places["the branch "+branch] = ref.New
+		}
+	}
+	return places, err
+}
+
+// filesOnlyIn lists the files that the commits of side change and the task's work does not.
+func (s *Sealer) filesOnlyIn(ctx context.Context, side, tip git.Hash, changes []git.Change) ([]string, error) {
+	excluded := append([]git.Hash{tip, s.Upstream.Onto.Tip}, s.Upstream.Others...)
+	commits, err := s.Work.Repo.Log(ctx, []git.Hash{side}, excluded)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, commit := range commits {
+		from := git.EmptyTree // The untracked files of a stash are in a commit with no parent.
+		if len(commit.Parents) > 0 {
+			from = commit.Parents[0]
+		}
+		changed, err := s.Work.Repo.ChangedPaths(ctx, from, commit.Hash)
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range changed {
+			_, prepared := s.Tree.State.Baseline[change.Path]
+			if !prepared && !slices.Contains(files, change.Path) && !slices.ContainsFunc(changes, func(c git.Change) bool { return c.Path == change.Path }) {
+				files = append(files, change.Path)
+			}
+		}
+	}
+	return files, nil
+}

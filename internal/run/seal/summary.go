@@ -1,0 +1,61 @@
+package seal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/run/worktree"
+	"github.com/bloom/action/internal/system/proc"
+)
+
+// ReportDone says that a task is done, or one of its steps if step is set. If its agent gives a
+// summary, the user's message hooks judge that first, while the agent is still there to write another.
+func ReportDone(ctx context.Context, p *project.Project, task *tasks.Task, step, summary string) error {
+	task.Summary = p.Redact(strings.TrimSpace(summary))
+	if task.Summary != "" && task.ByAgent() {
+		if err := checkSummary(ctx, p, task); err != nil {
+			return err
+		}
+	}
+	if step != "" {
+		return task.SetStep(ctx, step, plan.StepDone)
+	}
+	return task.SetStatus(ctx, plan.Done, "")
+}
+
+func checkSummary(ctx context.Context, p *project.Project, task *tasks.Task) error {
+	board, err := p.Board(ctx)
+	if err != nil || !board.Git.RunsHooks() {
+		return err
+	}
+	repo, err := p.Repo(ctx, task.Repo)
+	if err != nil {
+		return err
+	}
+	pool := worktree.NewPool(p.Home, gitstate.Runner{}, proc.Direct{})
+	tree, err := pool.Find(ctx, repo, repo.WorktreeDir(task.Holder.Key))
+	if tree == nil {
+		return err
+	}
+	shell, summary := &worktree.Shell{Env: os.Environ(), Log: io.Discard}, task.Summary
+	for _, hook := range []string{"prepare-commit-msg", "commit-msg"} {
+		summary, err = tree.RunMessageHook(ctx, shell, hook, summary)
+		refusal, refused := errors.AsType[*worktree.CommandError](err)
+		switch {
+		case refused && !refusal.LacksTool():
+			_, output, _ := strings.Cut(refusal.Output, "\n")
+			return fmt.Errorf("the repository's %s hook refuses this summary, so nothing is reported; write it as `git log` shows, and run the command again:\n%s", hook, output)
+		case err != nil && !refused:
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/textfile"
+)
+
+// NoPushHelper is the remote helper that every push of an agent's is sent to. It only says that Bloom does the pushing.
+const NoPushHelper = "bloom-does-the-pushing"
+
+// refCopies, in a tree's git directory, has the refs as they were copied from the user's repository.
+const refCopies = "bloom-refs"
+
+// settings is the user's git configuration, as a tree needs it.
+type settings struct {
+	// own has what a folder outside the user's repository would not get by itself.
+	own []git.Setting
+	// hooksPath is core.hooksPath, and hookEvents has the hooks that the configuration itself defines.
+	hooksPath  string
+	hookEvents []string
+}
+
+// notCopied are the starts of the keys that describe the user's own folder, or that Bloom sets.
+var notCopied = []string{
+	"core.bare", "core.worktree", "core.repositoryformatversion", "core.hookspath", "core.sparsecheckout",
+	"extensions.", "include.", "includeif.", "maintenance.", "submodule.", "index.",
+}
+
+// privateSettings keep a tree's index and objects in the plain form that Bloom takes them out in.
+var privateSettings = []git.Setting{
+	{Key: "core.bare", Value: "false"}, {Key: "core.logallrefupdates", Value: "true"}, {Key: "core.sparsecheckout", Value: "false"},
+	{Key: "core.splitindex", Value: "false"}, {Key: "core.fsmonitor", Value: "false"}, {Key: "core.ignorestat", Value: "false"},
+	{Key: "gc.auto", Value: "0"}, {Key: "maintenance.auto", Value: "false"},
+}
+
+func (p *Pool) settingsOf(ctx context.Context, origin *repos.Repo) (*settings, error) {
+	p.mu.Lock()
+	if p.settings[origin] == nil {
+		p.settings[origin] = sync.OnceValues(func() (*settings, error) { return readSettings(context.WithoutCancel(ctx), origin) })
+	}
+	read := p.settings[origin]
+	p.mu.Unlock()
+	return read()
+}
+
+func readSettings(ctx context.Context, origin *repos.Repo) (*settings, error) {
+	inside, insideErr := origin.Settings(ctx, false)
+	outside, outsideErr := origin.Settings(ctx, true)
+	if err := errors.Join(insideErr, outsideErr); err != nil {
+		return nil, err
+	}
+	s := &settings{}
+	var overridden []string
+	var replacedHooks string
+	for _, setting := range inside {
+		switch key := setting.Key; {
+		case key == "core.hookspath":
+			s.hooksPath = setting.Value
+		case key == "bloom.previoushookspath" && !filepath.IsAbs(setting.Value):
+			replacedHooks = setting.Value
+		case strings.HasPrefix(key, "hook.") && strings.HasSuffix(key, ".event"):
+			s.hookEvents = append(s.hookEvents, setting.Value)
+		case key == "extensions.partialclone":
+			setting.Key, setting.Value = "remote."+setting.Value+".promisor", "true"
+		case strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, "url") && isRelativePath(origin.Dir(), setting.Value):
+			setting.Value = filepath.Join(origin.Dir(), setting.Value)
+		}
+		// A global line that comes after an includeIf must still win over it.
+		everywhere := slices.Contains(outside, setting) && !slices.Contains(overridden, setting.Key)
+		if !everywhere && !slices.ContainsFunc(notCopied, func(start string) bool { return strings.HasPrefix(setting.Key, start) }) {
+			s.own, overridden = append(s.own, setting), append(overridden, setting.Key)
+		}
+	}
+	if strings.HasPrefix(s.hooksPath, "~") {
+		paths, err := origin.HooksPaths(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.hooksPath = paths[len(paths)-1]
+	}
+	// Bloom's hooks call the user's by that relative path, which leads nowhere in a tree if the folder is ignored.
+	if replacedHooks != "" && !strings.HasPrefix(replacedHooks, "~") && filepath.Base(s.hooksPath) == "bloom-hooks" {
+		s.hooksPath = replacedHooks
+	}
+	if origin.SigningError() != nil { // The agent's commits would wait for the same person.
+		s.own = append(s.own, git.Setting{Key: "commit.gpgsign", Value: "false"})
+	}
+	return s, nil
+}
+
+func isRelativePath(dir, url string) bool {
+	return !filepath.IsAbs(url) && exists(filepath.Join(dir, url))
+}
+
+// initGitDir writes the tree's git directory. Doing so by hand, and not with `git clone`, takes no process.
+func (t *Tree) initGitDir(ctx context.Context, checkout Checkout) error {
+	for _, dir := range []string{"objects/info", "objects/pack", "refs/heads", "refs/tags", "info", "hooks"} {
+		if err := os.MkdirAll(t.gitFile(dir), 0o777); err != nil {
+			return err
+		}
+	}
+	common := t.Origin.CommonDir
+	errs := []error{
+		os.WriteFile(t.gitFile("objects/info/alternates"), []byte(filepath.Join(common, "objects")+"\n"), 0o644),
+		os.WriteFile(t.gitFile(repos.OriginFile), []byte(cmp.Or(t.Origin.MainTop(), common)), 0o644),
+		t.SetHead(checkout.Commit), t.Refresh(ctx, checkout.MayPush),
+	}
+	for _, name := range []string{"info/attributes", "info/exclude"} {
+		errs = append(errs, copyIfThere(filepath.Join(common, name), t.gitFile(name)))
+	}
+	// git-crypt and transcrypt keep their keys and scripts in the git directory.
+	for _, name := range []string{"git-crypt", "crypt"} {
+		if exists(filepath.Join(common, name)) {
+			errs = append(errs, os.CopyFS(t.gitFile(name), os.DirFS(filepath.Join(common, name))), os.Chmod(t.gitFile(name), 0o700))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// copyIfThere makes to a copy of from, or removes it if from does not exist.
+func copyIfThere(from, to string) error {
+	content, err := os.ReadFile(from)
+	if os.IsNotExist(err) {
+		return os.RemoveAll(to)
+	} else if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, 0o644)
+}
+
+// Refresh gives the tree the user's configuration, hooks and refs as they are now. What the agent has set in git's configuration goes.
+func (t *Tree) Refresh(ctx context.Context, mayPush bool) error {
+	s, err := t.pool.settingsOf(ctx, t.Origin)
+	if err != nil {
+		return err
+	}
+	config := slices.Concat([]git.Setting{{Key: "core.repositoryformatversion", Value: "0"}}, s.own, privateSettings)
+	if s.hooksPath != "" { // A global one would apply here too.
+		config = append(config, git.Setting{Key: "core.hookspath", Value: t.gitFile("hooks")})
+	}
+	if !mayPush {
+		config = withoutPushes(config)
+	}
+	return errors.Join(
+		os.WriteFile(t.gitFile("config"), git.FormatSettings(config), 0o600),
+		copyIfThere(filepath.Join(t.Origin.CommonDir, "shallow"), t.gitFile("shallow")),
+		t.forwardHooks(t.hooksDir(ctx, s)), t.copyRefs())
+}
+
+func withoutPushes(config []git.Setting) []git.Setting {
+	const nowhere = NoPushHelper + "::"
+	config = slices.DeleteFunc(config, func(s git.Setting) bool { return strings.HasSuffix(s.Key, ".pushurl") })
+	for _, setting := range config {
+		// A remote's own push address wins over any rewriting of addresses that the user has set up.
+		if remote, isURL := strings.CutSuffix(setting.Key, ".url"); isURL && strings.HasPrefix(remote, "remote.") {
+			config = append(config, git.Setting{Key: remote + ".pushurl", Value: nowhere})
+		}
+	}
+	return append(config, git.Setting{Key: "url." + nowhere + ".pushinsteadof", Value: ""})
+}
+
+// hooksDir is where git finds the user's hooks. A relative path counts from their checkout,
+// since hook managers generate ignored files there that a new tree would lack.
+func (t *Tree) hooksDir(ctx context.Context, s *settings) string {
+	switch {
+	case s.hooksPath == "":
+		return filepath.Join(t.Origin.CommonDir, "hooks")
+	case filepath.IsAbs(s.hooksPath):
+		return s.hooksPath
+	}
+	return filepath.Join(cmp.Or(t.Origin.SourceDir(ctx), t.Top), s.hooksPath)
+}
+
+func isHook(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !strings.Contains(filepath.Base(path), ".")
+}
+
+// forwardHooks has the agent's git run the user's hooks. Whatever installs hooks in the tree then replaces only these scripts.
+func (t *Tree) forwardHooks(dir string) error {
+	entries, _ := os.ReadDir(dir) // Without the folder there are no hooks.
+	for _, entry := range entries {
+		if hook := filepath.Join(dir, entry.Name()); isHook(hook) {
+			script := "#!/bin/sh\nexec " + shellquote.Quote(hook) + " \"$@\"\n"
+			if err := textfile.Replace(t.gitFile("hooks/"+entry.Name()), []byte(script), 0o755); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package worktree
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// HasHook reports whether the user has a git hook of that name.
+func (t *Tree) HasHook(ctx context.Context, name string) bool {
+	s, err := t.pool.settingsOf(ctx, t.Origin) // The tree could not have been made if this failed.
+	return err == nil && (slices.Contains(s.hookEvents, name) || isHook(filepath.Join(t.hooksDir(ctx, s), name)))
+}
+
+// RunHook runs one of the user's hooks in the tree, if they have it. A refusal is a [*CommandError].
+// It takes the hook from their repository, so it does not matter what the agent has done to the tree's.
+func (t *Tree) RunHook(ctx context.Context, sh *Shell, name string, args ...string) error {
+	s, err := t.pool.settingsOf(ctx, t.Origin)
+	if err != nil || !t.HasHook(ctx, name) {
+		return err
+	}
+	return sh.logged(CommandError{Purpose: name}, func(output io.Writer) (int, error) {
+		spec := sh.spec(output, append([]string{"git", "-c", "core.hooksPath=" + t.hooksDir(ctx, s), "hook", "run", name, "--"}, args...)...)
+		spec.Dir, spec.Env = t.Top, append(spec.Env, "GIT_EDITOR=:")
+		if name != "post-checkout" {
+			spec.Env = append(spec.Env, "GIT_INDEX_FILE="+t.gitFile("index"))
+		}
+		return t.pool.launcher.Run(ctx, spec)
+	})
+}
+
+// RunMessageHook runs prepare-commit-msg or commit-msg on a message, and returns the message as the hook has left it.
+func (t *Tree) RunMessageHook(ctx context.Context, sh *Shell, name, message string) (string, error) {
+	if !t.HasHook(ctx, name) {
+		return message, nil
+	}
+	args := []string{t.gitFile("COMMIT_EDITMSG")}
+	if name == "prepare-commit-msg" {
+		args = append(args, "message")
+	}
+	if err := os.WriteFile(args[0], []byte(message+"\n"), 0o644); err != nil {
+		return message, err
+	}
+	if err := t.RunHook(ctx, sh, name, args...); err != nil {
+		return message, err
+	}
+	edited, err := os.ReadFile(args[0])
+	return strings.TrimSpace(string(edited)), err
+}
+
+var missingTool = regexp.MustCompile(`(?i)command not found|: not found|cannot find module|ERR_MODULE_NOT_FOUND|npx canceled|could not determine executable`)
+
+// LacksTool reports whether a hook has failed because a program that it needs is not there, and so has judged nothing.
+func (e *CommandError) LacksTool() bool {
+	return e.Code == 126 || e.Code == 127 || missingTool.MatchString(e.Output)
+}

@@ -1,0 +1,231 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/system/proc"
+)
+
+const (
+	// maxSpares is enough for tasks that follow each other. More would only have to be removed at the end.
+	maxSpares = 4
+	sparesDir = "_spare"
+	// checkoutIndex is the index as checkout wrote it, which no agent has set a flag in.
+	checkoutIndex = "bloom-index"
+)
+
+// Pool makes one runner's trees. It keeps the files of finished ones for the next, since
+// changing those that differ is far quicker than writing and deleting them all.
+type Pool struct {
+	launcher proc.Launcher
+	runner   gitstate.Runner
+	// servicesDir has a record of each setup whose teardown is still to run.
+	servicesDir string
+	removals    sync.WaitGroup
+
+	mu       sync.Mutex
+	count    int
+	spares   map[*repos.Repo][]string
+	settings map[*repos.Repo]func() (*settings, error)
+}
+
+// NewPool returns the pool of a runner in the workspace whose own repository is home.
+func NewPool(home *repos.Repo, runner gitstate.Runner, launcher proc.Launcher) *Pool {
+	return &Pool{
+		launcher: launcher, runner: runner, servicesDir: home.DataDir("services"),
+		spares: map[*repos.Repo][]string{}, settings: map[*repos.Repo]func() (*settings, error){},
+	}
+}
+
+// Launcher starts the processes that work in the pool's trees.
+func (p *Pool) Launcher() proc.Launcher { return p.launcher }
+
+// Checkout says what a new tree is to hold.
+type Checkout struct {
+	// Path is empty for a tree that is no task's, and Branch for a detached HEAD.
+	Path, Branch string
+	Commit       git.Hash
+	// MayPush lets `git push` work. It is for scripts, which are the user's own.
+	MayPush bool
+}
+
+// sparesOf is the folder of this runner's spare trees. Its name starts with the process id, for [SpareOwner].
+func (p *Pool) sparesOf(origin *repos.Repo) string {
+	return filepath.Join(origin.WorktreesDir(), sparesDir, strconv.Itoa(os.Getpid())+"-"+p.runner.ID)
+}
+
+// SpareOwner returns the id of the process whose spare tree is at path, or 0 if that is a task's tree.
+func SpareOwner(origin *repos.Repo, path string) int {
+	owner, _ := strings.CutPrefix(path, filepath.Join(origin.WorktreesDir(), sparesDir)+string(filepath.Separator))
+	pid, _, _ := strings.Cut(owner, "-")
+	n, _ := strconv.Atoi(pid)
+	return n
+}
+
+func (p *Pool) sparePath(origin *repos.Repo) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.count++
+	return filepath.Join(p.sparesOf(origin), strconv.Itoa(p.count))
+}
+
+// New returns a tree that holds a commit and nothing else. It is the one way to make a tree.
+func (p *Pool) New(ctx context.Context, origin *repos.Repo, checkout Checkout) (*Tree, error) {
+	if checkout.Path == "" {
+		checkout.Path = p.sparePath(origin)
+	}
+	if err := errors.Join(git.RemoveAll(gitDirOf(checkout.Path)), git.MakeWay(checkout.Path)); err != nil {
+		return nil, err
+	}
+	t := p.treeAt(origin, checkout.Path)
+	t.State = State{ID: ledger.NewID("t-"), Branch: checkout.Branch, Base: checkout.Commit}
+	err := t.fill(ctx, checkout)
+	if err == nil {
+		err = errors.Join(t.Recover(), keepIndex(t.gitFile("index"), t.gitFile(checkoutIndex)), t.SaveState())
+	}
+	if err != nil {
+		return nil, errors.Join(err, Remove(checkout.Path))
+	}
+	return t, nil
+}
+
+func (t *Tree) fill(ctx context.Context, checkout Checkout) error {
+	if err := t.initGitDir(ctx, checkout); err != nil {
+		return err
+	}
+	if spare := t.pool.takeSpare(t.Origin); spare != "" {
+		reused := t.reuse(ctx, spare)
+		t.pool.discard(spare)
+		if reused {
+			return nil
+		}
+		if err := os.RemoveAll(t.gitFile("index")); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(t.Top, 0o777); err != nil {
+		return err
+	}
+	_, err := t.Network(ctx, "reset", "--quiet", "--hard")
+	return err
+}
+
+// reuse makes a spare's files those of the tree, and reports whether they are as good as new.
+func (t *Tree) reuse(ctx context.Context, spare string) bool {
+	if os.Rename(filepath.Join(gitDirOf(spare), checkoutIndex), t.gitFile("index")) != nil {
+		return false
+	}
+	attributes, err := sweep(spare)
+	files := t.Origin.OpenPrivate(spare, t.GitDir, t.pool.launcher)
+	// Cleaning comes first, since a stray .gitattributes would change what is checked out.
+	for _, args := range [][]string{{"clean", "-ffdxq"}, {"reset", "--quiet", "--hard"}} {
+		if err == nil {
+			_, err = files.Network(ctx, args...)
+		}
+	}
+	if err != nil {
+		return false
+	}
+	// Git does not write a file again when only its attributes have changed.
+	if now, err := sweep(spare); err != nil || !maps.Equal(now, attributes) {
+		return false
+	}
+	// It moves last, so that a crash never leaves one task's files at another's path.
+	return os.Rename(spare, t.Top) == nil
+}
+
+// sweep removes every .git under dir, which `git clean` leaves in tracked folders. It returns the .gitattributes files by path.
+func sweep(dir string) (map[string]string, error) {
+	attributes := map[string]string{}
+	return attributes, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == ".git" && entry.IsDir():
+			return cmp.Or(git.RemoveAll(path), fs.SkipDir)
+		case entry.Name() == ".git":
+			return os.Remove(path)
+		case entry.Name() == ".gitattributes" && entry.Type().IsRegular():
+			content, err := os.ReadFile(path)
+			attributes[path] = string(content)
+			return err
+		}
+		return nil
+	})
+}
+
+// keepIndex copies an index. Git trusts the entries that are older than the index, so the copy must not look newer.
+func keepIndex(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(to, content, 0o644), os.Chtimes(to, time.Time{}, info.ModTime()))
+}
+
+func (p *Pool) takeSpare(origin *repos.Repo) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	spares := p.spares[origin]
+	if len(spares) == 0 {
+		return ""
+	}
+	p.spares[origin] = spares[:len(spares)-1]
+	return spares[len(spares)-1]
+}
+
+// Release takes back a tree that holds nothing of value.
+func (p *Pool) Release(t *Tree) error {
+	reusable := !exists(filepath.Join(t.Top, ".gitmodules"))
+	spare := p.sparePath(t.Origin)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(gitDirOf(spare)), 0o777), os.Remove(t.gitFile(stateFile))); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Rename(t.Top, spare), os.Rename(t.GitDir, gitDirOf(spare))); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if spares := p.spares[t.Origin]; reusable && len(spares) < maxSpares {
+		p.spares[t.Origin] = append(spares, spare)
+	} else {
+		p.discard(spare)
+	}
+	return nil
+}
+
+// discard removes a tree in the background. What it cannot remove, `bloom gc` does later.
+func (p *Pool) discard(path string) { p.removals.Go(func() { _ = Remove(path) }) }
+
+// Close removes the spare trees. No tree may be in use.
+func (p *Pool) Close() {
+	for _, spares := range p.spares {
+		for _, spare := range spares {
+			p.discard(spare)
+		}
+	}
+	p.removals.Wait()
+	for origin := range p.settings {
+		_ = os.Remove(filepath.Join(p.sparesOf(origin), gitDirs)) // Each stays if it is not empty.
+		_ = os.Remove(p.sparesOf(origin))
+	}
+	clear(p.spares)
+}

@@ -1,0 +1,219 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/system/flock"
+	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/redact"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/textfile"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// teardownLimit is how long teardown may take.
+const teardownLimit = 2 * time.Minute
+
+// Shell runs a task's commands in one tree, for one attempt or one verify. What setup starts lives until [Shell.Close].
+type Shell struct {
+	// Env is the environment of the task's processes, before the secrets that they may not have are taken out.
+	Env []string
+	// Tag marks the processes, so that another runner can end them.
+	Tag string
+	Log io.Writer
+	// Hooks says whether the user's git hooks run.
+	Hooks bool
+
+	pool     *Pool
+	slot     *slot
+	dir      string
+	teardown []string
+	// recordFile is set once there is something to clean up, should the runner die.
+	recordFile string
+}
+
+// NewShell returns a shell like sh that has a slot, and with it ports, of its own.
+func (p *Pool) NewShell(sh Shell) (_ *Shell, err error) {
+	if sh.slot, err = takeSlot(); err != nil {
+		return nil, err
+	}
+	sh.pool, sh.Env = p, slices.Concat(sh.Env, sh.slot.variables())
+	return &sh, nil
+}
+
+// CommandError is a command of the plan, or a hook, that has exited with an error.
+type CommandError struct {
+	// Purpose is the command's key in the plan, or the hook's name.
+	Purpose, Line string
+	Code          int
+	// Output is the end of what it printed.
+	Output string
+}
+
+// Summary names the command and its exit code.
+func (e *CommandError) Summary() string {
+	if e.Line == "" {
+		return fmt.Sprintf("the %s hook exited with %d", e.Purpose, e.Code)
+	}
+	return fmt.Sprintf("%s failed: `%s` exited with %d", e.Purpose, words.Line(e.Line, 120), e.Code)
+}
+
+func (e *CommandError) Error() string {
+	output := strings.TrimSpace(e.Output)
+	last := output[strings.LastIndex(output, "\n")+1:]
+	if last == "" || !strings.Contains(output, "\n") { // The first line is Bloom's own.
+		return e.Summary()
+	}
+	return e.Summary() + ": " + last
+}
+
+// Run runs commands in turn, and stops at the first that fails. purpose is their key in the plan.
+func (sh *Shell) Run(ctx context.Context, purpose string, commands []string) error {
+	for _, line := range commands {
+		err := sh.logged(CommandError{Purpose: purpose, Line: line}, func(output io.Writer) (int, error) {
+			return sh.pool.launcher.Run(ctx, sh.spec(output, "sh", "-e", "-c", line))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (sh *Shell) spec(output io.Writer, argv ...string) proc.Spec {
+	return proc.Spec{Argv: argv, Dir: sh.dir, Env: agent.Environ(sh.Env, nil), Stdout: output, Stderr: output, Tag: sh.Tag}
+}
+
+// logged runs a command whose output goes to the log, with secrets masked, and turns a bad exit code into an error.
+func (sh *Shell) logged(command CommandError, run func(output io.Writer) (int, error)) error {
+	var tail job.Tail
+	masked := redact.FromEnv(sh.Env).Writer(io.MultiWriter(sh.Log, &tail))
+	fmt.Fprintf(masked, "[bloom] %s: %s\n", command.Purpose, cmp.Or(command.Line, "running the hook"))
+	code, err := run(masked)
+	masked.Close()
+	if err != nil || code == 0 {
+		return err
+	}
+	command.Code, command.Output = code, tail.String()
+	return &command
+}
+
+func servicesTag(tag string) string { return tag + " services" }
+
+// setUp runs setup, and reports whether it has left services running.
+func (sh *Shell) setUp(ctx context.Context, commands []string) (services bool, err error) {
+	for _, line := range commands {
+		err := sh.logged(CommandError{Purpose: "setup", Line: line}, func(output io.Writer) (int, error) { return sh.runLingering(ctx, line, output) })
+		if err != nil {
+			return false, err
+		}
+	}
+	return proc.AnyTagged(servicesTag(sh.Tag))
+}
+
+// runLingering runs a line whose background processes may stay. They write to a file, since a closed pipe would kill them.
+func (sh *Shell) runLingering(ctx context.Context, line string, output io.Writer) (int, error) {
+	file, err := os.CreateTemp("", "bloom-setup")
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	reader, err := os.Open(file.Name())
+	if err = errors.Join(err, os.Remove(file.Name())); err != nil {
+		return 0, err
+	}
+	defer reader.Close()
+	forward := func(context.Context) { _, _ = io.Copy(output, reader) } // A lost line of the log stops nothing.
+	defer forward(ctx)
+	defer job.Every(ctx, 200*time.Millisecond, forward)()
+
+	spec := sh.spec(file, "sh", "-e", "-c", line)
+	spec.Tag, spec.Linger = servicesTag(sh.Tag), true
+	return sh.pool.launcher.Run(ctx, spec)
+}
+
+// record is what another runner needs to clean up after a shell.
+type record struct {
+	Runner    gitstate.Runner `json:"runner"`
+	Dir       string          `json:"dir"`
+	Tag       string          `json:"tag"`
+	Teardown  []string        `json:"teardown,omitempty"`
+	Variables []string        `json:"variables"`
+}
+
+// register points the shell at a tree, and records what there will be to clean up there.
+func (sh *Shell) register(dir string, runsSetup bool) error {
+	sh.dir = dir
+	if !runsSetup && len(sh.teardown) == 0 {
+		return nil
+	}
+	r := record{Runner: sh.pool.runner, Dir: dir, Tag: sh.Tag, Teardown: sh.teardown}
+	for _, variable := range sh.Env {
+		if name, _, _ := strings.Cut(variable, "="); slices.Contains([]string{"BLOOM_TASK", "BLOOM_PLAN", "BLOOM_DIR", "BLOOM_PORT", "BLOOM_SLOT"}, name) {
+			r.Variables = append(r.Variables, variable)
+		}
+	}
+	content, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	sh.recordFile = filepath.Join(sh.pool.servicesDir, slug.Of(sh.Tag)+".json")
+	return textfile.Replace(sh.recordFile, content, 0o644)
+}
+
+// Close runs teardown, even if ctx has ended, and then ends whatever setup has left running.
+func (sh *Shell) Close(ctx context.Context) error {
+	if sh.slot != nil {
+		defer sh.slot.release()
+	}
+	if sh.recordFile == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), teardownLimit, fmt.Errorf("teardown timed out after %v", teardownLimit))
+	defer cancel()
+	var errs []error
+	for _, line := range sh.teardown { // One that fails does not excuse the rest.
+		if exists(sh.dir) {
+			errs = append(errs, sh.Run(ctx, "teardown", []string{line}))
+		}
+	}
+	return errors.Join(append(errs, proc.EndTagged(servicesTag(sh.Tag)), os.RemoveAll(sh.recordFile))...)
+}
+
+// CleanUpAfterDead runs the teardown of the runners in this clone that have died, and ends their services.
+func (p *Pool) CleanUpAfterDead(ctx context.Context) error {
+	entries, _ := os.ReadDir(p.servicesDir) // Without the folder there is nothing to do.
+	if len(entries) == 0 {
+		return nil
+	}
+	turn, err := flock.Acquire(ctx, p.servicesDir+".flock")
+	if err != nil {
+		return err
+	}
+	defer turn.Release()
+	var errs []error
+	for _, entry := range entries {
+		var r record
+		file := filepath.Join(p.servicesDir, entry.Name())
+		content, err := os.ReadFile(file)
+		if err != nil || json.Unmarshal(content, &r) != nil || !(proc.ID{Host: r.Runner.Host, PID: r.Runner.PID, Started: r.Runner.Started}).Dead() {
+			continue // Its runner has removed it, is writing it, or is still at work.
+		}
+		sh := Shell{Env: append(os.Environ(), r.Variables...), Tag: r.Tag, Log: io.Discard, pool: p, dir: r.Dir, teardown: r.Teardown, recordFile: file}
+		errs = append(errs, proc.EndTagged(r.Tag), sh.Close(ctx))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,92 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/bloom/action/internal/system/git"
+)
+
+// statusEntry is a line of `git status`.
+type statusEntry struct {
+	// path ends in a slash for a folder that git does not look into: an ignored one, or another repository.
+	path                         string
+	untracked, ignored, unmerged bool
+	// staged and unstaged say that the index differs from HEAD, and the file from the index.
+	staged, unstaged bool
+	// added says that HEAD does not have the path.
+	added bool
+	// submodule is "S" and a letter or a dot each for a new commit, changed files and untracked files. It is empty for a file.
+	submodule string
+}
+
+// status lists what differs from HEAD. env may name another index.
+func (t *Tree) status(ctx context.Context, env []string) ([]statusEntry, error) {
+	args := []string{"status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"}
+	out, err := t.Exec(ctx, git.Call{Args: args, Env: env})
+	var entries []statusEntry
+	for _, line := range git.Fields(out) {
+		switch line[0] {
+		case '?':
+			entries = append(entries, statusEntry{path: line[2:], untracked: true, unstaged: true, added: true})
+		case '!':
+			entries = append(entries, statusEntry{path: line[2:], ignored: true})
+		case 'u':
+			entries = append(entries, statusEntry{path: strings.SplitN(line, " ", 11)[10], unmerged: true, unstaged: true})
+		case '1': // 1 <XY> <submodule> <three modes> <two objects> <path>
+			part := strings.SplitN(line, " ", 9)
+			entry := statusEntry{path: part[8], staged: part[1][0] != '.', unstaged: part[1][1] != '.', added: strings.Contains(part[1], "A")}
+			if part[2][0] == 'S' {
+				entry.submodule = part[2]
+			}
+			entries = append(entries, entry)
+		}
+	}
+	return entries, err
+}
+
+// readIndex clears the flags with which an index hides edits, and returns the paths that it has as submodules.
+func (t *Tree) readIndex(ctx context.Context, env []string) (gitlinks []string, err error) {
+	out, err := t.Exec(ctx, git.Call{Args: []string{"ls-files", "-v", "--stage", "-z"}, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	var assumed, skipped []string
+	for _, line := range git.Fields(out) { // <tag> <mode> <object> <stage>\t<path>
+		about, path, _ := strings.Cut(line, "\t")
+		if strings.HasPrefix(about[2:], git.SubmoduleMode) {
+			gitlinks = append(gitlinks, path)
+		}
+		if unicode.IsLower(rune(about[0])) {
+			assumed = append(assumed, path)
+		}
+		// A sparse checkout has not deleted the files that it leaves out.
+		if (about[0] == 'S' || about[0] == 's') && (exists(filepath.Join(t.Top, path)) || !exists(t.gitFile("info/sparse-checkout"))) {
+			skipped = append(skipped, path)
+		}
+	}
+	return gitlinks, errors.Join(t.updateIndex(ctx, env, assumed, "--no-assume-unchanged"), t.updateIndex(ctx, env, skipped, "--no-skip-worktree"))
+}
+
+func (t *Tree) updateIndex(ctx context.Context, env, paths []string, options ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	args := slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})
+	_, err := t.Exec(ctx, git.Call{Args: args, Env: env, Stdin: git.PathList(paths)})
+	return err
+}
+
+// resetPaths makes the index have the paths as a commit does.
+func (t *Tree) resetPaths(ctx context.Context, env []string, commit git.Hash, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	args := []string{"reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul", string(commit)}
+	_, err := t.Exec(ctx, git.Call{Args: args, Env: env, Stdin: git.PathList(paths)})
+	return err
+}

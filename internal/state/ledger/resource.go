@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"path"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+)
+
+// Resource is something that tasks take turns at: a branch, whichever plans name it, or an agent's name in one plan.
+type Resource struct {
+	Repo      string `json:"repo,omitempty"`
+	Branch    string `json:"branch,omitempty"`
+	AgentName string `json:"agent_name,omitempty"`
+}
+
+// ResourcesOf returns the resources that a task needs.
+func ResourcesOf(t *plan.Task, p *Progress) []Resource {
+	var resources []Resource
+	if t.Branch != "" {
+		resources = append(resources, branchResource(t))
+	}
+	if p.AgentName != "" {
+		resources = append(resources, Resource{AgentName: p.AgentName})
+	}
+	return resources
+}
+
+func branchResource(t *plan.Task) Resource {
+	if repo := path.Clean(t.Repo); repo != "." {
+		return Resource{Repo: repo, Branch: t.Branch}
+	}
+	return Resource{Branch: t.Branch}
+}
+
+func (res Resource) String() string {
+	if res.Branch != "" {
+		return "branch " + res.Branch
+	}
+	return "agent " + res.AgentName
+}
+
+// path holds the Key of the task that took the resource last. Whether it still holds it follows from its progress.
+func (res Resource) path(planID string) string {
+	dir := "lanes"
+	if res.Branch == "" {
+		dir = planDir(planID) + "/lanes"
+	}
+	return sharded(dir, res.Repo+" "+res.String())
+}
+
+// holder returns the task, other than the one that asks, that holds the resource, or nil.
+func (res Resource) holder(r gitstate.Reader, asker Key) (*Key, error) {
+	last, err := gitstate.Load[Key](r, res.path(asker.Plan))
+	if last == nil {
+		return nil, err
+	}
+	if *last == asker {
+		return nil, nil
+	}
+	if adoption, err := AdoptionOf(r, last.Plan); adoption == nil || adoption.Withdrawn {
+		return nil, err
+	}
+	p, err := ProgressOf(r, *last)
+	if err != nil {
+		return nil, err
+	}
+	running := p.Claim != nil && p.Status != plan.PendingMerge
+	if running || res.Branch != "" && p.Branch != "" && p.Status != plan.Done {
+		return last, nil
+	}
+	return nil, nil
+}
+
+// leave frees the resource if the task was the last to take it.
+func (res Resource) leave(tx *gitstate.Tx, key Key) error {
+	last, err := gitstate.Load[Key](tx, res.path(key.Plan))
+	if last != nil && *last == key {
+		tx.Delete(res.path(key.Plan))
+	}
+	return err
+}

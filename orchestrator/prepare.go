@@ -1,0 +1,132 @@
+package orchestrator
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// prepare brings this clone up to date, makes sure that the plan is adopted, and returns it.
+func (r *runner) prepare(ctx context.Context) (*ledger.Board, error) {
+	p := r.env.Project
+	if err := p.ForPeople("run"); err != nil {
+		return nil, err
+	}
+	r.env.Clone = p.CloneID()
+	r.plan.Env = r.env
+	if p.Store().Shared() {
+		r.events.emit(Event{Type: GitPulling, Message: p.Home.Remote})
+		p.Home.DefaultBranch(ctx)
+		if err := p.Store().Fetch(ctx); err != nil {
+			return nil, err
+		}
+		r.events.emit(Event{Type: GitPulled, Message: p.Home.Remote})
+	}
+	if err := r.checkAlone(ctx); err != nil {
+		return nil, err
+	}
+	board, err := r.adopt(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.events.plan = board.Adoption.ID
+	return board, r.checkOptions(board)
+}
+
+// checkAlone refuses to run beside a runner that would not know of this one's claims, or that cannot read what it writes.
+func (r *runner) checkAlone(ctx context.Context) error {
+	p := r.env.Project
+	old, err := p.FirstReleaseRunner()
+	if err != nil {
+		return err
+	}
+	if old != nil {
+		return fmt.Errorf("a runner of Bloom's first release is at work on %s (process %d), and could not read what this one writes; stop it or let it finish, then run again",
+			proc.ID{Host: old.Host}.Hostname(), old.PID)
+	}
+	if r.plan.StartsAgents && !r.env.InCI() {
+		return p.CheckSharedWithActions(ctx)
+	}
+	return nil
+}
+
+// appliesFile reports whether starting this runner adopts the file in the work tree.
+// A linked worktree may hold an old version, which must not wind the plan back.
+func (r *runner) appliesFile(board *ledger.Board) bool {
+	if !r.plan.StartsAgents || r.plan.FollowsBranch() {
+		return false
+	}
+	p := r.env.Project
+	edits := adoption.Compare(p.Workspace, board)
+	return edits == adoption.Unapplied || edits == adoption.Outdated && p.Home.Top == p.Home.MainTop()
+}
+
+func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
+	p := r.env.Project
+	if r.plan.FollowsBranch() {
+		if err := adoption.Follow(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	board, err := adoption.Adopted(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if r.plan.StartsAgents && !r.plan.FollowsBranch() {
+		if content, _ := p.ReadFile(ctx, board.Adoption.File); content == nil {
+			return nil, fmt.Errorf("%s is not in the work tree, so its plan may have been given up; put it back to run it", board.Adoption.File)
+		}
+	}
+	if r.appliesFile(board) {
+		if _, err := adoption.Apply(ctx, p, false); err != nil {
+			return nil, err
+		}
+		if board, err = p.Board(ctx); err != nil {
+			return nil, err
+		}
+	}
+	adoption.WarnOfEdits(p.Workspace, board)
+	return board, nil
+}
+
+// checkOptions checks the options that name tasks and agents.
+func (r *runner) checkOptions(board *ledger.Board) error {
+	for _, id := range r.options.Tasks {
+		if _, err := board.Lookup(id); err != nil {
+			return err
+		}
+	}
+	agents, err := r.env.Project.Agents()
+	if err == nil && r.options.Agent != "" {
+		_, err = agents.Get(r.options.Agent)
+	}
+	return err
+}
+
+// begin clears away what dead runners have left on this machine, and says up front what a person should know.
+func (r *runner) begin(ctx context.Context, board *ledger.Board) error {
+	p := r.env.Project
+	if err := r.env.Pool.CleanUpAfterDead(ctx); err != nil {
+		p.Warnf("%v", err)
+	}
+	s, err := r.plan.SnapshotOf(ctx, board)
+	if err != nil {
+		return err
+	}
+	for _, warning := range s.UncountedSpend() {
+		p.Warnf("%s", warning)
+	}
+	for _, name := range board.Repos() {
+		if repo, err := p.Repo(ctx, name); err == nil && repo.SigningError() != nil {
+			p.Warnf("commits cannot be signed without a person, so the work lands unsigned: %s", words.Line(repo.SigningError().Error(), 300))
+		}
+	}
+	done, total := board.Counts()[plan.Done], words.Count(board.Len(), "task", "tasks")
+	r.events.emit(Event{Type: AgentStarted, Title: board.Title, Message: fmt.Sprintf("%d of %s done, up to %d at once", done, total, r.options.Jobs)})
+	return nil
+}
