@@ -22,6 +22,7 @@ func (g *githubHost) checks(ctx context.Context, sha string) (CheckList, error) 
 	var list CheckList
 	// Workflows first: one that finishes meanwhile then shows as pending, not as missing.
 	workflows, workflowsErr := g.workflowRuns(ctx, sha)
+	list.KnowsWorkflows = workflowsErr == nil
 	counted, irrelevant := countedRuns(workflows)
 	for _, run := range counted {
 		file, _, _ := strings.Cut(run.Path, "@")

@@ -180,7 +180,9 @@ type CheckList struct {
 	// Unread names the kinds of check that the token may not read. One of those may have failed.
 	Unread []string
 	// Workflows are the files of the GitHub Actions workflows that have a run for the commit.
-	Workflows []string
+	// KnowsWorkflows is false if the forge is not GitHub, or the token may not read them.
+	Workflows      []string
+	KnowsWorkflows bool
 }
 
 // Overall sums up checks: Failed if any failed, else Pending if any is. Skipped ones do not count.

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,17 +28,10 @@ type forgeCheck struct {
 	client  *prs.Client
 }
 
-// plannedTask is a task with the branch that its work goes to.
+// plannedTask is a task with the id of its plan.
 type plannedTask struct {
 	*plan.Task
 	planID string
-}
-
-func (t plannedTask) target(defaultBranch string) string {
-	if t.OpenPR {
-		return cmp.Or(t.MergeInto, defaultBranch)
-	}
-	return cmp.Or(t.MergeInto, plan.Branch(t.planID))
 }
 
 func opensPull(t plannedTask) bool  { return t.OpenPR }
@@ -132,7 +124,7 @@ func (c *forgeCheck) checkRules(ctx context.Context) {
 	byTarget := map[string][]plannedTask{}
 	var targets []string
 	for _, task := range c.tasks {
-		target := task.target(c.repo.DefaultBranch(ctx))
+		target := task.Target(task.planID, c.repo.DefaultBranch(ctx))
 		if byTarget[target] == nil {
 			targets = append(targets, target)
 		}
@@ -182,14 +174,20 @@ func judgeRules(branch string, rules prs.Rules, tasks []plannedTask, signs bool)
 	}
 	add(func(t plannedTask) bool { return rules.PullRequest && !t.OpenPR },
 		"takes changes only through a pull request", "set `open_pr: true`, or leave out merge_into")
-	add(func(t plannedTask) bool { return rules.LinearHistory && !t.OpenPR && !landsLinearly(t.Task) },
+	add(func(t plannedTask) bool {
+		return rules.LinearHistory && !t.OpenPR && t.Land != plan.Squash && t.Land != plan.Rebase
+	},
 		"takes no merge commits", "set `land: squash` or `land: rebase` under defaults")
+	if len(rules.Methods) > 0 && !rules.MergeQueue {
+		add(func(t plannedTask) bool {
+			return autoMerges(t) && t.Land != "" && !slices.Contains(rules.Methods, prs.MergeMethod(t.Land))
+		},
+			"does not take pull requests in the way that `land` names", fmt.Sprintf("set `land: %s` under defaults", rules.Methods[0]))
+	}
 	add(func(plannedTask) bool { return rules.SignedCommits && !signs },
 		"takes only signed commits", "set commit.gpgSign and user.signingKey in git, with a key that the forge knows")
 	return findings
 }
-
-func landsLinearly(*plan.Task) bool { return false }
 
 // checkWorkflows names the limits of a job's own token that this repository will meet.
 func (c *forgeCheck) checkWorkflows() {

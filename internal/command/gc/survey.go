@@ -3,6 +3,7 @@ package gc
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
@@ -19,6 +20,8 @@ type repository struct {
 	tasks map[string]*ledger.Progress
 	// targets are the branches where work is safe, and needed those that unfinished tasks count on.
 	targets, needed map[string]bool
+	// named are the branches that tasks give for their work and its base.
+	named []string
 	// squashed are sealed commits whose changes were merged under another name.
 	squashed []git.Hash
 	// finishedPlans are the branches of plans that are all done.
@@ -68,7 +71,9 @@ func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
 		}
 	}
 	for _, r := range found {
-		if r.Store.Track("") {
+		// Not every branch: on macOS a fetch fails if two of them differ only in case.
+		named := slices.Concat([]string{"bloom/"}, r.named, slices.Collect(maps.Keys(r.targets)))
+		if r.Store.Track(named...) {
 			if err := r.Store.Sync(ctx); err != nil {
 				return nil, err
 			}
@@ -79,6 +84,11 @@ func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
 
 func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planFinished bool) {
 	r.tasks[r.WorktreeDir(key)], r.tasks[key.WorkPrefix()], r.tasks[plan.TaskBranch(key.Plan, key.Task)] = p, p, p
+	for _, branch := range []string{t.Branch, t.BaseBranch} {
+		if branch != "" {
+			r.named = append(r.named, branch)
+		}
+	}
 	if t.Branch != "" && p.MadeBranch {
 		r.tasks[t.Branch] = p
 	}

@@ -58,13 +58,16 @@ func Read(files fs.FS) (all []Workflow) {
 	return all
 }
 
+// IsWorkflowFile reports whether a file in [Dir] has the name of a workflow.
+func IsWorkflowFile(file string) bool { return path.Ext(file) == ".yml" || path.Ext(file) == ".yaml" }
+
 // Parse reads one file, and reports whether it is a workflow.
 func Parse(file string, content []byte) (Workflow, bool) {
 	var document struct {
 		Name string
 		On   yaml.Node
 	}
-	if extension := path.Ext(file); extension != ".yml" && extension != ".yaml" || yaml.Unmarshal(content, &document) != nil {
+	if !IsWorkflowFile(file) || yaml.Unmarshal(content, &document) != nil {
 		return Workflow{}, false
 	}
 	w := Workflow{File: file, Name: cmp.Or(document.Name, file), triggers: map[string]filter{}}

@@ -16,7 +16,8 @@ import (
 
 // Restore puts back from this clone what the remote has lost: the state, and the work that had landed.
 func Restore(ctx context.Context, p *project.Project) error {
-	p.Store().Track("")
+	p.Home.DefaultBranch(ctx)
+	p.Store().Track("bloom/")
 	_, damaged := errors.AsType[*gitstate.DamageError](p.Store().Fetch(ctx))
 	if damaged {
 		if err := eachBoard(ctx, p, func(ctx context.Context, board *ledger.Board, repo *repos.Repo, tasks []int) error {
@@ -51,7 +52,11 @@ func eachBoard(ctx context.Context, p *project.Project, visit func(context.Conte
 			}
 		}
 		for repo, positions := range tasks {
-			if repo.Store.Track("") {
+			targets, err := targetsOf(ctx, board, repo, positions)
+			if err != nil {
+				return err
+			}
+			if repo.Store.Track(targets...) {
 				_ = repo.Store.Fetch(ctx) // Its branches arrive even if its own refs are damaged.
 			}
 			if err := visit(ctx, board, repo, positions); err != nil {
@@ -60,6 +65,21 @@ func eachBoard(ctx context.Context, p *project.Project, visit func(context.Conte
 		}
 	}
 	return nil
+}
+
+// targetsOf returns the branches that tasks land on, or have landed on. To fetch every branch would fail on macOS if two differ only in case.
+func targetsOf(ctx context.Context, board *ledger.Board, repo *repos.Repo, tasks []int) (targets []string, err error) {
+	for _, i := range tasks {
+		progress, err := board.Progress(i)
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, board.Task(i).Target(board.Adoption.ID, repo.DefaultBranch(ctx)))
+		if progress.Landed != nil && progress.Landed.Target != "" {
+			targets = append(targets, progress.Landed.Target)
+		}
+	}
+	return targets, nil
 }
 
 // finishLanded finishes the tasks that others have landed since this clone last synced, so that they do not run again.

@@ -13,6 +13,7 @@ import (
 	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -143,6 +144,11 @@ func (j *landingJob) verify(ctx context.Context, commit, files git.Hash, candida
 	if failure, tried := j.verified[files]; tried || len(first.Task.Verify) == 0 {
 		return failure, nil
 	}
+	name := string(files) + " " + slug.Hash(strings.Join(slices.Concat(first.Task.Setup, first.Task.Verify), "\x00"))
+	if first.Approved != "" && first.Progress.PullRequest.Verified == name { // An earlier try to merge it got this far.
+		first.Verified = name
+		return nil, nil
+	}
 	var ids []string
 	for _, c := range candidates {
 		ids = append(ids, c.Task.ID)
@@ -151,6 +157,9 @@ func (j *landingJob) verify(ctx context.Context, commit, files git.Hash, candida
 	failure, err := j.Verifier.Verify(ctx, commit, candidates)
 	if err == nil {
 		j.verified[files] = failure
+	}
+	if err == nil && failure == nil {
+		first.Verified = name
 	}
 	return failure, err
 }

@@ -37,6 +37,8 @@ type Candidate struct {
 	// Pull is nil unless the work goes by pull request. Approved is then the head that may be merged now, if there is one.
 	Pull     PullRequest
 	Approved git.Hash
+	// Verified names the files and the commands of the last verify that the candidate has passed.
+	Verified string
 
 	// Progress is the task's record. The queue reads it again before each step that counts on it.
 	Progress *ledger.Progress

@@ -6,58 +6,116 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/text/suggest"
-	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"
 )
 
-// readComments acts on each command in a thread that is new, and from a person who may push.
-func (p *poll) readComments(ctx context.Context, forge prs.Forge, thread *ledger.Thread) error {
+var errNotAtStart = errors.New("that looks like a command, but a command must start a line, outside any code block")
+
+// allComments returns what has been said in a thread, oldest first. In a pull request that includes its reviews.
+// If only those cannot be read, it returns the rest with the error.
+func allComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread) ([]prs.Comment, error) {
 	comments, err := forge.Comments(ctx, thread.Number)
-	if err != nil {
-		return err
+	if err != nil || thread.Task == "" {
+		return comments, err
 	}
+	remarks, err := forge.ReviewRemarks(ctx, thread.Number)
+	comments = append(comments, remarks...)
+	slices.SortStableFunc(comments, func(a, b prs.Comment) int { return a.Created.Compare(b.Created) })
+	return comments, err
+}
+
+// newOrders returns the commands in a thread that have not been acted on, and are from people who may push.
+func (f *Flow) newOrders(ctx context.Context, forge *prs.Client, thread *ledger.Thread) (orders []order, err error) {
+	comments, readErr := allComments(ctx, forge, thread)
 	for _, comment := range comments {
-		command, found, mistake := prs.ParseCommand(p.env.Project.Redact(comment.Body))
-		if !found || comment.Bot || thread.HasHandled(comment.ID) {
+		if comment.Bot || thread.HasHandled(string(comment.Place), comment.ID) {
 			continue
 		}
-		if writer, err := forge.CanWrite(ctx, comment.Author); err != nil {
-			return err
-		} else if !writer {
-			p.env.Project.Warnf("%s is ignored, since %s has no write permission", comment.URL, comment.Author)
+		body := f.Env.Redact(comment.Body)
+		command, found, mistake := prs.ParseCommand(body)
+		if !found && !prs.LooksLikeCommand(body) {
 			continue
+		} else if !found {
+			mistake = errNotAtStart
 		}
-		reply, err := p.carryOut(ctx, order{command, comment, thread}, mistake)
+		writer, err := forge.CanWrite(ctx, comment.Author)
+		switch {
+		case errors.Is(err, prs.ErrDenied):
+			f.Env.Project.Warnf("%s is left alone: %v", comment.URL, err)
+		case err != nil:
+			return orders, err
+		case writer:
+			orders = append(orders, order{command, mistake, comment, thread, comments})
+		case found:
+			f.Env.Project.Warnf("%s is ignored, since %s has no write permission", comment.URL, comment.Author)
+		}
+	}
+	return orders, readErr
+}
+
+// readComments acts on each new command in a thread, and replies to it.
+func (p *poll) readComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread) error {
+	orders, failure := p.flow.newOrders(ctx, forge, thread)
+	for _, o := range orders {
+		reply, err := p.carryOut(ctx, o)
 		if errors.Is(err, ledger.ErrHandled) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		p.env.Events.Info(thread.Task, comment.Author+" on #"+fmt.Sprint(thread.Number)+": /bloom "+string(command.Verb))
-		if _, err := forge.Post(ctx, thread.Number, fmt.Sprint("reply ", comment.ID), reply); err != nil {
+		p.env.Events.Info(thread.Task, fmt.Sprintf("%s on #%d: /bloom %s", o.comment.Author, thread.Number, o.Verb))
+		_, err = forge.Post(ctx, thread.Number, fmt.Sprintf("reply %s%d", o.comment.Place, o.comment.ID), reply)
+		if stopsPoll(err) {
 			return err
 		}
+		failure = cmp.Or(failure, err)
 	}
-	return nil
+	return failure
+}
+
+// hasNewMessage reports whether a writer has left the agent a message on the pull request that no poll has seen yet.
+func (r *review) hasNewMessage(ctx context.Context) (bool, error) {
+	records, err := r.env.State.Read(gitstate.Questions)
+	if err != nil {
+		return false, err
+	}
+	threads, err := ledger.Threads(records, r.task.Key.Plan)
+	if err != nil {
+		return false, err
+	}
+	key := ledger.ThreadKey{Plan: r.task.Key.Plan, Task: r.task.Key.Task, Number: r.pull.Number}
+	orders, err := r.flow.newOrders(ctx, r.forge, findThread(threads, key))
+	return slices.ContainsFunc(orders, func(o order) bool { return o.Verb == prs.Interject }), err
 }
 
 // order is a command with the place where it was given.
 type order struct {
 	prs.Command
+	// mistake is what is wrong with the way it is written, if anything is.
+	mistake error
 	comment prs.Comment
 	thread  *ledger.Thread
+	// all are the thread's comments.
+	all []prs.Comment
+}
+
+// follows reports whether the order was given after the comment in the conversation that has the id.
+func (o order) follows(id int64) bool {
+	if o.comment.Place == "" {
+		return id < o.comment.ID
+	}
+	return slices.ContainsFunc(o.all, func(c prs.Comment) bool { return c.Place == "" && c.ID == id && !c.Created.After(o.comment.Created) })
 }
 
 // carryOut does what a command says, in the one update that records its comment, and returns the reply.
-func (p *poll) carryOut(ctx context.Context, o order, mistake error) (string, error) {
+func (p *poll) carryOut(ctx context.Context, o order) (string, error) {
+	mistake := o.mistake
 	record := &ledger.EditThread{ThreadKey: o.thread.ThreadKey, Handle: &ledger.Handled{
-		Comment: o.comment.ID, Author: o.comment.Author, Text: p.env.Project.Redact(o.comment.Body),
+		Comment: o.comment.ID, Place: string(o.comment.Place), Author: o.comment.Author, Text: p.env.Project.Redact(o.comment.Body),
 	}}
 	if mistake == nil {
 		reply, ops, err := p.interpret(ctx, o)
@@ -99,6 +157,8 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	switch {
 	case err != nil:
 		return "", nil, err
+	case o.Verb == prs.Retry && progress.Offered() && progress.PullRequest.Queued != "":
+		return "It will be added to the merge queue again.", []gitstate.Op{&ledger.NotePull{Key: board.Key(i), Queued: new(gitstate.Hash(""))}}, nil
 	case o.Verb == prs.Retry && progress.Status != plan.Blocked:
 		return "", nil, gitstate.Refuse("%s is %s, and only a blocked task can be retried", id, progress.Status)
 	case o.Verb == prs.Retry:
@@ -112,45 +172,4 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 		ID: ledger.NewID("i-"), Plan: board.Adoption.ID, Task: id, Text: text, By: o.comment.Author,
 	}}}
 	return "The agent of " + code(id) + " will get your message.", ops, nil
-}
-
-// answer finds the question that a comment answers: the one it names, or the only one that was open above it.
-func (p *poll) answer(o order) (string, []gitstate.Op, error) {
-	questions, err := p.env.Project.Questions(o.thread.Plan)
-	if err != nil {
-		return "", nil, err
-	}
-	var ids, above, open []string
-	for _, q := range questions {
-		if o.thread.Task == "" || o.thread.Task == q.Task {
-			ids = append(ids, q.ID)
-		}
-		if slices.ContainsFunc(o.thread.Posted, func(post ledger.Posting) bool { return post.Question == q.ID && post.Comment < o.comment.ID }) {
-			if above = append(above, q.ID); q.Status == ledger.Pending {
-				open = append(open, q.ID)
-			}
-		}
-	}
-	id, text := o.Question(func(word string) bool { return strings.HasPrefix(word, "q-") || slices.Contains(ids, word) })
-	switch {
-	case id != "" && !slices.Contains(ids, id):
-		return "", nil, gitstate.Refuse("there is no question %q here%s", words.Line(id, 40), cmp.Or(suggest.Hint(id, ids), openHint(open)))
-	case id != "":
-	case len(open) == 1:
-		id = open[0]
-	case len(open) > 1:
-		return "", nil, gitstate.Refuse("several questions are open, so name one: %s", strings.Join(open, ", "))
-	case len(above) > 0: // The refusal will say who was first.
-		id = above[len(above)-1]
-	default:
-		return "", nil, gitstate.Refuse("no question was open here")
-	}
-	return code(id) + " has your answer.", []gitstate.Op{&ledger.Answer{ID: id, Text: text, By: o.comment.Author}}, nil
-}
-
-func openHint(open []string) string {
-	if len(open) == 0 {
-		return ""
-	}
-	return "; open: " + strings.Join(open, ", ")
 }

@@ -1,11 +1,13 @@
 package pullflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/run/event"
 	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/mergequeue"
@@ -19,8 +21,11 @@ import (
 // Offer pushes verified work, opens its pull request, and lets go of the claim.
 func (pr *Pull) Offer(ctx context.Context, c *mergequeue.Candidate) error {
 	p := c.Progress
-	if err := pr.push(ctx, p, p.Commit); err != nil {
+	if err := pr.checkUnchanged(ctx, p); err != nil {
 		return err
+	}
+	if err := pr.push(ctx, p, p.Commit); err != nil {
+		return pr.recoverFrom(ctx, c, err)
 	}
 	var offered ledger.PullRequest
 	if p.PullRequest != nil && !p.PullRequest.Closed {
@@ -41,6 +46,55 @@ func (pr *Pull) Offer(ctx context.Context, c *mergequeue.Candidate) error {
 	ctx, cancel := job.WithGrace(ctx)
 	defer cancel()
 	return pr.env.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: reason, PullRequest: &offered})
+}
+
+// checkUnchanged returns [gitstate.ErrBranchMoved] if people have pushed to the pull request, or rewritten its target, while verify ran.
+func (pr *Pull) checkUnchanged(ctx context.Context, p *ledger.Progress) error {
+	if _, err := pr.task.FetchTip(ctx, pr.task.Branch); err != nil {
+		return err
+	}
+	u, err := pr.task.Upstream(ctx, p)
+	if err != nil {
+		return err
+	}
+	revived, revivedErr := u.Revives(ctx, p.Commit)
+	fits, err := u.Fits(ctx, p.WorkBase(), u.Onto.Tip)
+	if err := errors.Join(revivedErr, err); err != nil || revived == nil && fits {
+		return err
+	}
+	return gitstate.ErrBranchMoved
+}
+
+// recoverFrom returns [gitstate.ErrBranchMoved] if another round can cure the failure of a push, and else the failure.
+func (pr *Pull) recoverFrom(ctx context.Context, c *mergequeue.Candidate, failure error) error {
+	task, p := pr.task, c.Progress
+	refusal, refused := errors.AsType[*git.RefusalError](failure)
+	if !refused || !refusal.AboutWorkflows() {
+		return failure
+	}
+	// GitHub takes a workflow from this token only as some branch has it now, so the work must take in the target's changes.
+	if _, err := task.FetchTip(ctx, task.Target); err != nil {
+		return err
+	}
+	u, err := task.Upstream(ctx, p)
+	if err != nil {
+		return err
+	}
+	update, err := u.Update(ctx, p.Sealed(), true)
+	switch {
+	case err != nil:
+		return err
+	case update.Conflict != nil:
+		return task.Conflicted(update.Conflict)
+	case update.Tip == p.Commit: // The task has changed a workflow itself.
+		return failure
+	}
+	if err := u.LastCheck(ctx, update.Tip); err != nil {
+		return err
+	}
+	save := task.SaveOp(c.Holder, update, "")
+	save.Continued = p.Commit
+	return cmp.Or(task.Save(ctx, update.Tip, save, &ledger.Seal{Holder: c.Holder, Commit: update.Tip}), gitstate.ErrBranchMoved)
 }
 
 // explainUnopened says what to do about a branch that is pushed and has no pull request.
@@ -68,21 +122,42 @@ func (pr *Pull) push(ctx context.Context, p *ledger.Progress, commit git.Hash) e
 	if err := pr.pushMissingTarget(ctx, u); err != nil {
 		return err
 	}
-	replaced, err := pr.replacedBy(ctx, p, commit)
-	if err != nil {
+	theirs, err := task.RemoteTip(task.Branch)
+	if err != nil || theirs == commit {
 		return err
 	}
-	if replaced != "" {
-		if _, err := task.KeepPrivately(ctx, replaced); err != nil {
-			return err
-		}
+	if err := pr.checkReplaceable(ctx, p, commit, theirs); err != nil {
+		return err
 	}
-	return task.PushBranch(ctx, u, task.Branch, commit, replaced)
+	return pr.pushOnto(ctx, u, commit, theirs)
+}
+
+// pushOnto pushes only if the branch is still at theirs. An ordinary push would also succeed
+// if a person had just dropped the branch's last commits, and so would bring those back.
+func (pr *Pull) pushOnto(ctx context.Context, u *work.Upstream, commit, theirs git.Hash) error {
+	task := pr.task
+	if err := task.CheckRemoteTarget(ctx, commit); err != nil {
+		return err
+	}
+	lease := theirs
+	if forward, err := task.Repo.Contains(ctx, commit, theirs); err != nil {
+		return err
+	} else if forward && !task.Repo.Store.Shared() { // A lease takes an atomic push, which only sharing demands of a host.
+		lease = ""
+	}
+	err := task.PushBranch(ctx, u, task.Branch, commit, lease)
+	if err == nil {
+		return nil
+	}
+	if now, fetchErr := task.FetchTip(ctx, task.Branch); fetchErr == nil && now != theirs {
+		return fmt.Errorf("%s: %w", task.Branch, gitstate.ErrBranchMoved)
+	}
+	return err
 }
 
 func (pr *Pull) pushMissingTarget(ctx context.Context, u *work.Upstream) error {
 	task := pr.task
-	tip, err := pr.targetTip(ctx)
+	tip, err := pr.latestTip(ctx, task.Target)
 	if tip != "" || err != nil {
 		return err
 	}
@@ -93,28 +168,30 @@ func (pr *Pull) pushMissingTarget(ctx context.Context, u *work.Upstream) error {
 	return task.PushBranch(ctx, u, task.Target, start.Tip, "")
 }
 
-// targetTip returns the target as the remote has it. A plan that is shared keeps that up to date by itself.
-func (pr *Pull) targetTip(ctx context.Context) (git.Hash, error) {
+// latestTip returns a branch as the remote has it. A plan that is shared keeps that up to date by itself.
+func (pr *Pull) latestTip(ctx context.Context, branch string) (git.Hash, error) {
 	if pr.task.Repo.Store.Shared() {
-		return pr.task.RemoteTip(pr.task.Target)
+		return pr.task.RemoteTip(branch)
 	}
-	return pr.task.FetchTip(ctx, pr.task.Target)
+	return pr.task.FetchTip(ctx, branch)
 }
 
-// replacedBy returns the remote's tip of the task's branch, if commit is to take its place. That is
-// only so for a tip that the work has taken in before it was replayed, or one left from earlier work.
-func (pr *Pull) replacedBy(ctx context.Context, p *ledger.Progress, commit git.Hash) (git.Hash, error) {
-	theirs, err := pr.task.RemoteTip(pr.task.Branch)
-	if theirs == "" || err != nil {
-		return "", err
+// checkReplaceable returns [gitstate.ErrBranchMoved] unless commit may take the place of the remote's tip. It may if it
+// contains that tip, if the work took that in before it was replayed, or if it is left from earlier work.
+func (pr *Pull) checkReplaceable(ctx context.Context, p *ledger.Progress, commit, theirs git.Hash) error {
+	has, err := pr.task.Repo.Contains(ctx, commit, theirs)
+	if err != nil || theirs == "" {
+		return err
 	}
-	if has, err := pr.task.Repo.Contains(ctx, commit, theirs); has || err != nil {
-		return "", err
+	takenIn := p.PullRequest != nil && p.PullRequest.Pushed == theirs
+	switch {
+	case has:
+		return nil
+	case !takenIn && (p.PullRequest != nil || !pr.task.Derived):
+		return fmt.Errorf("%s: %w", pr.task.Branch, gitstate.ErrBranchMoved)
 	}
-	if p.PullRequest == nil && pr.task.Derived || p.PullRequest != nil && p.PullRequest.Pushed == theirs {
-		return theirs, nil
-	}
-	return "", nil
+	_, err = pr.task.KeepPrivately(ctx, theirs)
+	return err
 }
 
 // open makes sure that the pushed branch has a pull request, and that it describes the work.
@@ -154,7 +231,7 @@ func (pr *Pull) open(ctx context.Context, p *ledger.Progress) (prs.PullRequest, 
 	return pull, forge.UpdatePull(ctx, pull.Number, proposal.Title, proposal.Body)
 }
 
-func (pr *Pull) create(ctx context.Context, forge prs.Forge, proposal prs.Proposal) (prs.PullRequest, error) {
+func (pr *Pull) create(ctx context.Context, forge *prs.Client, proposal prs.Proposal) (prs.PullRequest, error) {
 	e := event.Event{Type: event.GitPRCreating, Task: pr.task.Key.Task, Branch: proposal.Head, Target: proposal.Base}
 	pr.env.Events(e)
 	pull, err := forge.EnsurePull(ctx, proposal)

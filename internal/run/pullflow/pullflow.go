@@ -18,11 +18,11 @@ type Flow struct {
 	Env local.Env
 
 	mu     sync.Mutex
-	forges map[*repos.Repo]prs.Forge
+	forges map[*repos.Repo]*prs.Client
 }
 
 // forge returns the forge that hosts a repository's pull requests.
-func (f *Flow) forge(ctx context.Context, repo *repos.Repo) (prs.Forge, error) {
+func (f *Flow) forge(ctx context.Context, repo *repos.Repo) (*prs.Client, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if known := f.forges[repo]; known != nil {
@@ -33,10 +33,10 @@ func (f *Flow) forge(ctx context.Context, repo *repos.Repo) (prs.Forge, error) {
 		return nil, err
 	}
 	if f.forges == nil {
-		f.forges = map[*repos.Repo]prs.Forge{}
+		f.forges = map[*repos.Repo]*prs.Client{}
 	}
-	f.forges[repo] = forge
-	return forge, nil
+	f.forges[repo] = forge.(*prs.Client)
+	return f.forges[repo], nil
 }
 
 // usesIssue reports whether questions that have no pull request are posted on an issue.
@@ -46,6 +46,12 @@ func (f *Flow) usesIssue() bool { return f.Env.InCI() || f.Env.Project.Config.Fo
 func noForge(err error) bool {
 	_, unknown := errors.AsType[*prs.UnknownHostError](err)
 	return unknown || errors.Is(err, prs.ErrNoToken)
+}
+
+// stopsPoll reports whether every further request would fail as this one has.
+func stopsPoll(err error) bool {
+	_, limited := errors.AsType[*prs.RateLimitError](err)
+	return limited || errors.Is(err, prs.ErrUnreachable) || errors.Is(err, context.Canceled)
 }
 
 // Pull is one task's pull request, which may not be open yet. It implements [mergequeue.PullRequest].

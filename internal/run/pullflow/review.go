@@ -1,28 +1,29 @@
 package pullflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/event"
 	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"
 )
 
-// review is one task's pull request, as a poll has found it on the forge.
+// review is one task's pull request, as it has been found on the forge.
 type review struct {
 	*Pull
-	forge    prs.Forge
+	// forge is nil on a host that Bloom has no API or no token for.
+	forge    *prs.Client
 	progress *ledger.Progress
 	pull     prs.PullRequest
 }
 
+// newReview returns the review even if there is no forge to ask, together with the error that says so.
 func (p *poll) newReview(ctx context.Context, i int) (*review, error) {
 	task, err := p.env.Work(ctx, p.board, i)
 	if err != nil {
@@ -41,39 +42,57 @@ func (r *review) reload() (err error) {
 	return err
 }
 
+// idle reports whether the work is out for review, and no runner has it.
+func (r *review) idle() bool { return r.progress.Offered() && r.progress.Claim == nil }
+
 // checkPull acts on all that has happened to the i-th task's pull request.
 func (p *poll) checkPull(ctx context.Context, i int) error {
 	r, err := p.newReview(ctx, i)
-	if _, unknown := errors.AsType[*prs.UnknownHostError](err); unknown { // The task's reason says what to do.
-		return nil
-	} else if err != nil || r.progress.Status == plan.Done {
+	if noForge(err) {
+		return r.checkWithoutForge(ctx, err)
+	}
+	if err != nil || r.progress.Status == plan.Done {
 		return err
 	}
 	if found, err := r.find(ctx); !found {
 		return err
 	}
-	if r.pull.State == prs.PullMerged {
-		r.task.Target = r.pull.Base
-		return r.finish(ctx, r.progress, git.Hash(r.pull.HeadSHA), git.Hash(r.pull.MergeCommit))
-	}
 	if err := r.recordState(ctx); err != nil {
 		return err
 	}
-	if err := p.readComments(ctx, r.forge, p.thread(r.progress.ID, r.pull.Number)); err != nil {
-		return err
+	// A comment that cannot be read keeps auto_merge waiting, and nothing else.
+	commentsErr := p.readComments(ctx, r.forge, p.thread(r.progress.ID, r.pull.Number))
+	if stopsPoll(commentsErr) {
+		return commentsErr
 	}
 	if err := r.reload(); err != nil {
 		return err
 	}
-	if r.pull.State == prs.PullOpen && r.progress.Offered() && r.progress.Claim == nil {
-		standing, err := r.judge(ctx)
-		if err != nil {
-			return err
-		}
+	if r.pull.State == prs.PullOpen && r.idle() {
+		var standing schedule.Pull
+		standing, err = r.judge(ctx, commentsErr)
 		standing.Sealed = r.progress.Commit
 		p.news.Pulls[r.progress.ID] = standing
 	}
-	return r.tellIfBlocked(ctx)
+	return cmp.Or(commentsErr, err, r.dropRemovedWork(ctx), r.tellIfBlocked(ctx))
+}
+
+// checkWithoutForge does what git alone allows.
+func (r *review) checkWithoutForge(ctx context.Context, cause error) error {
+	if _, unknown := errors.AsType[*prs.UnknownHostError](cause); unknown { // The task's reason says what to do.
+		cause = nil
+	}
+	if !r.idle() {
+		return cause
+	}
+	if recalled, err := r.recallForMessage(ctx); recalled || err != nil {
+		return err
+	}
+	head, err := r.latestTip(ctx, r.task.Branch)
+	if err == nil && head != "" {
+		_, err = r.offerAgainIfRewritten(ctx, head)
+	}
+	return cmp.Or(err, r.dropRemovedWork(ctx), cause)
 }
 
 // find reads the task's pull request. It opens one if the runner that pushed the branch could not.
@@ -82,7 +101,7 @@ func (r *review) find(ctx context.Context) (found bool, err error) {
 		r.pull, err = r.forge.Pull(ctx, number)
 		return err == nil, err
 	}
-	if !r.progress.Offered() || r.progress.Claim != nil {
+	if !r.idle() {
 		return false, nil
 	}
 	// A person may have opened one, and merged it too.
@@ -101,23 +120,51 @@ func (r *review) find(ctx context.Context) (found bool, err error) {
 	return err == nil, err
 }
 
-// recordState records that the pull request has been closed, or opened again.
+// recordState records that the pull request has been merged, closed, opened again or given another base.
 func (r *review) recordState(ctx context.Context) error {
-	wasClosed := r.progress.PullRequest.Closed
+	key, recorded := r.task.Key, r.progress.PullRequest
 	switch {
-	case r.pull.State == prs.PullOpen && wasClosed:
-		return r.env.Commit(ctx, &ledger.OpenPull{Key: r.task.Key, Number: r.pull.Number, URL: r.pull.URL})
-	case r.pull.State == prs.PullClosed && !wasClosed:
-		if err := r.env.Commit(ctx, &ledger.EndPull{Key: r.task.Key, Number: r.pull.Number}); err != nil {
+	case r.pull.State == prs.PullMerged && !recorded.Undone:
+		r.task.Target = r.pull.Base
+		return r.finishOrBlock(ctx, r.progress, git.Hash(r.pull.HeadSHA), git.Hash(r.pull.MergeCommit))
+	case r.pull.State == prs.PullClosed && !recorded.Closed:
+		return r.block(ctx, &ledger.EndPull{Key: key, Number: r.pull.Number})
+	case r.pull.State != prs.PullOpen:
+		return nil
+	case recorded.Closed:
+		if err := r.env.Commit(ctx, &ledger.OpenPull{Key: key, Number: r.pull.Number, URL: r.pull.URL}); err != nil {
 			return err
 		}
-		r.env.Events(event.Event{Type: event.TaskBlocked, Task: r.task.Def.ID, Title: r.task.Def.Title, Message: r.pull.URL + " was closed without merging"})
+		r.env.Events.Info(key.Task, r.pull.URL+" is open again")
 	}
-	return nil
+	moved := r.pull.Base
+	if moved == r.plannedTarget(ctx) {
+		moved = ""
+	}
+	if moved != recorded.Base {
+		if err := r.env.Commit(ctx, &ledger.NotePull{Key: key, Base: &moved}); err != nil {
+			return err
+		}
+		r.env.Events.Info(key.Task, r.pull.URL+" now goes to "+r.pull.Base)
+	}
+	return r.task.Retarget(ctx, r.pull.Base)
+}
+
+// block ends the pull request without finishing the task.
+func (pr *Pull) block(ctx context.Context, end *ledger.EndPull) error {
+	if err := pr.env.Commit(ctx, end); err != nil {
+		return err
+	}
+	p, err := pr.env.Progress(end.Key)
+	if err == nil {
+		pr.env.Events(event.Event{Type: event.TaskBlocked, Task: p.ID, Title: pr.task.Def.Title, Message: p.Reason})
+	}
+	return err
 }
 
 // judge sends offered work back to its agent if there is cause, and otherwise says whether it can be merged.
-func (r *review) judge(ctx context.Context) (schedule.Pull, error) {
+// It acts on what it can read, and returns the first error of what it cannot.
+func (r *review) judge(ctx context.Context, commentsErr error) (schedule.Pull, error) {
 	head := git.Hash(r.pull.HeadSHA)
 	if head != r.progress.Commit {
 		// People have pushed, or else the forge has yet to notice Bloom's own push.
@@ -125,93 +172,30 @@ func (r *review) judge(ctx context.Context) (schedule.Pull, error) {
 			return schedule.Pull{}, err
 		}
 	}
-	requests, err := r.forge.ChangeRequests(ctx, r.pull.Number)
-	if err != nil {
-		return schedule.Pull{}, err
+	v := r.readVerdicts(ctx)
+	if stopsPoll(v.err) {
+		return schedule.Pull{}, v.err
 	}
-	if recalled, err := r.recallIfDue(ctx, requests); recalled || err != nil {
-		return schedule.Pull{}, err
+	if recalled, err := r.recallIfDue(ctx, v); recalled || err != nil {
+		return schedule.Pull{}, cmp.Or(err, v.err)
 	}
-	checks, err := r.forge.Checks(ctx, r.pull.HeadSHA)
-	switch {
-	case err != nil:
-		return schedule.Pull{}, err
-	case prs.Overall(checks) == prs.Failed:
-		return r.judgeFailure(ctx, checks)
-	case !r.task.Def.AutoMerge:
-		return schedule.Pull{}, nil
-	}
-	if awaited := r.awaited(requests, checks); awaited != "" {
-		return schedule.Pull{Awaits: r.pull.URL + " waits for " + awaited}, nil
-	}
-	if r.pull.Behind {
-		return schedule.Pull{Awaits: r.pull.URL + " waits for its checks, after being brought up to date"}, r.catchUp(ctx, head)
-	}
-	return schedule.Pull{Approved: head}, nil
+	unread := v.err
+	v.err = cmp.Or(v.err, commentsErr)
+	standing, err := r.decide(ctx, v)
+	return standing, cmp.Or(unread, err, r.tellReviewers(ctx, v.requests))
 }
 
-// judgeFailure gives the agent a commit's failed checks once. If it changes nothing, paying it again would not either.
-func (r *review) judgeFailure(ctx context.Context, checks []prs.Check) (schedule.Pull, error) {
-	var fresh []string
-	for _, check := range checks {
-		if name := r.pull.HeadSHA + " " + check.Name; check.State == prs.Failed && !slices.Contains(r.progress.PullRequest.Failed, name) {
-			fresh = append(fresh, name)
-		}
+// tellReviewers lets those whose requests the agent has been given know that it has finished.
+func (r *review) tellReviewers(ctx context.Context, requests []prs.Review) error {
+	if len(requests) == 0 {
+		return nil
 	}
-	if len(fresh) == 0 {
-		_, err := r.forge.Post(ctx, r.pull.Number, "unchanged "+r.pull.HeadSHA, unchangedComment)
-		return schedule.Pull{Awaits: r.pull.URL + " has a failed check, for which its agent changed nothing; run the check again"}, err
+	latest := requests[len(requests)-1]
+	if !slices.Contains(r.progress.PullRequest.Reviews, latest.ID) {
+		return nil
 	}
-	failure, err := r.checksFailed(ctx, checks)
-	if err != nil {
-		return schedule.Pull{}, err
-	}
-	return schedule.Pull{}, r.recall(ctx, &ledger.Recall{Failed: fresh}, failure)
-}
-
-// catchUp merges the target into the pull request, for a rule that wants branches up to date.
-func (r *review) catchUp(ctx context.Context, head git.Hash) error {
-	task := r.task
-	tip, err := task.FetchTip(ctx, task.Target)
-	if err != nil {
-		return err
-	}
-	if has, err := task.Repo.Contains(ctx, head, tip); has || err != nil {
-		return err
-	}
-	tree, conflicts, err := task.Repo.MergeTree(ctx, head, tip)
-	if err != nil || len(conflicts) > 0 { // The next poll finds the conflict.
-		return err
-	}
-	commit, err := task.Repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{head, tip}, Message: "Merge " + task.Target + " into " + task.Branch})
-	if err != nil {
-		return err
-	}
-	u, err := task.Upstream(ctx, r.progress)
-	if err != nil {
-		return err
-	}
-	return task.PushBranch(ctx, u, task.Branch, commit, "")
-}
-
-// awaited says what keeps auto_merge from merging, if anything does.
-func (r *review) awaited(requests []prs.Review, checks []prs.Check) string {
-	switch {
-	case r.pull.Draft:
-		return "someone to mark it ready"
-	case r.pull.Base != r.task.Target:
-		return "a person to merge it, since its base is no longer " + r.task.Target
-	case len(requests) > 0:
-		return "the approval of " + requests[0].Author
-	case prs.Overall(checks) == prs.NoChecks:
-		return "a first check; auto_merge merges nothing that no check has passed"
-	case prs.Overall(checks) == prs.Pending:
-		pending := checks[slices.IndexFunc(checks, func(c prs.Check) bool { return c.State == prs.Pending })]
-		return words.Line(strings.TrimSuffix("the check "+pending.Name+": "+pending.Summary, ": "), 200)
-	case r.pull.Protected:
-		return "what the rules of " + r.task.Target + " require"
-	}
-	return ""
+	_, err := r.forge.Post(ctx, r.pull.Number, "answered "+latest.URL, answeredComment(authorsOf(requests), latest.Commit != r.pull.HeadSHA, r.progress))
+	return err
 }
 
 func (r *review) tellIfBlocked(ctx context.Context) error {

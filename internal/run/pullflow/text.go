@@ -54,6 +54,17 @@ func questionComment(q *ledger.Question) string {
 
 const unchangedComment = "A check has failed, and the agent has changed nothing for it. Run the check again, push a fix, or say more with `/bloom interject <text>`."
 
+func answeredComment(reviewers []string, changed bool, p *ledger.Progress) string {
+	text := "The agent has read the review by " + words.Some(reviewers) + ", and changed nothing."
+	if changed {
+		text = "The agent has answered the review by " + words.Some(reviewers) + ", and Bloom has pushed its work. Please look again."
+	}
+	if p.Summary != "" {
+		text += " It says:\n\n" + quote(p.Summary)
+	}
+	return text
+}
+
 func blockedComment(p *ledger.Progress) string {
 	return fmt.Sprintf("%s is blocked:\n\n%s\n\n`/bloom retry` runs it again.", code(p.ID), quote(p.Reason))
 }

@@ -14,8 +14,11 @@ import (
 
 // thread returns the record of a task's pull request, or with no task of the plan's issue.
 func (p *poll) thread(task string, number int) *ledger.Thread {
-	key := ledger.ThreadKey{Plan: p.board.Adoption.ID, Task: task, Number: number}
-	for _, t := range p.threads {
+	return findThread(p.threads, ledger.ThreadKey{Plan: p.board.Adoption.ID, Task: task, Number: number})
+}
+
+func findThread(threads []*ledger.Thread, key ledger.ThreadKey) *ledger.Thread {
+	for _, t := range threads {
 		if t.ThreadKey == key {
 			return t
 		}
@@ -47,7 +50,7 @@ func (p *poll) post(ctx context.Context, q *ledger.Question) error {
 }
 
 // placeFor returns the pull request of a question's task, if one is to be had, and else the plan's issue.
-func (p *poll) placeFor(ctx context.Context, q *ledger.Question) (prs.Forge, ledger.ThreadKey, error) {
+func (p *poll) placeFor(ctx context.Context, q *ledger.Question) (*prs.Client, ledger.ThreadKey, error) {
 	key := ledger.ThreadKey{Plan: p.board.Adoption.ID}
 	if i, found := p.board.Find(q.Task); found && p.board.Task(i).OpenPR && p.board.Status(i) != plan.Done {
 		r, err := p.newReview(ctx, i)

@@ -69,7 +69,7 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 		}
 		if p.PullRequest != nil {
 			next.pulls = append(next.pulls, i)
-			fmt.Fprintln(&topics, p.ID, p.PullRequest.Head, p.Status == plan.Blocked, len(s.Messages))
+			fmt.Fprintln(&topics, p.ID, p.PullRequest.Head, p.PullRequest.Queued, p.Status == plan.Blocked, len(s.Messages))
 		}
 	}
 	for _, q := range s.Questions {
@@ -178,7 +178,7 @@ func (p *poll) run(ctx context.Context) (failure error) {
 	}
 	for _, step := range steps {
 		err := step(ctx)
-		if _, limited := errors.AsType[*prs.RateLimitError](err); limited || errors.Is(err, prs.ErrUnreachable) || ctx.Err() != nil {
+		if stopsPoll(err) || ctx.Err() != nil {
 			return err
 		}
 		if failure == nil && !gitstate.IsRefusal(err) { // A refusal means that another runner was quicker.

@@ -53,6 +53,20 @@ func (t *Task) dependencies(ctx context.Context) ([]dependency, error) {
 	return found, visit(t.position)
 }
 
+// fetchTargetsOf fetches the branches that dependencies have landed on. The plan does not name one that a person has retargeted a pull request to.
+func (t *Task) fetchTargetsOf(ctx context.Context, dependencies []dependency) error {
+	var targets []string
+	for _, d := range dependencies {
+		if t.landedForAll(d.Progress) && d.PullRequest != nil {
+			targets = append(targets, d.Landed.Target)
+		}
+	}
+	if t.Repo.Store.Track(targets...) {
+		return t.Repo.Store.Fetch(ctx)
+	}
+	return nil
+}
+
 // landedForAll reports whether a task has landed where this runner looks for it, and not only in some clone.
 func (t *Task) landedForAll(p *ledger.Progress) bool {
 	return p.Landed != nil && p.Landed.Commit != "" && (!p.Landed.Local || !t.Repo.Store.Shared())

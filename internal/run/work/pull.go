@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,6 +38,44 @@ func (t *Task) FetchTip(ctx context.Context, branch string) (git.Hash, error) {
 		return "", err
 	}
 	return t.RemoteTip(branch)
+}
+
+// Retarget makes the work go to the branch that a person has given its pull request as the base.
+func (t *Task) Retarget(ctx context.Context, base string) error {
+	if base == t.Target {
+		return nil
+	}
+	t.Target = base
+	tip, err := t.RemoteTip(base)
+	if t.Repo.Store.Track(base) || tip == "" && err == nil {
+		_, err = t.FetchTip(ctx, base)
+	}
+	return err
+}
+
+// CheckRemoteTarget is the last check for a plan that is not shared. Its work starts from this clone's
+// copy of the target, which may still have commits that people have taken off the remote's.
+func (t *Task) CheckRemoteTarget(ctx context.Context, tip git.Hash) error {
+	if t.Repo.Store.Shared() {
+		return nil
+	}
+	name := t.Repo.Origin() + "/" + t.Target
+	target, err := t.RemoteTip(t.Target)
+	if target == "" || err != nil {
+		return err
+	}
+	if err := Observe(ctx, t.Repo, name, target); err != nil {
+		return err
+	}
+	lost, err := t.Repo.Refs(removedRefs(name))
+	if len(lost) == 0 {
+		return err
+	}
+	u := &Upstream{Git: t.Repo, Branch: t.Target + " in this clone", Onto: Piece{Work: Work{Tip: target}}}
+	if u.Removed, err = t.Repo.Beyond(ctx, slices.Collect(maps.Values(lost)), []git.Hash{target}); err != nil {
+		return err
+	}
+	return u.LastCheck(ctx, tip)
 }
 
 // FetchPullHead fetches the commits of a pull request, whose branch may have been deleted. A number of 0 fetches nothing.

@@ -57,6 +57,9 @@ func Open(ctx context.Context, runner job.Runner, openRepo OpenRepo, board *ledg
 		t.Branch, t.bases = derived, append([]string{t.Target}, t.bases...)
 	}
 	t.Derived = t.Branch == derived
+	if pull := p.PullRequest; pull != nil && pull.Base != "" && !pull.Closed && t.Def.OpenPR {
+		return t, t.Retarget(ctx, pull.Base)
+	}
 	return t, nil
 }
 
@@ -114,6 +117,9 @@ func (t *Task) Upstream(ctx context.Context, p *ledger.Progress) (*Upstream, err
 	}
 	dependencies, err := t.dependencies(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.fetchTargetsOf(ctx, dependencies); err != nil {
 		return nil, err
 	}
 	if u.Removed, err = t.removed(ctx, p, dependencies); err != nil {

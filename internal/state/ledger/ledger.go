@@ -24,7 +24,7 @@ func Operations() []gitstate.Op {
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &Rework{}, &Warn{}, &End{}, &Lapse{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},
-		&OpenPull{}, &Recall{}, &EndPull{}, &EditThread{},
+		&OpenPull{}, &NotePull{}, &Recall{}, &EndPull{}, &EditThread{},
 		&Ask{}, &Answer{}, &ClearAnswered{}, &Forget{}, &Interject{}, &CloseInterjection{},
 	}
 }

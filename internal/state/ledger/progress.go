@@ -181,26 +181,6 @@ func (l *Landed) String() string {
 	return "landed on " + l.Target + " at " + l.Commit.Short()
 }
 
-// PullRequest is the pull request that Bloom opened for a task.
-type PullRequest struct {
-	// Number is 0 while its branch is pushed and it has yet to be opened.
-	Number int    `json:"number"`
-	URL    string `json:"url"`
-	// Head is the sealed commit that was last offered for review.
-	Head gitstate.Hash `json:"head,omitempty"`
-	// Draft is unfinished work that was pushed for a question to have a place.
-	Draft gitstate.Hash `json:"draft,omitempty"`
-	// Proposed says that it has been marked ready once, so that a draft is now a person's doing.
-	Proposed bool `json:"proposed,omitempty"`
-	// Pushed is the newest commit of the task's that its branch is known to have had.
-	Pushed gitstate.Hash `json:"pushed,omitempty"`
-	// Failed are the checks that the agent has been given, each as its commit and name, and Reviews the requests for changes.
-	Failed  []string `json:"failed,omitempty"`
-	Reviews []int64  `json:"reviews,omitempty"`
-	// Closed says that it was closed without merging, and the task blocked for that.
-	Closed bool `json:"closed,omitempty"`
-}
-
 // Note is a remark by an agent or a person.
 type Note struct {
 	Text string    `json:"text"`

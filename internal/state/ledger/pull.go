@@ -3,10 +3,49 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 )
+
+// PullRequest is the pull request that Bloom opened for a task.
+type PullRequest struct {
+	// Number is 0 while its branch is pushed and it has yet to be opened.
+	Number int    `json:"number"`
+	URL    string `json:"url"`
+	// Head is the sealed commit that was last offered for review.
+	Head gitstate.Hash `json:"head,omitempty"`
+	// Draft is unfinished work that was pushed for a question to have a place.
+	Draft gitstate.Hash `json:"draft,omitempty"`
+	// Proposed says that it has been marked ready once, so that a draft is now a person's doing.
+	Proposed bool `json:"proposed,omitempty"`
+	// Pushed is the newest commit of the task's that its branch is known to have had.
+	Pushed gitstate.Hash `json:"pushed,omitempty"`
+	// Failed are the checks that the agent has been given, each as its commit and name, and Reviews the requests for changes.
+	Failed  []string `json:"failed,omitempty"`
+	Reviews []int64  `json:"reviews,omitempty"`
+	// Closed says that it was closed without merging, and the task blocked for that.
+	Closed bool `json:"closed,omitempty"`
+	// Undone says that it was merged, and the merge taken off its target before Bloom saw it. It then counts as closed.
+	Undone bool `json:"undone,omitempty"`
+	// BeforeClosing is how the task stood when it was closed, in case it is opened again.
+	BeforeClosing *Standing `json:"before_closing,omitempty"`
+	// Base is the branch that a person has sent it to in place of the task's target.
+	Base string `json:"base,omitempty"`
+	// Verified names the files and the commands of the last verify that passed before a merge.
+	Verified string `json:"verified,omitempty"`
+	// Queued is the head that Bloom has added to the forge's merge queue.
+	Queued gitstate.Hash `json:"queued,omitempty"`
+}
+
+// Standing is what blocking a task for its closed pull request takes away.
+type Standing struct {
+	Status plan.Status   `json:"status"`
+	Reason string        `json:"reason,omitempty"`
+	Commit gitstate.Hash `json:"commit,omitempty"`
+	Head   gitstate.Hash `json:"head,omitempty"`
+}
 
 // Offered reports whether the task's sealed work is out for review.
 func (p *Progress) Offered() bool {
@@ -35,6 +74,23 @@ func (p *Progress) PullNumber() int {
 // Awaited is the reason given for a task whose work is offered in the pull request.
 func (r *PullRequest) Awaited() string { return "waits for the review of " + r.URL }
 
+func (r *PullRequest) closedReason() string {
+	return r.URL + " was closed without merging; reopen it, or comment `/bloom retry` for a new one"
+}
+
+// resume puts a task that is blocked only for its closed pull request back where it was.
+func (p *Progress) resume() {
+	before := p.PullRequest.BeforeClosing
+	p.PullRequest.BeforeClosing = nil
+	if !p.PullRequest.Closed || p.Status != plan.Blocked || !strings.HasPrefix(p.Reason, p.PullRequest.URL+" was closed") {
+		return
+	}
+	p.Status, p.Reason = p.Waiting(), ""
+	if before != nil && (before.Status == plan.PendingMerge || before.Status == plan.Blocked) {
+		p.Status, p.Reason, p.Commit, p.PullRequest.Head = before.Status, before.Reason, before.Commit, before.Head
+	}
+}
+
 // OpenPull records that a task has an open pull request.
 type OpenPull struct {
 	Key
@@ -58,16 +114,49 @@ func (o *OpenPull) Apply(tx *gitstate.Tx) error {
 		if p.PullRequest == nil {
 			p.PullRequest = &PullRequest{}
 		}
+		if p.PullRequest.Number == o.Number {
+			p.resume()
+		}
+		p.PullRequest.Undone = false
 		p.PullRequest.Number, p.PullRequest.URL, p.PullRequest.Closed = o.Number, o.URL, false
 		p.PullRequest.Pushed = cmp.Or(o.Draft, p.PullRequest.Pushed)
-		if p.PullRequest.Draft = cmp.Or(o.Draft, p.PullRequest.Draft); p.Offered() {
+		p.PullRequest.Draft = cmp.Or(o.Draft, p.PullRequest.Draft)
+		if p.Offered() {
 			p.Reason, p.PullRequest.Proposed = p.PullRequest.Awaited(), true
 		}
 		return nil
 	})
 }
 
-// Recall takes work back from review. It goes with the [End] that says why.
+// NotePull sets those fields of a task's [PullRequest] that it names.
+type NotePull struct {
+	Key
+	Head     *gitstate.Hash `json:"head,omitempty"`
+	Base     *string        `json:"base,omitempty"`
+	Verified *string        `json:"verified,omitempty"`
+	Queued   *gitstate.Hash `json:"queued,omitempty"`
+}
+
+// Kind implements [gitstate.Op].
+func (*NotePull) Kind() string { return "note-pull" }
+
+// Summary implements [gitstate.Op].
+func (o *NotePull) Summary() string { return "Note how the pull request of " + o.String() + " stands" }
+
+// Apply implements [gitstate.Op].
+func (o *NotePull) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(p *Progress) error {
+		pull := p.PullRequest
+		if pull == nil || p.Status == plan.Done {
+			return gitstate.Refuse("%s has moved on", o.Task)
+		}
+		pull.Head, pull.Base = *cmp.Or(o.Head, &pull.Head), *cmp.Or(o.Base, &pull.Base)
+		pull.Verified, pull.Queued = *cmp.Or(o.Verified, &pull.Verified), *cmp.Or(o.Queued, &pull.Queued)
+		return nil
+	})
+}
+
+// Recall takes work back from review. With an [End] that says why, the work goes to its agent. Alone, it stays sealed and is offered again.
 type Recall struct {
 	Key
 	// Tried is the number of attempts so far, since a later one may seal the same commit.
@@ -90,7 +179,7 @@ func (o *Recall) Apply(tx *gitstate.Tx) error {
 			return gitstate.Refuse("%s has moved on", o.Task)
 		}
 		p.PullRequest.Head, p.PullRequest.Reviews = "", union(p.PullRequest.Reviews, o.Reviews)
-		p.PullRequest.Failed = union(p.PullRequest.Failed, o.Failed)
+		p.PullRequest.Failed, p.PullRequest.Queued = union(p.PullRequest.Failed, o.Failed), ""
 		return nil
 	})
 }
@@ -103,6 +192,8 @@ type EndPull struct {
 	// Head is what was merged. It and Landed are unset if it was closed without merging.
 	Head   gitstate.Hash `json:"head,omitempty"`
 	Landed *Landed       `json:"landed,omitempty"`
+	// Undone is the reason to block the task for, if it was merged and the merge has been taken out again.
+	Undone string `json:"undone,omitempty"`
 	// Base is where the task's own change begins in Head, which people may have brought up to date.
 	Base gitstate.Hash `json:"base,omitempty"`
 }
@@ -130,11 +221,13 @@ func (o *EndPull) Apply(tx *gitstate.Tx) error {
 			if o.Base != "" {
 				p.setBase(o.Base)
 			}
-		case p.PullRequest.Closed:
+		case p.PullRequest.Closed && o.Undone == "":
 			return gitstate.Refuse("%s has been blocked for that already", o.Task)
 		default:
-			p.PullRequest.Head, p.PullRequest.Closed = "", true
-			p.moveTo(tx.Time, plan.Blocked, p.PullRequest.URL+" was closed without merging")
+			pull := p.PullRequest
+			pull.BeforeClosing = &Standing{p.Status, p.Reason, p.Commit, pull.Head}
+			pull.Head, pull.Queued, pull.Closed, pull.Undone = "", "", true, o.Undone != ""
+			p.moveTo(tx.Time, plan.Blocked, cmp.Or(o.Undone, pull.closedReason()))
 		}
 		return nil
 	})

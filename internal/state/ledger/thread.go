@@ -36,14 +36,16 @@ type Posting struct {
 
 // Handled is a comment that has been acted on, as it read then. Any writer can edit it later.
 type Handled struct {
-	Comment int64  `json:"comment"`
-	Author  string `json:"author"`
-	Text    string `json:"text"`
+	Comment int64 `json:"comment"`
+	// Place is empty for the conversation. Reviews and comments on lines have ids of their own.
+	Place  string `json:"place,omitempty"`
+	Author string `json:"author"`
+	Text   string `json:"text"`
 }
 
 // HasHandled reports whether a comment has been acted on.
-func (t *Thread) HasHandled(comment int64) bool {
-	return slices.ContainsFunc(t.Handled, func(h Handled) bool { return h.Comment == comment })
+func (t *Thread) HasHandled(place string, comment int64) bool {
+	return slices.ContainsFunc(t.Handled, func(h Handled) bool { return h.Place == place && h.Comment == comment })
 }
 
 // HasPosted reports whether a question has been put here.
@@ -93,7 +95,7 @@ func (o *EditThread) Apply(tx *gitstate.Tx) error {
 		t = &Thread{ThreadKey: o.ThreadKey}
 	}
 	if o.Handle != nil {
-		if t.HasHandled(o.Handle.Comment) {
+		if t.HasHandled(o.Handle.Place, o.Handle.Comment) {
 			return gitstate.Refuse("%w", ErrHandled)
 		}
 		t.Handled = append(t.Handled, *o.Handle)

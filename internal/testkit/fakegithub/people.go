@@ -1,6 +1,9 @@
 package fakegithub
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // ForcePush moves a branch to any commit that the repository has, as a person would.
 func (s *Server) ForcePush(branch, revision string) {
@@ -39,6 +42,9 @@ func (s *Server) Reopen(number int) error {
 	p := s.must(number)
 	if p.IsPull && (p.MergeCommit != "" || !s.contains(s.tip(p.Head), p.HeadSHA)) {
 		return fmt.Errorf("#%d is merged, or its branch was force-pushed or deleted", number)
+	}
+	if p.IsPull && slices.ContainsFunc(s.issues, func(other *issue) bool { return other.Head == p.Head && other.Base == p.Base && !other.Closed }) {
+		return fmt.Errorf("the branch of #%d has an open pull request already", number)
 	}
 	p.Closed = false
 	return nil

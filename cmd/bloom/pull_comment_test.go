@@ -1,0 +1,46 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/bloom/action/internal/testkit/fakegithub"
+)
+
+func TestCommentsAsPeopleTypeThem(t *testing.T) {
+	s := newSite(t, onePull, `echo $N >> a; [ $N -gt 2 ] || { bloom ask a "Which database?" --choices sqlite,postgres; exit; }`)
+	s.exits(3, "bloom run")
+	s.Comment(1, "maintainer", "Could you /bloom answer sqlite for me?")
+	s.Comment(1, "stranger", "Please /bloom retry")
+	s.Comment(1, "maintainer", "@ada `/bloom answer: Postgres.`")
+	s.exits(3, "bloom run")
+	s.Review(1, fakegithub.Review{Author: "maintainer", State: "COMMENTED", Body: "/bloom answer sqlite, since it needs no server"})
+	s.exits(3, "bloom run")
+	s.sh(`cat "$OUT/a.3"`, "since it needs no server")
+	if answers := s.task("a").Answers; len(answers) != 2 || answers[0].Answer != "postgres" || answers[1].Answer != "sqlite" {
+		t.Errorf("the answers are %+v", answers)
+	}
+	s.Review(1, fakegithub.Review{Author: "maintainer", State: "COMMENTED", Comments: []fakegithub.ReviewComment{{Path: "a", Line: 1, Body: "/bloom interject Rename this"}}})
+	s.exits(3, "bloom run")
+	s.sh(`cat "$OUT/a.4"`, "Rename this")
+	s.said("Task", "Which database", "looks like a command", "has your answer", "Which database", "has your answer", "will get your message")
+}
+
+func TestAReviewerHearsWhenTheAgentHasAnswered(t *testing.T) {
+	s := newSite(t, onePull, `[ $N = 3 ] || echo $N >> a; bloom done a --summary "Count to $N"; exit`)
+	s.exits(3, "bloom run")
+	for range 2 {
+		s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "Count on"})
+		s.exits(3, "bloom run")
+		s.exits(3, "bloom run")
+	}
+	s.said("Count to 3", "(?s)review by maintainer.*has pushed.*Count to 2", "(?s)review by maintainer.*changed nothing")
+}
+
+func TestAMessageReachesWorkOnAHostWithNoAPI(t *testing.T) {
+	s := newSite(t, onePull, "echo $N >> a")
+	s.write("bloom.config.yaml", siteConfig)
+	s.exits(3, "bloom run", "open a pull request from it")
+	s.exits(3, "bloom interject send a 'Add more'; bloom run")
+	s.sh(`cat "$OUT/a.2"`, "Add more")
+	s.origin("show "+taskBranch+":a", `\A1\n2\z`)
+}
