@@ -6,6 +6,7 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
@@ -28,6 +29,9 @@ func (r *runner) prepare(ctx context.Context) (*ledger.Board, error) {
 		r.events.emit(Event{Type: GitPulled, Message: p.Home.Remote})
 	}
 	if err := r.checkAlone(ctx); err != nil {
+		return nil, err
+	}
+	if err := ship.Advance(ctx, p); err != nil {
 		return nil, err
 	}
 	board, err := r.adopt(ctx)
@@ -83,8 +87,12 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 		}
 	}
 	if r.appliesFile(board) {
-		if _, err := adoption.Apply(ctx, p, false); err != nil {
+		applied, err := adoption.Apply(ctx, p, adoption.InPassing)
+		if err != nil {
 			return nil, err
+		}
+		for _, line := range applied.Lines() {
+			r.env.Events.Info("", line)
 		}
 		if board, err = p.Board(ctx); err != nil {
 			return nil, err

@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/exchange"
@@ -25,7 +27,11 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 	if err := cmp.Or(p.ForPeople("apply"), exchange.Pull(ctx, p)); err != nil {
 		return err
 	}
-	changed, err := adoption.Apply(ctx, p, c.Fresh)
+	mode := adoption.Asked
+	if c.Fresh {
+		mode = adoption.Fresh
+	}
+	applied, err := adoption.Apply(ctx, p, mode)
 	if err != nil {
 		return err
 	}
@@ -34,12 +40,13 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	result := struct {
-		Plan    string `json:"plan"`
-		Tasks   int    `json:"tasks"`
-		Changed bool   `json:"changed"`
-	}{board.Adoption.ID, board.Len(), changed}
-	if !changed {
+		Plan  string `json:"plan"`
+		Tasks int    `json:"tasks"`
+		adoption.Result
+	}{board.Adoption.ID, board.Len(), applied}
+	if !applied.Adopted {
 		return report(a, result, "%s is applied already", board.Adoption.File)
 	}
-	return report(a, result, "Applied %s: plan %s has %s", board.Adoption.File, result.Plan, words.Count(result.Tasks, "task", "tasks"))
+	headline := fmt.Sprintf("Applied %s: plan %s has %s", board.Adoption.File, result.Plan, words.Count(result.Tasks, "task", "tasks"))
+	return report(a, result, "%s", strings.Join(append([]string{headline}, applied.Lines()...), "\n  "))
 }

@@ -33,6 +33,11 @@ func commands() []command {
 
 		{"Review", "status", "Show what needs you, what each task did, and what to type next.", &statusCmd{}},
 		{"Review", "diff", "Show what a task or the plan has changed.", &diffCmd{}},
+		{"Review", "reject", "Take a task's work out, with all that builds on it, and have it done again.", &rejectCmd{}},
+		{"Review", "catch-up", "Merge the default branch into the plan's.", &catchUpCmd{}},
+		{"Review", "ship", "Land the plan on the default branch, or open its pull request.", &shipCmd{}},
+		{"Review", "close", "End the plan's round, so that its file can hold the next plan.", &closeCmd{}},
+		{"Review", "why", "Show the task behind a line of code.", &whyCmd{}},
 
 		{"Tasks", "list", "List the tasks.", &listCmd{}},
 		{"Tasks", "show", "Show one task.", &showCmd{}},

@@ -22,17 +22,8 @@ func (*importCmd) Help() string {
 }
 
 func (c *importCmd) Run(_ context.Context, a *app) error {
-	path := c.Path
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(a.Dir, path)
-	}
-	path, err := filepath.Abs(path)
+	path, err := a.existingPath(c.Path)
 	if err != nil {
-		return err
-	}
-	if path, err = filepath.EvalSymlinks(path); os.IsNotExist(err) {
-		return fmt.Errorf("there is no file or folder %s", c.Path)
-	} else if err != nil {
 		return err
 	}
 	// Agents work at the root of the repository, so tasks name their specifications from there.

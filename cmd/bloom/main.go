@@ -19,6 +19,7 @@ import (
 const (
 	exitFailure     = 1
 	exitUsage       = 2
+	exitWaiting     = 3
 	exitInterrupted = 130
 )
 

@@ -9,24 +9,44 @@ import (
 	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/overview"
 )
 
 type questionsCmd struct {
 	All bool `help:"Include the answered ones."`
 }
 
-func (*questionsCmd) Help() string { return example("bloom questions --all") }
+func (*questionsCmd) Help() string {
+	return "It covers every plan, unless -f names one.\n\n" + example("bloom questions --all")
+}
 
 func (c *questionsCmd) Run(ctx context.Context, a *app) error {
 	board, err := a.board(ctx)
 	if err != nil {
 		return err
 	}
-	questions, err := a.project.Questions(board.Adoption.ID)
+	questions, err := a.questionsOf(board, c.All)
 	if err != nil {
 		return err
 	}
-	questions = slices.DeleteFunc(questions, func(q *ledger.Question) bool { return !c.All && q.Status != ledger.Pending })
+	plans, err := a.project.Plans()
+	if err != nil {
+		return err
+	}
+	for _, p := range plans {
+		other, err := p.Board(ctx)
+		if err != nil {
+			return err
+		}
+		if other.Adoption.ID == board.Adoption.ID || a.File != "" {
+			continue
+		}
+		more, err := a.questionsOf(other, c.All)
+		if err != nil {
+			return err
+		}
+		questions = append(questions, more...)
+	}
 	if len(questions) == 0 && !a.JSON {
 		fmt.Fprintln(a.stderr, "No questions are waiting.")
 		return nil
@@ -37,10 +57,19 @@ func (c *questionsCmd) Run(ctx context.Context, a *app) error {
 		if q.Status == ledger.Answered {
 			last = "→ " + q.Answer + " (" + q.AnsweredBy + ")"
 		}
-		block := q.ID + "  " + joinSome(" on ", q.Agent, q.Task) + "\n" + strings.TrimSpace(q.Text) + "\n" + last
+		who := joinSome(" on ", q.Agent, q.Task)
+		if q.Plan != board.Adoption.ID {
+			who += ", in plan " + q.Plan
+		}
+		block := q.ID + "  " + who + "\n" + strings.TrimSpace(q.Text) + "\n" + last
 		blocks = append(blocks, strings.ReplaceAll(block, "\n", "\n  "))
 	}
 	return report(a, questions, "%s", strings.Join(blocks, "\n\n"))
+}
+
+func (a *app) questionsOf(board *ledger.Board, all bool) ([]*ledger.Question, error) {
+	questions, err := a.project.Questions(board.Adoption.ID)
+	return slices.DeleteFunc(questions, func(q *ledger.Question) bool { return !all && !overview.StillOpen(board, q) }), err
 }
 
 type clearAnsweredCmd struct{}

@@ -16,6 +16,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
 )
@@ -52,9 +53,31 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 	if c.DryRun {
 		return a.preview(ctx, options)
 	}
-	if err := a.offerToApply(ctx); err != nil {
+	err = a.offerToApply(ctx)
+	if err == nil {
+		err = c.run(ctx, a, options)
+	}
+	if err == nil && len(c.Task) == 0 {
+		err = a.checkApplied(ctx)
+	}
+	if errors.Is(err, adoption.ErrNewPlan) || errors.Is(err, adoption.ErrUnapplied) {
+		fmt.Fprintln(a.stderr, words.Inert(err.Error()))
+		return exitCode(exitWaiting)
+	}
+	return err
+}
+
+// checkApplied keeps a run from ending as a success while the file has tasks that it has not seen.
+func (a *app) checkApplied(ctx context.Context) error {
+	p, err := project.Open(ctx, project.Options{Dir: a.Dir, File: a.File})
+	if err != nil {
 		return err
 	}
+	defer p.Close()
+	return adoption.CheckApplied(ctx, p)
+}
+
+func (c *runCmd) run(ctx context.Context, a *app, options orchestrator.Options) error {
 	if a.fullScreen() && !c.Plain && !c.Verbose {
 		return a.finishRun(a.showOnScreen(ctx, &options))
 	}
@@ -101,7 +124,7 @@ func (a *app) offerToApply(ctx context.Context) error {
 		return context.Cause(ctx)
 	case line := <-answer:
 		if line == "y" || line == "yes" {
-			_, err = adoption.Apply(ctx, p, false)
+			_, err = adoption.Apply(ctx, p, adoption.InPassing)
 		}
 	}
 	return err

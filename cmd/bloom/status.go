@@ -118,5 +118,5 @@ func describeBranch(b summary.Branch) string {
 	default:
 		behind += ", with no conflict"
 	}
-	return joinSome("; ", describeSize(b.Size), behind)
+	return joinSome("; ", describeSize(b.Size), behind, b.PullRequest)
 }

@@ -146,3 +146,9 @@ func TestReviewInThePage(t *testing.T) {
 	user, dir := morning(t)
 	browse(t, user, dir, "review")
 }
+
+func TestRejectAndShipInThePage(t *testing.T) {
+	t.Parallel()
+	user, dir := morning(t)
+	browse(t, user, dir, "verdicts")
+}

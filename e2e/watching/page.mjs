@@ -312,9 +312,34 @@ const scenarios = {
     await button('Send 2 comments').click();
     await button('Send review').click();
     await sees('#toast', 'waiting for the agent of refunds');
-    const [{ text }] = JSON.parse(shell('bloom interject list --json'));
+    const [text] = JSON.parse(shell('bloom show refunds --json')).ai_notes;
     assert.equal(JSON.parse(shell('bloom show refunds --json')).status, 'ready_for_agent');
     assert.match(text, /order.go:24\s+> total := -o.Refunded\s+Keep Total[^]*refund.go:7[^]*A negative amount/);
+  },
+
+  async verdicts() {
+    const onMain = () => shell('git ls-tree -r --name-only main');
+    await page.locator('#summary li', { hasText: 'Refund part' }).locator('.changes').click();
+    await button('Reject…').click();
+    await sees('dialog', /refunds is taken off bloom.plan.default.*endpoint is taken off/);
+    await page.getByLabel('What is wrong?').fill('Refunds need a ledger.');
+    await screenshot('reject');
+    await button('Reject').dblclick();
+    await sees('#toast', 'Rejected refunds');
+    assert.equal(shell('git log --oneline --grep=Bloom-Rejected bloom/plan/default').split('\n').length, 2);
+
+    await page.getByRole('link', { name: 'Summary' }).click();
+    await sees('#summary li', /bloom.plan.default.*3 files/);
+    await button('Ship…').click();
+    await sees('dialog', '3 tasks are not done');
+    await page.getByLabel('Squash').check();
+    await screenshot('ship');
+    assert.doesNotMatch(onMain(), /prices.csv/);
+    await button('Ship').click();
+    await sees('#toast', 'Shipped to main');
+    assert.match(onMain(), /prices.csv/);
+    assert.doesNotMatch(onMain(), /refund.go/);
+    await sees('#summary li', 'main has all of its work');
   },
 
   async prompts() {

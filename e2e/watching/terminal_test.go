@@ -260,6 +260,10 @@ func TestReviewInTheTerminal(t *testing.T) {
 	term.await(`\+    o.Refunded \+= cents`)
 	term.press("q")
 	term.await(`Tasks`)
+	term.press("x")
+	term.await(`(?s)Reject refunds\?.*refunds: taken off bloom/plan/default.*endpoint: taken off`)
+	term.press("Refunds need a ledger", "Enter")
+	term.await(`(?s)○ Refund part.*Rejected refunds`)
 }
 
 func TestDiffGoesThroughGitsPager(t *testing.T) {

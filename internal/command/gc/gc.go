@@ -32,7 +32,7 @@ func Collect(ctx context.Context, p *project.Project, dryRun bool) (*Result, err
 	if err := p.ForPeople("gc"); err != nil {
 		return nil, err
 	}
-	repos, err := survey(ctx, p)
+	repos, err := survey(ctx, p, dryRun)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/system/git"
 )
 
@@ -35,6 +36,7 @@ func (r *repository) sweepRefs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	maps.DeleteFunc(work, func(name string, _ git.Hash) bool { return strings.HasPrefix(name, shipped.WorkDir) })
 	commits := slices.Collect(maps.Values(work))
 	for _, b := range branches {
 		commits = append(commits, b.tip)

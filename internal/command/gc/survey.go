@@ -9,6 +9,8 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/review/change"
+	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -33,7 +35,7 @@ type repository struct {
 	vacated map[string]bool
 }
 
-func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
+func survey(ctx context.Context, p *project.Project, dryRun bool) ([]*repository, error) {
 	p.Home.DefaultBranch(ctx)
 	if err := p.Store().Sync(ctx); err != nil {
 		return nil, err
@@ -69,6 +71,9 @@ func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
 				of(repo).add(board.Key(i), board.Task(i), progress, finished)
 			}
 		}
+		if err := surveyRounds(ctx, one, board, dryRun, of); err != nil {
+			return nil, err
+		}
 	}
 	for _, r := range found {
 		// Not every branch: on macOS a fetch fails if two of them differ only in case.
@@ -80,6 +85,35 @@ func survey(ctx context.Context, p *project.Project) ([]*repository, error) {
 		}
 	}
 	return found, nil
+}
+
+// surveyRounds counts as safe what has been shipped in other commits, in this round or an earlier one.
+func surveyRounds(ctx context.Context, p *project.Project, board *ledger.Board, dryRun bool, of func(*repos.Repo) *repository) error {
+	change.Fetch(ctx, p, board)
+	round, _, err := shipped.Find(ctx, p, board)
+	if err == nil && !dryRun { // This keeps the commits of a shipment, before their branches go.
+		_, err = shipped.Notice(ctx, p, board)
+	}
+	if err != nil {
+		return err
+	}
+	for _, shipment := range round.Shipments {
+		if repo, err := p.Repo(ctx, shipment.Repo); err == nil {
+			of(repo).squashed = append(of(repo).squashed, shipment.Tip)
+		}
+	}
+	for number := 1; number <= round.Earlier; number++ {
+		tasks, err := board.ClosedTasks(number)
+		if err != nil {
+			return err
+		}
+		for _, t := range tasks {
+			if repo, err := p.Repo(ctx, t.Task.Repo); err == nil && round.Shipped(t.Progress) {
+				of(repo).squashed = append(append(of(repo).squashed, t.Progress.Commit), t.Progress.Continued...)
+			}
+		}
+	}
+	return nil
 }
 
 func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planFinished bool) {

@@ -23,6 +23,8 @@ type Document struct {
 	Settings
 	// Tasks is in file order, with each task's subtasks right after it.
 	Tasks []*Task
+	// Defaults is what a task that sets nothing would be. It also says how the plan as a whole is verified.
+	Defaults *Task
 
 	file     *yamlfile.File
 	origins  []yamlfile.Origin
@@ -81,6 +83,7 @@ func parse(file *yamlfile.File) *Document {
 	}
 	written.Defaults.ID, written.Defaults.Subtasks = "", nil
 	written.Defaults.Branch, written.Defaults.Worktree = cmp.Or(written.Defaults.Branch, written.Defaults.Worktree), ""
+	d.Defaults = &written.Defaults.Task
 	d.addTasks(written.Tasks, written.Defaults, -1, 0)
 	if d.file.Exhausted() { // Checking a part would bury the cause under its effects.
 		d.Tasks, d.origins, d.parents = nil, nil, nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/yamlfile"
@@ -15,24 +16,43 @@ import (
 	"github.com/bloom/action/internal/text/slug"
 )
 
-// Apply adopts the plan's file as it stands, and reports whether that changed
-// anything. With fresh, all progress is dropped.
-func Apply(ctx context.Context, p *project.Project, fresh bool) (changed bool, err error) {
+// Mode says why a file is adopted.
+type Mode int
+
+// The modes.
+const (
+	// InPassing is for a command that only needs the plan. It refuses a file that looks like a new one.
+	InPassing Mode = iota
+	// Asked is for a person who has asked for just that.
+	Asked
+	// Fresh also drops all progress.
+	Fresh
+)
+
+// Result is what an adoption has done.
+type Result struct {
+	// Adopted is false if the file was the plan already.
+	Adopted bool `json:"changed"`
+	Difference
+}
+
+// Apply adopts the plan's file as it stands.
+func Apply(ctx context.Context, p *project.Project, mode Mode) (Result, error) {
 	file, err := p.File()
 	if err != nil {
-		return false, err
+		return Result{}, err
 	}
 	content, err := p.PlanSource(ctx, file)
 	if err != nil {
-		return false, err
+		return Result{}, err
 	}
 	if newer, err := newerOnBranch(ctx, p, file, content); err != nil {
-		return false, err
+		return Result{}, err
 	} else if newer != nil {
-		return false, fmt.Errorf("%s has changed on %s/%s since this checkout; pull first, so that those changes are not undone",
+		return Result{}, fmt.Errorf("%s has changed on %s/%s since this checkout; pull first, so that those changes are not undone",
 			file, p.Home.Remote, p.Home.DefaultBranch(ctx))
 	}
-	return adopt(ctx, p, file, content, fresh)
+	return adopt(ctx, p, file, content, mode)
 }
 
 // Adopted returns the board, after adopting the plan if this is its first write.
@@ -51,7 +71,7 @@ func Adopted(ctx context.Context, p *project.Project) (*ledger.Board, error) {
 	} else if newer != nil {
 		content = newer
 	}
-	_, err = adopt(ctx, p, file, content, false)
+	_, err = adopt(ctx, p, file, content, InPassing)
 	if board, boardErr := p.Board(ctx); boardErr == nil && board.Adopted() { // Another process may have been first.
 		return board, nil
 	}
@@ -81,14 +101,14 @@ func newerOnBranch(ctx context.Context, p *project.Project, file string, content
 	return p.Home.FileAt(ctx, tip, file)
 }
 
-func adopt(ctx context.Context, p *project.Project, file string, content []byte, fresh bool) (bool, error) {
-	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: fresh, Mainline: p.Home.DefaultBranch(ctx)}
+func adopt(ctx context.Context, p *project.Project, file string, content []byte, mode Mode) (Result, error) {
+	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: mode == Fresh, Mainline: p.Home.DefaultBranch(ctx)}
 	document, err := p.Check(file, content)
 	if err == nil {
 		op.Parsed, err = document.Compile()
 	}
 	if err != nil {
-		return false, err
+		return Result{}, err
 	}
 	p.CachePlan(op.Source, op.Parsed)
 	for _, problem := range document.Problems() {
@@ -96,22 +116,26 @@ func adopt(ctx context.Context, p *project.Project, file string, content []byte,
 	}
 	op.Plan = cmp.Or(op.Parsed.ID, project.DefaultPlanID(file))
 	if op.Commit, err = p.Home.DefaultTip(ctx); err != nil {
-		return false, err
+		return Result{}, err
 	}
 	if op.OnBranch, err = p.Home.FileID(ctx, op.Commit, file); err != nil {
-		return false, err
+		return Result{}, err
 	}
 	ops, err := relate(ctx, p, op)
 	if err == nil {
 		err = findMerged(ctx, p, op)
 	}
+	if err != nil {
+		return Result{}, err
+	}
+	difference, first, err := turnRound(ctx, p, op, mode == Asked)
 	if err == nil {
-		err = p.Store().Do(ctx, ops...)
+		err = p.Store().Do(ctx, append(first, ops...)...)
 	}
 	for _, warning := range op.Warnings {
 		p.Warnf("%s", warning)
 	}
-	return fresh || op.Replaces != op.Source, err
+	return Result{op.Fresh || op.Replaces != op.Source, difference}, err
 }
 
 // Follow adopts the plan's file from the default branch, if a commit that descends
@@ -154,8 +178,12 @@ func follow(ctx context.Context, p *project.Project, adoption *ledger.Adoption, 
 		return p.Store().Do(ctx, &ledger.Withdraw{Plan: adoption.ID, Commit: tip})
 	}
 	content, err := p.Home.FileAt(ctx, tip, adoption.File)
-	if err == nil {
-		_, err = adopt(ctx, p, adoption.File, content, false)
+	if err != nil {
+		return err
+	}
+	result, err := adopt(ctx, p, adoption.File, content, InPassing)
+	if result.Round > 0 && err == nil {
+		p.Warnf("%s", strings.Join(result.Lines(), ". "))
 	}
 	return err
 }

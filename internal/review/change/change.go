@@ -140,10 +140,7 @@ func commitsOf(ctx context.Context, repo *repos.Repo, key ledger.Key, p *ledger.
 // ofPlan returns what each of the plan's branches has beyond the default branch, and
 // then the changes of the tasks that go straight to the default branch.
 func ofPlan(ctx context.Context, p *project.Project, board *ledger.Board) ([]Change, error) {
-	branches, direct, err := Branches(ctx, p, board)
-	if err != nil {
-		return nil, err
-	}
+	branches, direct := Branches(ctx, p, board)
 	changes := []Change{}
 	for _, branch := range branches {
 		c, err := branch.Change(ctx)
@@ -167,15 +164,18 @@ type Branch struct {
 }
 
 // Branches returns the plan's branches, and the tasks that land on a default branch instead.
-func Branches(ctx context.Context, p *project.Project, board *ledger.Board) (branches []*Branch, direct []int, err error) {
+func Branches(ctx context.Context, p *project.Project, board *ledger.Board) (branches []*Branch, direct []int) {
 	for i := range board.Len() {
 		t := board.Task(i)
 		if t.Checkpoint {
 			continue
 		}
 		repo, err := p.Repo(ctx, t.Repo)
-		if err != nil {
-			return nil, nil, err
+		if err != nil && board.Status(i) == plan.Done {
+			p.Warnf("%v", err)
+		}
+		if err != nil { // One repository that is not here must not hide the others.
+			continue
 		}
 		main := repo.DefaultBranch(ctx)
 		target := t.Target(board.Adoption.ID, main)
@@ -189,7 +189,7 @@ func Branches(ctx context.Context, p *project.Project, board *ledger.Board) (bra
 			branches = append(branches, &Branch{repo, target, []int{i}})
 		}
 	}
-	return branches, direct, nil
+	return branches, direct
 }
 
 // Tips returns the commits that the branch and the default branch are at. The first is "" until a task has landed.

@@ -3,10 +3,11 @@ package console
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/orchestrator"
 )
@@ -76,10 +77,11 @@ func nextCommand(r *orchestrator.Report) string {
 	case len(r.Failed)+len(r.Waiting) > 0:
 		return "see to the tasks above, then bloom run"
 	}
-	for _, task := range r.Landed {
-		if task.Repo == "" {
-			return "git log --first-parent --notes=bloom " + shellquote.Quote(task.Target)
-		}
+	if slices.ContainsFunc(r.Landed, func(task orchestrator.TaskReport) bool { return task.Target == plan.Branch(r.Plan) }) {
+		return "review with bloom status and bloom diff, then bloom ship"
+	}
+	if len(r.Landed) > 0 {
+		return "review with bloom status and bloom diff"
 	}
 	return ""
 }

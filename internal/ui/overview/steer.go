@@ -3,11 +3,13 @@ package overview
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/review/reject"
 )
 
 // Retry makes a blocked task ready again. The view that offered this may be out
@@ -53,7 +55,11 @@ func Amend(ctx context.Context, p *project.Project, id, review string) error {
 	if strings.TrimSpace(review) == "" {
 		return fmt.Errorf("say what %s should change", id)
 	}
-	if status := task.Progress.Status; status == plan.Done || status == plan.Blocked {
+	switch task.Progress.Status {
+	case plan.Done, plan.PendingMerge:
+		_, err := reject.Reject(ctx, p, reject.Request{Task: id, Review: review, Keep: true}, io.Discard)
+		return err
+	case plan.Blocked:
 		if err := task.Reset(ctx); err != nil {
 			return err
 		}

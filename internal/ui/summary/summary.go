@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/review/change"
+	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
@@ -63,6 +64,9 @@ type Branch struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Shipped says that the default branch has all of its work.
 	Shipped bool `json:"shipped"`
+	// Ships says that it is the plan's own branch, which `bloom ship` lands. PullRequest is the address of its open one.
+	Ships       bool   `json:"ships"`
+	PullRequest string `json:"pull_request,omitempty"`
 }
 
 // Of reads the project's plan as this clone has it.
@@ -97,6 +101,11 @@ func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown 
 	if err != nil {
 		return task, err
 	}
+	progress, err := board.Progress(i)
+	if err != nil {
+		return task, err
+	}
+	task.Summary, task.Warnings = progress.Summary, progress.WarningTexts()
 	own, err := change.OfTask(ctx, p, board, i)
 	if err != nil {
 		task.Warnings = append(task.Warnings, err.Error()) // One missing commit must not hide the whole night.
@@ -142,7 +151,11 @@ func needsIn(view *overview.Plan, bloom string) []Need {
 }
 
 func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([]Branch, error) {
-	targets, _, err := change.Branches(ctx, p, board)
+	round, _, err := shipped.Find(ctx, p, board)
+	if err != nil {
+		return nil, err
+	}
+	targets, _ := change.Branches(ctx, p, board)
 	branches := []Branch{}
 	for _, target := range targets {
 		tip, main, err := target.Tips(ctx)
@@ -156,9 +169,16 @@ func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([
 		if err != nil {
 			return nil, err
 		}
+		if slices.ContainsFunc(round.Shipments, func(s ledger.Shipment) bool { return s.Repo == branch.Repo && s.Tip == tip }) {
+			branch.Shipped, branch.Conflicts = true, nil
+		}
+		branch.Ships = target.Name == plan.Branch(board.Adoption.ID)
+		if i := slices.IndexFunc(round.Pulls, func(pull ledger.PlanPull) bool { return pull.Repo == branch.Repo }); i >= 0 && branch.Ships && !branch.Shipped {
+			branch.PullRequest = round.Pulls[i].URL
+		}
 		branches = append(branches, branch)
 	}
-	return branches, err
+	return branches, nil
 }
 
 func branchOf(ctx context.Context, target *change.Branch, tip, main git.Hash) (Branch, error) {
@@ -186,12 +206,17 @@ func branchOf(ctx context.Context, target *change.Branch, tip, main git.Hash) (B
 }
 
 func next(view *overview.Plan, branches []Branch) []string {
+	finished := view.Count(overview.Done) == len(view.Tasks)
+	toShip := func(b Branch) bool { return b.Ships && !b.Shipped && b.PullRequest == "" }
 	commands := []string{}
-	if view.Count(overview.Ready) > 0 {
-		commands = append(commands, "bloom run")
+	if slices.ContainsFunc(branches, func(b Branch) bool { return b.Ships && !b.Shipped && len(b.Conflicts) > 0 }) {
+		commands = append(commands, "bloom catch-up")
 	}
-	if slices.ContainsFunc(branches, func(b Branch) bool { return !b.Shipped }) {
-		commands = append(commands, "bloom diff")
+	switch {
+	case view.Count(overview.Ready) > 0:
+		commands = append(commands, "bloom run")
+	case finished && slices.ContainsFunc(branches, toShip):
+		commands = append(commands, "bloom diff", "bloom ship")
 	}
 	return commands
 }

@@ -25,6 +25,7 @@ func keyHelp() [][2]string {
 		{"pgup pgdn  u d", "scroll its output"},
 		{"home end  g G", "go to the start, or follow the end"},
 		{"v", "view its diff"},
+		{"x", "reject its work, and all that builds on it"},
 		{"a", "answer a question"},
 		{"i", "interrupt its agent with a message"},
 		{"r", "retry it, if it is blocked"},
@@ -122,6 +123,8 @@ func (m *model) command(key string) tea.Cmd {
 		m.helping = true
 	case "v":
 		return m.loadDiff(id)
+	case "x":
+		return m.previewRejection(id)
 	case "a":
 		m.answer()
 	case "/":

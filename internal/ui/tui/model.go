@@ -92,6 +92,8 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 		m.notice = msg
 	case *diffView:
 		m.diff = msg
+	case *dialog:
+		m.dialog = msg
 	case sentMsg:
 		m.sent(msg)
 	case frameMsg:

@@ -187,6 +187,8 @@ func (m *model) hints() (hints []string) {
 	switch {
 	case m.helping:
 		return []string{"esc back"}
+	case m.dialog != nil && m.dialog.sending:
+		return []string{"… working"}
 	case m.dialog != nil && m.dialog.confirms:
 		return []string{"y yes", "n no"}
 	case m.dialog != nil:
@@ -205,7 +207,7 @@ func (m *model) hints() (hints []string) {
 	case overview.Running:
 		hints = append(hints, "i interject", "s stop")
 	case overview.Done:
-		hints = append(hints, "v diff")
+		hints = append(hints, "v diff", "x reject")
 	case overview.Blocked:
 		hints = append(hints, "r retry")
 	}

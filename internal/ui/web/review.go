@@ -3,12 +3,16 @@ package web
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
 
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/review/change"
+	"github.com/bloom/action/internal/review/reject"
+	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/ui/overview"
@@ -88,4 +92,33 @@ func (a api) amend(r *http.Request) (ledger.TaskView, error) {
 	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
 		return overview.Amend(ctx, p, id, change.Review(sent.Text, sent.Comments))
 	})
+}
+
+func (a api) reject(r *http.Request) (*reject.Result, error) {
+	sent, err := body[struct {
+		review
+		Drop   bool `json:"drop"`
+		DryRun bool `json:"dry_run"`
+	}](r)
+	if err != nil {
+		return nil, err
+	}
+	board, i, err := a.find(r)
+	if err != nil {
+		return nil, err
+	}
+	request := reject.Request{Task: board.TaskID(i), Review: change.Review(sent.Text, sent.Comments), Drop: sent.Drop, DryRun: sent.DryRun}
+	return reject.Reject(r.Context(), a.project, request, io.Discard)
+}
+
+func (a api) ship(r *http.Request) ([]ship.Result, error) {
+	sent, err := body[struct {
+		Pull    bool           `json:"pr"`
+		Land    plan.LandStyle `json:"land"`
+		Partial bool           `json:"partial"`
+	}](r)
+	if err != nil {
+		return nil, err
+	}
+	return ship.Ship(r.Context(), a.project, ship.Request{Pull: sent.Pull, Land: sent.Land, Partial: sent.Partial}, io.Discard)
 }

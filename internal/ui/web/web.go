@@ -56,6 +56,8 @@ func routes(p *project.Project) http.Handler {
 	mux.Handle("POST /api/task/stop", steering(p, a.stop))
 	mux.Handle("POST /api/task/interject", steering(p, a.interject))
 	mux.Handle("POST /api/task/amend", steering(p, a.amend))
+	mux.Handle("POST /api/task/reject", steering(p, a.reject))
+	mux.Handle("POST /api/ship", reply(a.ship))
 	mux.Handle("GET /api/summary", reply(a.summary))
 	mux.Handle("GET /api/diff", reply(a.diff))
 	mux.Handle("GET /api/diff/file", reply(a.patch))

@@ -56,7 +56,7 @@
 
 /** @typedef {{files: number, added: number, removed: number}} Size */
 /** @typedef {{id: string, title: string, state: State, detail?: string, summary?: string, size: Size, usage: Usage, warnings?: string[], repo?: string, paths?: string[]}} TaskSummary */
-/** @typedef {{repo?: string, name: string, default: string, size: Size, behind: number, conflicts?: string[], shipped: boolean}} Branch */
+/** @typedef {{repo?: string, name: string, default: string, size: Size, behind: number, conflicts?: string[], shipped: boolean, ships: boolean, pull_request?: string}} Branch */
 /** @typedef {{plan: string, needs_you: {plan: string, task?: string, text: string, command: string}[], tasks: TaskSummary[], branches: Branch[], next: string[]}} Summary */
 /** @typedef {{path: string, old_path?: string, status: string, added: number, removed: number, binary?: boolean, old_mode?: string, mode?: string}} FileChange */
 /** @typedef {{repo?: string, task?: string, branch?: string, base: string, tip: string, files: FileChange[]}} Diff */
@@ -108,6 +108,12 @@ export const patch = ({ repo = '', base, tip }, { path, old_path = '' }, context
   call(`diff/file?${new URLSearchParams({ repo, base, tip, path, old_path, context: String(context) })}`);
 /** @type {(id: string, text: string, comments: LineComment[]) => Promise<Change>} */
 export const amend = (id, text, comments) => change(`task/amend?id=${quote(id)}`, { text, comments });
+/** @type {(id: string, text: string, comments: LineComment[], drop: boolean) => Promise<Change>} */
+export const reject = (id, text, comments, drop) => change(`task/reject?id=${quote(id)}`, { text, comments, drop });
+/** @type {(id: string) => Promise<{tasks: {id: string, target?: string}[]}>} */
+export const previewRejection = (id) => call(`task/reject?id=${quote(id)}`, { dry_run: true });
+/** @type {(how: {pr: boolean, land: string, partial: boolean}) => Promise<{default: string, url?: string}[]>} */
+export const ship = (how) => call('ship', how);
 
 /**
  * A dynamic and a static prompt may have the same id, so both are needed to name one.

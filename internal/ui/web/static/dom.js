@@ -56,7 +56,8 @@ export const facts = (pairs) => h('dl', 'facts', ...pairs.flatMap(([name, value]
 export const mark = (state) => h('i', { className: `mark ${state}`, ariaHidden: 'true' });
 
 /** @param {{added: number, removed: number}} size */
-export const sizeLabel = ({ added, removed }) => h('span', 'size', h('span', 'plus', `+${added.toLocaleString('en')}`), h('span', 'minus', `−${removed.toLocaleString('en')}`));
+export const sizeLabel = ({ added, removed }) => h('span', 'size',
+  added > 0 && h('span', 'plus', `+${added.toLocaleString('en')}`), removed > 0 && h('span', 'minus', `−${removed.toLocaleString('en')}`));
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

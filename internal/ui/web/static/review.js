@@ -6,7 +6,7 @@ import { byId, fill, h, mark, messageOf, sizeLabel } from './dom.js';
 import { FileView } from './file.js';
 import { count } from './format.js';
 import { go } from './route.js';
-import { amend } from './verdicts.js';
+import { amend, reject, shipButton } from './verdicts.js';
 
 /** @type {Review | undefined} */
 let current;
@@ -61,7 +61,7 @@ class Review {
       if (current !== this) return;
       this.#summary = summary;
       this.#newer = commitsOf(diffs) === commitsOf(this.#diffs ?? []) ? undefined : diffs;
-      if (!this.#diffs?.length) this.#showFiles(diffs);
+      if (!this.#diffs?.length || !diffs.length) this.#showFiles(diffs);
     } catch (error) {
       if (current === this) fill(byId('files'), h('p', 'notice blocked', messageOf(error)));
       this.#diffs = undefined;
@@ -77,11 +77,10 @@ class Review {
     const files = this.#diffs?.flatMap((diff) => diff.files) ?? [];
     const sum = (/** @type {'added' | 'removed'} */ key) => files.reduce((total, file) => total + file[key], 0);
     const layout = (/** @type {string} */ name) => h('button', { ariaPressed: String(isSplit() === (name === 'Split')), onclick: () => this.#layOut(name) }, name);
-    const newer = this.#newer;
     fill(byId('review-bar'), choice,
       h('p', 'about', task && h('span', `badge ${task.state}`, mark(task.state), task.state),
         files.length > 0 && h('span', 'muted', count(files.length, 'file')), files.length > 0 && sizeLabel({ added: sum('added'), removed: sum('removed') }),
-        newer && h('button', { className: 'chip asking', onclick: () => this.#showFiles(newer) }, 'Show newer work')),
+        this.#newer && h('button', { className: 'chip asking', onclick: () => this.#showFiles(this.#newer ?? []) }, 'Show newer work')),
       h('div', { className: 'segments', role: 'group', ariaLabel: 'Layout' }, layout('Unified'), layout('Split')),
       h('p', 'buttons', ...this.#buttons()));
   }
@@ -93,7 +92,11 @@ class Review {
     const tasks = single ? [this.id] : commented;
     const comments = tasks.flatMap((id) => this.#drafts.on(id)).length;
     const onclick = () => amend(single ? [this.id] : this.#plan.tasks.map((task) => task.id).filter((id) => this.#drafts.on(id).length), this.#drafts);
-    return [tasks.length > 0 && h('button', { className: comments ? 'primary' : '', onclick }, comments ? `Send ${count(comments, 'comment')}` : 'Ask for changes')];
+    return [
+      single && Boolean(this.#diffs?.length) && h('button', { onclick: () => reject(this.id, this.#drafts) }, 'Reject…'),
+      tasks.length > 0 && h('button', { className: comments ? 'primary' : '', onclick }, comments ? `Send ${count(comments, 'comment')}` : 'Ask for changes…'),
+      !this.id && !comments && shipButton(this.#plan, this.#summary?.branches ?? []),
+    ];
   }
 
   /** @param {string} layout */

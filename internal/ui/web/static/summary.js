@@ -3,6 +3,7 @@ import * as api from './api.js';
 import { byId, fill, h, mark, messageOf, sizeLabel } from './dom.js';
 import { cost, count, dotted } from './format.js';
 import { linkTo } from './route.js';
+import { shipButton } from './verdicts.js';
 
 /** The default branch moves without any change to the plan, so the summary is also read again after this long. */
 const freshMilliseconds = 10_000;
@@ -39,8 +40,9 @@ function branchRow(branch) {
   const standing = branch.shipped ? `${branch.default} has all of its work` : !branch.behind ? `Up to date with ${branch.default}`
     : branch.conflicts ? `${behind}, and conflicts with it in ${branch.conflicts.join(', ')}` : `${behind}, with no conflict`;
   return h('li', '', mark(branch.shipped ? 'done' : branch.conflicts ? 'blocked' : 'ready'),
-    h('div', '', h('b', '', [branch.name, branch.repo].filter(Boolean).join(' in ')), h('p', 'muted', standing)),
-    !branch.shipped && h('a', { className: 'changes', href: linkTo({ view: 'review', task: '' }) }, count(branch.size.files, 'file'), sizeLabel(branch.size)));
+    h('div', '', h('b', '', [branch.name, branch.repo].filter(Boolean).join(' in ')), h('p', 'muted', dotted(standing, branch.pull_request))),
+    !branch.shipped && h('a', { className: 'changes', href: linkTo({ view: 'review', task: '' }) }, count(branch.size.files, 'file'), sizeLabel(branch.size)),
+    shipButton(latest, [branch]));
 }
 
 /** @param {TaskSummary} task */

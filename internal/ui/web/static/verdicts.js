@@ -1,10 +1,12 @@
 // What a reviewer can decide. Each is confirmed first.
 
+/** @import {Branch, Plan} from './api.js' */
 /** @import {Draft, Drafts} from './comments.js' */
-import { report } from './actions.js';
+import { report, toast } from './actions.js';
 import * as api from './api.js';
 import { confirmThen } from './confirm.js';
-import { h } from './dom.js';
+import { h, messageOf } from './dom.js';
+import { count } from './format.js';
 
 /** @param {Draft[]} drafts */
 const commentList = (drafts) => drafts.length > 0 &&
@@ -34,6 +36,64 @@ export function amend(tasks, drafts) {
         report(await api.amend(unsent[0], remark.value, asComments(comments)), `Your review is waiting for the agent of ${tasks.join(', ')}`);
         drafts.remove(comments);
       }
+    },
+  });
+}
+
+/**
+ * Shows what would be taken out, and asks why.
+ * @param {string} task
+ * @param {Drafts} drafts
+ */
+export async function reject(task, drafts) {
+  const preview = await api.previewRejection(task).catch((error) => toast(messageOf(error), 'failed'));
+  if (!preview || document.querySelector('dialog')) return;
+  const comments = drafts.on(task);
+  const remark = remarkBox('What is wrong?', !comments.length);
+  const drop = h('input', { type: 'checkbox' });
+  confirmThen({
+    title: `Reject ${task}?`,
+    content: [
+      h('ul', 'drafts', ...preview.tasks.map(({ id, target }) => h('li', '', h('b', '', id), target ? ` is taken off ${target}, and reopened` : ' is reopened'))),
+      commentList(comments), remark, h('label', '', drop, 'Do not have this done again'),
+    ],
+    button: 'Reject',
+    dangerous: true,
+    async action() {
+      report(await api.reject(task, remark.value, asComments(comments), drop.checked), `Rejected ${task}`);
+      drafts.remove(comments);
+    },
+  });
+}
+
+/**
+ * The button that ships the plan, if there is anything to ship.
+ * @param {Plan} plan
+ * @param {Branch[]} branches
+ */
+export function shipButton(plan, branches) {
+  const branch = branches.find((branch) => branch.ships && !branch.shipped);
+  const open = plan.tasks.filter((task) => task.state !== 'done').length;
+  // The page keeps a button that looks the same, so its title holds what its dialog depends on.
+  return branch && h('button', { className: 'primary', title: `Ship to ${branch.default}, with ${open} unfinished`, onclick: () => ship(branch.default, open) }, 'Ship…');
+}
+
+/** @type {(main: string, unfinished: number) => void} */
+function ship(main, unfinished) {
+  const ways = [['merge', 'Merge', 'with every commit'], ['squash', 'Squash', 'as one commit'], ['rebase', 'Rebase', 'as one commit for each task'], ['pr', 'Open a pull request', `and leave ${main} alone`]];
+  const choices = ways.map(([value], i) => h('input', { type: 'radio', name: 'way', value, checked: i === 0 }));
+  confirmThen({
+    title: `Ship the plan to ${main}?`,
+    content: [
+      h('p', 'muted', `Bloom catches up with ${main} and verifies the result first. If that fails, nothing changes.`),
+      unfinished > 0 && h('p', 'notice asking', `${count(unfinished, 'task is', 'tasks are')} not done. Only what has landed is shipped.`),
+      ...ways.map(([, name, detail], i) => h('label', '', choices[i], h('b', '', name), h('span', 'muted', detail))),
+    ],
+    button: 'Ship',
+    async action() {
+      const way = choices.find((choice) => choice.checked)?.value ?? '';
+      const results = await api.ship({ pr: way === 'pr', land: way === 'pr' ? '' : way, partial: unfinished > 0 });
+      toast(results.map((result) => (result.url ? `Opened ${result.url}` : `Shipped to ${result.default}`)).join('. ') || 'There was nothing to ship');
     },
   });
 }

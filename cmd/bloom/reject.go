@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/bloom/action/internal/review/reject"
+)
+
+type rejectCmd struct {
+	ID      string   `arg:"" help:"The task."`
+	Why     []string `arg:"" help:"What is wrong, for its agent to read. A lone - reads standard input."`
+	Keep    bool     `xor:"how" help:"Take nothing out, and send only this task back to amend its work."`
+	Drop    bool     `xor:"how" help:"Leave the tasks blocked, so that they are not done again."`
+	DryRun  bool     `help:"Show what would be taken out, and change nothing."`
+	Message string   `placeholder:"TEXT" help:"The message of the commits that take the work out."`
+	Trust   bool     `help:"Run the verify of a plan that came through the remote alone."`
+}
+
+func (*rejectCmd) Help() string {
+	return "The work is taken out by new commits. If that conflicts or fails the verify of the plan's defaults, nothing changes.\n\n" +
+		example(`bloom reject login "Use the session store that we have"`)
+}
+
+func (c *rejectCmd) Run(ctx context.Context, a *app) error {
+	review, err := a.text(c.Why)
+	if err != nil {
+		return err
+	}
+	p, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	request := reject.Request{Task: c.ID, Review: review, Keep: c.Keep, Drop: c.Drop, DryRun: c.DryRun, Message: c.Message, Trust: c.Trust}
+	result, err := reject.Reject(ctx, p, request, a.progress())
+	if err != nil {
+		return err
+	}
+	lines := result.Lines()
+	switch {
+	case c.DryRun:
+		lines = append(lines, "This was a dry run, and nothing has changed")
+	case !c.Drop:
+		lines = append(lines, "Next: bloom run")
+	}
+	return report(a, result, "%s", strings.Join(lines, "\n"))
+}

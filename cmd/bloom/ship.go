@@ -1,0 +1,138 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/review/ship"
+	"github.com/bloom/action/internal/review/shipped"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+)
+
+type shipCmd struct {
+	PR      bool   `name:"pr" help:"Open one pull request for the plan, and leave the default branch alone."`
+	Land    string `enum:"merge,squash,rebase," default:"" placeholder:"STYLE" help:"merge, squash for one commit, or rebase for one a task. By default, that of the plan's defaults."`
+	Partial bool   `help:"Ship what has landed, although some tasks are not done."`
+	Message string `placeholder:"TEXT" help:"The message of the merge or squash commit, or the title and text of the pull request."`
+	Trust   bool   `help:"Run the verify of a plan that came through the remote alone."`
+}
+
+func (*shipCmd) Help() string {
+	return "It first catches up with the default branch and runs the verify of the plan's defaults. If that fails, nothing changes.\n\n" +
+		example("bloom ship --land rebase", "bloom ship --pr")
+}
+
+func (c *shipCmd) Run(ctx context.Context, a *app) error {
+	if c.PR && c.Land != "" {
+		return usageError{errors.New("--pr and --land do not go together; whoever merges the pull request chooses how")}
+	}
+	p, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	results, err := ship.Ship(ctx, p, ship.Request{Pull: c.PR, Land: plan.LandStyle(c.Land), Partial: c.Partial, Message: c.Message, Trust: c.Trust}, a.progress())
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, r := range results {
+		lines = append(lines, r.Lines()...)
+	}
+	if len(results) > 0 && !c.PR && p.Store().Shared() {
+		lines = append(lines, "Next: git pull")
+	}
+	return report(a, results, "%s", cmp.Or(strings.Join(lines, "\n"), "Nothing to ship: the plan's branch has no work that the default branch lacks"))
+}
+
+type catchUpCmd struct {
+	Trust bool `help:"Run the verify of a plan that came through the remote alone."`
+}
+
+func (*catchUpCmd) Help() string {
+	return "An agent resolves conflicts. The result must pass the verify of the plan's defaults.\n\n" + example("bloom catch-up")
+}
+
+func (c *catchUpCmd) Run(ctx context.Context, a *app) error {
+	p, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	results, err := ship.CatchUp(ctx, p, c.Trust, a.progress())
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, r := range results {
+		if r.Commit == "" {
+			continue
+		}
+		line := fmt.Sprintf("Merged %s into %s at %s", r.Default, joinSome(" in ", r.Branch, r.Repo), r.Commit.Short())
+		if len(r.Resolved) > 0 {
+			line += "; an agent resolved the conflicts in " + words.Some(r.Resolved)
+		}
+		lines = append(lines, line)
+	}
+	return report(a, results, "%s", cmp.Or(strings.Join(lines, "\n"), "The plan's branch is up to date"))
+}
+
+type closeCmd struct{}
+
+func (*closeCmd) Help() string {
+	return "The next version of the file begins a new round: it has its whole budget, and a task whose instructions have changed is a new task. " +
+		"No branch changes.\n\n" + example("bloom close")
+}
+
+func (*closeCmd) Run(ctx context.Context, a *app) error {
+	board, err := a.board(ctx)
+	if err != nil {
+		return err
+	}
+	p := a.project
+	if err := p.ForPeople("close"); err != nil {
+		return err
+	}
+	if !board.Adopted() {
+		return errors.New("the plan has not run yet, so there is no round to close")
+	}
+	if err := ship.Advance(ctx, p); err != nil {
+		return err
+	}
+	if err := p.Do(ctx, &ledger.CloseRound{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}}); err != nil {
+		return err
+	}
+	if board, err = p.Board(ctx); err != nil {
+		return err
+	}
+	round, err := board.Round()
+	if err != nil {
+		return err
+	}
+	pending, err := shipped.Pending(ctx, p, board, round)
+	if err != nil {
+		return err
+	}
+	if len(pending) > 0 {
+		a.warn("the work of " + words.Some(pending) + " is not shipped; it stays on its branch, and the next round builds on it")
+	}
+	return report(a, struct {
+		Plan      string   `json:"plan"`
+		Round     int      `json:"round"`
+		Unshipped []string `json:"unshipped,omitempty"`
+	}{board.Adoption.ID, round.Earlier, pending}, "Round %d of plan %s is closed", round.Earlier, board.Adoption.ID)
+}
+
+// progress is where a command that verifies says what it is doing. Other programs' output is made harmless on the way.
+func (a *app) progress() io.Writer { return inertWriter{a.stderr} }
+
+type inertWriter struct{ to io.Writer }
+
+func (w inertWriter) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.to, words.Inert(string(p)))
+	return len(p), err
+}

@@ -1,0 +1,305 @@
+package ledger
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/text/slug"
+)
+
+// Round is what has happened to a plan as a whole. A plan's file serves one piece of work
+// after another, and each is a round, with a budget and task ids of its own.
+type Round struct {
+	// Earlier counts the rounds that have been closed.
+	Earlier int `json:"earlier,omitempty"`
+	// Closed says that the plan is still that of the last round, and that its next version begins a new one.
+	Closed bool `json:"closed,omitempty"`
+	// Shipments covers earlier rounds too.
+	Shipments []Shipment `json:"shipments,omitempty"`
+	// Pulls are the open pull requests for the plan's branch, one for each repository at most.
+	Pulls []PlanPull `json:"pulls,omitempty"`
+	// Removals are what is left to do of a rejection that is under way.
+	Removals []Removal `json:"removals,omitempty"`
+}
+
+// Shipment says that the work on one of the plan's branches has reached the default branch.
+type Shipment struct {
+	Repo   string `json:"repo,omitempty"`
+	Branch string `json:"branch"`
+	// Tip is the branch as it was, and Commit the first commit of the default branch that is known to have its work.
+	Tip    gitstate.Hash `json:"tip"`
+	Commit gitstate.Hash `json:"commit"`
+	// Tasks has, by id, the commit at which each shipped task had landed.
+	Tasks map[string]gitstate.Hash `json:"tasks"`
+	// Replayed has the original of each commit that was made anew for a linear history.
+	Replayed map[gitstate.Hash]gitstate.Hash `json:"replayed,omitempty"`
+}
+
+// PlanPull is a pull request for a plan's branch.
+type PlanPull struct {
+	Repo   string `json:"repo,omitempty"`
+	Number int    `json:"number"`
+	URL    string `json:"url"`
+}
+
+// ClosedRound is a round as it was when it closed. Its tasks' records lie beside it.
+type ClosedRound struct {
+	Title    string        `json:"title,omitempty"`
+	Source   gitstate.Hash `json:"source"`
+	Spent    Usage         `json:"spent"`
+	ClosedAt time.Time     `json:"closed_at"`
+}
+
+// ClosedTask is a task as it was when its round closed.
+type ClosedTask struct {
+	Task     plan.Task `json:"task"`
+	Progress *Progress `json:"progress"`
+}
+
+func roundPath(planID string) string { return planDir(planID) + "/round.json" }
+
+func closedDir(planID string, number int) string {
+	return fmt.Sprintf("%s/rounds/%d", planDir(planID), number)
+}
+
+func roundOf(r gitstate.Reader, planID string) (*Round, error) {
+	round, err := gitstate.Load[Round](r, roundPath(planID))
+	if round == nil {
+		round = &Round{}
+	}
+	return round, err
+}
+
+// Round returns the plan's current round.
+func (b *Board) Round() (*Round, error) {
+	if !b.Adopted() {
+		return &Round{}, nil
+	}
+	return roundOf(b.state, b.Adoption.ID)
+}
+
+// ClosedTasks returns the tasks of an earlier round, counted from 1.
+func (b *Board) ClosedTasks(number int) ([]*ClosedTask, error) {
+	return loadAll[ClosedTask](b.state, closedDir(b.Adoption.ID, number)+"/tasks")
+}
+
+// Source returns the text of the adopted file.
+func (b *Board) Source() ([]byte, error) { return b.state.Blob(b.Adoption.Source) }
+
+// Shipped reports whether the work with which a task is done has been seen to reach the default branch.
+func (r *Round) Shipped(p *Progress) bool {
+	return p.Status == plan.Done && p.Landed != nil && slices.ContainsFunc(r.Shipments, func(s Shipment) bool {
+		landed, listed := s.Tasks[p.ID]
+		return listed && landed == p.Landed.Commit
+	})
+}
+
+// OnPlan is embedded by the operations on a plan as a whole.
+type OnPlan struct {
+	Plan string `json:"plan"`
+}
+
+// Log implements [gitstate.Op].
+func (OnPlan) Log() gitstate.Log { return gitstate.State }
+
+func (o OnPlan) edit(tx *gitstate.Tx, change func(*Round) error) error {
+	round, err := roundOf(tx, o.Plan)
+	if err != nil {
+		return err
+	}
+	if err := change(round); err != nil {
+		return err
+	}
+	return gitstate.Save(tx, roundPath(o.Plan), round)
+}
+
+func (r *Round) forgetPull(repo string) {
+	r.Pulls = slices.DeleteFunc(r.Pulls, func(p PlanPull) bool { return p.Repo == repo })
+}
+
+// Ship records a shipment.
+type Ship struct {
+	OnPlan
+	Shipment
+}
+
+// Kind implements [gitstate.Op].
+func (*Ship) Kind() string { return "ship" }
+
+// Summary implements [gitstate.Op].
+func (o *Ship) Summary() string { return "Ship " + o.Branch + " at " + o.Commit.Short() }
+
+// Apply implements [gitstate.Op].
+func (o *Ship) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		known := slices.ContainsFunc(r.Shipments, func(s Shipment) bool {
+			return s.Repo == o.Repo && s.Branch == o.Branch && s.Tip == o.Tip && maps.Equal(s.Tasks, o.Tasks)
+		})
+		if !known {
+			r.Shipments = append(r.Shipments, o.Shipment)
+		}
+		if o.Branch == plan.Branch(o.Plan) {
+			r.forgetPull(o.Repo)
+		}
+		return nil
+	})
+}
+
+// OfferPlan records the pull request for a plan's branch, or with no number that it was closed.
+type OfferPlan struct {
+	OnPlan
+	PlanPull
+}
+
+// Kind implements [gitstate.Op].
+func (*OfferPlan) Kind() string { return "offer-plan" }
+
+// Summary implements [gitstate.Op].
+func (o *OfferPlan) Summary() string {
+	if o.Number == 0 {
+		return "Forget the pull request of plan " + o.Plan
+	}
+	return fmt.Sprintf("Offer plan %s as pull request #%d", o.Plan, o.Number)
+}
+
+// Apply implements [gitstate.Op].
+func (o *OfferPlan) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		r.forgetPull(o.Repo)
+		if o.Number != 0 {
+			r.Pulls = append(r.Pulls, o.PlanPull)
+		}
+		return nil
+	})
+}
+
+// SpendOnPlan records what an agent has cost that worked for no one task.
+type SpendOnPlan struct {
+	OnPlan
+	Usage Usage `json:"usage"`
+}
+
+// Kind implements [gitstate.Op].
+func (*SpendOnPlan) Kind() string { return "spend-on-plan" }
+
+// Summary implements [gitstate.Op].
+func (o *SpendOnPlan) Summary() string { return "Record the usage of plan " + o.Plan }
+
+// Apply implements [gitstate.Op].
+func (o *SpendOnPlan) Apply(tx *gitstate.Tx) error {
+	return editSpending(tx, o.Plan, func(s *Spending) { s.Usage = s.Usage.Plus(o.Usage) })
+}
+
+// CloseRound keeps a copy of the plan and its progress, and gives the plan its whole budget again.
+type CloseRound struct{ OnPlan }
+
+// Kind implements [gitstate.Op].
+func (*CloseRound) Kind() string { return "close-round" }
+
+// Summary implements [gitstate.Op].
+func (o *CloseRound) Summary() string { return "Close the round of plan " + o.Plan }
+
+// Apply implements [gitstate.Op].
+func (o *CloseRound) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		if r.Closed {
+			return nil
+		}
+		r.Earlier, r.Closed = r.Earlier+1, true
+		return o.archive(tx, closedDir(o.Plan, r.Earlier))
+	})
+}
+
+func (o *CloseRound) archive(tx *gitstate.Tx, dir string) error {
+	source, err := tx.Get(sourcePath(o.Plan))
+	if err != nil {
+		return err
+	}
+	closing, err := plan.CompileAdopted("tasks.yaml", source)
+	if err != nil {
+		return &gitstate.Refusal{Reason: err}
+	}
+	tx.Put(dir+"/tasks.yaml", source)
+	for i := range closing.Len() {
+		t := closing.Task(i)
+		p, err := ProgressOf(tx, Key{o.Plan, t.ID})
+		if err != nil {
+			return err
+		}
+		if p.Claim != nil {
+			return gitstate.Refuse("%s is being worked on; let it finish, or stop it with `bloom block`", t.ID)
+		}
+		if err := gitstate.Save(tx, dir+"/tasks/"+slug.Of(t.ID)+".json", ClosedTask{*t, p}); err != nil {
+			return err
+		}
+	}
+	closed := ClosedRound{Title: closing.Title, Source: SourceID(source), ClosedAt: tx.Time}
+	if err := editSpending(tx, o.Plan, func(s *Spending) { closed.Spent, s.Usage = s.Usage, Usage{} }); err != nil {
+		return err
+	}
+	return gitstate.Save(tx, dir+"/round.json", closed)
+}
+
+// BeginRound comes just before the adoption of the file that follows a closed round.
+type BeginRound struct {
+	OnPlan
+	// Forgotten are the ids whose progress belongs to the closed round alone.
+	Forgotten []string `json:"forgotten,omitempty"`
+}
+
+// Kind implements [gitstate.Op].
+func (*BeginRound) Kind() string { return "begin-round" }
+
+// Summary implements [gitstate.Op].
+func (o *BeginRound) Summary() string { return "Begin a new round of plan " + o.Plan }
+
+// Apply implements [gitstate.Op].
+func (o *BeginRound) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		if !r.Closed { // Another clone has been first.
+			return nil
+		}
+		r.Closed = false
+		for _, id := range o.Forgotten {
+			if err := (Key{o.Plan, id}).edit(tx, forgetRound); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// forgetRound keeps only what stops the old task's commits from finishing the new one by hand.
+func forgetRound(p *Progress) error {
+	if p.Claim != nil {
+		return gitstate.Refuse("%s is being worked on, so its id cannot go to a new task yet", p.ID)
+	}
+	counted := p.Counted
+	if p.Commit != "" {
+		counted = union(slices.Clip(counted), []gitstate.Hash{p.Commit})
+	}
+	*p = Progress{ID: p.ID, Status: plan.Todo, Counted: counted, CountedTrailers: p.CountedTrailers}
+	return nil
+}
+
+// ForgetInterjection removes a message that was meant for a task of a closed round.
+type ForgetInterjection struct {
+	onQuestions
+	ID string `json:"id"`
+}
+
+// Kind implements [gitstate.Op].
+func (*ForgetInterjection) Kind() string { return "forget-interjection" }
+
+// Summary implements [gitstate.Op].
+func (o *ForgetInterjection) Summary() string { return "Forget " + o.ID }
+
+// Apply implements [gitstate.Op].
+func (o *ForgetInterjection) Apply(tx *gitstate.Tx) error {
+	tx.Delete(recordPath(interjectionsDir, o.ID))
+	return nil
+}
