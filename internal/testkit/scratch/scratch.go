@@ -11,7 +11,7 @@ import (
 )
 
 const programs = "git sh bash env cat cp mv rm ln ls mkdir rmdir touch chmod sleep head tail wc tr cut sort uniq sed grep awk " +
-	"find xargs cmp diff seq yes tee test true false echo printf basename dirname readlink mktemp date uname cksum kill nohup dd"
+	"find xargs cmp diff seq yes tee test true false echo printf basename dirname readlink mktemp date mkfifo uname cksum kill nohup dd"
 
 // Tools returns a folder with links to git and the POSIX basics, and to no agent.
 func Tools(t testing.TB) string {
