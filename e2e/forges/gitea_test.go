@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +30,8 @@ type gitea struct {
 	*kit.User
 	t    *testing.T
 	host string
+	// server is the running Gitea.
+	server *exec.Cmd
 }
 
 // withRepository starts a Gitea with the users and the empty repository, and returns its address and a token.
@@ -132,7 +135,7 @@ func startGitea(t *testing.T) *gitea {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g := &gitea{kit.NewUser(t), t, listener.Addr().String()}
+	g := &gitea{User: kit.NewUser(t), t: t, host: listener.Addr().String()}
 	listener.Close()
 	_, port, _ := net.SplitHostPort(g.host)
 	g.Install(kit.Tool(t, "gitea/bin/gitea"))
@@ -160,7 +163,21 @@ ENABLED = false
 	g.Run(g.Home, "gitea", "migrate")
 	g.Run(g.Home, "gitea", "admin", "user", "create", "--admin", "--username", "acme", "--password", password,
 		"--email", "acme@example.com", "--must-change-password=false")
-	server := g.Command(g.Home, "gitea", "web")
+	g.serve()
+	return g
+}
+
+// restartWith adds to Gitea's configuration.
+func (g *gitea) restartWith(config string) {
+	_ = g.server.Process.Kill()
+	_ = g.server.Wait()
+	g.Write("custom/conf/app.ini", g.Run(g.Home, "cat", "custom/conf/app.ini")+"\n"+config)
+	g.serve()
+}
+
+func (g *gitea) serve() {
+	t, server := g.t, g.Command(g.Home, "gitea", "web")
+	g.server = server
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +186,7 @@ ENABLED = false
 		connection, err := net.Dial("tcp", g.host)
 		if err == nil {
 			connection.Close()
-			return g
+			return
 		}
 		if time.Now().After(deadline) {
 			t.Fatal("Gitea did not start: ", err)

@@ -28,8 +28,15 @@ func newBench(dir string) *bench {
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(build.Run())
 	write(dir, ".gitconfig", "[user]\nname = Bench\nemail = bench@example.test\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
+	write(dir, ".bloom/config.yaml", benchAgent)
 	return b
 }
+
+// benchAgent is prompted and reports as a model's CLI does, and takes only the time that its instructions ask for.
+const benchAgent = `agents:
+  bench:
+    command: [sh, -ec, 'if grep -q "sleep 5"; then sleep 5; fi; touch $BLOOM_TASK; bloom done $BLOOM_TASK']
+`
 
 func write(dir, name, content string) {
 	check(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
