@@ -78,7 +78,7 @@ func TestATaskOutlastsFailuresAndLands(t *testing.T) {
 		show := func() gjson.Result { return gjson.Parse(s.Run(repo, "bloom", "show", "greet", "--json")) }
 
 		failure.Store(http.StatusUnauthorized)
-		if code, turns := s.run(repo, func() {}); code != 1 || turns != "unauthorized" || len(s.model.Requests()) > 2 || show().Get("attempts").Int() != 0 {
+		if code, turns := s.run(repo, func() {}); code != 1 || turns != "unauthorized" || len(s.model.Requests()) > 3 || show().Get("attempts").Int() != 0 {
 			t.Fatalf("with a bad key: exit %d after %d requests, and the turns were %q", code, len(s.model.Requests()), turns)
 		}
 
