@@ -182,7 +182,7 @@ func (r *run) abort(why verdict) {
 func (r *run) result(end verdict) Result {
 	down := end.outcome == outage
 	if down {
-		end = verdict{RateLimited, "the provider is down: " + end.detail}
+		end.outcome = RateLimited
 	}
 	result := Result{
 		Outcome: end.outcome, Detail: r.out.summary(end.detail), Usage: r.meter.total(), Text: r.out.lastMessage(),

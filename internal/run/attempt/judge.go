@@ -95,6 +95,9 @@ func (a *attempt) holdAgent(p *ledger.Progress, result agent.Result) *job.Ending
 		until = now.Add(min(2*time.Second<<min(p.Streak(ledger.RateLimited), 10), 15*time.Minute))
 	}
 	reason := fmt.Sprintf("%s is rate limited until %s", a.agent.Name, schedule.Clock(until, now))
+	if result.Outage {
+		reason = fmt.Sprintf("the provider of %s is down, and is tried again at %s", a.agent.Name, schedule.Clock(until, now))
+	}
 	a.result.AgentHold = schedule.Hold{Kind: schedule.Waiting, Reason: reason, Until: until}
 	return &job.Ending{Outcome: ledger.RateLimited, Reason: reason + ": " + result.Detail, RetryAt: until}
 }

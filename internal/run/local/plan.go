@@ -131,6 +131,7 @@ func (p *Plan) checkAgent(name string) {
 	def, err := p.Env.Agent(name)
 	if err == nil {
 		found.ReportsCost, found.ReportsTokens, found.Script = def.ReportsCost(), def.ReportsTokens(), def.ExitIsDone
+		found.Uncounted = def.Uncounted
 		err = def.Check()
 	}
 	if err == nil && !found.Script && !filepath.IsAbs(project.Executable()) {

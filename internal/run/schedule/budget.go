@@ -95,6 +95,10 @@ func (s *Snapshot) UncountedSpend() []string {
 		if cmp.Or(s.Board.Budget.Tokens, t.Budget.Tokens) != nil && !agent.ReportsTokens {
 			warn(name + " reports no tokens, so the budget in tokens does not limit it; set one in time too")
 		}
+		limited := cmp.Or(s.Board.Budget.USD, t.Budget.USD) != nil || cmp.Or(s.Board.Budget.Tokens, t.Budget.Tokens) != nil
+		if limited && agent.Uncounted != "" {
+			warn(name + " does not report " + agent.Uncounted + ", so the budget does not count that")
+		}
 	}
 	return warnings
 }

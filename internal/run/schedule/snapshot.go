@@ -56,6 +56,8 @@ type Agent struct {
 	Problem                    string
 	DefaultModel               string
 	ReportsCost, ReportsTokens bool
+	// Uncounted is the spending that it leaves out of what it reports.
+	Uncounted string
 	// Script says that it runs a task's instructions as a script, and so cannot be resumed.
 	Script bool
 }
