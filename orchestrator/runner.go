@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/candidate"
 	"github.com/bloom/action/internal/run/event"
@@ -85,9 +87,25 @@ func (r *runner) newLoop() *loop.Loop {
 		Runner: env.Runner, Plan: r.plan, Worker: worker{env, flow},
 		Lander:   &mergequeue.Lander{Runner: env.Runner, Verifier: candidate.Verifier{Env: env}, Dead: project.Dead, Changes: env.Changes},
 		Forge:    &pullflow.Watcher{Flow: flow, Interval: max(env.Lease/10, loop.QuickPoll)},
-		Announce: r.announce, Before: []loop.Chore{byHand.Do}, After: []loop.Chore{prompts.Do, r.pusher.Do},
+		Announce: r.announce, Before: []loop.Chore{byHand.Do, r.errands()}, After: []loop.Chore{prompts.Do, r.pusher.Do},
 		Slots: r.options.Jobs, Watch: r.options.Watch, Wanted: r.wanted(),
 	})
+}
+
+// errands returns the chore that rejects and ships. Those verify, so they are for a runner that works on the whole plan.
+func (r *runner) errands() loop.Chore {
+	errands := &ship.Errands{Project: r.env.Project, Log: io.Discard, Say: r.env.Events.Info}
+	return func(ctx context.Context, s *schedule.Snapshot) (bool, error) {
+		if !r.plan.StartsAgents || len(r.options.Tasks) > 0 {
+			return false, nil
+		}
+		changed, err := errands.Do(ctx, s.Board)
+		if err != nil && !changed && r.options.Watch { // A runner that stays says so, and goes on.
+			r.env.Events.Fail("", err)
+			return false, nil
+		}
+		return changed, err
+	}
 }
 
 // wanted returns the ids of [Options.Tasks] as a set, or nil for all tasks.

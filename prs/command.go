@@ -22,11 +22,13 @@ const (
 	Retry     Verb = "retry"
 	Status    Verb = "status"
 	Interject Verb = "interject"
+	Reject    Verb = "reject"
 )
 
 // CommandHelp lists the comment commands, in Markdown, for the reply to a mistake.
 const CommandHelp = "- `/bloom answer [id] <text>` answers a question\n" +
 	"- `/bloom retry` runs a blocked task again\n" +
+	"- `/bloom reject [--keep] <task> <text>` takes a task's work out, or with `--keep` has it amended\n" +
 	"- `/bloom status` says where things stand\n" +
 	"- `/bloom interject <text>` stops the agent and gives it your message"
 
@@ -61,7 +63,7 @@ func ParseCommand(body string) (command Command, found bool, err error) {
 		err = fmt.Errorf("there is no command %q%s", word, suggest.Hint(word, verbs()))
 	case another:
 		err = errors.New("a comment takes one command; put each in a comment of its own")
-	case text == "" && (command.Verb == Answer || command.Verb == Interject):
+	case text == "" && (command.Verb == Answer || command.Verb == Interject || command.Verb == Reject):
 		err = fmt.Errorf("/bloom %s needs some text after it", command.Verb)
 	}
 	return command, true, err
@@ -71,7 +73,7 @@ func ParseCommand(body string) (command Command, found bool, err error) {
 const punctuation = ".,:;!?"
 
 func verbs() []string {
-	return []string{string(Answer), string(Retry), string(Status), string(Interject)}
+	return []string{string(Answer), string(Retry), string(Status), string(Interject), string(Reject)}
 }
 
 // LooksLikeCommand reports whether a comment in which [ParseCommand] finds nothing was probably meant as a command:

@@ -28,3 +28,18 @@ func (s *LandStyle) UnmarshalText(text []byte) error {
 	*s = LandStyle(typed)
 	return nil
 }
+
+// ShipMode says what happens to a plan once its last task is done. With none, it waits for `bloom ship`.
+type ShipMode string
+
+// ShipByPull opens the plan's pull request.
+const ShipByPull ShipMode = "pr"
+
+// UnmarshalText reads a mode in any letter case.
+func (m *ShipMode) UnmarshalText(text []byte) error {
+	*m = ShipMode(strings.ToLower(strings.TrimSpace(string(text))))
+	if *m != "" && *m != ShipByPull {
+		return fmt.Errorf("%q is not pr; leave ship out to ship with `bloom ship`", text)
+	}
+	return nil
+}

@@ -64,7 +64,7 @@ func CompileAdopted(name string, data []byte) (*Plan, error) {
 		return compiled, nil
 	}
 	file := yamlfile.Parse(name, data)
-	file.Ignored = []string{"protect", "land", "teardown", "hooks"}
+	file.Ignored = []string{"protect", "land", "teardown", "hooks", "ship"}
 	return parse(file).Compile()
 }
 

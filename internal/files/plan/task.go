@@ -26,6 +26,7 @@ type Settings struct {
 	Title  string      `yaml:"title,omitempty" json:"title,omitempty"`
 	Git    GitSettings `yaml:"git,omitempty" json:"git,omitzero"`
 	Budget Budget      `yaml:"budget,omitempty" json:"budget,omitzero"`
+	Ship   ShipMode    `yaml:"ship,omitempty" json:"ship,omitempty"`
 }
 
 // GitSettings say how Bloom uses git for the plan.

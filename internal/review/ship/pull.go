@@ -40,7 +40,9 @@ func (s *shipping) offer(ctx context.Context, c *cargo) error {
 		return err
 	}
 	c.Commit, c.URL = c.caughtUp, pull.URL
-	return p.Do(ctx, &ledger.OfferPlan{OnPlan: ledger.OnPlan{Plan: s.board.Adoption.ID}, PlanPull: ledger.PlanPull{Repo: c.Repo, Number: pull.Number, URL: pull.URL}})
+	return p.Do(ctx, &ledger.OfferPlan{
+		OnPlan: ledger.OnPlan{Plan: s.board.Adoption.ID}, PlanPull: ledger.PlanPull{Repo: c.Repo, Number: pull.Number, URL: pull.URL}, Tip: c.caughtUp,
+	})
 }
 
 func (s *shipping) proposal(c *cargo) (prs.Proposal, error) {

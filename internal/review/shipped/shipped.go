@@ -177,8 +177,11 @@ func follow(ctx context.Context, p *project.Project, round *ledger.Round, branch
 	repo := branch.Repo
 	tip, tipErr := repo.Store.Branch(branch.Name)
 	main, mainErr := repo.DefaultTip(ctx)
-	if err := errors.Join(tipErr, mainErr); err != nil || tip == "" || main == "" || tip == main {
+	if err := errors.Join(tipErr, mainErr); err != nil || main == "" || tip == main {
 		return err
+	}
+	if tip == "" {
+		return dropCopies(ctx, round, branch, main)
 	}
 	if repo.Store.Shared() && p.NoSync() || !repo.Store.Shared() && repo.UsersCheckout(branch.Name) != nil {
 		return nil
@@ -202,18 +205,59 @@ func follow(ctx context.Context, p *project.Project, round *ledger.Round, branch
 	return err
 }
 
+// dropCopies deletes this clone's shipped copies of a branch that has been deleted where it counts. They would stand in for it.
+func dropCopies(ctx context.Context, round *ledger.Round, branch *change.Branch, main git.Hash) error {
+	repo, safe := branch.Repo, []git.Hash{main}
+	for _, s := range round.Shipments {
+		if s.Repo == repo.Name && s.Branch == branch.Name {
+			safe = append(safe, s.Tip)
+		}
+	}
+	safe, err := repo.Present(ctx, safe)
+	if err != nil {
+		return err
+	}
+	for _, ref := range []string{git.Heads + branch.Name, repo.TrackingRef(branch.Name)} {
+		tip, err := repo.Ref(ref)
+		if err != nil {
+			return err
+		}
+		if tip == "" || ref == git.Heads+branch.Name && repo.UsersCheckout(branch.Name) != nil {
+			continue
+		}
+		unshipped, err := repo.Beyond(ctx, []git.Hash{tip}, safe)
+		if err == nil && len(unshipped) == 0 {
+			err = repo.UpdateRefs(ctx, nil, git.RefUpdate{Name: ref, Old: tip})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Pending returns the ids of the tasks whose work has landed on a branch and has not gone on to the default branch.
 func Pending(ctx context.Context, p *project.Project, board *ledger.Board, round *ledger.Round) (ids []string, _ error) {
 	branches, _ := change.Branches(ctx, p, board)
 	for _, branch := range branches {
-		for _, i := range branch.Tasks {
-			progress, err := board.Progress(i)
-			if err != nil {
-				return nil, err
-			}
-			if landed := progress.Landed; progress.Status == plan.Done && landed != nil && landed.Target == branch.Name && !landed.NoChanges && !round.Shipped(progress) {
-				ids = append(ids, progress.ID)
-			}
+		more, err := PendingOn(board, round, branch)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, more...)
+	}
+	return ids, nil
+}
+
+// PendingOn is [Pending] for one branch.
+func PendingOn(board *ledger.Board, round *ledger.Round, branch *change.Branch) (ids []string, _ error) {
+	for _, i := range branch.Tasks {
+		p, err := board.Progress(i)
+		if err != nil {
+			return nil, err
+		}
+		if p.Status == plan.Done && p.Landed != nil && p.Landed.Target == branch.Name && !p.Landed.NoChanges && !round.Shipped(p) {
+			ids = append(ids, p.ID)
 		}
 	}
 	return ids, nil

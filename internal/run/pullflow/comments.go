@@ -19,7 +19,7 @@ var errNotAtStart = errors.New("that looks like a command, but a command must st
 // If only those cannot be read, it returns the rest with the error.
 func allComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread) ([]prs.Comment, error) {
 	comments, err := forge.Comments(ctx, thread.Number)
-	if err != nil || thread.Task == "" {
+	if err != nil || thread.Task == "" && !thread.PlanPull {
 		return comments, err
 	}
 	remarks, err := forge.ReviewRemarks(ctx, thread.Number)
@@ -142,6 +142,9 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	if o.Verb == prs.Status {
 		reply, err = p.statusComment(board, o.thread.Task)
 		return reply, nil, err
+	}
+	if o.Verb == prs.Reject {
+		return p.requestRejection(o, board)
 	}
 	id, text := o.thread.Task, o.Text
 	if id == "" {

@@ -46,6 +46,8 @@ type poll struct {
 	unposted []*ledger.Question
 	issue    *ledger.Thread
 	runs     []string
+	// planPull is the pull request for the plan as a whole.
+	planPull *ledger.Thread
 
 	// putOff are the tasks with a question that has no place yet.
 	putOff []string
@@ -87,6 +89,12 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 		fmt.Fprintln(&topics, next.issue.Number, next.allDone())
 	}
 	var err error
+	if next.planPull, err = w.planPull(s.Board); err != nil {
+		return "", err
+	}
+	if next.planPull != nil {
+		fmt.Fprintln(&topics, next.planPull.Number)
+	}
 	next.runs, err = w.otherRuns(s)
 	w.next = next
 	return topics.String() + strings.Join(next.runs, " "), err
@@ -117,7 +125,7 @@ func (w *Watcher) openIssue() (issue *ledger.Thread) {
 		return nil
 	}
 	for _, t := range w.threads {
-		if t.Task == "" && !t.Closed && (issue == nil || t.Number > issue.Number) {
+		if t.Task == "" && !t.PlanPull && !t.Closed && (issue == nil || t.Number > issue.Number) {
 			issue = t
 		}
 	}
@@ -169,7 +177,7 @@ func (p *poll) allDone() bool { return p.board.Counts()[plan.Done] == p.board.Le
 
 // run takes every step. One that fails does not keep the rest waiting, unless they would fail alike.
 func (p *poll) run(ctx context.Context) (failure error) {
-	steps := []func(context.Context) error{p.checkIssue, p.checkRuns}
+	steps := []func(context.Context) error{p.checkIssue, p.checkPlanPull, p.checkRuns}
 	for _, i := range p.pulls {
 		steps = append(steps, func(ctx context.Context) error { return p.checkPull(ctx, i) })
 	}

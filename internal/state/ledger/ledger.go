@@ -21,7 +21,7 @@ var ErrSuperseded = errors.New("this attempt no longer holds the task")
 func Operations() []gitstate.Op {
 	return []gitstate.Op{
 		&Adopt{}, &Withdraw{},
-		&Ship{}, &OfferPlan{}, &SpendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &PlanRemovals{},
+		&Ship{}, &OfferPlan{}, &SpendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &PlanRemovals{}, &RequestRejection{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &Rework{}, &Warn{}, &End{}, &Lapse{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},

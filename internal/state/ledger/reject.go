@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
@@ -89,5 +90,46 @@ func (o *PlanRemovals) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(r *Round) error {
 		r.Removals = o.Removals
 		return nil
+	})
+}
+
+// RejectionRequest is a rejection that a person has asked for in a comment.
+type RejectionRequest struct {
+	ID     string `json:"id"`
+	Task   string `json:"task"`
+	Review string `json:"review"`
+	Keep   bool   `json:"keep,omitempty"`
+	// Landed is where the person saw the task landed, if they did.
+	Landed gitstate.Hash `json:"landed,omitempty"`
+	// Thread is the number of the plan's issue or pull request, if they wrote there.
+	Thread int `json:"thread,omitempty"`
+}
+
+// RequestRejection queues a rejection, or with Done takes it off the queue.
+type RequestRejection struct {
+	OnPlan
+	RejectionRequest
+	Done bool `json:"done,omitempty"`
+}
+
+// Kind implements [gitstate.Op].
+func (*RequestRejection) Kind() string { return "request-rejection" }
+
+// Summary implements [gitstate.Op].
+func (o *RequestRejection) Summary() string {
+	if o.Done {
+		return "Close the request to reject " + o.Plan + "/" + o.Task
+	}
+	return "Request the rejection of " + o.Plan + "/" + o.Task
+}
+
+// Apply implements [gitstate.Op].
+func (o *RequestRejection) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		r.Requests = slices.DeleteFunc(r.Requests, func(other RejectionRequest) bool { return other.ID == o.ID })
+		if !o.Done {
+			r.Requests = append(r.Requests, o.RejectionRequest)
+		}
+		return checkLength("reason", o.Review)
 	})
 }

@@ -22,6 +22,10 @@ type Round struct {
 	Shipments []Shipment `json:"shipments,omitempty"`
 	// Pulls are the open pull requests for the plan's branch, one for each repository at most.
 	Pulls []PlanPull `json:"pulls,omitempty"`
+	// Offered has, by repository, the tip of the plan's branch that was last offered as a pull request.
+	Offered map[string]gitstate.Hash `json:"offered,omitempty"`
+	// Requests are the rejections that people have asked for in comments, and that wait for a runner with the project's tools.
+	Requests []RejectionRequest `json:"requests,omitempty"`
 	// Removals are what is left to do of a rejection that is under way.
 	Removals []Removal `json:"removals,omitempty"`
 }
@@ -153,6 +157,7 @@ func (o *Ship) Apply(tx *gitstate.Tx) error {
 type OfferPlan struct {
 	OnPlan
 	PlanPull
+	Tip gitstate.Hash `json:"tip,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -170,9 +175,13 @@ func (o *OfferPlan) Summary() string {
 func (o *OfferPlan) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(r *Round) error {
 		r.forgetPull(o.Repo)
-		if o.Number != 0 {
-			r.Pulls = append(r.Pulls, o.PlanPull)
+		if o.Number == 0 {
+			return nil
 		}
+		if r.Offered == nil {
+			r.Offered = map[string]gitstate.Hash{}
+		}
+		r.Pulls, r.Offered[o.Repo] = append(r.Pulls, o.PlanPull), o.Tip
 		return nil
 	})
 }

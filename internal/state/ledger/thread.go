@@ -18,6 +18,8 @@ type ThreadKey struct {
 	// Task is empty for the plan's own issue.
 	Task   string `json:"task,omitempty"`
 	Number int    `json:"number"`
+	// PlanPull says that it is the pull request for the plan's branch.
+	PlanPull bool `json:"plan_pull,omitempty"`
 }
 
 // Thread is what has been said, and acted on, in a thread's comments.

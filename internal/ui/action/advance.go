@@ -82,6 +82,11 @@ func (s *step) advancePlan(ctx context.Context, p *project.Project, file string)
 	for _, id := range report.Ready {
 		ready = append(ready, assignment{file, id})
 	}
+	if due, err := hasErrands(ctx, p); err != nil {
+		return nil, nil, err
+	} else if due {
+		ready = append(ready, assignment{file, wholePlan})
+	}
 	inReview := false
 	for _, task := range report.Waiting {
 		progress, err := p.ProgressOf(ledger.Key{Plan: report.Plan, Task: task.ID})

@@ -63,6 +63,9 @@ func (s *step) work(ctx context.Context) error {
 	}
 	file, id := path.Clean(cmp.Or(strings.TrimSpace(s.input("plan")), project.DefaultFile)), s.input("task")
 	p, worked := home.Plan(file), false
+	if id == wholePlan {
+		return s.runErrands(ctx, p)
+	}
 	options := orchestrator.Options{File: p.Path(file), Tasks: []string{id}, Jobs: 1}
 	report, err := s.move(ctx, p, options, func(ctx context.Context, options orchestrator.Options) (*orchestrator.Report, error) {
 		show := options.OnEvent
@@ -127,6 +130,9 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 		return !keepsFailingToRun(progress), nil
 	case outcome == ledger.Stopped && !spent:
 		return false, nil
+	}
+	if due, err := hasErrands(ctx, p); due || err != nil {
+		return due, err
 	}
 	snapshot, err := tasks.Snapshot(p.Workspace, board)
 	if err != nil {

@@ -1,0 +1,62 @@
+package pullflow
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/review/ship"
+	"github.com/bloom/action/internal/state/ledger"
+)
+
+// planPull returns the thread of the plan's own pull request in the workspace's repository, or nil.
+func (w *Watcher) planPull(board *ledger.Board) (*ledger.Thread, error) {
+	round, err := board.Round()
+	for _, pull := range round.Pulls {
+		if pull.Repo == "" {
+			return findThread(w.threads, ledger.ThreadKey{Plan: board.Adoption.ID, Number: pull.Number, PlanPull: true}), err
+		}
+	}
+	return nil, err
+}
+
+// checkPlanPull acts on the commands in the plan's pull request, and notices when that is merged or closed.
+func (p *poll) checkPlanPull(ctx context.Context) error {
+	if p.planPull == nil {
+		return nil
+	}
+	forge, err := p.flow.forge(ctx, p.env.Project.Home)
+	if err != nil {
+		return err
+	}
+	if err := p.readComments(ctx, forge, p.planPull); err != nil {
+		return err
+	}
+	return ship.Advance(ctx, p.env.Project)
+}
+
+// requestRejection only queues the rejection, since verifying it needs the project's tools.
+func (p *poll) requestRejection(o order, board *ledger.Board) (string, []gitstate.Op, error) {
+	request := ledger.RejectionRequest{ID: ledger.NewID("x-"), Task: o.thread.Task}
+	o.Text, request.Keep = strings.CutPrefix(o.Text, "--keep ")
+	review := o.Text
+	if request.Task == "" {
+		request.Thread = o.thread.Number
+		request.Task, review = o.Question(func(string) bool { return true })
+	}
+	i, err := board.Lookup(request.Task)
+	if err != nil {
+		return "", nil, gitstate.Refuse("%w", err)
+	}
+	if strings.TrimSpace(review) == "" {
+		return "", nil, gitstate.Refuse("say what is wrong, as in `/bloom reject <task> <text>`")
+	}
+	progress, err := board.Progress(i)
+	if err != nil {
+		return "", nil, err
+	}
+	request.Review, request.Landed = o.comment.Author+" wrote: "+review, cmp.Or(progress.Landed, &ledger.Landed{}).Commit
+	op := &ledger.RequestRejection{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, RejectionRequest: request}
+	return code(request.Task) + " will go back to its agent.", []gitstate.Op{op}, nil
+}
