@@ -108,23 +108,26 @@ func OfTask(ctx context.Context, p *project.Project, board *ledger.Board, i int)
 	if c.Base, c.Tip, err = commitsOf(ctx, c.Repo, board.Key(i), progress); err != nil || c.Base == "" || c.Tip == "" {
 		return c, err
 	}
-	if has, err := c.Repo.Has(ctx, c.Tip); !has {
-		return c, cmp.Or(err, fmt.Errorf("this clone lacks commit %s, the work of %s; run `bloom sync` where the task ran, and then here", c.Tip.Short(), c.Task))
+	if c.Files, err = c.Repo.FileChanges(ctx, c.Base, c.Tip); err == nil {
+		return c, nil
 	}
-	c.Files, err = c.Repo.FileChanges(ctx, c.Base, c.Tip)
+	if has, hasErr := c.Repo.Has(ctx, c.Tip); !has && hasErr == nil {
+		err = fmt.Errorf("this clone lacks commit %s, the work of %s; run `bloom sync` where the task ran, and then here", c.Tip.Short(), c.Task)
+	}
 	return c, err
 }
 
 // commitsOf returns the two commits between which a task's work lies.
 func commitsOf(ctx context.Context, repo *repos.Repo, key ledger.Key, p *ledger.Progress) (base, tip git.Hash, err error) {
 	base = p.WorkBase()
-	hasSealed, err := repo.Has(ctx, p.Commit)
-	if err != nil {
-		return "", "", err
-	}
-	if landed := p.Landed; landed != nil && (base == "" || !hasSealed && (landed.ByHand || landed.Squashed)) {
-		base, err = repo.Resolve(ctx, string(landed.Commit)+"^")
-		return cmp.Or(landed.From, base), landed.Commit, err
+	if landed := p.Landed; landed != nil && (base == "" || landed.ByHand || landed.Squashed) {
+		// The sealed commit is then on no branch, and what landed stands in for it where it is missing.
+		if has, err := repo.Has(ctx, p.Commit); err != nil {
+			return "", "", err
+		} else if base == "" || !has {
+			base, err = repo.Resolve(ctx, string(landed.Commit)+"^")
+			return cmp.Or(landed.From, base), landed.Commit, err
+		}
 	}
 	if p.Commit != "" {
 		return base, p.Commit, nil

@@ -87,6 +87,9 @@ func Reject(ctx context.Context, p *project.Project, request Request, log io.Wri
 	if err := r.run(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.withdrawCheckpoints(ctx); err != nil {
+		return nil, err
+	}
 	result := &Result{}
 	for _, t := range r.tasks {
 		reopened := Reopened{ID: t.def.ID, Blocked: t.reopen.Block}
@@ -184,22 +187,35 @@ func (r *rejection) reopening(key ledger.Key, p *ledger.Progress) *ledger.Reopen
 }
 
 // locate notes where a task has work to take out, or says why that cannot be done.
-func (r *rejection) locate(ctx context.Context, t *affected, round *ledger.Round) (err error) {
+func (r *rejection) locate(ctx context.Context, t *affected, round *ledger.Round) error {
 	landed := t.progress.Landed
 	if r.Keep || landed == nil || landed.Commit == "" || landed.NoChanges && len(t.progress.Earlier) == 0 {
 		return nil
 	}
+	repo, err := r.session.Project.Repo(ctx, t.def.Repo)
+	if err != nil {
+		return err
+	}
+	// A person may have merged the branch before later tasks landed on it.
+	main, err := repo.DefaultTip(ctx)
+	if err != nil {
+		return err
+	}
+	onMain, err := repo.Contains(ctx, main, landed.Commit)
+	if err != nil {
+		return err
+	}
 	var obstacle string
 	switch {
-	case round.Shipped(t.progress):
+	case round.Shipped(t.progress), onMain && landed.Target != repo.DefaultBranch(ctx):
 		obstacle = "has been shipped"
 	case t.progress.PullRequest != nil:
 		obstacle = "was merged by pull request"
 	case landed.ByHand:
 		obstacle = "was finished by hand"
 	default:
-		t.repo, err = r.session.Project.Repo(ctx, t.def.Repo)
-		return err
+		t.repo = repo
+		return nil
 	}
 	return fmt.Errorf("%s %s, so Bloom does not take it out; with --keep, the agent of %s amends its work instead", t.def.ID, obstacle, r.Task)
 }
@@ -266,6 +282,24 @@ func (r *rejection) verify(ctx context.Context, removals []ledger.Removal) error
 		}
 	}
 	return nil
+}
+
+// withdrawCheckpoints removes the open questions of checkpoints that depend on the task. A yes
+// would approve work that has yet to be done. They ask again when it has been.
+func (r *rejection) withdrawCheckpoints(ctx context.Context) error {
+	root, _ := r.board.Find(r.Task) // The survey has found it.
+	dependents := withDependents(r.board, root)[1:]
+	questions, err := r.session.Project.Questions(r.board.Adoption.ID)
+	withdraw := &ledger.ClearAnswered{}
+	for _, q := range questions {
+		if i, found := r.board.Find(q.Task); found && q.Status == ledger.Pending && r.board.Task(i).Checkpoint && slices.Contains(dependents, i) {
+			withdraw.IDs = append(withdraw.IDs, q.ID)
+		}
+	}
+	if err != nil || r.DryRun || len(withdraw.IDs) == 0 {
+		return err
+	}
+	return r.session.Project.Do(ctx, withdraw)
 }
 
 func (r *rejection) reopenings(keep func(*affected) bool) (ops []*ledger.Reopen) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -46,16 +47,15 @@ func find(ctx context.Context, p *project.Project, board *ledger.Board, round *l
 	if err != nil || main == "" {
 		return ledger.Shipment{}, err
 	}
-	shipment, err := Of(ctx, board, round, branch, tip)
-	if err != nil || len(shipment.Tasks) == 0 {
-		return shipment, err
-	}
-	// Looking costs a merge for each commit of the default branch, so a "no" is remembered.
-	cache, asked := "unshipped-"+slug.Of(shipment.Repo+" "+branch.Name), string(shipment.Tip+main)
+	// Looking reads every task and can cost a merge for each commit of the default branch, so a "no" is remembered.
+	cache, asked := "unshipped-"+slug.Of(branch.Repo.Name+" "+branch.Name), fmt.Sprint(tip, main, board.Counts()[plan.Done])
 	if string(p.ReadCache(cache)) == asked {
-		return shipment, nil
+		return ledger.Shipment{}, nil
 	}
-	shipment.Commit, err = arrival(ctx, branch.Repo, main, shipment.Tip)
+	shipment, err := Of(ctx, board, round, branch, tip)
+	if err == nil && len(shipment.Tasks) > 0 {
+		shipment.Commit, err = arrival(ctx, branch.Repo, main, shipment.Tip)
+	}
 	if shipment.Commit == "" && err == nil {
 		p.WriteCache(cache, []byte(asked))
 	}

@@ -98,12 +98,20 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 		m.sent(msg)
 	case frameMsg:
 		m.now, cmd = time.Time(msg), nextFrame()
-		if warning := m.feed.newWarning(); warning != "" {
-			m.notice = notice{warning, true, m.now}
-		}
+		m.showWarning()
 	}
 	m.refreshPanes()
 	return m, cmd
+}
+
+// showWarning shows the run's latest warning. It waits while a dialog is open, whose refusal it would hide.
+func (m *model) showWarning() {
+	if m.dialog != nil {
+		return
+	}
+	if warning := m.feed.newWarning(); warning != "" {
+		m.notice = notice{warning, true, m.now}
+	}
 }
 
 func (m *model) setPlan(plan *overview.Plan) {
