@@ -68,7 +68,7 @@ func (r *runner) claimForPerson(ctx context.Context, task string) (spec attempt.
 	}
 	start := schedule.Start{Task: i}
 	s.Machine.Choice.Override = cmp.Or(r.options.Agent, p.LastAttempt().Agent)
-	start.Agent, start.Model = s.Machine.ChooseAgent(s.Board.Task(i))
+	start.Agent, start.Model = s.Machine.ChooseAgent(s.Board.Task(i), 0)
 	start.Model = cmp.Or(start.Model, r.env.Project.User.Agent.ByName[start.Agent].DefaultModel)
 	if err := r.checkInteractive(start.Agent); err != nil {
 		return spec, err

@@ -98,8 +98,13 @@ func (r *runner) preview(ctx context.Context, s *schedule.Snapshot, i int) (Plan
 	if task, err := r.env.Work(ctx, s.Board, i); err == nil { // Otherwise the obstacle says why not.
 		planned.Branch, planned.Target = task.Branch, task.Target
 	}
-	if s.Board.Status(i) != plan.PendingMerge {
-		planned.Agent, planned.Model = s.Machine.ChooseAgent(t)
+	p, err := s.Board.Progress(i)
+	if err != nil {
+		return planned, err
+	}
+	if p.Status != plan.PendingMerge || t.Review != nil && p.AwaitsReview() {
+		choice, _ := s.NextAgent(t, p)
+		planned.Agent, planned.Model = choice.Agent, choice.Model
 	}
 	hold, err := s.ExplainLater(i)
 	planned.Obstacle = hold.Reason

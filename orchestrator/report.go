@@ -134,7 +134,7 @@ func (r *Report) addUnfinished(board *ledger.Board, i int, hold schedule.Hold) e
 	if err != nil {
 		return err
 	}
-	if hold.Kind == schedule.Free && p.Status == plan.PendingMerge {
+	if hold.Kind == schedule.Free && p.Status == plan.PendingMerge && !p.AwaitsReview() {
 		hold = schedule.Hold{Kind: schedule.Waiting, Reason: "its work is sealed and kept, and has yet to land", Next: "bloom advance"}
 	}
 	line := TaskReport{ID: p.ID, Title: board.Task(i).Title, Detail: hold.Reason, Next: hold.Next, Usage: Usage(p.Usage()), Summary: p.Summary}

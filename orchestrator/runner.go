@@ -160,6 +160,9 @@ type worker struct {
 }
 
 func (w worker) Attempt(ctx context.Context, spec attempt.Spec) attempt.Result {
+	if spec.Review {
+		return attempt.Review(ctx, w.env, spec)
+	}
 	return attempt.Run(ctx, w.env, spec)
 }
 

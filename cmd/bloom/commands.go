@@ -33,6 +33,7 @@ func commands() []command {
 
 		{"Review", "status", "Show what needs you, what each task did, and what to type next.", &statusCmd{}},
 		{"Review", "diff", "Show what a task or the plan has changed.", &diffCmd{}},
+		{"Review", "approve", "Let work land that waits for a review.", &approveCmd{}},
 		{"Review", "reject", "Take a task's work out, with all that builds on it, and have it done again.", &rejectCmd{}},
 		{"Review", "catch-up", "Merge the default branch into the plan's.", &catchUpCmd{}},
 		{"Review", "ship", "Land the plan on the default branch, or open its pull request.", &shipCmd{}},

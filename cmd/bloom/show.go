@@ -76,6 +76,11 @@ func describe(t ledger.TaskView) string {
 	section("Notes", "- ", t.Notes...)
 	section("Answers", "- ", answers...)
 	section("Attempts", "- ", attempts...)
+	var reviews []string
+	for _, review := range t.Reviews {
+		reviews = append(reviews, joinSome(", ", review.Usage.Cost(), cmp.Or(review.Detail, review.Agent+" is reviewing")))
+	}
+	section("Reviews", "- ", reviews...)
 	return strings.TrimSpace(text.String())
 }
 

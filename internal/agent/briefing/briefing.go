@@ -65,10 +65,15 @@ func newWriter(request Request) *writer { return &writer{Request: request} }
 
 func (w *writer) turn() string {
 	var blocks []string
-	if w.Resumed {
+	switch {
+	case w.Review != nil:
+		return w.review()
+	case w.Resumed && w.TaskChanged:
+		blocks = append(blocks, "Continue with task "+w.Task.ID+". A person has changed it, and it now reads as follows.", task(w.Task))
+	case w.Resumed:
 		blocks = append(blocks, "Continue with task "+w.Task.ID+".")
-	} else {
-		blocks = append(blocks, w.withParts(w.load(SystemTemplate)), documents(w.Documents), task(w.Task))
+	default:
+		blocks = append(blocks, w.withParts(w.load(SystemTemplate)), documents(w.Documents), w.earlier(), task(w.Task))
 	}
 	for _, prompt := range w.Prompts {
 		if !w.Resumed || !prompt.Delivered {

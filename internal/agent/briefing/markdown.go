@@ -22,7 +22,6 @@ func task(t Task) string {
 		titled("## Acceptance criteria", list(t.AcceptanceCriteria)),
 		titled("## Scope\n\nChange only paths that match these patterns. Any other change is refused.", list(t.Scope)),
 		titled("## Checks\n\nThese commands must pass before the work lands. Run them before you report.", fenced(strings.Join(t.Verify, "\n"))),
-		titled("## What the tasks before it changed", list(t.Dependencies)),
 		titled("## Notes so far", list(t.Notes)))
 }
 
@@ -49,12 +48,14 @@ func step(s *Step, finished []string) string {
 		titled("## Steps that are already done", list(finished)))
 }
 
-func answers(all []Answer) string {
+func answers(all []Answer) string { return titled("# Answers from a person", exchanges(all)) }
+
+func exchanges(all []Answer) string {
 	var blocks []string
 	for _, a := range all {
 		blocks = append(blocks, "Question: "+a.Question+"\nAnswer: "+a.Answer)
 	}
-	return titled("# Answers from a person", paragraphs(blocks...))
+	return paragraphs(blocks...)
 }
 
 func interjections(messages []string) string {

@@ -27,6 +27,12 @@ type Request struct {
 	Step *Step
 	// FinishedSteps holds the ids of the steps that are done.
 	FinishedSteps []string
+	// AllSteps has every step of the task.
+	AllSteps []Step
+
+	Earlier Earlier
+	// Review is set if the agent is to judge the task's work, and not to do it.
+	Review *Review
 
 	Answers       []Answer
 	Interjections []string
@@ -38,6 +44,8 @@ type Request struct {
 	// the task and the documents are then left out, and the caller passes only
 	// the answers and interjections that are new.
 	Resumed bool
+	// TaskChanged says that a resumed conversation has had another version of the task.
+	TaskChanged bool
 }
 
 // A Task is the work to do. Its texts go into the prompt as typed.
@@ -46,9 +54,7 @@ type Task struct {
 	Instructions       string
 	AcceptanceCriteria []string
 	Notes              []string
-	// Dependencies has, for each task that this one depends on, its id and what its agent said that it changed.
-	Dependencies []string
-	Scope        []string
+	Scope              []string
 	// Verify lists the commands that must pass before the work lands.
 	Verify []string
 	Vars   map[string]string

@@ -64,11 +64,13 @@ func (r Request) commands() map[string]string {
 		done = r.command("step done", r.Step.ID, shellquote.Quote(r.Step.ID), "")
 	}
 	return map[string]string{
-		"DONE_COMMAND":  done,
-		"SHOW_COMMAND":  r.command("show", r.Task.ID, id, ""),
-		"BLOCK_COMMAND": r.command("block", r.Task.ID, id, "--reason 'What stops you, and what would help'"),
-		"NOTE_COMMAND":  r.command("note", r.Task.ID, id+" 'What you decided or found'", ""),
-		"ASK_COMMAND":   r.command("ask", r.AgentName, shellquote.Quote(r.AgentName)+" 'Your question'", taskFlag),
+		"DONE_COMMAND":    done,
+		"APPROVE_COMMAND": r.command("approve", r.Task.ID, id+" 'What you ran, and what it showed'", ""),
+		"REJECT_COMMAND":  r.command("reject", r.Task.ID, id+" 'Each fault, with its file and line'", ""),
+		"SHOW_COMMAND":    r.command("show", r.Task.ID, id, ""),
+		"BLOCK_COMMAND":   r.command("block", r.Task.ID, id, "--reason 'What stops you, and what would help'"),
+		"NOTE_COMMAND":    r.command("note", r.Task.ID, id+" 'What you decided or found'", ""),
+		"ASK_COMMAND":     r.command("ask", r.AgentName, shellquote.Quote(r.AgentName)+" 'Your question'", taskFlag),
 	}
 }
 

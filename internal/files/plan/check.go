@@ -38,6 +38,7 @@ func (d *Document) checkTasks() {
 			d.file.Warnf(d.lineOf(i, "auto_merge"), "auto_merge does nothing without `open_pr: true`")
 		}
 		d.checkTimes(i, t)
+		d.checkAgentChoices(i, t)
 		d.checkPatterns(i, "scope", t.Scope)
 		d.checkPatterns(i, "protect", t.Protect)
 		d.checkPatterns(i, "copy", t.Copy)
@@ -100,23 +101,28 @@ func (d *Document) checkBranches() {
 	}
 }
 
-// CheckNames reports each agent and repository that the given functions reject.
+// CheckNames reports each agent and repository that a task names, and that the given checks refuse.
 func (d *Document) CheckNames(agent, repo func(name string) error) {
-	for key, check := range map[string]func(string) error{"agent": agent, "repo": repo} {
-		verdicts := map[string]error{"": nil}
-		for i, t := range d.Tasks {
-			name := t.Agent
-			if key == "repo" {
-				name = t.Repo
+	agents, repos := map[string]error{"": nil}, map[string]error{"": nil}
+	for i, t := range d.Tasks {
+		try := func(key, name string, check func(string) error, results map[string]error) {
+			if _, known := results[name]; !known {
+				results[name] = check(name)
 			}
-			err, known := verdicts[name]
-			if !known {
-				err = check(name)
-				verdicts[name] = err
-			}
-			if err != nil {
+			if err := results[name]; err != nil {
 				d.file.Errorf(d.lineOf(i, key), "%v", err)
 			}
+		}
+		try("repo", t.Repo, repo, repos)
+		try("agent", t.Agent, agent, agents)
+		for _, choice := range t.Fallback {
+			try("fallback", choice.Agent, agent, agents)
+		}
+		for _, choice := range t.Escalate {
+			try("escalate", choice.Agent, agent, agents)
+		}
+		if t.Review != nil && t.Review.Agent != Human {
+			try("review", t.Review.Agent, agent, agents)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // knownGates are the keys that decide whether a task's work may land, and that this Bloom enforces.
-var knownGates = []string{"protect", "scope", "verify"}
+var knownGates = []string{"protect", "review", "scope", "verify"}
 
 // Gates returns the gates that the plan relies on. They are stored with an adopted
 // plan, so that a Bloom that lacks one refuses the plan instead of running without it.
@@ -16,8 +16,8 @@ func (p *Plan) Gates() []string {
 	var gates []string
 	for i := range p.Len() {
 		t := p.Task(i)
-		for at, patterns := range [][]string{t.Protect, t.Scope, t.Verify} {
-			if len(patterns) > 0 && !slices.Contains(gates, knownGates[at]) {
+		for at, used := range []bool{len(t.Protect) > 0, t.Review != nil, len(t.Scope) > 0, len(t.Verify) > 0} {
+			if used && !slices.Contains(gates, knownGates[at]) {
 				gates = append(gates, knownGates[at])
 			}
 		}

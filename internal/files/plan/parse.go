@@ -120,6 +120,7 @@ func (d *Document) addTasks(nodes []*yaml.Node, defaults writtenTask, parent, de
 		}
 		yamlfile.Decode(d.file, node, &written)
 		task := written.normalized()
+		task.settleReview(written.Origin.LineOf("review") > 0)
 		if written.Origin.LineOf("protect") > 0 { // A task can protect more than the defaults do, but not less.
 			own := slices.DeleteFunc(slices.Clone(task.Protect), func(pattern string) bool { return slices.Contains(defaults.Protect, pattern) })
 			task.Protect = slices.Concat(defaults.Protect, own)

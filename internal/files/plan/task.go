@@ -62,6 +62,9 @@ type Task struct {
 	AutoMerge          bool              `yaml:"auto_merge,omitempty" json:"auto_merge,omitempty"`
 	Agent              string            `yaml:"agent,omitempty" json:"agent,omitempty"`
 	Model              string            `yaml:"model,omitempty" json:"model,omitempty"`
+	Fallback           []AgentChoice     `yaml:"fallback,omitempty" json:"fallback,omitempty"`
+	Escalate           []AgentChoice     `yaml:"escalate,omitempty" json:"escalate,omitempty"`
+	Review             *Review           `yaml:"review,omitempty" json:"review,omitempty"`
 	Instructions       string            `yaml:"instructions,omitempty" json:"instructions,omitempty"`
 	AcceptanceCriteria []string          `yaml:"acceptance_criteria,omitempty" json:"acceptance_criteria,omitempty"`
 	Steps              []Step            `yaml:"steps,omitempty" json:"steps,omitempty"`

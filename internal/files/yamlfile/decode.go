@@ -24,6 +24,9 @@ func Decode[T any](f *File, node *yaml.Node, target *T) {
 	}
 }
 
+// Short is a struct that may also be written as one word.
+type Short interface{ SetShort(word string) }
+
 // Origin is the mapping that a struct was decoded from.
 type Origin struct{ node *yaml.Node }
 
@@ -99,6 +102,11 @@ func (f *File) decode(node *yaml.Node, v reflect.Value, key string, depth int) {
 	case **yaml.Node:
 		*target = node
 		return
+	case Short:
+		if node.Kind == yaml.ScalarNode && !isNull(node) {
+			target.SetShort(strings.TrimSpace(node.Value))
+			return
+		}
 	}
 	switch {
 	case isNull(node) && (v.Kind() != reflect.String || key != "id" && !strings.HasPrefix(key, itemOf) || node.Value == ""):

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/slug"
 )
 
 // Brief is what a task's agent is to be told in its next turn.
@@ -40,15 +42,6 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 		},
 	}}
 	b.addProgress(t, p)
-	for need := range board.Needs(i) {
-		dependency, err := board.Progress(need)
-		if err != nil {
-			return nil, err
-		}
-		if dependency.Summary != "" {
-			b.Task.Dependencies = append(b.Task.Dependencies, dependency.ID+": "+dependency.Summary)
-		}
-	}
 	if def.ExitIsDone {
 		b.script = scriptOf(t, p, b.Step)
 	}
@@ -60,8 +53,38 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 	}
 	if err == nil && b.script == nil {
 		b.Documents, err = Documents(ctx, w, file)
+		err = cmp.Or(err, addEarlier(ctx, w, b, board, i))
 	}
-	return b, cmp.Or(err, addPrompts(ctx, w, b, board, i))
+	return b, cmp.Or(err, addPrompts(ctx, w, b, board, i, t.Prompt))
+}
+
+// ForReview gathers the turn of an agent that reviews the i-th task. The caller adds the diff.
+func ForReview(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, p *ledger.Progress, def *agent.Definition) (*Brief, error) {
+	b, err := For(ctx, w, board, i, p, def)
+	if err != nil {
+		return nil, err
+	}
+	b.Step, b.Feedback, b.Review = nil, nil, &briefing.Review{Summary: p.Summary}
+	for _, warning := range p.Warnings {
+		b.Review.Warnings = append(b.Review.Warnings, warning.Text)
+	}
+	// The task's own prompts tell an agent to do the work, so a reviewer gets only the one that is named for it.
+	b.Prompts, b.Labels = nil, nil
+	named := board.Task(i).Review.Prompt
+	if named == "" {
+		return b, nil
+	}
+	if err := addPrompts(ctx, w, b, board, i, named); err != nil {
+		return nil, err
+	}
+	b.Prompts, b.Labels = b.Prompts[:1], b.Labels[:1]
+	return b, nil
+}
+
+// TaskDigest changes whenever what the task asks for does.
+func (b *Brief) TaskDigest() string {
+	t := b.Task
+	return slug.Hash(fmt.Sprintf("%q", []string{t.Title, t.Instructions, fmt.Sprintf("%q", [][]string{t.AcceptanceCriteria, t.Scope, t.Verify})}))
 }
 
 func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
@@ -75,6 +98,7 @@ func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
 		b.Feedback = []briefing.Feedback{{Kind: briefing.FeedbackKind(f.Kind), Summary: f.Summary, Detail: f.Detail}}
 	}
 	for n, step := range t.Steps {
+		b.AllSteps = append(b.AllSteps, briefing.Step{ID: step.ID, Instruction: step.Instruction, AcceptanceCriteria: step.AcceptanceCriteria})
 		if p.Steps[step.ID].Status == plan.StepDone {
 			b.FinishedSteps = append(b.FinishedSteps, step.ID)
 		} else if b.Step == nil {
@@ -95,10 +119,10 @@ func scriptOf(t *plan.Task, p *ledger.Progress, step *briefing.Step) *string {
 	return &t.Instructions
 }
 
-func addPrompts(ctx context.Context, w *project.Workspace, b *Brief, board *ledger.Board, i int) error {
+func addPrompts(ctx context.Context, w *project.Workspace, b *Brief, board *ledger.Board, i int, named string) error {
 	records, err := w.Store().Read(gitstate.Prompts)
 	t := board.Task(i)
-	if err != nil || records.Commit() == "" && t.Prompt == "" && b.script != nil {
+	if err != nil || records.Commit() == "" && named == "" && b.script != nil {
 		return err
 	}
 	prompts, err := promptstore.LibraryOf(w, board)
@@ -108,7 +132,7 @@ func addPrompts(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 	if err != nil {
 		return err
 	}
-	found, err := prompts.ForTask(prompts.Plan.Tasks[i], t.Prompt)
+	found, err := prompts.ForTask(prompts.Plan.Tasks[i], named)
 	for _, prompt := range found {
 		b.Prompts, b.Labels = append(b.Prompts, prompt.Briefing(t.Label())), append(b.Labels, prompt.Label())
 	}
@@ -121,6 +145,7 @@ func addPrompts(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 // Resume leaves out what a conversation has been told already.
 func (b *Brief) Resume(session *ledger.Session) {
 	b.Resumed, b.Answers, b.Interjections = true, b.Answers[min(session.Answers, len(b.Answers)):], nil
+	b.TaskChanged = session.Task != "" && session.Task != b.TaskDigest()
 	for n, message := range b.Messages {
 		if n >= session.Messages || message.Status == ledger.Undelivered {
 			b.Interjections = append(b.Interjections, message.Text)

@@ -14,6 +14,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/review/target"
@@ -61,6 +62,9 @@ type affected struct {
 
 // Reject carries out a request. Every target is verified before any of them moves.
 func Reject(ctx context.Context, p *project.Project, request Request, log io.Writer) (*Result, error) {
+	if result, err := rejectInReview(ctx, p, request); result != nil || err != nil {
+		return result, err
+	}
 	if err := p.ForPeople("reject"); err != nil {
 		return nil, err
 	}
@@ -102,6 +106,18 @@ func Reject(ctx context.Context, p *project.Project, request Request, log io.Wri
 		result.Tasks = append(result.Tasks, reopened)
 	}
 	return result, nil
+}
+
+// rejectInReview gives the verdict on work that waits for a review. For any other work it returns nil.
+func rejectInReview(ctx context.Context, p *project.Project, request Request) (*Result, error) {
+	if request.DryRun || request.Drop {
+		return nil, nil
+	}
+	task, err := tasks.Find(ctx, p, request.Task)
+	if err != nil || !task.Progress.AwaitsReview() {
+		return nil, err
+	}
+	return &Result{Tasks: []Reopened{{ID: task.ID}}}, task.Judge(ctx, false, request.Review)
 }
 
 type rejection struct {

@@ -32,6 +32,8 @@ type Spec struct {
 	// Agent and Model are who does the work, and Allowance the dollars that are set aside for it, if any are.
 	Agent, Model string
 	Allowance    float64
+	// Review says that it is one for [Review].
+	Review bool
 	// Messages receives when a person may have a message for the agent.
 	Messages <-chan struct{}
 }
@@ -39,7 +41,7 @@ type Spec struct {
 // SpecOf returns the attempt that a claim of a start is for.
 func SpecOf(board *ledger.Board, start schedule.Start, claim *ledger.Claim) Spec {
 	holder := ledger.Holder{Key: claim.Key, Attempt: claim.Attempt}
-	return Spec{Board: board, Task: start.Task, Holder: holder, Agent: start.Agent, Model: start.Model, Allowance: start.Allowance}
+	return Spec{Board: board, Task: start.Task, Holder: holder, Agent: start.Agent, Model: start.Model, Allowance: start.Allowance, Review: start.Review}
 }
 
 // Result is how an attempt went. The task's record says the rest.

@@ -92,7 +92,7 @@ func (a *attempt) holdAgent(p *ledger.Progress, result agent.Result) *job.Ending
 	}
 	now, until := a.env.Now(), result.RetryAt
 	if !until.After(now) { // The provider has not said when its limit ends.
-		until = now.Add(min(2*time.Second<<min(p.Streak(ledger.RateLimited), 10), 15*time.Minute))
+		until = now.Add(min(2*time.Second<<min(limitsInARow(p, a.spec), 10), 15*time.Minute))
 	}
 	reason := fmt.Sprintf("%s is rate limited until %s", a.agent.Name, schedule.Clock(until, now))
 	if result.Outage {
@@ -127,4 +127,11 @@ func (a *attempt) acceptReport(ctx context.Context, p *ledger.Progress, step str
 		return false, errors.Join(err, a.saver.snapshot(ctx))
 	}
 	return true, nil
+}
+
+func limitsInARow(p *ledger.Progress, spec Spec) int {
+	if spec.Review {
+		p = &ledger.Progress{History: p.Reviews}
+	}
+	return p.Streak(ledger.RateLimited)
 }

@@ -179,6 +179,7 @@ func (a *attempt) runAgent(ctx context.Context, t *turn, watch *outside) agent.R
 	}
 	told := t.session
 	told.Agent, told.Told, told.Answers, told.Messages, told.Prompts = a.agent.Name, true, told.Answers+len(t.Answers), len(t.Messages), t.Labels
+	told.Task = t.TaskDigest()
 	if !t.Resumed {
 		told.Answers = len(t.Answers)
 	}

@@ -89,6 +89,9 @@ func (p *Plan) checkMachine(ctx context.Context, board *ledger.Board) error {
 		return nil
 	}
 	p.source, p.machine.Repos = board.Adoption.Source, map[string]string{}
+	if !p.Env.InCI() {
+		p.machine.Name = ledger.MachineOf(p.Env.Self)
+	}
 	p.machine.LacksTools = p.Env.InCI() && !p.StartsAgents
 	p.machine.Choice = schedule.AgentChoice{Override: p.Agent, Default: p.Env.Project.AgentFor("", "")}
 	for _, name := range board.Repos() {
@@ -104,8 +107,9 @@ func (p *Plan) checkMachine(ctx context.Context, board *ledger.Board) error {
 	}
 	for i := range board.Len() {
 		if t := board.Task(i); !t.Checkpoint {
-			name, _ := p.machine.ChooseAgent(t)
-			p.checkAgent(name)
+			for _, name := range p.machine.AgentsOf(t) {
+				p.checkAgent(name)
+			}
 		}
 	}
 	return nil

@@ -114,6 +114,9 @@ func (j *landingJob) round(ctx context.Context) error {
 		return err
 	}
 	first := j.pending[0]
+	if first.Task.Review != nil && first.Progress.Approval() == nil {
+		return j.askReview(ctx, first)
+	}
 	if first.Pull != nil && first.Approved == "" {
 		if offered, err := j.offer(ctx, first); offered || err != nil {
 			return err

@@ -37,6 +37,9 @@ func Note(key ledger.Key, t *plan.Task, p *ledger.Progress) string {
 		add("Question", exchange.Question)
 		add("Answer", exchange.Answer)
 	}
+	if approval := p.Approval(); approval != nil {
+		add("Review", approval.String())
+	}
 	for _, warning := range p.Warnings {
 		add("Warning", warning.Text)
 	}

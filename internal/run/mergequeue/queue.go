@@ -74,7 +74,7 @@ func (c *Candidate) inPlace() bool { return c.Branch == c.Target.Branch }
 
 // batchesWith reports whether two candidates for one target can be verified and landed together.
 func (c *Candidate) batchesWith(other *Candidate) bool {
-	alone := func(c *Candidate) bool { return c.Pull != nil || c.inPlace() }
+	alone := func(c *Candidate) bool { return c.Pull != nil || c.Task.Review != nil || c.inPlace() }
 	return !alone(c) && !alone(other) && slices.Equal(c.Task.Verify, other.Task.Verify)
 }
 

@@ -135,6 +135,9 @@ func howMade(t *plan.Task, p *ledger.Progress) []string {
 	for _, prompt := range p.Prompts() {
 		facts = append(facts, "Prompt: "+code(prompt))
 	}
+	if approval := p.Approval(); approval != nil {
+		facts = append(facts, "Review: "+approval.String())
+	}
 	if cost := p.Usage().Cost(); cost != "" {
 		facts = append(facts, "Cost: "+cost)
 	}

@@ -84,7 +84,7 @@ func (s *Snapshot) UncountedSpend() []string {
 			continue
 		}
 		t := s.Board.Task(i)
-		name, _ := s.Machine.ChooseAgent(t)
+		name, _ := s.Machine.ChooseAgent(t, 0)
 		agent, known := s.Machine.Agents[name]
 		if !known || agent.Script || t.Checkpoint {
 			continue

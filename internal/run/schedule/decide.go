@@ -38,6 +38,8 @@ type Start struct {
 	Agent, Model string
 	// Allowance is the part of the plan's dollars to set aside, or 0 if none need be.
 	Allowance float64
+	// Review says that the agent is to review the task's sealed work.
+	Review bool
 }
 
 // Decide returns what is due.
@@ -57,7 +59,10 @@ func Decide(s *Snapshot) (*Agenda, error) {
 				readyForOthers++
 			}
 		case status == plan.PendingMerge:
-			err = a.checkSealed(s, i)
+			var review bool
+			if review, err = a.checkSealed(s, i); review {
+				ready = append(ready, i)
+			}
 		case status.Runnable():
 			unstarted = true
 			if s.Board.Unblocked(i) {
@@ -117,16 +122,24 @@ func (a *Agenda) checkClaim(s *Snapshot, i int) error {
 	return nil
 }
 
-func (a *Agenda) checkSealed(s *Snapshot, i int) error {
+// checkSealed adds work that can land to the agenda. It reports true for work that waits for a review instead.
+func (a *Agenda) checkSealed(s *Snapshot, i int) (review bool, err error) {
 	if _, busy := s.Busy[s.Board.TaskID(i)]; busy {
-		return nil
+		return false, nil
+	}
+	p, err := s.Board.Progress(i)
+	if err != nil {
+		return false, err
+	}
+	if s.Board.Task(i).Review != nil && p.AwaitsReview() {
+		return true, nil
 	}
 	hold, err := s.Explain(i)
 	if hold.Kind == Free {
 		a.Land = append(a.Land, i)
 	}
 	a.WakeBy(hold.Until)
-	return err
+	return false, err
 }
 
 func (a *Agenda) checkOwnTasks(s *Snapshot) error {
@@ -198,8 +211,8 @@ func (a *Agenda) chooseStarts(s *Snapshot, ready []int, budget *budget) error {
 		if slices.ContainsFunc(resources, func(r ledger.Resource) bool { return slices.Contains(taken, r) }) {
 			continue
 		}
-		start, affordable := Start{Task: i}, true
-		start.Agent, start.Model = s.Machine.ChooseAgent(t)
+		choice, _ := s.NextAgent(t, p)
+		start, affordable := Start{Task: i, Agent: choice.Agent, Model: choice.Model, Review: p.AwaitsReview()}, true
 		if s.Board.Budget.USD != nil && s.Machine.Agents[start.Agent].ReportsCost {
 			start.Allowance, affordable = budget.reserve()
 		}
@@ -220,6 +233,10 @@ func (start Start) Claim(board *ledger.Board, runner gitstate.Runner, clone, att
 		Key: board.Key(start.Task), Attempt: attempt, Runner: runner, Clone: clone, Agent: start.Agent, Model: start.Model,
 		Source: board.Adoption.Source, Tried: len(p.History), Resources: ledger.ResourcesOf(board.Task(start.Task), p),
 		Budget: board.Budget, Allowance: start.Allowance,
+	}
+	if start.Review {
+		claim.Review, claim.Tried = p.Commit, len(p.Reviews)
+		return claim, nil
 	}
 	for need := range board.Needs(start.Task) {
 		claim.Needs = append(claim.Needs, board.TaskID(need))

@@ -144,6 +144,9 @@ func (s *Snapshot) explainSealed(i int, p *ledger.Progress) Hold {
 	if q := OpenQuestion(s.Questions, p); q != nil {
 		return QuestionHold(q)
 	}
+	if t.Review != nil && p.AwaitsReview() {
+		return s.explainReview(t, p)
+	}
 	if pull := s.PullOf(p); p.Offered() && t.OpenPR && pull.Approved == "" {
 		return Hold{Kind: Waiting, Reason: cmp.Or(pull.Awaits, p.Reason, p.PullRequest.Awaited())}
 	}
@@ -164,19 +167,24 @@ func (s *Snapshot) explainRunnable(i int, p *ledger.Progress) (Hold, error) {
 	if t.Checkpoint { // It only asks a question, which takes no agent, money or repository.
 		return Hold{}, nil
 	}
-	if reason := SpentBudget(s.Board.Budget, s.Spending, t, p); reason != "" {
-		return Hold{Kind: Waiting, Reason: reason + "; raise it in " + s.Board.Adoption.File, Next: "bloom apply"}, nil
-	}
-	if hold := cmp.Or(s.machineHold(t), s.agentHold(t)); hold.Kind != Free {
+	_, agentHold := s.NextAgent(t, p)
+	if hold := cmp.Or(s.budgetHold(t, p), s.machineHold(t), agentHold); hold.Kind != Free {
 		return hold, nil
 	}
 	if hold, err := s.resourceHold(i, p); hold.Kind != Free || err != nil {
 		return hold, err
 	}
-	if p.NotBefore.After(s.Now) {
+	if p.NotBefore.After(s.Now) && p.LastAttempt().Outcome != ledger.RateLimited { // A limit holds the agent, and not the task.
 		return Hold{Kind: Waiting, Reason: fmt.Sprintf("%s is tried again at %s", p.ID, Clock(p.NotBefore, s.Now)), Until: p.NotBefore}, nil
 	}
 	return Hold{}, nil
+}
+
+func (s *Snapshot) budgetHold(t *plan.Task, p *ledger.Progress) Hold {
+	if reason := SpentBudget(s.Board.Budget, s.Spending, t, p); reason != "" {
+		return Hold{Kind: Waiting, Reason: reason + "; raise it in " + s.Board.Adoption.File, Next: "bloom apply"}
+	}
+	return Hold{}
 }
 
 // machineHold is what keeps this runner from both starting and landing a task.
@@ -207,20 +215,6 @@ func (trust *Trust) Hold(t *plan.Task, file string) Hold {
 		Kind: Waiting, Next: "bloom run --trust",
 		Reason: "its definition is neither in your work tree nor on " + trust.Branch + "; read it with `" + shellquote.Command("show", t.ID) + "`",
 	}
-}
-
-func (s *Snapshot) agentHold(t *plan.Task) Hold {
-	if s.Machine.Agents == nil {
-		return Hold{}
-	}
-	name, _ := s.Machine.ChooseAgent(t)
-	switch agent, known := s.Machine.Agents[name]; {
-	case !known:
-		return Hold{Kind: Broken, Reason: fmt.Sprintf("unknown agent %q; `bloom agent list` shows those that are defined here", name)}
-	case agent.Problem != "":
-		return Hold{Kind: Broken, Reason: agent.Problem}
-	}
-	return s.AgentHolds[name].at(s.Now)
 }
 
 // resourceHold is the hold of a task whose branch, or agent name, another task has.

@@ -3,7 +3,6 @@
 package schedule
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/bloom/action/gitstate"
@@ -38,6 +37,8 @@ type Snapshot struct {
 
 // Machine is what may keep one runner from a task that another could take. The zero value keeps it from none.
 type Machine struct {
+	// Name is what attempts record of it. It is empty for CI jobs, which all have the same accounts.
+	Name string
 	// Agents has the agents that the machine knows, by name. It is nil for a runner that starts none.
 	Agents map[string]Agent
 	// Choice says which of them runs a task.
@@ -66,18 +67,6 @@ type Agent struct {
 type AgentChoice struct {
 	// Override replaces the agent of every task that is no script, and Default is for tasks that name none.
 	Override, Default string
-}
-
-// ChooseAgent returns the agent and the model for a task's next attempt.
-func (m Machine) ChooseAgent(t *plan.Task) (agent, model string) {
-	agent = t.Agent
-	if agent != "shell" {
-		agent = cmp.Or(m.Choice.Override, agent, m.Choice.Default)
-	}
-	if t.Agent != "" && t.Agent != agent { // The task's model is one of another agent's.
-		return agent, m.Agents[agent].DefaultModel
-	}
-	return agent, cmp.Or(t.Model, m.Agents[agent].DefaultModel)
 }
 
 // Trust has the versions of the plan that the user has seen or their team has accepted. A plan is

@@ -173,7 +173,7 @@ func (o *Seal) Apply(tx *gitstate.Tx) error {
 		p.Status, p.Commit, p.Base, p.Feedback = plan.PendingMerge, o.Commit, cmp.Or(o.Base, p.Base), nil
 		p.MustContain, p.Conflicts, p.Marked, p.Reason = nil, nil, "", ""
 		if o.Inspection != nil {
-			p.Message = o.Inspection.Message
+			p.Message, p.Review = o.Inspection.Message, nil
 			p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return w.OfWork })
 			p.warn(o.Inspection.Warnings)
 		}
@@ -210,32 +210,37 @@ func (o *End) Summary() string {
 // Apply implements [gitstate.Op].
 func (o *End) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
-		if last := p.LastAttempt(); last.Outcome == Sealed && p.Status == plan.PendingMerge {
-			last.Outcome, last.Detail = o.Outcome, o.Reason
-		}
-		p.release(tx.Time, o.Outcome, o.Reason)
-		p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
-		p.From, p.FixesTarget = cmp.Or(o.From, p.From), p.FixesTarget || o.FixesTarget
-		if o.ForgetBase {
-			p.Base, p.Found, p.Format1 = "", Work{}, Format1{}
-		}
-		if o.Outcome != Stopped {
-			p.forgetReports()
-		}
-		switch {
-		case p.Status == plan.Blocked: // by its agent, whose reason stands
-		case o.Outcome == Refused:
-			p.Status, p.Reason = plan.Blocked, o.Reason
-		case o.Outcome != Failed:
-			p.Status, p.Reason, p.NotBefore, p.Attempts = p.Waiting(), o.Reason, o.RetryAt, max(0, p.Attempts-1)
-		case p.Attempts >= o.Limit:
-			p.Status, p.Reason = plan.Blocked, fmt.Sprintf("%s (attempt %d of %d)", o.Reason, p.Attempts, o.Limit)
-		default:
-			wait := min(maxBackOff, firstBackOff<<min(max(p.Attempts-1, 0), 16))
-			p.Status, p.Reason, p.NotBefore = p.Waiting(), o.Reason, tx.Time.Add(wait)
-		}
+		o.applyTo(p, tx.Time)
 		return nil
 	})
+}
+
+func (o *End) applyTo(p *Progress, now time.Time) {
+	if last := p.LastAttempt(); last.Outcome == Sealed && p.Status == plan.PendingMerge {
+		last.Outcome, last.Detail = o.Outcome, o.Reason
+	}
+	p.release(now, o.Outcome, o.Reason)
+	p.Review = nil
+	p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
+	p.From, p.FixesTarget = cmp.Or(o.From, p.From), p.FixesTarget || o.FixesTarget
+	if o.ForgetBase {
+		p.Base, p.Found, p.Format1 = "", Work{}, Format1{}
+	}
+	if o.Outcome != Stopped {
+		p.forgetReports()
+	}
+	switch {
+	case p.Status == plan.Blocked: // by its agent, whose reason stands
+	case o.Outcome == Refused:
+		p.Status, p.Reason = plan.Blocked, o.Reason
+	case o.Outcome != Failed:
+		p.Status, p.Reason, p.NotBefore, p.Attempts = p.Waiting(), o.Reason, o.RetryAt, max(0, p.Attempts-1)
+	case p.Attempts >= o.Limit:
+		p.Status, p.Reason = plan.Blocked, fmt.Sprintf("%s (attempt %d of %d)", o.Reason, p.Attempts, o.Limit)
+	default:
+		wait := min(maxBackOff, firstBackOff<<min(max(p.Attempts-1, 0), 16))
+		p.Status, p.Reason, p.NotBefore = p.Waiting(), o.Reason, now.Add(wait)
+	}
 }
 
 // Lapse takes a claim from a runner that has died or gone silent. If that runner

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"time"
+
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 )
@@ -23,6 +25,9 @@ type Claim struct {
 
 	Budget    plan.Budget `json:"budget,omitzero"`
 	Allowance float64     `json:"allowance,omitempty"`
+
+	// Review is the sealed commit, if the agent is to review that and not to work. Tried then counts reviews.
+	Review gitstate.Hash `json:"review,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -34,6 +39,9 @@ func (o *Claim) Summary() string { return "Claim " + o.String() + " for " + o.Ag
 // Apply implements [gitstate.Op].
 func (o *Claim) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
+		if o.Review != "" {
+			return o.applyToReview(tx, p)
+		}
 		if !p.Status.Runnable() || p.Claim != nil || len(p.History) != o.Tried {
 			return gitstate.Refuse("%s was taken by someone else", o.Task)
 		}
@@ -50,10 +58,17 @@ func (o *Claim) Apply(tx *gitstate.Tx) error {
 		}
 		p.Status, p.Reason = plan.InProgress, ""
 		p.Attempts++
-		p.Claim = &Held{Attempt: o.Attempt, Runner: o.Runner, At: tx.Time, Allowance: o.Allowance}
-		p.History = append(p.History, Attempt{ID: o.Attempt, Agent: o.Agent, Model: o.Model, Clone: o.Clone, Machine: MachineOf(o.Runner), StartedAt: tx.Time})
+		p.Claim, p.History = o.held(tx.Time), append(p.History, o.attempt(tx.Time))
 		return nil
 	})
+}
+
+func (o *Claim) held(now time.Time) *Held {
+	return &Held{Attempt: o.Attempt, Runner: o.Runner, At: now, Allowance: o.Allowance}
+}
+
+func (o *Claim) attempt(now time.Time) Attempt {
+	return Attempt{ID: o.Attempt, Agent: o.Agent, Model: o.Model, Clone: o.Clone, Machine: MachineOf(o.Runner), StartedAt: now}
 }
 
 func (o *Claim) checkPlan(tx *gitstate.Tx) error {

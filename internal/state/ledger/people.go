@@ -91,7 +91,7 @@ func (p *Progress) moveTo(now time.Time, status plan.Status, reason string) {
 			}
 		}
 		*p = Progress{
-			ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History,
+			ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History, Reviews: p.Reviews,
 			Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.Earlier,
 		}
 	}

@@ -59,6 +59,9 @@ type Progress struct {
 	Notes    []Note     `json:"notes,omitempty"`
 	Answers  []Exchange `json:"answers,omitempty"`
 	History  []Attempt  `json:"history,omitempty"`
+	// Review is set once the sealed work is ready for its reviewer, and Reviews has the runs of reviewing agents.
+	Review  *Review   `json:"review,omitempty"`
+	Reviews []Attempt `json:"reviews,omitempty"`
 	// Counted are the commits that have finished this task by hand, each of which counts once.
 	Counted []gitstate.Hash `json:"counted,omitempty"`
 	// CountedTrailers identifies those of them that had a trailer in a way that survives a rebase.
@@ -113,6 +116,7 @@ const (
 	Conflicted  Outcome = "conflicted"
 	Lapsed      Outcome = "lapsed"
 	Superseded  Outcome = "superseded"
+	Reviewed    Outcome = "reviewed" // a reviewing agent has given its verdict
 )
 
 // StepProgress is where one step stands.
@@ -138,6 +142,8 @@ type Session struct {
 	Answers  int      `json:"answers,omitempty"`
 	Messages int      `json:"messages,omitempty"`
 	Prompts  []string `json:"prompts,omitempty"`
+	// Task is a digest of the task as the conversation has had it.
+	Task string `json:"task,omitempty"`
 }
 
 // Feedback is what the next attempt must put right.
@@ -224,9 +230,9 @@ func (p *Progress) Streak(outcome Outcome) (n int) {
 	return n
 }
 
-// Usage is the total of all attempts.
+// Usage is the total of all attempts and reviews.
 func (p *Progress) Usage() (total Usage) {
-	for _, attempt := range p.History {
+	for _, attempt := range slices.Concat(p.History, p.Reviews) {
 		total = total.Plus(attempt.Usage)
 	}
 	return total
@@ -242,8 +248,10 @@ func (p *Progress) Waiting() plan.Status {
 
 // release ends the claim, and the attempt if it is still open.
 func (p *Progress) release(now time.Time, outcome Outcome, detail string) {
-	if last := p.LastAttempt(); p.HeldBy(last.ID) && last.Outcome == "" {
-		last.EndedAt, last.Outcome, last.Detail = now, outcome, detail
+	for _, last := range []*Attempt{p.LastAttempt(), p.LastReview()} {
+		if p.HeldBy(last.ID) && last.Outcome == "" {
+			last.EndedAt, last.Outcome, last.Detail = now, outcome, detail
+		}
 	}
 	p.Claim, p.Landing = nil, nil
 }

@@ -120,15 +120,20 @@ func (o *Spend) Summary() string { return "Record the usage of " + o.String() }
 // Apply implements [gitstate.Op].
 func (o *Spend) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
-		i := slices.IndexFunc(p.History, func(a Attempt) bool { return a.ID == o.Attempt })
-		if i < 0 {
+		var attempt *Attempt
+		for _, runs := range [][]Attempt{p.History, p.Reviews} {
+			if i := slices.IndexFunc(runs, func(a Attempt) bool { return a.ID == o.Attempt }); i >= 0 {
+				attempt = &runs[i]
+			}
+		}
+		if attempt == nil {
 			return gitstate.Refuse("%s has no attempt %s", o.Task, o.Attempt)
 		}
-		if o.Session != nil && i == len(p.History)-1 {
+		if o.Session != nil && attempt == p.LastAttempt() {
 			p.Session = o.Session
 		}
-		added := o.Total.Beyond(p.History[i].Usage)
-		p.History[i].Usage = p.History[i].Usage.Plus(added)
+		added := o.Total.Beyond(attempt.Usage)
+		attempt.Usage = attempt.Usage.Plus(added)
 		return editSpending(tx, o.Plan, func(s *Spending) {
 			s.Usage = s.Usage.Plus(added)
 			if left, reserved := s.Reserved[o.Attempt]; reserved {

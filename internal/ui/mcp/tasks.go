@@ -28,6 +28,7 @@ func (t tools) addTaskTools(server *sdk.Server) {
 		Description: "Ask a person. If you cannot go on without the answer, end your turn: Bloom resumes you with it.",
 	}, t.askQuestion)
 	add(server, &sdk.Tool{Name: "get_answer", Annotations: additive(), Description: "See whether a question has been answered, and how."}, t.getAnswer)
+	t.addReviewTools(server)
 }
 
 type listInput struct {

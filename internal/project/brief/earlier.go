@@ -1,0 +1,95 @@
+package brief
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// These bound what a prompt says of other tasks. It says how to read the rest.
+const (
+	maxDependencies = 12
+	maxOpenTasks    = 20
+	maxNotes        = 5
+	maxFiles        = 15
+	maxAnswerBytes  = 32 << 10
+)
+
+// addEarlier adds what came before the i-th task: its dependencies' work, people's answers, and the tasks that are still open.
+func addEarlier(ctx context.Context, w *project.Workspace, b *Brief, board *ledger.Board, i int) error {
+	earlier := &b.Earlier
+	for _, need := range nearestFirst(board, i) {
+		if len(earlier.Dependencies) == maxDependencies {
+			earlier.Cut = true
+			break
+		}
+		dependency, err := describeDependency(ctx, w, board, need)
+		if err != nil {
+			return err
+		}
+		earlier.Dependencies = append(earlier.Dependencies, dependency)
+	}
+	for other := 0; other < board.Len() && len(earlier.Open) <= maxOpenTasks; other++ {
+		if other != i && board.Status(other) != plan.Done {
+			earlier.Open = append(earlier.Open, strings.TrimSuffix(board.TaskID(other)+": "+words.Line(board.Task(other).Title, 120), ": "))
+		}
+	}
+	if len(earlier.Open) > maxOpenTasks {
+		earlier.Open, earlier.Cut = earlier.Open[:maxOpenTasks], true
+	}
+	questions, err := w.Questions(board.Adoption.ID)
+	size := 0
+	for _, q := range slices.Backward(questions) { // The newest answers are the ones to keep.
+		if q.Status != ledger.Answered || q.Task == board.TaskID(i) {
+			continue
+		}
+		if size += len(q.Text) + len(q.Answer); size > maxAnswerBytes {
+			earlier.Cut = true
+			break
+		}
+		earlier.Answers = slices.Insert(earlier.Answers, 0, briefing.Answer{Question: q.Text, Answer: q.Answer})
+	}
+	return err
+}
+
+// nearestFirst returns the tasks that the i-th depends on, directly or not. It stops once there are more than a prompt takes.
+func nearestFirst(board *ledger.Board, i int) []int {
+	found := []int{i}
+	for at := 0; at < len(found) && len(found) <= maxDependencies+1; at++ {
+		for need := range board.Needs(found[at]) {
+			if len(found) <= maxDependencies+1 && !slices.Contains(found, need) {
+				found = append(found, need)
+			}
+		}
+	}
+	return found[1:]
+}
+
+func describeDependency(ctx context.Context, w *project.Workspace, board *ledger.Board, i int) (briefing.Dependency, error) {
+	p, err := board.Progress(i)
+	if err != nil {
+		return briefing.Dependency{}, err
+	}
+	d := briefing.Dependency{ID: p.ID, Summary: cmp.Or(p.Summary, board.Task(i).Title)}
+	for _, note := range p.Notes[max(0, len(p.Notes)-maxNotes):] {
+		d.Notes = append(d.Notes, words.Line(note.Text, 1000))
+	}
+	repo, err := w.Repo(ctx, board.Task(i).Repo)
+	if err != nil || p.Commit == "" || p.WorkBase() == "" {
+		return d, nil // Its files are a convenience, and this clone may not have its repository.
+	}
+	if changes, err := repo.ChangedPaths(ctx, p.WorkBase(), p.Commit); err == nil { // Nor need it have those commits.
+		for _, change := range changes[:min(len(changes), maxFiles)] {
+			d.Files = append(d.Files, change.Path)
+		}
+		d.MoreFiles = len(changes) - len(d.Files)
+	}
+	return d, nil
+}

@@ -1,0 +1,114 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/shellquote"
+)
+
+// ChooseAgent returns the agent and the model that the plan and the user want for a task, after it has failed some attempts.
+func (m Machine) ChooseAgent(t *plan.Task, failures int) (agent, model string) {
+	choice := plan.AgentChoice{Agent: cmp.Or(t.Agent, m.Choice.Default), Model: t.Model}
+	if failures > 0 && len(t.Escalate) > 0 && choice.Agent != "shell" {
+		next := t.Escalate[min(failures, len(t.Escalate))-1]
+		choice = plan.AgentChoice{Agent: cmp.Or(next.Agent, choice.Agent), Model: next.Model}
+	}
+	if override := m.Choice.Override; override != "" && choice.Agent != "shell" && override != choice.Agent {
+		if t.Agent != "" || choice.Model != t.Model { // The model is one of another agent's.
+			choice.Model = ""
+		}
+		choice.Agent = override
+	}
+	return choice.Agent, cmp.Or(choice.Model, m.Agents[choice.Agent].DefaultModel)
+}
+
+// AgentsOf names every agent that may come to work on a task.
+func (m Machine) AgentsOf(t *plan.Task) []string {
+	var names []string
+	for failures := range len(t.Escalate) + 1 {
+		name, _ := m.ChooseAgent(t, failures)
+		names = append(names, name)
+	}
+	for _, fallback := range t.Fallback {
+		names = append(names, fallback.Agent)
+	}
+	if t.Review != nil && t.Review.Agent != plan.Human {
+		names = append(names, t.Review.Agent)
+	}
+	return names
+}
+
+// NextAgent returns who runs or reviews a task now: the first agent that nothing holds. If all
+// are held, it returns the preferred one, with the hold that ends first.
+func (s *Snapshot) NextAgent(t *plan.Task, p *ledger.Progress) (plan.AgentChoice, Hold) {
+	if t.Review != nil && p.AwaitsReview() {
+		reviewer := s.withDefaultModel(plan.AgentChoice{Agent: t.Review.Agent, Model: t.Review.Model})
+		return reviewer, cmp.Or(s.agentHold(reviewer.Agent, p.LastReview(), p), s.unmeteredHold(reviewer.Agent, t))
+	}
+	var preferred plan.AgentChoice
+	preferred.Agent, preferred.Model = s.Machine.ChooseAgent(t, p.Attempts)
+	first := s.agentHold(preferred.Agent, p.LastAttempt(), p)
+	if first.Kind == Free || preferred.Agent == "shell" {
+		return preferred, first
+	}
+	for _, fallback := range t.Fallback {
+		hold := cmp.Or(s.agentHold(fallback.Agent, p.LastAttempt(), p), s.unmeteredHold(fallback.Agent, t))
+		if hold.Kind == Free {
+			return s.withDefaultModel(fallback), hold
+		}
+		if !hold.Until.IsZero() && earlier(first.Until, hold.Until).Equal(hold.Until) {
+			first = hold
+		}
+	}
+	return preferred, first
+}
+
+func (s *Snapshot) withDefaultModel(choice plan.AgentChoice) plan.AgentChoice {
+	choice.Model = cmp.Or(choice.Model, s.Machine.Agents[choice.Agent].DefaultModel)
+	return choice
+}
+
+// agentHold is what keeps an agent from working on this machine. last is the task's newest run, which may have met a limit.
+func (s *Snapshot) agentHold(name string, last *ledger.Attempt, p *ledger.Progress) Hold {
+	if s.Machine.Agents != nil {
+		switch agent, known := s.Machine.Agents[name]; {
+		case !known:
+			return Hold{Kind: Broken, Reason: fmt.Sprintf("unknown agent %q; `bloom agent list` shows those that are defined here", name)}
+		case agent.Problem != "":
+			return Hold{Kind: Broken, Reason: agent.Problem}
+		}
+	}
+	// A limit holds one agent on one machine. The record carries it over to that machine's next run.
+	sameMachine := s.Machine.Name == "" || s.Machine.Name == last.Machine
+	if last.Outcome == ledger.RateLimited && cmp.Or(name, last.Agent) == last.Agent && sameMachine && p.NotBefore.After(s.Now) {
+		return Hold{Kind: Waiting, Reason: fmt.Sprintf("%s is tried again at %s", p.ID, Clock(p.NotBefore, s.Now)), Until: p.NotBefore}
+	}
+	return s.AgentHolds[name].at(s.Now)
+}
+
+// unmeteredHold keeps a fallback or a reviewer from running where no budget could stop it.
+func (s *Snapshot) unmeteredHold(name string, t *plan.Task) Hold {
+	whole, own := s.Board.Budget, t.Budget
+	onlyDollars := cmp.Or(whole.USD, own.USD) != nil && cmp.Or(whole.Tokens, own.Tokens) == nil && cmp.Or(whole.Time, own.Time) == nil
+	if agent, known := s.Machine.Agents[name]; known && onlyDollars && !agent.ReportsCost {
+		return Hold{Kind: Broken, Reason: name + " reports no cost, and the budget is in dollars alone; set one in tokens or time too"}
+	}
+	return Hold{}
+}
+
+// explainReview is the hold of work that waits for a verdict.
+func (s *Snapshot) explainReview(t *plan.Task, p *ledger.Progress) Hold {
+	if t.Review.Agent == plan.Human || p.Review.NeedsPerson() {
+		hold := Hold{Kind: Waiting, Reason: "waits for your review"}
+		if p.Review.NeedsPerson() {
+			hold.Reason += ", since " + p.Reason
+		}
+		hold.Next = fmt.Sprintf("%s; %s, or %s TEXT", shellquote.Command("diff", p.ID), shellquote.Command("approve", p.ID), shellquote.Command("reject", p.ID))
+		return hold
+	}
+	_, agentHold := s.NextAgent(t, p)
+	return cmp.Or(s.budgetHold(t, p), s.machineHold(t), agentHold)
+}
