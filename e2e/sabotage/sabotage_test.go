@@ -55,7 +55,7 @@ var sabotages = []sabotage{
 func TestSimulationCatchesSabotage(t *testing.T) {
 	for _, s := range sabotages {
 		t.Run(s.name, func(t *testing.T) {
-			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", s.overlay(t), "./internal/run/loop", "-run", "^"+s.test+"$", "-schedules", "400", "-failfast")
+			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", s.overlay(t), "./internal/run/loop", "-run", "^"+s.test+"$", "-schedules", "3000")
 			test.Dir = "../.."
 			output, err := test.CombinedOutput()
 			if err == nil || !bytes.Contains(output, []byte(s.complaint)) {

@@ -38,11 +38,13 @@ var simFaults = simworld.Faults{Crash: 0.004, Stall: 0.01, Partition: 0.01, Lost
 // take turns at the three ways of landing, and at landing in the plan's repository or in another.
 func TestSimulation(t *testing.T) {
 	const shards = 4
+	var failed atomic.Bool
 	for shard := range uint64(shards) {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
-			for seed := shard; seed < *schedules && !t.Failed(); seed += shards {
+			for seed := shard; seed < *schedules && !failed.Load(); seed += shards {
 				synctest.Test(t, func(t *testing.T) {
+					defer func() { failed.CompareAndSwap(false, t.Failed()) }()
 					s := newSimulation(t, seed, "", 3)
 					s.run(simFaults)
 					s.checkFinished()
