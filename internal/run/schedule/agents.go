@@ -99,9 +99,14 @@ func (s *Snapshot) unmeteredHold(name string, t *plan.Task) Hold {
 	return Hold{}
 }
 
+// NeedsApproval reports whether a task's work waits for a person's review.
+func NeedsApproval(t *plan.Task, p *ledger.Progress) bool {
+	return t.Review != nil && p.AwaitsReview() && (t.Review.Agent == plan.Human || p.Review.NeedsPerson())
+}
+
 // explainReview is the hold of work that waits for a verdict.
 func (s *Snapshot) explainReview(t *plan.Task, p *ledger.Progress) Hold {
-	if t.Review.Agent == plan.Human || p.Review.NeedsPerson() {
+	if NeedsApproval(t, p) {
 		hold := Hold{Kind: Waiting, Reason: "waits for your review"}
 		if p.Review.NeedsPerson() {
 			hold.Reason += ", since " + p.Reason

@@ -63,6 +63,8 @@ type Task struct {
 	Attempts []ledger.Attempt `json:"attempts"`
 	// LandingSince is when a runner began to merge and verify the task's work, if one is doing so now.
 	LandingSince time.Time `json:"landing_since,omitzero"`
+	// NeedsApproval says that its work waits for a person's review.
+	NeedsApproval bool `json:"needs_approval,omitempty"`
 	// Verifies says that the task has verify commands.
 	Verifies bool `json:"verifies,omitempty"`
 	// Messages are what people have written to its agent, oldest first.
@@ -197,6 +199,7 @@ func (r reader) task(i int) (Task, error) {
 			t.StepsDone++
 		}
 	}
+	t.NeedsApproval = schedule.NeedsApproval(definition, progress)
 	t.Verifies = len(definition.Verify) > 0
 	t.State, t.Detail = r.state(i, progress)
 	if progress.Claim != nil {

@@ -25,6 +25,15 @@ func Retry(ctx context.Context, p *project.Project, id string) error {
 	return task.Reset(ctx)
 }
 
+// Approve lets work land that waits for a review.
+func Approve(ctx context.Context, p *project.Project, id string) error {
+	task, err := tasks.Find(ctx, p, id)
+	if err != nil {
+		return err
+	}
+	return task.Judge(ctx, true, "")
+}
+
 // Stop blocks an unfinished task, which ends its agent wherever that runs and keeps its work.
 func Stop(ctx context.Context, p *project.Project, id string) error {
 	task, err := tasks.Find(ctx, p, id)

@@ -140,6 +140,9 @@ func needsIn(view *overview.Plan, bloom string) []Need {
 		needs = append(needs, Need{view.ID, q.Task, q.Text, "bloom answer " + q.ID + " " + q.Form()})
 	}
 	for _, t := range view.Tasks {
+		if t.NeedsApproval {
+			needs = append(needs, Need{view.ID, t.ID, t.Detail, bloom + " approve " + shellquote.Quote(t.ID)})
+		}
 		if t.Status == plan.Blocked {
 			needs = append(needs, Need{view.ID, t.ID, "blocked: " + t.Detail, bloom + " reset " + shellquote.Quote(t.ID)})
 		}

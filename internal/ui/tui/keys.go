@@ -25,6 +25,7 @@ func keyHelp() [][2]string {
 		{"pgup pgdn  u d", "scroll its output"},
 		{"home end  g G", "go to the start, or follow the end"},
 		{"v", "view its diff"},
+		{"y", "approve its work, if that waits for a review"},
 		{"x", "reject its work, and all that builds on it"},
 		{"a", "answer a question"},
 		{"i", "interrupt its agent with a message"},
@@ -142,6 +143,13 @@ func (m *model) command(key string) tea.Cmd {
 				return failure(err)
 			}
 			return m.success(id+" is ready again", time.Now())
+		}
+	case "y":
+		return func() tea.Msg {
+			if err := overview.Approve(m.ctx, m.project, id); err != nil {
+				return failure(err)
+			}
+			return m.success("Approved "+id, time.Now())
 		}
 	case "s":
 		m.dialog = &dialog{title: "Stop " + id + "?", text: "Its work so far is kept, and r starts it again.", confirms: true, done: "Stopped " + id,

@@ -82,6 +82,8 @@ func (a api) compiledPrompt(r *http.Request) (result compiled, err error) {
 	return compiled{definition.Name, prompt.Text, append([]string{}, brief.Labels...), append([]string{}, prompt.Unset...)}, err
 }
 
+func (a api) approve(r *http.Request) (ledger.TaskView, error) { return a.steer(r, overview.Approve) }
+
 func (a api) retry(r *http.Request) (ledger.TaskView, error) { return a.steer(r, overview.Retry) }
 
 func (a api) stop(r *http.Request) (ledger.TaskView, error) { return a.steer(r, overview.Stop) }

@@ -53,6 +53,7 @@ func routes(p *project.Project) http.Handler {
 	mux.Handle("GET /api/task/log", reply(a.log))
 	mux.Handle("GET /api/task/prompt", reply(a.compiledPrompt))
 	mux.Handle("POST /api/task/retry", steering(p, a.retry))
+	mux.Handle("POST /api/task/approve", steering(p, a.approve))
 	mux.Handle("POST /api/task/stop", steering(p, a.stop))
 	mux.Handle("POST /api/task/interject", steering(p, a.interject))
 	mux.Handle("POST /api/task/amend", steering(p, a.amend))

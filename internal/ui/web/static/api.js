@@ -4,7 +4,7 @@
 /** @typedef {{usd: number, tokens: number, seconds: number}} Usage */
 /** @typedef {{id: string, agent: string, model?: string, started_at: string, ended_at?: string, outcome?: string, detail?: string, usage?: Usage, prompts?: string[], machine?: string}} Attempt */
 /** @typedef {{id: string, text: string, by?: string, at: string, status: 'pending' | 'delivered' | 'dismissed'}} Message */
-/** @typedef {{id: string, title: string, status: string, state: State, detail?: string, phase?: number, agent?: string, needs: string[], steps?: number, steps_done?: number, runner?: string, usage: Usage, attempts: Attempt[], landing_since?: string, messages?: Message[]}} Task */
+/** @typedef {{id: string, title: string, status: string, state: State, detail?: string, phase?: number, agent?: string, needs: string[], steps?: number, steps_done?: number, runner?: string, usage: Usage, attempts: Attempt[], landing_since?: string, needs_approval?: boolean, messages?: Message[]}} Task */
 /** @typedef {{id: string, task: string, agent: string, question: string, type: 'open' | 'yes_no' | 'choice', choices?: string[]}} Question */
 /**
  * @typedef {object} Plan
@@ -92,7 +92,7 @@ export const task = (id) => call(`task?id=${quote(id)}`);
 export const log = (id, attempt) => call(`task/log?id=${quote(id)}&attempt=${attempt}`);
 /** @type {(id: string) => Promise<{agent: string, text: string, prompts: string[], unset: string[]}>} */
 export const compiledPrompt = (id) => call(`task/prompt?id=${quote(id)}`);
-/** @type {(id: string, action: 'retry' | 'stop') => Promise<Change>} */
+/** @type {(id: string, action: 'approve' | 'retry' | 'stop') => Promise<Change>} */
 export const steer = (id, action) => change(`task/${action}?id=${quote(id)}`, {});
 /** @type {(id: string, text: string) => Promise<Change>} */
 export const interject = (id, text) => change(`task/interject?id=${quote(id)}`, { text });

@@ -192,9 +192,11 @@ const loading = () => h('p', 'empty', 'Loading…');
  * @param {Task} task
  * @returns {Child[]}
  */
-function buttons({ id, state }) {
+function buttons({ id, state, needs_approval }) {
   const stop = () => confirm(`Stop ${id}? Its work so far is kept.`) && act(`steer ${id}`, () => api.steer(id, 'stop'), `Stopped ${id}`);
   const retry = () => act(`steer ${id}`, () => api.steer(id, 'retry'), `${id} is ready again`);
+  const approve = () => act(`steer ${id}`, () => api.steer(id, 'approve'), `Approved ${id}`);
+  if (needs_approval) return [h('button', { onclick: approve }, 'Approve')];
   if (state === 'blocked') return [h('button', { onclick: retry }, 'Retry')];
   return [state !== 'done' && h('button', { onclick: stop }, 'Stop')];
 }
