@@ -30,6 +30,8 @@ type Watcher struct {
 	// tasks has those that each branch can finish, and seen its tip when it was last searched.
 	tasks map[branch][]int
 	seen  map[branch]git.Hash
+	// branches has the default branch before the targets, so that work which both have is said to be there.
+	branches []branch
 }
 
 // Do searches the branches that have moved, and reports whether that has changed the state.
@@ -37,7 +39,7 @@ func (w *Watcher) Do(ctx context.Context, s *schedule.Snapshot) (bool, error) {
 	if w.source != s.Board.Adoption.Source {
 		w.watch(ctx, s.Board)
 	}
-	for b, tasks := range w.tasks {
+	for _, b := range w.branches {
 		tip, err := b.repo.Store.Branch(b.name)
 		if err != nil {
 			return false, err
@@ -47,7 +49,7 @@ func (w *Watcher) Do(ctx context.Context, s *schedule.Snapshot) (bool, error) {
 			w.seen[b] = tip
 			continue
 		}
-		search := search{env: w.Env, board: s.Board, branch: b, tip: tip, since: seen, tasks: tasks}
+		search := search{env: w.Env, board: s.Board, branch: b, tip: tip, since: seen, tasks: w.tasks[b]}
 		warned, err := search.warnOfLostWork(ctx)
 		if err != nil {
 			return false, err
@@ -69,6 +71,7 @@ func (w *Watcher) Do(ctx context.Context, s *schedule.Snapshot) (bool, error) {
 
 func (w *Watcher) watch(ctx context.Context, board *ledger.Board) {
 	w.source, w.tasks, w.seen = board.Adoption.Source, map[branch][]int{}, map[branch]git.Hash{}
+	w.branches = nil
 	mainlines := map[*repos.Repo]string{}
 	for i := range board.Len() {
 		t := board.Task(i)
@@ -81,7 +84,11 @@ func (w *Watcher) watch(ctx context.Context, board *ledger.Board) {
 		}
 		main := mainlines[repo]
 		for _, name := range slices.Compact([]string{main, t.Target(board.Adoption.ID, main)}) {
-			w.tasks[branch{repo, name}] = append(w.tasks[branch{repo, name}], i)
+			b := branch{repo, name}
+			if w.tasks[b] == nil {
+				w.branches = append(w.branches, b)
+			}
+			w.tasks[b] = append(w.tasks[b], i)
 		}
 	}
 }
