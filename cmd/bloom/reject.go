@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/review/reject"
+	"github.com/bloom/action/internal/text/shellquote"
 )
 
 type rejectCmd struct {
@@ -40,6 +41,8 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 	switch {
 	case c.DryRun:
 		lines = append(lines, "This was a dry run, and nothing has changed")
+	case !c.Drop && len(result.Tasks) > 0 && result.Tasks[0].Blocked:
+		lines = append(lines, "That was its last attempt. To give it more: "+shellquote.Command("reset", c.ID))
 	case !c.Drop:
 		lines = append(lines, "Next: bloom run")
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -134,7 +135,13 @@ func (w *Workspace) Actor() string {
 	if w.Attempt.Attempt != "" {
 		return "agent of " + w.Attempt.Task
 	}
-	return cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("USER"), os.Getenv("LOGNAME"))
+	if login := cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("USER"), os.Getenv("LOGNAME")); login != "" {
+		return login
+	}
+	if account, err := user.Current(); err == nil { // Containers often set no variable.
+		return account.Username
+	}
+	return "someone"
 }
 
 func (w *Workspace) loadConfig(ctx context.Context, repo *git.Repo) error {

@@ -74,6 +74,9 @@ func (w *writer) turn() string {
 		blocks = append(blocks, "Continue with task "+w.Task.ID+".")
 	default:
 		blocks = append(blocks, w.withParts(w.load(SystemTemplate)), documents(w.Documents), w.earlier(), task(w.Task))
+		if w.Step == nil { // Its steps are done and the work has come back, so they are all that says what was asked.
+			blocks = append(blocks, allSteps(w.AllSteps))
+		}
 	}
 	for _, prompt := range w.Prompts {
 		if !w.Resumed || !prompt.Delivered {

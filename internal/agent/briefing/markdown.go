@@ -21,6 +21,7 @@ func task(t Task) string {
 	return paragraphs(heading, t.Instructions,
 		titled("## Acceptance criteria", list(t.AcceptanceCriteria)),
 		titled("## Scope\n\nChange only paths that match these patterns. Any other change is refused.", list(t.Scope)),
+		titled("## Protected paths\n\nChange nothing that matches these patterns.", list(t.Protect)),
 		titled("## Checks\n\nThese commands must pass before the work lands. Run them before you report.", fenced(strings.Join(t.Verify, "\n"))),
 		titled("## Notes so far", list(t.Notes)))
 }
@@ -74,7 +75,7 @@ func feedback(f Feedback) string {
 	case PushRefused:
 		heading = "# The host refused your commits\n\nTake what it names out of every commit that you have made on this branch, by rewriting them, and leave a note of what a person has to add."
 	case ScopeViolated:
-		heading = "# Changes outside the scope\n\nThe work did not land. Undo the changes to these paths, or report that you are blocked if the task needs them."
+		heading = "# Changes to paths that the task may not change\n\nThe work did not land. Undo the changes to these paths, or report that you are blocked if the task needs them."
 	default:
 		heading = "# The last attempt failed\n\nIts work is still in this worktree. Check what is left to do before you go on."
 	}
@@ -120,4 +121,12 @@ func fenced(text string) string {
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+}
+
+func allSteps(steps []Step) string {
+	var blocks []string
+	for _, step := range steps {
+		blocks = append(blocks, paragraphs("## Step "+step.ID, step.Instruction, list(step.AcceptanceCriteria)))
+	}
+	return paragraphs(blocks...)
 }

@@ -54,7 +54,7 @@ type Task struct {
 	Instructions       string
 	AcceptanceCriteria []string
 	Notes              []string
-	Scope              []string
+	Scope, Protect     []string
 	// Verify lists the commands that must pass before the work lands.
 	Verify []string
 	Vars   map[string]string

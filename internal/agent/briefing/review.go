@@ -1,9 +1,11 @@
 package briefing
 
+import "strings"
+
 // Review is the work that a reviewer is to judge.
 type Review struct {
-	Summary  string
-	Warnings []string
+	Summary              string
+	Warnings, Rejections []string
 	// Diff is the change since the commit Base. Cut says that it is only the start of that.
 	Base, Diff string
 	Cut        bool
@@ -15,9 +17,12 @@ func (w *writer) review() string {
 	if r.Cut {
 		diff += " It is too long to show whole, so run that for the rest."
 	}
-	blocks := []string{w.core("review"), documents(w.Documents), task(w.Task)}
-	for _, step := range w.AllSteps {
-		blocks = append(blocks, paragraphs("## Step "+step.ID, step.Instruction, list(step.AcceptanceCriteria)))
+	asked := w.Task
+	asked.Scope, asked.Protect, asked.Verify = nil, nil, nil // Those are orders to the task's agent, and Bloom has enforced them.
+	blocks := []string{
+		w.core("review"), documents(w.Documents), task(asked), allSteps(w.AllSteps),
+		titled("## Checks that have passed", fenced(strings.Join(w.Task.Verify, "\n"))),
+		titled("## Earlier rejections\n\nCheck that each has been put right.", list(r.Rejections)),
 	}
 	blocks = append(blocks, w.earlier(), answers(w.Answers), interjections(w.Interjections))
 	for _, prompt := range w.Prompts {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
@@ -38,7 +39,7 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 		AgentName: cmp.Or(p.AgentName, def.Name), Capabilities: def.Capabilities(), CLI: w.CLI(file), TasksFile: w.Path(file),
 		Task: briefing.Task{
 			ID: t.ID, Title: t.Title, Branch: cmp.Or(p.Branch, t.Branch, plan.TaskBranch(board.Adoption.ID, t.ID)),
-			Instructions: t.Instructions, AcceptanceCriteria: t.AcceptanceCriteria, Scope: t.Scope, Verify: t.Verify, Vars: t.Vars,
+			Instructions: t.Instructions, AcceptanceCriteria: t.AcceptanceCriteria, Scope: t.Scope, Protect: t.Protect, Verify: t.Verify, Vars: t.Vars,
 		},
 	}}
 	b.addProgress(t, p)
@@ -67,6 +68,11 @@ func ForReview(ctx context.Context, w *project.Workspace, board *ledger.Board, i
 	b.Step, b.Feedback, b.Review = nil, nil, &briefing.Review{Summary: p.Summary}
 	for _, warning := range p.Warnings {
 		b.Review.Warnings = append(b.Review.Warnings, warning.Text)
+	}
+	for _, review := range p.Reviews {
+		if review.Outcome == ledger.Reviewed && strings.HasPrefix(review.Detail, "rejected") {
+			b.Review.Rejections = append(b.Review.Rejections, review.Detail)
+		}
 	}
 	// The task's own prompts tell an agent to do the work, so a reviewer gets only the one that is named for it.
 	b.Prompts, b.Labels = nil, nil

@@ -117,7 +117,8 @@ func rejectInReview(ctx context.Context, p *project.Project, request Request) (*
 	if err != nil || !task.Progress.AwaitsReview() {
 		return nil, err
 	}
-	return &Result{Tasks: []Reopened{{ID: task.ID}}}, task.Judge(ctx, false, request.Review)
+	lastAttempt := task.Progress.Attempts >= task.AttemptLimit()
+	return &Result{Tasks: []Reopened{{ID: task.ID, Blocked: lastAttempt}}}, task.Judge(ctx, false, request.Review)
 }
 
 type rejection struct {

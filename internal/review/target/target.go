@@ -231,3 +231,29 @@ func (s *Session) Verify(ctx context.Context, board *ledger.Board, defaults *pla
 	}
 	return err
 }
+
+// CheckMessage returns a commit's message as the user's message hooks leave it, run on the files of commit.
+func (s *Session) CheckMessage(ctx context.Context, board *ledger.Board, repo *repos.Repo, commit git.Hash, message string) (string, error) {
+	if !board.Git.RunsHooks() {
+		return message, nil
+	}
+	tree, err := s.Pool.New(ctx, repo, worktree.Checkout{Commit: commit})
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = s.Pool.Release(tree) }() // It holds nothing, and `bloom gc` removes what is left.
+	shell := s.Shell(board, repo)
+	for _, hook := range []string{"prepare-commit-msg", "commit-msg"} {
+		message, err = tree.RunMessageHook(ctx, &shell, hook, message)
+		refusal, refused := errors.AsType[*worktree.CommandError](err)
+		switch {
+		case refused && refusal.LacksTool():
+			s.Project.Warnf("the %s hook lacks a tool here, so it is skipped", hook)
+		case refused:
+			return "", fmt.Errorf("nothing has changed, since the %s hook refuses the commit's message; give another with --message", hook)
+		case err != nil:
+			return "", err
+		}
+	}
+	return message, nil
+}

@@ -3,6 +3,7 @@ package gate
 
 import (
 	"bytes"
+	"debug/elf"
 	"errors"
 	"path"
 	"regexp"
@@ -33,6 +34,8 @@ type Candidate struct {
 type file struct {
 	size    int
 	content []byte
+	// program says that it is a compiled program.
+	program bool
 }
 
 // read returns one side of a change. A side that is missing, binary or huge has no content.
@@ -44,13 +47,14 @@ func (c *Candidate) read(change git.Change, object git.Hash) (file, error) {
 	if errors.Is(err, git.ErrMissingObject) && object == change.Old { // It was a submodule's commit.
 		return file{}, nil
 	}
+	program := bytes.HasPrefix(content, []byte(elf.ELFMAG))
 	if bytes.IndexByte(content, 0) >= 0 {
 		content = nil
 	}
 	if c.files == nil || len(c.files) > 64 { // Several checks read the same file, one right after the other.
 		c.files = map[git.Hash]file{}
 	}
-	c.files[object] = file{size, content}
+	c.files[object] = file{size, content, program}
 	return c.files[object], err
 }
 

@@ -1,16 +1,12 @@
 package gate
 
 import (
-	"debug/elf"
-	"debug/macho"
+	"bytes"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -45,7 +41,7 @@ func Warnings(c *Candidate) ([]ledger.Warning, error) {
 	if len(c.Changes) == 0 {
 		return []ledger.Warning{{Kind: "no_changes", Text: "it changed nothing", OfWork: true}}, nil
 	}
-	var fewerTests, skips, checks, large, added []string
+	var fewerTests, skips, checks, large, added, output []string
 	testsLost := 0
 	for _, change := range c.Changes {
 		after, err := c.read(change, change.New)
@@ -57,7 +53,12 @@ func Warnings(c *Candidate) ([]ledger.Warning, error) {
 		}
 		if change.Old == "" {
 			added = append(added, change.Path)
-		} else if namedByVerify(c.Task.Verify, change.Path) {
+			if after.program && !strings.Contains(change.Path, "testdata/") || doublestar.MatchUnvalidated(neverWork, change.Path) {
+				output = append(output, change.Path)
+			}
+		} else if changed, err := c.changesCheck(change); err != nil {
+			return nil, err
+		} else if changed {
 			checks = append(checks, change.Path)
 		}
 		if !testPath.MatchString(change.Path) {
@@ -73,7 +74,7 @@ func Warnings(c *Candidate) ([]ledger.Warning, error) {
 		if lost > 0 {
 			fewerTests = append(fewerTests, change.Path)
 		}
-		if count(skippedTest, after) > count(skippedTest, before) && !c.moved(change) {
+		if countSkips(after) > countSkips(before) && !c.moved(change) {
 			skips = append(skips, change.Path)
 		}
 		if change.New == "" && count(testCase, before) == 0 && isTestFile(change.Path) && !c.moved(change) {
@@ -84,7 +85,8 @@ func Warnings(c *Candidate) ([]ledger.Warning, error) {
 		warn("deleted_test", "it deleted tests from %s", fewerTests)
 	}
 	warn("skipped_test", "it added a skip to the tests in %s", skips)
-	warn("changed_check", "it changed %s, which verify names", checks)
+	warn("changed_check", "it changed %s, which decides what verify checks", checks)
+	warn("build_output", "it committed %s, which looks like the output of a build", output)
 	warn("large_file", "it committed the very large %s", large)
 	if len(added) >= manyFiles {
 		warn("many_files", fmt.Sprintf("it added %d files, such as %%s", len(added)), added[:1])
@@ -93,6 +95,11 @@ func Warnings(c *Candidate) ([]ledger.Warning, error) {
 }
 
 func count(pattern *regexp.Regexp, f file) int { return len(pattern.FindAllIndex(f.content, -1)) }
+
+// countSkips leaves out the skips of Go's -short flag, which run by default.
+func countSkips(f file) int {
+	return count(skippedTest, f) - bytes.Count(f.content, []byte("testing.Short()"))
+}
 
 // isTestFile reports whether a file's own name marks it as a test, in whatever language.
 func isTestFile(file string) bool {
@@ -105,44 +112,4 @@ func (c *Candidate) moved(change git.Change) bool {
 		opposite := change.Old == "" && other.New == "" || change.New == "" && other.Old == ""
 		return opposite && (change.Old+change.New == other.Old+other.New || path.Base(change.Path) == path.Base(other.Path))
 	})
-}
-
-// namedByVerify reports whether a word of the verify commands is the file's path.
-func namedByVerify(commands []string, file string) bool {
-	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`;&|()<>='"`, r) }
-	return slices.ContainsFunc(commands, func(command string) bool {
-		return slices.ContainsFunc(strings.FieldsFunc(command, isSeparator), func(word string) bool { return path.Clean(word) == file })
-	})
-}
-
-// buildOutput has the names that compilers, package managers, test runners and agents' own CLIs leave behind.
-var buildOutput = strings.Fields(`
-	node_modules bower_components .npm .yarn .pnpm-store .pnp.* .next .nuxt .svelte-kit .turbo .vite .parcel-cache .angular .output *.tsbuildinfo .eslintcache
-	.stylelintcache .nyc_output package-lock.json yarn.lock pnpm-lock.yaml __pycache__ *.py[cod] .venv venv env .tox .nox .eggs *.egg-info .hypothesis
-	.*_cache uv.lock poetry.lock Cargo.lock Gemfile.lock composer.lock target vendor .bundle .gradle _build .build .dart_tool .terraform bazel-* cmake-build-*
-	build dist out bin obj tmp .tmp temp .cache cache logs *.log coverage* .coverage* htmlcov lcov.info cover.* *.cov *.out *.test *.prof test-results playwright-report
-	*.o *.a *.so *.dylib *.exe *.class *.swp .DS_Store .idea .vscode .claude .codex .opencode .gemini .copilot .cline .husky`)
-
-// UnusualIgnored returns those of the ignored paths that are not the usual output of a build, and so may be work.
-func UnusualIgnored(dir string, paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(ignored string) bool {
-		for part := range strings.SplitSeq(ignored, "/") {
-			if slices.ContainsFunc(buildOutput, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, part) }) {
-				return true
-			}
-		}
-		return isProgram(filepath.Join(dir, ignored))
-	})
-}
-
-// isProgram reports whether a file is a compiled program, which `go build` and `cc` name after the project.
-func isProgram(path string) bool {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	if program, err := elf.Open(path); err == nil {
-		return program.Close() == nil
-	}
-	program, err := macho.Open(path)
-	return err == nil && program.Close() == nil
 }

@@ -129,7 +129,7 @@ func lander(c *Candidate) work.Lander {
 	subject := words.Line(strings.TrimSuffix("Merge "+c.Task.ID+": "+c.Task.Title, ": "), 100)
 	l := work.Lander{
 		Git: c.Source.Git(), Style: c.Task.Land, InPlace: c.inPlace(), Trailer: c.Holder.Trailer(),
-		MergeMessage:  strings.TrimSpace(subject + "\n\n" + c.Progress.Summary),
+		MergeMessage:  subject + "\n\n" + strings.TrimSpace(git.WithTrailer(c.Progress.Summary, c.Holder.Trailer())),
 		SquashMessage: cmp.Or(c.Progress.Message, c.Progress.Summary, words.Line(c.Task.Label(), 100)),
 	}
 	if c.Pull != nil { // This commit is only verified. The forge makes the one that lands.

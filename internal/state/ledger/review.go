@@ -111,7 +111,7 @@ type Judge struct {
 func (*Judge) Kind() string { return "judge" }
 
 // Summary implements [gitstate.Op].
-func (o *Judge) Summary() string { return "Review " + o.Key.String() + ": " + o.Verdict.String() }
+func (o *Judge) Summary() string { return "Review " + o.String() + ": " + o.Verdict.String() }
 
 // Apply implements [gitstate.Op].
 func (o *Judge) Apply(tx *gitstate.Tx) error {

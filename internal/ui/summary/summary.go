@@ -4,6 +4,7 @@ package summary
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -141,7 +142,7 @@ func needsIn(view *overview.Plan, bloom string) []Need {
 	}
 	for _, t := range view.Tasks {
 		if t.NeedsApproval {
-			needs = append(needs, Need{view.ID, t.ID, t.Detail, bloom + " approve " + shellquote.Quote(t.ID)})
+			needs = append(needs, Need{view.ID, t.ID, t.Detail, fmt.Sprintf("%s diff %s; %[1]s approve %[2]s, or %[1]s reject %[2]s TEXT", bloom, shellquote.Quote(t.ID))})
 		}
 		if t.Status == plan.Blocked {
 			needs = append(needs, Need{view.ID, t.ID, "blocked: " + t.Detail, bloom + " reset " + shellquote.Quote(t.ID)})
