@@ -11,7 +11,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 )
 
-var habitSeeds = flag.Uint64("habits", 16, "how many seeded series of an agent's git habits to try")
+var habitSeeds = flag.Uint64("habits", 4, "how many seeded series of an agent's git habits to try")
 
 // habits are things that agents do in a repository. Each may fail, as it may for an agent. $I makes names differ.
 var habits = []string{

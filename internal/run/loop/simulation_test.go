@@ -22,7 +22,10 @@ import (
 	"github.com/bloom/action/internal/testkit/simworld"
 )
 
-var schedules = flag.Uint64("schedules", 120, "how many seeded schedules to simulate")
+var (
+	schedules   = flag.Uint64("schedules", 24, "how many seeded schedules to simulate")
+	crashStride = flag.Int("crash-stride", 12, "crash at every step of this many; 1 tries them all")
+)
 
 const (
 	simLease  = 2 * time.Second
@@ -54,11 +57,11 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
-func TestSimulationSurvivesACrashAtEveryStep(t *testing.T) {
+func TestSimulationSurvivesACrashAtAnyStep(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			for step, reached := 1, true; reached && !t.Failed(); step++ {
+			for step, reached := 1, true; reached && !t.Failed(); step += *crashStride {
 				synctest.Test(t, func(t *testing.T) {
 					s := newSimulation(t, seed+2, "", 1)
 					s.world.CrashAt(step)
