@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,8 +28,8 @@ type Draft struct {
 // Store is the operation that adds a version. It numbers the version when it is
 // applied, so that two writers at once get two versions.
 //
-// A revision that names neither phase nor step_indices covers the same tasks as
-// the version before it, and one without agent keeps that version's.
+// A revision keeps each key of the version before it that it does not set. If it
+// names neither phase nor step_indices, it covers the same tasks.
 type Store struct {
 	PlanID  string   `json:"plan_id"`
 	ID      string   `json:"id"`
@@ -96,8 +97,14 @@ func (s *Store) Apply(tx *gitstate.Tx) error {
 		return err
 	}
 	version := Version{ID: s.ID, Changes: s.Changes, StoredAt: tx.Time, StoredBy: tx.Actor, Tasks: s.Tasks}
-	if len(versions) > 0 && file.inherit(versions[len(versions)-1].Frontmatter) {
-		version.Tasks = versions[len(versions)-1].Tasks
+	if len(versions) > 0 {
+		previous := versions[len(versions)-1]
+		if file.Phase == "" && file.StepIndices == nil {
+			version.Tasks = previous.Tasks
+		}
+		if err := file.inherit(tx, previous); err != nil {
+			return err
+		}
 	}
 	file.PlanID, file.Version = s.PlanID, len(versions)+1
 	file.set("version", plainNode(strconv.Itoa(file.Version)))
@@ -106,26 +113,37 @@ func (s *Store) Apply(tx *gitstate.Tx) error {
 	if err != nil {
 		return err
 	}
+	if _, err := Parse(s.ID, content); err != nil { // An inherited value may use an anchor that the revision has dropped.
+		return gitstate.Refuse("%w", err)
+	}
 	version.Frontmatter = file.Frontmatter
 	s.stored = version
 	tx.Put(version.path(), content)
 	return gitstate.Save(tx, historyPath(s.PlanID, s.ID), append(versions, version))
 }
 
-// inherit fills in what a revision leaves out, and reports whether that includes its tasks.
-func (f *File) inherit(previous Frontmatter) (sameTasks bool) {
-	if f.Agent == "" && previous.Agent != "" {
-		f.Agent = previous.Agent
-		f.set("agent", textNode(f.Agent))
+// inherit fills in the keys that a revision leaves out.
+func (f *File) inherit(records gitstate.Reader, previous Version) error {
+	earlier, err := previous.File(records)
+	if err != nil {
+		return err
 	}
-	if f.Phase != "" || f.StepIndices != nil {
-		return false
+	own := []string{"version", "created_by", "archived", "archived_at"}
+	if f.Phase != "" || f.StepIndices != nil { // The two say together which tasks it covers.
+		own = append(own, "phase", "step_indices")
 	}
-	if f.Phase = previous.Phase; f.Phase != "" {
-		f.set("phase", textNode(f.Phase))
+	for pair := range slices.Chunk(f.keys.Content, 2) {
+		own = append(own, pair[0].Value)
 	}
-	if f.StepIndices = previous.StepIndices; f.StepIndices != nil {
-		f.set("step_indices", numbersNode(f.StepIndices))
+	for pair := range slices.Chunk(earlier.keys.Content, 2) {
+		key, value := pair[0].Value, cmp.Or(pair[1].Alias, pair[1])
+		if slices.Contains(own, key) {
+			continue
+		}
+		f.set(key, value)
+		if err := f.read(key, value); err != nil {
+			return err
+		}
 	}
-	return true
+	return nil
 }
