@@ -3,6 +3,8 @@
 package agents_test
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -10,13 +12,16 @@ import (
 	"github.com/bloom/action/internal/testkit/mockmodel"
 )
 
+// approveCommand finds how the reviewer's prompt calls Bloom. Codex runs a login shell, whose PATH lacks it.
+var approveCommand = regexp.MustCompile(`(?m)^(.*) approve greet 'What you ran`)
+
 func TestCodexRejectsWhatClaudeThenMends(t *testing.T) {
 	t.Parallel()
 	u, model := kit.NewUser(t), mockmodel.Start(t)
 	model.Script = func(prompt string) string {
-		switch {
-		case strings.Contains(prompt, "# Your verdict"):
-			return "RUN: if grep -q hello greeting; then bloom approve greet 'It says hello'; else bloom reject greet 'greeting:1 is misspelt'; fi"
+		switch verdict := approveCommand.FindStringSubmatch(prompt); {
+		case verdict != nil:
+			return fmt.Sprintf("RUN: if grep -q hello greeting; then %s approve greet 'It says hello'; else %[1]s reject greet 'greeting:1 is misspelt'; fi", verdict[1])
 		case strings.Contains(prompt, "greeting:1 is misspelt"):
 			return "RUN: echo hello > greeting; bloom done greet"
 		}
