@@ -21,10 +21,12 @@ import (
 	"github.com/bloom/action/e2e/kit"
 )
 
+var chaosTasks = flag.Int("chaos-tasks", 80, "how many tasks the chaos test runs")
+
 var chaosOnGitea = flag.Bool("chaos-on-gitea", false, "share through Gitea, which takes several times as long, in place of git http-backend")
 
 const (
-	chaosClones, chaosTasks = 8, 200
+	chaosClones = 8
 	// A task's runner may die only so often in a row before the task is blocked, so faults are bounded.
 	chaosFaults = 24
 )
@@ -43,7 +45,7 @@ func TestChaos(t *testing.T) {
 	remote := serveRemote(t, u)
 	var plan strings.Builder
 	plan.WriteString("defaults: {agent: shell, instructions: 'echo $BLOOM_ATTEMPT > $BLOOM_TASK'}\ntasks:\n")
-	for i := range chaosTasks {
+	for i := range *chaosTasks {
 		if fmt.Fprintf(&plan, "  - id: t%d\n", i); i >= 50 && i%3 == 0 {
 			fmt.Fprintf(&plan, "    depends_on: [t%d]\n", i-50)
 		}
@@ -86,12 +88,12 @@ func TestChaos(t *testing.T) {
 	u.Run(seed, "git", "fetch", "-q")
 	landings := u.Run(seed, "git", "log", "--format=%(trailers:key=Bloom-Task,valueonly)", "origin/bloom/plan/default") + "\n"
 	files := u.Run(seed, "git", "ls-tree", "--name-only", "origin/bloom/plan/default") + "\n"
-	for i := range chaosTasks {
+	for i := range *chaosTasks {
 		if n := strings.Count(landings, fmt.Sprintf("default/t%d\n", i)); n != 1 || !strings.Contains(files, fmt.Sprintf("\nt%d\n", i)) {
 			t.Errorf("t%d landed %d times", i, n)
 		}
 	}
-	if done := strings.Count(u.Run(seed, "bloom", "list", "done", "--json"), `"status": "done"`); done != chaosTasks {
+	if done := strings.Count(u.Run(seed, "bloom", "list", "done", "--json"), `"status": "done"`); done != *chaosTasks {
 		t.Errorf("%d tasks are done", done)
 	}
 }

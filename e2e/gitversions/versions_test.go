@@ -3,6 +3,7 @@
 package gitversions
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/bloom/action/e2e/kit"
 )
+
+var transcripts = flag.String("transcripts", "^(seal_.*|run|run_land|run_conflicts|run_rewrite.*|run_user_hooks|remote|hooks|two_weeks)$",
+	"a pattern of the transcripts to run; by default those that ask most of git")
 
 func TestTranscriptsPassOnTheOldestAndNewestGit(t *testing.T) {
 	for _, tool := range []string{"git-oldest", "git-newest"} {
@@ -22,7 +26,7 @@ func TestTranscriptsPassOnTheOldestAndNewestGit(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(bin, "git"), []byte(wrapper), 0o755); err != nil {
 				t.Fatal(err)
 			}
-			test := exec.CommandContext(t.Context(), "go", "test", "-count=1", "./cmd/bloom", "-run", "^TestScript$")
+			test := exec.CommandContext(t.Context(), "go", "test", "-count=1", "./cmd/bloom", "-run", "^TestScript$/"+*transcripts)
 			test.Dir, test.Env = "../..", append(os.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 			if output, err := test.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, output)

@@ -3,10 +3,13 @@
 package watching_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -35,8 +38,24 @@ func openWindow(t *testing.T, user *kit.User, dir string, command ...string) ter
 	user.Env = append(user.Env, "LANG=C.UTF-8")
 	term := terminal{t, user, dir}
 	term.tmux(append([]string{"new-session", "-d", "-x", "80", "-y", "24"}, command...)...)
-	t.Cleanup(func() { _ = exec.Command("tmux", "-S", user.Path("tmux"), "kill-server").Run() })
+	t.Cleanup(func() {
+		_ = exec.Command("tmux", "-S", user.Path("tmux"), "kill-server").Run()
+		awaitExits(user)
+	})
 	return term
+}
+
+// awaitExits waits for the user's processes to end. They write on their way out, which would fail the removal of their home.
+func awaitExits(user *kit.User) {
+	isUsers := func(environ string) bool {
+		variables, _ := os.ReadFile(environ) // It may have just ended.
+		return bytes.Contains(variables, []byte("HOME="+user.Home+"\x00"))
+	}
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if all, _ := filepath.Glob("/proc/[0-9]*/environ"); !slices.ContainsFunc(all, isUsers) {
+			return
+		}
+	}
 }
 
 func (term terminal) tmux(args ...string) string {
