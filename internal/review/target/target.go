@@ -243,17 +243,11 @@ func (s *Session) CheckMessage(ctx context.Context, board *ledger.Board, repo *r
 	}
 	defer func() { _ = s.Pool.Release(tree) }() // It holds nothing, and `bloom gc` removes what is left.
 	shell := s.Shell(board, repo)
-	for _, hook := range []string{"prepare-commit-msg", "commit-msg"} {
-		message, err = tree.RunMessageHook(ctx, &shell, hook, message)
-		refusal, refused := errors.AsType[*worktree.CommandError](err)
-		switch {
-		case refused && refusal.LacksTool():
-			s.Project.Warnf("the %s hook lacks a tool here, so it is skipped", hook)
-		case refused:
-			return "", fmt.Errorf("nothing has changed, since the %s hook refuses the commit's message; give another with --message", hook)
-		case err != nil:
-			return "", err
-		}
+	message, err = tree.RunMessageHooks(ctx, &shell, message, func(failure *worktree.CommandError) {
+		s.Project.Warnf("the %s hook lacks a tool here, so it is skipped", failure.Purpose)
+	})
+	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
+		return "", fmt.Errorf("nothing has changed, since the %s hook refuses the commit's message; give another with --message", refusal.Purpose)
 	}
-	return message, nil
+	return message, err
 }

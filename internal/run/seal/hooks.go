@@ -52,18 +52,13 @@ func (s *Sealer) askHooks(ctx context.Context, parent git.Hash, message string) 
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
 		err = s.judgePreCommit(ctx, refusal, parent)
 	}
-	for _, hook := range []string{"prepare-commit-msg", "commit-msg"} {
-		if err != nil {
-			return "", err
-		}
-		message, err = s.Tree.RunMessageHook(ctx, s.Shell, hook, message)
-		switch refusal, refused := errors.AsType[*worktree.CommandError](err); {
-		case refused && refusal.LacksTool():
-			err = s.skip(refusal)
-		case refused:
-			summary := fmt.Sprintf("the %s hook refuses the message %q; report again with `bloom done --summary` and a message that it accepts", hook, git.Commit{Message: message}.Subject())
-			err = job.FailWith(briefing.AttemptFailed, summary, refusal.Output)
-		}
+	if err != nil {
+		return "", err
+	}
+	message, err = s.Tree.RunMessageHooks(ctx, s.Shell, message, s.skip)
+	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
+		summary := fmt.Sprintf("the %s hook refuses the message %q; report again with `bloom done --summary` and a message that it accepts", refusal.Purpose, git.Commit{Message: message}.Subject())
+		err = job.FailWith(briefing.AttemptFailed, summary, refusal.Output)
 	}
 	return message, err
 }
@@ -87,15 +82,15 @@ func (s *Sealer) judgePreCommit(ctx context.Context, refusal *worktree.CommandEr
 		return err
 	}
 	if _, fails := errors.AsType[*worktree.CommandError](clean.RunHook(ctx, sh, "pre-commit")); fails {
-		return s.skip(refusal)
+		s.skip(refusal)
+		return nil
 	}
 	ending := job.FailWith(briefing.AttemptFailed, "the pre-commit hook refuses its work", refusal.Output)
 	ending.Reason += ": " + refusal.Error()
 	return ending
 }
 
-func (s *Sealer) skip(failure *worktree.CommandError) error {
+func (s *Sealer) skip(failure *worktree.CommandError) {
 	text := fmt.Sprintf("the %s hook is skipped, since it cannot run in a new checkout (%v); give it what it needs with setup", failure.Purpose, failure)
 	s.warnings = append(s.warnings, ledger.Warning{Kind: "hook", Text: text, OfWork: true})
-	return nil
 }

@@ -45,17 +45,11 @@ func checkSummary(ctx context.Context, p *project.Project, task *tasks.Task) err
 	if tree == nil {
 		return err
 	}
-	shell, summary := &worktree.Shell{Env: os.Environ(), Log: io.Discard}, task.Summary
-	for _, hook := range []string{"prepare-commit-msg", "commit-msg"} {
-		summary, err = tree.RunMessageHook(ctx, shell, hook, summary)
-		refusal, refused := errors.AsType[*worktree.CommandError](err)
-		switch {
-		case refused && !refusal.LacksTool():
-			_, output, _ := strings.Cut(refusal.Output, "\n")
-			return fmt.Errorf("the repository's %s hook refuses this summary, so nothing is reported; write it as `git log` shows, and run the command again:\n%s", hook, output)
-		case err != nil && !refused:
-			return err
-		}
+	shell := &worktree.Shell{Env: os.Environ(), Log: io.Discard}
+	_, err = tree.RunMessageHooks(ctx, shell, task.Summary, func(*worktree.CommandError) {}) // Sealing warns of a hook that is skipped.
+	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
+		_, output, _ := strings.Cut(refusal.Output, "\n")
+		return fmt.Errorf("the repository's %s hook refuses this summary, so nothing is reported; write it as `git log` shows, and run the command again:\n%s", refusal.Purpose, output)
 	}
-	return nil
+	return err
 }

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -33,8 +34,22 @@ func (t *Tree) RunHook(ctx context.Context, sh *Shell, name string, args ...stri
 	})
 }
 
-// RunMessageHook runs prepare-commit-msg or commit-msg on a message, and returns the message as the hook has left it.
-func (t *Tree) RunMessageHook(ctx context.Context, sh *Shell, name, message string) (string, error) {
+// RunMessageHooks runs prepare-commit-msg and then commit-msg on a message, and returns it as they have left it.
+// A hook that lacks a tool is passed over, and skipped is told. A refusal is a [*CommandError], and comes with the message that was refused.
+func (t *Tree) RunMessageHooks(ctx context.Context, sh *Shell, message string, skipped func(*CommandError)) (_ string, err error) {
+	for _, hook := range []string{"prepare-commit-msg", "commit-msg"} {
+		message, err = t.runMessageHook(ctx, sh, hook, message)
+		if failure, failed := errors.AsType[*CommandError](err); failed && failure.LacksTool() {
+			skipped(failure)
+		} else if err != nil {
+			return message, err
+		}
+	}
+	return message, nil
+}
+
+// runMessageHook runs prepare-commit-msg or commit-msg on a message, and returns the message as the hook has left it.
+func (t *Tree) runMessageHook(ctx context.Context, sh *Shell, name, message string) (string, error) {
 	if !t.HasHook(ctx, name) {
 		return message, nil
 	}
