@@ -78,16 +78,12 @@ func Run(ctx context.Context, env local.Env, spec Spec) Result {
 	defer a.log.Close()
 	a.tell(event.Event{Type: event.TaskFound})
 
-	limit := a.task.TimeLimit()
-	working, cancel := context.WithTimeoutCause(ctx, limit, job.Fail("timed out after %v", limit))
-	defer cancel()
-	err := a.prepare(working)
-	if err == nil {
-		err = a.converse(working)
-	}
-	if _, decided := errors.AsType[*job.Ending](err); err != nil && !decided && working.Err() != nil {
-		err = stopCause(working)
-	}
+	err := a.withinTimeLimit(ctx, func(ctx context.Context) error {
+		if err := a.prepare(ctx); err != nil {
+			return err
+		}
+		return a.converse(ctx)
+	})
 	if err == nil {
 		err = a.seal(ctx)
 	}
@@ -102,6 +98,18 @@ func newAttempt(env local.Env, spec Spec) *attempt {
 		a.number = p.Attempts + 1
 	}
 	return a
+}
+
+// withinTimeLimit calls do for as long as the task's timeout allows. An error that comes of being stopped gives way to the reason for that.
+func (a *attempt) withinTimeLimit(ctx context.Context, do func(context.Context) error) error {
+	limit := a.task.TimeLimit()
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, job.Fail("timed out after %v", limit))
+	defer cancel()
+	err := do(ctx)
+	if _, decided := errors.AsType[*job.Ending](err); err != nil && !decided && ctx.Err() != nil {
+		return stopCause(ctx)
+	}
+	return err
 }
 
 // stopCause returns the ending of an attempt whose context has ended.

@@ -2,7 +2,6 @@ package attempt
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -25,13 +24,7 @@ const maxReviewedDiff = 100 << 10
 func Review(ctx context.Context, env local.Env, spec Spec) Result {
 	a := newAttempt(env, spec)
 	defer a.log.Close()
-	limit := a.task.TimeLimit()
-	working, cancel := context.WithTimeoutCause(ctx, limit, job.Fail("timed out after %v", limit))
-	defer cancel()
-	err := a.review(working)
-	if _, decided := errors.AsType[*job.Ending](err); err != nil && !decided && working.Err() != nil {
-		err = stopCause(working)
-	}
+	err := a.withinTimeLimit(ctx, a.review)
 	ctx = context.WithoutCancel(ctx)
 	if a.shell != nil {
 		if err := a.shell.Close(ctx); err != nil {
