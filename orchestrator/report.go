@@ -126,7 +126,19 @@ func (r *runner) report(s *schedule.Snapshot) (*Report, error) {
 			return report, err
 		}
 	}
-	return report, nil
+	return report, report.addProposals(board)
+}
+
+// addProposals lists the tasks that wait for a person's yes. They are no part of the plan yet, so they leave the exit code alone.
+func (r *Report) addProposals(board *ledger.Board) error {
+	proposed, err := board.Proposals()
+	for _, task := range proposed {
+		question := task.Question(r.Plan)
+		r.Waiting = append(r.Waiting, TaskReport{
+			ID: task.ID, Title: task.Title(), Detail: task.Proposer + " proposes: " + task.Title(), Next: "bloom answer " + question.ID + " " + question.Form(),
+		})
+	}
+	return err
 }
 
 func (r *Report) addUnfinished(board *ledger.Board, i int, hold schedule.Hold) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/proposals"
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/candidate"
@@ -87,9 +88,26 @@ func (r *runner) newLoop() *loop.Loop {
 		Runner: env.Runner, Plan: r.plan, Worker: worker{env, flow},
 		Lander:   &mergequeue.Lander{Runner: env.Runner, Verifier: candidate.Verifier{Env: env}, Dead: project.Dead, Changes: env.Changes},
 		Forge:    &pullflow.Watcher{Flow: flow, Interval: max(env.Lease/10, loop.QuickPoll)},
-		Announce: r.announce, Before: []loop.Chore{byHand.Do, r.errands()}, After: []loop.Chore{prompts.Do, r.pusher.Do},
+		Announce: r.announce, Before: []loop.Chore{byHand.Do, r.settleProposals, r.errands()}, After: []loop.Chore{prompts.Do, r.pusher.Do},
 		Slots: r.options.Jobs, Watch: r.options.Watch, Wanted: r.wanted(),
 	})
+}
+
+// settleProposals is the chore that asks about the tasks that agents have proposed, and acts on the answers.
+func (r *runner) settleProposals(ctx context.Context, s *schedule.Snapshot) (bool, error) {
+	if s.Board.Adoption.Proposals == 0 {
+		return false, nil
+	}
+	ops, err := proposals.Due(r.env.Project.Workspace, s.Board.Adoption.ID)
+	if len(ops) == 0 {
+		return false, err
+	}
+	err = r.env.State.Do(ctx, ops...)
+	if gitstate.IsRefusal(err) {
+		r.env.Project.Warnf("a proposed task cannot be added: %v", err)
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // errands returns the chore that rejects and ships. Those verify, so they are for a runner that works on the whole plan.

@@ -40,6 +40,7 @@ func commands() []command {
 		{"Review", "close", "End the plan's round, so that its file can hold the next plan.", &closeCmd{}},
 		{"Review", "why", "Show the task behind a line of code.", &whyCmd{}},
 
+		{"Tasks", "add", "Add a task to the plan, and print its id.", &addCmd{}},
 		{"Tasks", "list", "List the tasks.", &listCmd{}},
 		{"Tasks", "show", "Show one task.", &showCmd{}},
 		{"Tasks", "next", "List the tasks that can start now.", &nextCmd{}},

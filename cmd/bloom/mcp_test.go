@@ -106,4 +106,9 @@ func TestMCP(t *testing.T) {
 	call("report_progress", `{"task_id": "auth", "note": "Halfway", "status": "done", "step_id": "auth.1"}`, `^auth.1 is reported done$`)
 	call("report_progress", `{"task_id": "auth", "status": "todo"}`, `^error: `)
 	call("get_task", `{"task_id": "auth"}`, `"instruction":"Begin","status":"done".*"Halfway"`)
+
+	id = call("propose_task", `{"text": "Rotate the keys", "after": ["auth"]}`, `^rotate-keys is a proposal.* (q-\w+) `)[1]
+	call("get_task", `{"task_id": "rotate-keys"}`, `^error: no task`)
+	succeed(t, command("bloom", "answer", id, "yes"))
+	call("get_task", `{"task_id": "rotate-keys"}`, `"depends_on":\["auth"\].*"instructions":"Rotate the keys"`)
 }

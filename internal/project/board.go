@@ -67,7 +67,7 @@ func (p *Project) Board(ctx context.Context) (*ledger.Board, error) {
 }
 
 func (p *Project) load(state *gitstate.Snapshot, adoption *ledger.Adoption) (*ledger.Board, error) {
-	if p.board != nil && p.board.Adoption.Source == adoption.Source && p.board.Adoption.ID == adoption.ID {
+	if p.board != nil && p.board.Adoption.Version() == adoption.Version() && p.board.Adoption.ID == adoption.ID {
 		return ledger.NewBoard(state, p.board.Plan, *adoption, p.board.Summary())
 	}
 	compiled, err := p.AdoptedPlan(state, adoption)

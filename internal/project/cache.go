@@ -42,18 +42,34 @@ func (w *Workspace) WriteCache(name string, data []byte) {
 
 // AdoptedPlan returns the plan that an adoption names, and parses it only if no cache has it.
 func (w *Workspace) AdoptedPlan(state *gitstate.Snapshot, adoption *ledger.Adoption) (*plan.Plan, error) {
-	if compiled, err := plan.Unpack(w.ReadCache(planCache(adoption.Source))); err == nil {
+	if compiled, err := plan.Unpack(w.ReadCache(planCache(adoption.Version()))); err == nil {
 		return compiled, nil
 	}
 	content, err := state.Blob(adoption.Source)
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := plan.CompileAdopted(adoption.File, content)
+	additions, err := ledger.AdditionsOf(state, adoption)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := plan.CompileAdopted(adoption.SourceFile(), content, additions)
 	if err == nil {
-		w.CachePlan(adoption.Source, compiled)
+		w.CachePlan(adoption.Version(), compiled)
 	}
 	return compiled, err
+}
+
+// WrittenPlan is [Workspace.AdoptedPlan] without the tasks that were added outside the file.
+func (w *Workspace) WrittenPlan(state *gitstate.Snapshot, adoption *ledger.Adoption) (*plan.Plan, error) {
+	if adoption.Added == "" {
+		return w.AdoptedPlan(state, adoption)
+	}
+	content, err := state.Blob(adoption.Source)
+	if err != nil {
+		return nil, err
+	}
+	return plan.CompileAdopted(adoption.SourceFile(), content, plan.Additions{})
 }
 
 // compileContent is [Workspace.AdoptedPlan] for a file that has not been adopted.

@@ -50,30 +50,36 @@ type writtenTask struct {
 
 // Parse reads a plan and checks all that can be checked without knowing the
 // workspace. It never fails: see [Document.Problems].
-func Parse(name string, data []byte) *Document {
-	d := parse(yamlfile.Parse(name, data))
+func Parse(name string, data []byte) *Document { return ParseWith(name, data, Additions{}) }
+
+// ParseWith is [Parse] for a plan that has more than its file.
+func ParseWith(name string, data []byte, additions Additions) *Document {
+	d := parse(yamlfile.Parse(name, data), additions)
 	d.checkGuardKeys()
 	return d
 }
 
 // CompileAdopted reads a plan that has been adopted, perhaps by an earlier Bloom. That Bloom
 // ignored the keys that it did not know, so what is wrong with those must not stop the plan now.
-func CompileAdopted(name string, data []byte) (*Plan, error) {
-	compiled, err := parse(yamlfile.Parse(name, data)).Compile()
+func CompileAdopted(name string, data []byte, additions Additions) (*Plan, error) {
+	compiled, err := parse(yamlfile.Parse(name, data), additions).Compile()
 	if err == nil {
 		return compiled, nil
 	}
 	file := yamlfile.Parse(name, data)
-	file.Ignored = []string{"protect", "land", "teardown", "hooks", "ship"}
-	return parse(file).Compile()
+	file.Ignored = []string{"protect", "land", "teardown", "hooks", "ship", "max_new_tasks"}
+	return parse(file, additions).Compile()
 }
 
-func parse(file *yamlfile.File) *Document {
+func parse(file *yamlfile.File, additions Additions) *Document {
 	d := &Document{file: file, index: map[string]int{}}
 	var written writtenPlan
 	yamlfile.Decode(d.file, d.file.Root, &written)
 	if d.file.Problems.Err() == nil && written.Tasks == nil && written.Origin.LineOf("tasks") == 0 {
 		d.file.Errorf(written.Origin.Line(), "there is no \"tasks\" list; a plan starts with `tasks:`")
+	}
+	if additions.Job != nil {
+		written.becomeJob(additions.Job, additions.Tasks)
 	}
 	d.Settings, d.defaults = written.Settings, written.Defaults.Origin
 	for _, key := range []string{"id", "subtasks"} {
@@ -85,6 +91,7 @@ func parse(file *yamlfile.File) *Document {
 	written.Defaults.Branch, written.Defaults.Worktree = cmp.Or(written.Defaults.Branch, written.Defaults.Worktree), ""
 	d.Defaults = &written.Defaults.Task
 	d.addTasks(written.Tasks, written.Defaults, -1, 0)
+	d.include(additions.Tasks)
 	if d.file.Exhausted() { // Checking a part would bury the cause under its effects.
 		d.Tasks, d.origins, d.parents = nil, nil, nil
 	}

@@ -27,6 +27,8 @@ type Settings struct {
 	Git    GitSettings `yaml:"git,omitempty" json:"git,omitzero"`
 	Budget Budget      `yaml:"budget,omitempty" json:"budget,omitzero"`
 	Ship   ShipMode    `yaml:"ship,omitempty" json:"ship,omitempty"`
+	// MaxNewTasks is how many tasks agents may add in a round without a person's yes.
+	MaxNewTasks int `yaml:"max_new_tasks,omitempty" json:"max_new_tasks,omitempty"`
 }
 
 // GitSettings say how Bloom uses git for the plan.
@@ -82,6 +84,8 @@ type Task struct {
 	MaxAttempts        int               `yaml:"max_attempts,omitempty" json:"max_attempts,omitempty"`
 	Budget             Budget            `yaml:"budget,omitempty" json:"budget,omitzero"`
 	Parent             string            `yaml:"-" json:"parent,omitempty"`
+	// Added says that the instructions are those of an [Added] task, which no script may be given.
+	Added bool `yaml:"-" json:"added,omitempty"`
 
 	// The rest is starting progress, which the state ref takes over at adoption.
 	Status      Status   `yaml:"status,omitempty" json:"status,omitempty"`

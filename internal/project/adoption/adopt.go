@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
@@ -202,9 +203,22 @@ func Prospect(ctx context.Context, p *project.Project) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	edited, err := document.Compile()
+	written, err := document.Compile()
 	if err != nil || !now.Adopted() {
 		return now, err
 	}
+	edited, err := withAdditions(now, content, written)
+	if err != nil {
+		return nil, err
+	}
 	return now.Edited(edited, ledger.SourceID(content))
+}
+
+// withAdditions returns another version of the board's file, whose plan is written, with the tasks that were added to the board.
+func withAdditions(board *ledger.Board, content []byte, written *plan.Plan) (*plan.Plan, error) {
+	additions, err := board.Additions()
+	if err != nil || additions.IsZero() {
+		return written, err
+	}
+	return plan.CompileAdopted(board.Adoption.File, content, additions)
 }

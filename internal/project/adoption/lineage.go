@@ -101,16 +101,16 @@ func checkNeverRan(ctx context.Context, p *project.Project, op *ledger.Adopt) er
 		"run `bloom sync --restore` in a clone that has it, or start over with `bloom apply --fresh`", evidence, op.Plan)
 }
 
-// adoptedPlan returns the plan that an adoption names, or nil if it cannot be read.
+// adoptedPlan returns the plan in the file that an adoption names, without what was added to it, or nil if it cannot be read.
 func adoptedPlan(p *project.Project, state *gitstate.Snapshot, adoption *ledger.Adoption) *plan.Plan {
-	compiled, _ := p.AdoptedPlan(state, adoption)
+	compiled, _ := p.WrittenPlan(state, adoption)
 	return compiled
 }
 
 // checkNotMoved refuses to take for a new plan one whose id has only changed with its folder.
 func checkNotMoved(ctx context.Context, p *project.Project, state *gitstate.Snapshot, op *ledger.Adopt, adoptions []*ledger.Adoption) error {
 	for _, known := range adoptions {
-		if old, err := p.ReadFile(ctx, known.File); op.Parsed.ID != "" || old != nil || err != nil {
+		if old, err := p.ReadFile(ctx, known.File); known.Job != nil || op.Parsed.ID != "" || old != nil || err != nil {
 			continue
 		}
 		earlier, worked, same := adoptedPlan(p, state, known), 0, 0

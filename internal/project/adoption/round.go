@@ -37,6 +37,9 @@ func CheckApplied(ctx context.Context, p *project.Project) error {
 	if err != nil {
 		return fmt.Errorf("%s %w, and mistakes; `bloom validate` lists them", board.Adoption.File, ErrUnapplied)
 	}
+	if edited, err = withAdditions(board, content, edited); err != nil {
+		return err
+	}
 	d := differenceOf(board, edited)
 	if waiting := slices.Concat(d.Added, d.rewritten); len(waiting) > 0 {
 		return cmp.Or(d.checkSamePlan(board, false), fmt.Errorf("%s %w: %s; run `bloom apply`, then `bloom run`", board.Adoption.File, ErrUnapplied, words.Some(waiting)))
@@ -98,6 +101,14 @@ func differenceOf(board *ledger.Board, next *plan.Plan) (d Difference) {
 	return d
 }
 
+// remove counts a task as removed, and no longer as changed.
+func (d *Difference) remove(id string) {
+	for _, ids := range []*[]string{&d.Changed, &d.rewritten, &d.stale} {
+		*ids = slices.DeleteFunc(*ids, func(other string) bool { return other == id })
+	}
+	d.Removed = append(d.Removed, id)
+}
+
 func asksOtherWork(before, now *plan.Task) bool {
 	a, b := before.Definition(), now.Definition()
 	// A task with no instructions has only its title to go by.
@@ -114,7 +125,19 @@ func turnRound(ctx context.Context, p *project.Project, op *ledger.Adopt, asked 
 	if err != nil || board.Adoption.ID != op.Plan || !board.Adopted() {
 		return d, nil, err
 	}
-	d = differenceOf(board, op.Parsed)
+	next, err := withAdditions(board, op.Content, op.Parsed)
+	if err != nil {
+		return d, nil, err
+	}
+	d = differenceOf(board, next)
+	for i := range op.Previous.Len() { // An added task that the file had taken in goes when the file drops it.
+		id := op.Previous.TaskID(i)
+		_, written := op.Parsed.Find(id)
+		_, added := next.Find(id)
+		if !written && added && !slices.Contains(board.Adoption.Earlier, op.Source) {
+			d.remove(id)
+		}
+	}
 	round, err := board.Round()
 	if err != nil {
 		return d, nil, err
@@ -158,7 +181,13 @@ func finishedAndShipped(ctx context.Context, p *project.Project, board *ledger.B
 
 // checkSamePlan refuses a file in which every task has changed, or which both drops tasks and changes finished ones.
 func (d Difference) checkSamePlan(board *ledger.Board, asked bool) error {
-	everyTask := len(d.rewritten) == board.Len()
+	written := 0
+	for i := range board.Len() {
+		if !board.Task(i).Added {
+			written++
+		}
+	}
+	everyTask := len(d.rewritten) >= written
 	if asked || len(d.stale) == 0 || !everyTask && len(d.Removed) == 0 {
 		return nil
 	}

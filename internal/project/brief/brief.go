@@ -44,6 +44,9 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 	}}
 	b.addProgress(t, p)
 	if def.ExitIsDone {
+		if t.Added {
+			return nil, fmt.Errorf("the text of %s is a prompt, and the agent %s would run it as a script", t.ID, def.Name)
+		}
 		b.script = scriptOf(t, p, b.Step)
 	}
 	messages, err := w.Interjections(board.Adoption.ID)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/project/proposals"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -77,8 +78,11 @@ func Answer(ctx context.Context, p *project.Project, id, text string) (*ledger.Q
 		return nil, err
 	}
 	q, err := p.Question(id)
+	if err == nil && q.Task == "" {
+		return q, proposals.Settle(ctx, p.Workspace, q.Plan)
+	}
 	// An answer that is only queued may yet lose to another, and must have no effect until it has won.
-	if queued, _ := p.Store().Queued(); err != nil || q.Task == "" || len(queued) > 0 {
+	if queued, _ := p.Store().Queued(); err != nil || len(queued) > 0 {
 		return q, err
 	}
 	progress, err := p.ProgressOf(ledger.Key{Plan: q.Plan, Task: q.Task})
@@ -124,6 +128,9 @@ func WaitAnswer(ctx context.Context, p *project.Project, id string) (*ledger.Que
 func ClearAnswered(ctx context.Context, w *project.Workspace, planID string) (cleared, kept int, err error) {
 	questions, err := w.Questions(planID)
 	if err = cmp.Or(w.ForPeople("clear-answered"), err); err != nil {
+		return 0, 0, err
+	}
+	if err := proposals.Settle(ctx, w, planID); err != nil {
 		return 0, 0, err
 	}
 	op := &ledger.ClearAnswered{}

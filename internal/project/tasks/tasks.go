@@ -72,6 +72,30 @@ func (t *Task) calledFromWorktree(ctx context.Context) bool {
 	return strings.HasPrefix(dir+"/", repo.WorktreeDir(t.Holder.Key)+"/")
 }
 
+// CallingTask returns the task of the board whose agent has called the command, or "" if a person has.
+func CallingTask(ctx context.Context, p *project.Project, board *ledger.Board) (string, error) {
+	if attempt := p.Attempt; attempt.Attempt != "" {
+		if attempt.Plan != board.Adoption.ID {
+			return "", fmt.Errorf("the agent of %s may change only its own plan, not %s", attempt.Task, board.Adoption.ID)
+		}
+		progress, err := p.ProgressOf(attempt.Key)
+		if err == nil && !progress.HeldBy(attempt.Attempt) {
+			err = fmt.Errorf("%s: %w", attempt.Task, ledger.ErrSuperseded)
+		}
+		return attempt.Task, err
+	}
+	for i := range board.Len() { // Some agents scrub the environment of their commands.
+		if !board.Claimed(i) {
+			continue
+		}
+		t := &Task{Task: board.Task(i), Holder: ledger.Holder{Key: board.Key(i)}, project: p}
+		if t.calledFromWorktree(ctx) {
+			return t.ID, nil
+		}
+	}
+	return "", nil
+}
+
 // ByAgent reports whether the caller is the task's own agent.
 func (t *Task) ByAgent() bool { return t.Holder.Attempt != "" }
 

@@ -85,10 +85,10 @@ func (p *Plan) readQuestions(planID string) error {
 
 // checkMachine looks at the agents and repositories that the plan needs. It looks again when the plan changes, or while a repository has a problem.
 func (p *Plan) checkMachine(ctx context.Context, board *ledger.Board) error {
-	if p.source == board.Adoption.Source && len(p.machine.Repos) == 0 && p.source != "" {
+	if p.source == board.Adoption.Version() && len(p.machine.Repos) == 0 && p.source != "" {
 		return nil
 	}
-	p.source, p.machine.Repos = board.Adoption.Source, map[string]string{}
+	p.source, p.machine.Repos = board.Adoption.Version(), map[string]string{}
 	if !p.Env.InCI() {
 		p.machine.Name = ledger.MachineOf(p.Env.Self)
 	}
@@ -109,6 +109,9 @@ func (p *Plan) checkMachine(ctx context.Context, board *ledger.Board) error {
 		if t := board.Task(i); !t.Checkpoint {
 			for _, name := range p.machine.AgentsOf(t) {
 				p.checkAgent(name)
+			}
+			if t.Added { // It falls to this one if its own turns out to be a script.
+				p.checkAgent(p.machine.Choice.Default)
 			}
 		}
 	}
@@ -159,7 +162,7 @@ func (p *Plan) Follow(ctx context.Context) error {
 		return err
 	}
 	homeIsStale := false
-	if p.followed != board.Adoption.Source {
+	if p.followed != board.Adoption.Version() {
 		if homeIsStale, err = p.track(ctx, board); err != nil {
 			return err
 		}
@@ -172,7 +175,7 @@ func (p *Plan) Follow(ctx context.Context) error {
 			return err
 		}
 	}
-	p.followed = board.Adoption.Source
+	p.followed = board.Adoption.Version()
 	return nil
 }
 

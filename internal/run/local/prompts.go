@@ -31,7 +31,7 @@ func (a *PromptArchiver) Do(ctx context.Context, s *schedule.Snapshot) (bool, er
 	if err != nil || records.Commit() == "" {
 		return false, err
 	}
-	now := staleness{records.Commit(), s.Board.Adoption.Source, s.Board.Counts()[plan.Done], s.Board.Adoption.Withdrawn, s.Now.Truncate(time.Minute)}
+	now := staleness{records.Commit(), s.Board.Adoption.Version(), s.Board.Counts()[plan.Done], s.Board.Adoption.Withdrawn, s.Now.Truncate(time.Minute)}
 	if now == a.last {
 		return false, nil
 	}

@@ -11,7 +11,7 @@ import (
 
 // trust remembers which versions of the plan may run.
 type trust struct {
-	// source and tip are the adopted file and the default branch that versions was worked out for.
+	// source and tip are the version of the plan and the default branch that versions was worked out for.
 	source, tip gitstate.Hash
 	// versions is nil if the adopted file itself is trusted.
 	versions *schedule.Trust
@@ -25,8 +25,13 @@ func (p *Plan) trusted(ctx context.Context, board *ledger.Board) (*schedule.Trus
 		return nil, nil
 	}
 	tip, err := workspace.Home.DefaultTip(ctx)
-	if err != nil || p.trust.source == board.Adoption.Source && p.trust.tip == tip {
+	if err != nil || p.trust.source == board.Adoption.Version() && p.trust.tip == tip {
 		return p.trust.versions, err
+	}
+	// An added task is only a prompt, so it is trusted wherever the defaults that it gets are.
+	additions, err := board.Additions()
+	if err != nil {
+		return nil, err
 	}
 	file := board.Adoption.File
 	versions := &schedule.Trust{Branch: workspace.Home.DefaultBranch(ctx), BranchOnly: branchOnly}
@@ -39,10 +44,10 @@ func (p *Plan) trusted(ctx context.Context, board *ledger.Board) (*schedule.Trus
 			versions = nil
 			break
 		}
-		if version, err := plan.Parse(file, content).Compile(); err == nil {
+		if version, err := plan.ParseWith(file, content, additions).Compile(); err == nil {
 			versions.Versions = append(versions.Versions, version)
 		}
 	}
-	p.trust = trust{source: board.Adoption.Source, tip: tip, versions: versions}
+	p.trust = trust{source: board.Adoption.Version(), tip: tip, versions: versions}
 	return versions, nil
 }

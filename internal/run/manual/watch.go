@@ -36,7 +36,7 @@ type Watcher struct {
 
 // Do searches the branches that have moved, and reports whether that has changed the state.
 func (w *Watcher) Do(ctx context.Context, s *schedule.Snapshot) (bool, error) {
-	if w.source != s.Board.Adoption.Source {
+	if w.source != s.Board.Adoption.Version() {
 		w.watch(ctx, s.Board)
 	}
 	for _, b := range w.branches {
@@ -70,7 +70,7 @@ func (w *Watcher) Do(ctx context.Context, s *schedule.Snapshot) (bool, error) {
 }
 
 func (w *Watcher) watch(ctx context.Context, board *ledger.Board) {
-	w.source, w.tasks, w.seen = board.Adoption.Source, map[branch][]int{}, map[branch]git.Hash{}
+	w.source, w.tasks, w.seen = board.Adoption.Version(), map[branch][]int{}, map[branch]git.Hash{}
 	w.branches = nil
 	mainlines := map[*repos.Repo]string{}
 	for i := range board.Len() {

@@ -101,8 +101,8 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 }
 
 func (w *Watcher) refresh(board *ledger.Board) error {
-	if w.source != board.Adoption.Source {
-		w.source, w.byPull = board.Adoption.Source, nil
+	if w.source != board.Adoption.Version() {
+		w.source, w.byPull = board.Adoption.Version(), nil
 		for i := range board.Len() {
 			if board.Task(i).OpenPR {
 				w.byPull = append(w.byPull, i)
@@ -173,7 +173,10 @@ func (w *Watcher) Poll(ctx context.Context) schedule.ForgeNews {
 	return p.news
 }
 
-func (p *poll) allDone() bool { return p.board.Counts()[plan.Done] == p.board.Len() }
+// allDone reports whether every task is done, and no proposal waits for its answer.
+func (p *poll) allDone() bool {
+	return p.board.Counts()[plan.Done] == p.board.Len() && p.board.Adoption.Proposals == 0
+}
 
 // run takes every step. One that fails does not keep the rest waiting, unless they would fail alike.
 func (p *poll) run(ctx context.Context) (failure error) {

@@ -22,6 +22,9 @@ func (m Machine) ChooseAgent(t *plan.Task, failures int) (agent, model string) {
 		}
 		choice.Agent = override
 	}
+	if t.Added && m.Agents[choice.Agent].Script { // Its text is a prompt, and must never run as a script.
+		choice = plan.AgentChoice{Agent: m.Choice.Default}
+	}
 	return choice.Agent, cmp.Or(choice.Model, m.Agents[choice.Agent].DefaultModel)
 }
 
@@ -50,6 +53,9 @@ func (s *Snapshot) NextAgent(t *plan.Task, p *ledger.Progress) (plan.AgentChoice
 	}
 	var preferred plan.AgentChoice
 	preferred.Agent, preferred.Model = s.Machine.ChooseAgent(t, p.Attempts)
+	if t.Added && s.Machine.Agents[preferred.Agent].Script {
+		return preferred, Hold{Kind: Broken, Reason: "its text is a prompt, and the agent " + preferred.Agent + " would run it as a script; choose another agent"}
+	}
 	first := s.agentHold(preferred.Agent, p.LastAttempt(), p)
 	if first.Kind == Free || preferred.Agent == "shell" {
 		return preferred, first

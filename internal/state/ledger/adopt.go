@@ -35,6 +35,11 @@ type Adoption struct {
 	Gates []string `json:"gates,omitempty"`
 	// Withdrawn says that the file was removed from the default branch.
 	Withdrawn bool `json:"withdrawn,omitempty"`
+	// Added is a digest of the tasks that were added outside the file, and Proposals counts those that wait for a yes.
+	Added     gitstate.Hash `json:"added,omitempty"`
+	Proposals int           `json:"proposals,omitempty"`
+	// Job is set if the plan is a job. File is then only a name for it.
+	Job *Job `json:"job,omitempty"`
 }
 
 // AdoptionOf returns a plan's adoption, or nil if it has none.
@@ -85,7 +90,7 @@ type Adopt struct {
 	// Fresh drops all progress.
 	Fresh bool `json:"fresh,omitempty"`
 
-	// Content, Parsed and Previous save reading and parsing what the caller has at hand.
+	// Content, Parsed and Previous save reading and parsing what the caller has at hand. The two plans are without added tasks.
 	Content          []byte     `json:"-"`
 	Parsed, Previous *plan.Plan `json:"-"`
 	// Warnings is set by Apply.
@@ -113,7 +118,10 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 		return err
 	case adoption != nil && adoption.File != o.File && adoption.File != o.Moved && !adoption.Withdrawn:
 		return gitstate.Refuse("the plan id %q belongs to %s; set another plan_id in %s", o.Plan, adoption.File, o.File)
-	case adoption == nil || o.Fresh:
+	case adoption == nil || o.Fresh || adoption.Job != nil:
+		if adoption != nil && adoption.Added != "" {
+			o.Warnings = append(o.Warnings, "the tasks that were added outside the file are dropped; `bloom log` lists them")
+		}
 		tx.Delete(planDir(o.Plan))
 		adoption = &Adoption{ID: o.Plan, After: o.After, Since: tx.Time, Mainline: o.Mainline}
 	case adoption.Source != o.Replaces && adoption.Source != o.Source:
@@ -121,10 +129,9 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 	}
 	if adoption.Source != o.Source {
 		o.returning = slices.Contains(adoption.Earlier, o.Source)
-		if err := o.replace(tx, adoption.Source); err != nil {
+		if err := o.replace(tx, adoption); err != nil {
 			return err
 		}
-		adoption.Gates = o.Parsed.Gates()
 		if adoption.Source != "" {
 			adoption.Earlier = append(adoption.Earlier[max(0, len(adoption.Earlier)-rememberedSources):], adoption.Source)
 		}
@@ -136,14 +143,15 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 	return gitstate.Save(tx, adoptionPath(o.Plan), adoption)
 }
 
-func (o *Adopt) replace(tx *gitstate.Tx, previous gitstate.Hash) (err error) {
+func (o *Adopt) replace(tx *gitstate.Tx, adoption *Adoption) (err error) {
+	previous := adoption.Source
 	if o.Content == nil {
 		if o.Content, err = tx.Blob(o.Source); err != nil {
 			return err
 		}
 	}
 	if o.Parsed == nil {
-		if o.Parsed, err = plan.CompileAdopted(o.File, o.Content); err != nil {
+		if o.Parsed, err = plan.CompileAdopted(o.File, o.Content, plan.Additions{}); err != nil {
 			return &gitstate.Refusal{Reason: err}
 		}
 	}
@@ -155,30 +163,35 @@ func (o *Adopt) replace(tx *gitstate.Tx, previous gitstate.Hash) (err error) {
 		if err != nil {
 			return err
 		}
-		if old, err = plan.CompileAdopted(o.File, content); err != nil {
+		if old, err = plan.CompileAdopted(o.File, content, plan.Additions{}); err != nil {
 			return err
 		}
 	}
+	old, next, err := o.withAdditions(tx, adoption, old)
+	if err != nil {
+		return err
+	}
+	adoption.Gates = next.Gates()
 	tx.Put(sourcePath(o.Plan), o.Content)
-	return o.carryOver(tx, old)
+	return o.carryOver(tx, old, next)
 }
 
-func (o *Adopt) carryOver(tx *gitstate.Tx, old *plan.Plan) error {
-	for i := range o.Parsed.Len() {
+func (o *Adopt) carryOver(tx *gitstate.Tx, old, next *plan.Plan) error {
+	for i := range next.Len() {
 		before := &plan.Task{}
 		if old != nil {
-			if at, found := old.Find(o.Parsed.TaskID(i)); found && old.SameTask(at, o.Parsed, i) {
+			if at, found := old.Find(next.TaskID(i)); found && old.SameTask(at, next, i) {
 				continue
 			} else if found {
 				before = old.Task(at)
 			}
 		}
-		if err := o.update(tx, before, o.Parsed.Task(i)); err != nil {
+		if err := o.update(tx, before, next.Task(i)); err != nil {
 			return err
 		}
 	}
 	for i := 0; old != nil && i < old.Len(); i++ {
-		if _, kept := o.Parsed.Find(old.TaskID(i)); !kept {
+		if _, kept := next.Find(old.TaskID(i)); !kept {
 			if err := o.remove(tx, old.Task(i)); err != nil {
 				return err
 			}

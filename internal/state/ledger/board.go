@@ -125,7 +125,7 @@ func (b *Board) catchUp(tree gitstate.Hash, marks []byte) error {
 
 // Summary is a disposable digest of the board, for [NewBoard].
 func (b *Board) Summary() []byte {
-	summary := slices.Concat([]byte(b.Adoption.Source+"\n"+b.tree+"\n"), b.marks)
+	summary := slices.Concat([]byte(b.Adoption.Version()+"\n"+b.tree+"\n"), b.marks)
 	return binary.LittleEndian.AppendUint32(summary, crc32.ChecksumIEEE(summary))
 }
 
@@ -134,7 +134,7 @@ func (b *Board) unpack(summary []byte) (tree gitstate.Hash, marks []byte, ok boo
 	if end < 0 || crc32.ChecksumIEEE(summary[:end]) != binary.LittleEndian.Uint32(summary[end:]) {
 		return "", nil, false
 	}
-	rest, samePlan := bytes.CutPrefix(summary[:end], []byte(b.Adoption.Source+"\n"))
+	rest, samePlan := bytes.CutPrefix(summary[:end], []byte(b.Adoption.Version()+"\n"))
 	hash, marks, _ := bytes.Cut(rest, []byte("\n"))
 	return gitstate.Hash(hash), slices.Clone(marks), samePlan && len(marks) == b.Len()
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -228,9 +229,13 @@ func (o *CloseRound) archive(tx *gitstate.Tx, dir string) error {
 	if err != nil {
 		return err
 	}
-	closing, err := plan.CompileAdopted("tasks.yaml", source)
+	adoption, err := AdoptionOf(tx, o.Plan)
+	if adoption == nil {
+		return cmp.Or(err, gitstate.Refuse("there is no plan %s", o.Plan))
+	}
+	closing, err := adoption.compile(tx)
 	if err != nil {
-		return &gitstate.Refusal{Reason: err}
+		return err
 	}
 	tx.Put(dir+"/tasks.yaml", source)
 	for i := range closing.Len() {
@@ -273,6 +278,9 @@ func (o *BeginRound) Apply(tx *gitstate.Tx) error {
 			return nil
 		}
 		r.Closed = false
+		if err := dropFinishedAdditions(tx, o.Plan, o.Forgotten); err != nil {
+			return err
+		}
 		for _, id := range o.Forgotten {
 			if err := (Key{o.Plan, id}).edit(tx, forgetRound); err != nil {
 				return err

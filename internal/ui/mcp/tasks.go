@@ -11,6 +11,7 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/project/intake"
 	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/run/seal"
 	"github.com/bloom/action/internal/state/ledger"
@@ -28,6 +29,10 @@ func (t tools) addTaskTools(server *sdk.Server) {
 		Description: "Ask a person. If you cannot go on without the answer, end your turn: Bloom resumes you with it.",
 	}, t.askQuestion)
 	add(server, &sdk.Tool{Name: "get_answer", Annotations: additive(), Description: "See whether a question has been answered, and how."}, t.getAnswer)
+	add(server, &sdk.Tool{
+		Name: "propose_task", Annotations: additive(),
+		Description: "Propose a task for something that you have found outside your own. A person may have to accept it; do not wait for that.",
+	}, t.proposeTask)
 	t.addReviewTools(server)
 }
 
@@ -171,4 +176,15 @@ func (t tools) getAnswer(ctx context.Context, in answerInput) (string, error) {
 		q, err = tasks.WaitAnswer(ctx, t.project, in.ID) // It returns at once, and records that the agent has its answer.
 	}
 	return asJSON(q, err)
+}
+
+type proposalInput struct {
+	Text  string   `json:"text" jsonschema:"What is to be done, for an agent that has not seen your conversation. The first line is the title."`
+	ID    string   `json:"id,omitempty" jsonschema:"By default it is made of the first words."`
+	After []string `json:"after,omitempty" jsonschema:"The ids of the tasks that must be done first."`
+}
+
+func (t tools) proposeTask(ctx context.Context, in proposalInput) (string, error) {
+	added, err := intake.Propose(ctx, t.project, plan.Added{ID: in.ID, Text: in.Text, After: in.After})
+	return cmp.Or(added.Explanation(), "Added the task "+added.ID), err
 }

@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// maxTitle is the length of the title that an added task gets from its text.
+const maxTitle = 72
+
+// Added is a task that was given as text, and not written in the file. It is only a prompt:
+// its agent, its gates and every command that runs for it come from the file's defaults.
+type Added struct {
+	ID    string   `json:"id"`
+	Text  string   `json:"text"`
+	After []string `json:"after,omitempty"`
+}
+
+// Title is the first line of the text.
+func (a Added) Title() string {
+	first, _, _ := strings.Cut(strings.TrimSpace(a.Text), "\n")
+	return words.Line(first, maxTitle)
+}
+
+// Additions are what a plan has besides its file.
+type Additions struct {
+	Tasks []Added
+	// Job is set if the plan is a job, which takes the file's settings and defaults but none of its tasks.
+	Job *JobOptions
+}
+
+// JobOptions are what a job sets for itself.
+type JobOptions struct {
+	// OpenPR offers the work as a pull request.
+	OpenPR bool `json:"open_pr,omitempty"`
+	// Verify runs after the verify of the defaults.
+	Verify []string `json:"verify,omitempty"`
+}
+
+// IsZero reports whether the plan is just its file.
+func (a Additions) IsZero() bool { return len(a.Tasks) == 0 && a.Job == nil }
+
+// becomeJob drops what ties a plan to its own tasks and branches. Every other default
+// is kept, so a job has all the gates that the plan has, without their being named here.
+func (w *writtenPlan) becomeJob(job *JobOptions, tasks []Added) {
+	w.Tasks, w.ID, w.Title, w.Ship, w.MaxNewTasks = nil, "", "", "", 0
+	if len(tasks) > 0 {
+		w.ID, w.Title = tasks[0].ID, tasks[0].Title()
+	}
+	defaults := &w.Defaults
+	defaults.Branch, defaults.Worktree, defaults.BaseBranch, defaults.MergeInto = "", "", "", ""
+	defaults.DependsOn, defaults.ValidationTaskID, defaults.Phase = nil, "", nil
+	defaults.OpenPR, defaults.Verify = job.OpenPR, slices.Concat(defaults.Verify, job.Verify)
+}
+
+// include puts the added tasks after the written ones. One that the file has too is merged with that.
+func (d *Document) include(added []Added) {
+	if len(added) == 0 {
+		return
+	}
+	positions := map[string]int{}
+	for i, t := range d.Tasks {
+		positions[t.ID] = i
+	}
+	for _, a := range added {
+		if _, written := positions[a.ID]; !written {
+			t := d.Defaults.Definition()
+			t.ID, t.Steps, t.Checkpoint, t.DependsOn = a.ID, nil, false, append([]string{}, t.DependsOn...)
+			positions[a.ID] = len(d.Tasks)
+			d.Tasks, d.origins, d.parents = append(d.Tasks, &t), append(d.origins, yamlfile.Origin{}), append(d.parents, -1)
+		}
+	}
+	for _, a := range added {
+		// A task that it was to follow may have been removed from the file since.
+		a.After = slices.DeleteFunc(slices.Clone(a.After), func(id string) bool {
+			_, found := positions[id]
+			return !found
+		})
+		d.fillIn(positions[a.ID], a)
+	}
+}
+
+// fillIn gives the i-th task whatever the file does not say about it.
+func (d *Document) fillIn(i int, a Added) {
+	t := d.Tasks[i]
+	written := func(key string) bool { return d.origins[i].LineOf(key) > 0 }
+	if !written("depends_on") {
+		t.DependsOn = append(t.DependsOn, slices.DeleteFunc(a.After, func(id string) bool { return slices.Contains(t.DependsOn, id) })...)
+	}
+	if !written("title") {
+		t.Title = a.Title()
+	}
+	if written("instructions") || written("steps") {
+		return
+	}
+	t.Instructions, t.Added = a.Text, true
+	if t.Agent == "shell" { // The text is a prompt, and must never run as a script.
+		t.Agent, t.Model = "", ""
+	}
+	if !written("review") { // A shell task is spared the review of the defaults, and this is none.
+		t.Review = cmp.Or(t.Review, d.Defaults.Review)
+		t.settleReview(false)
+	}
+}
