@@ -63,7 +63,7 @@ func (r *runner) claimForPerson(ctx context.Context, task string) (spec attempt.
 	if p.Status == plan.Done || len(p.History) == 0 {
 		return spec, fmt.Errorf("%s is %s, so it has no conversation to resume", task, p.Status)
 	}
-	if hold := s.Machine.Trust.Hold(s.Board.Task(i), s.Board.Adoption.File); hold.Kind != schedule.Free {
+	if hold := s.Machine.Trust.Hold(s.Board.Task(i), s.Board.Adoption.SourceFile()); hold.Kind != schedule.Free {
 		return spec, fmt.Errorf("%s: %s", task, hold.Reason)
 	}
 	start := schedule.Start{Task: i}

@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"context"
 	"fmt"
+	"path"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/adoption"
@@ -53,7 +54,8 @@ func (r *runner) checkAlone(ctx context.Context) error {
 		return fmt.Errorf("a runner of Bloom's first release is at work on %s (process %d), and could not read what this one writes; stop it or let it finish, then run again",
 			proc.ID{Host: old.Host}.Hostname(), old.PID)
 	}
-	if r.plan.StartsAgents && !r.env.InCI() {
+	// Actions cannot see a job that this clone keeps to itself, so it would not run that again.
+	if r.plan.StartsAgents && !r.env.InCI() && !ledger.IsJobFile(path.Base(r.options.File)) {
 		return p.CheckSharedWithActions(ctx)
 	}
 	return nil
@@ -81,6 +83,9 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
+	if board.Adoption.Job != nil {
+		return r.updateJob(ctx, board)
+	}
 	if r.plan.StartsAgents && !r.plan.FollowsBranch() {
 		if content, _ := p.ReadFile(ctx, board.Adoption.File); content == nil {
 			return nil, fmt.Errorf("%s is not in the work tree, so its plan may have been given up; put it back to run it", board.Adoption.File)
@@ -100,6 +105,18 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 	}
 	adoption.WarnOfEdits(p.Workspace, board)
 	return board, nil
+}
+
+// updateJob gives a job the defaults that its file has now, wherever a run would apply that file to a plan.
+func (r *runner) updateJob(ctx context.Context, board *ledger.Board) (*ledger.Board, error) {
+	p := r.env.Project
+	if !r.plan.StartsAgents || r.plan.FollowsBranch() || p.FollowsBranch() || board.Adoption.Withdrawn {
+		return board, nil
+	}
+	if _, err := adoption.Apply(ctx, p, adoption.InPassing); err != nil {
+		return nil, err
+	}
+	return p.Board(ctx)
 }
 
 // checkOptions checks the options that name tasks and agents.

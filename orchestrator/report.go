@@ -22,9 +22,11 @@ type Usage struct {
 
 // Report is where a plan stands when a runner leaves it. With [Options.Tasks], it covers only those.
 type Report struct {
-	Plan  string `json:"plan"`
-	Total int    `json:"total"`
-	Done  int    `json:"done"`
+	Plan string `json:"plan"`
+	// Job says that the plan is a job, as `bloom do` starts one. Plan is then the job's id.
+	Job   bool `json:"job,omitempty"`
+	Total int  `json:"total"`
+	Done  int  `json:"done"`
 	// Landed has the tasks that this runner saw to their end.
 	Landed []TaskReport `json:"landed"`
 	// Failed has those that are blocked, or that cannot be worked here.
@@ -95,7 +97,7 @@ func (r *Report) Summary() string {
 func (r *runner) report(s *schedule.Snapshot) (*Report, error) {
 	board := s.Board
 	report := &Report{
-		Plan: board.Adoption.ID, Usage: Usage(s.Spending.Usage), Seconds: time.Since(r.began).Seconds(),
+		Plan: board.Adoption.ID, Job: board.Adoption.Job != nil, Usage: Usage(s.Spending.Usage), Seconds: time.Since(r.began).Seconds(),
 		Landed: []TaskReport{}, Failed: []TaskReport{}, Waiting: []TaskReport{}, Ready: []string{},
 	}
 	for i := range board.Len() {
@@ -150,6 +152,9 @@ func (r *Report) addUnfinished(board *ledger.Board, i int, hold schedule.Hold) e
 		hold = schedule.Hold{Kind: schedule.Waiting, Reason: "its work is sealed and kept, and has yet to land", Next: "bloom advance"}
 	}
 	line := TaskReport{ID: p.ID, Title: board.Task(i).Title, Detail: hold.Reason, Next: hold.Next, Usage: Usage(p.Usage()), Summary: p.Summary}
+	if r.Job {
+		line.Next = strings.NewReplacer("bloom run", "bloom run --task "+r.Plan, "bloom advance", "bloom run --task "+r.Plan, "bloom apply", "bloom -f "+board.Adoption.File+" apply").Replace(line.Next)
+	}
 	switch hold.Kind {
 	case schedule.Broken:
 		r.Failed = append(r.Failed, line)

@@ -66,11 +66,10 @@ func (a *app) board(ctx context.Context) (*ledger.Board, error) {
 
 // task returns a task, for a command that changes it.
 func (a *app) task(ctx context.Context, id string) (*tasks.Task, error) {
-	p, err := a.open(ctx)
-	if err != nil {
+	if err := a.focus(ctx, id); err != nil {
 		return nil, err
 	}
-	return tasks.Find(ctx, p, id)
+	return tasks.Find(ctx, a.project, id)
 }
 
 // interactive reports whether a person is there to answer a prompt.

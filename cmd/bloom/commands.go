@@ -19,6 +19,7 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"Run", "demo", "Make a small repository and plan, and run it. Needs no key or network.", &demoCmd{}},
+		{"Run", "do", "Do one job now, on a branch of its own. Needs no plan.", &doCmd{}},
 		{"Run", "run", "Work the plan until nothing more can move.", &runCmd{}},
 		{"Run", "advance", "Do what is due, without starting agents.", &advanceCmd{}},
 		{"Run", "action", "Be a step of a GitHub Actions job.", &actionCmd{}},

@@ -14,7 +14,7 @@ import (
 )
 
 type diffCmd struct {
-	ID   string `arg:"" optional:"" help:"The task. Without one, all that the plan has changed."`
+	ID   string `arg:"" optional:"" help:"The task or job. Without one, all that the plan has changed."`
 	Stat bool   `help:"List the files, with how much each has changed."`
 }
 
@@ -24,7 +24,7 @@ func (*diffCmd) Help() string {
 }
 
 func (c *diffCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.board(ctx)
+	board, err := a.boardFor(ctx, c.ID)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ func (*exportCmd) Help() string {
 }
 
 func (*exportCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.board(ctx)
+	board, err := a.boardFor(ctx, "")
 	if err != nil {
 		return err
 	}

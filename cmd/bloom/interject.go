@@ -91,6 +91,9 @@ func (*interjectResumeCmd) Help() string {
 }
 
 func (c *interjectResumeCmd) Run(ctx context.Context, a *app) error {
+	if err := a.focus(ctx, c.ID); err != nil {
+		return err
+	}
 	options, err := a.runOptions(ctx)
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ type listCmd struct {
 func (*listCmd) Help() string { return example("bloom list", "bloom list blocked --json") }
 
 func (c *listCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.board(ctx)
+	board, err := a.boardFor(ctx, "")
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (*logCmd) Help() string {
 }
 
 func (c *logCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.board(ctx)
+	board, err := a.boardFor(ctx, "")
 	if err == nil && c.ID != "" {
 		_, err = board.Lookup(c.ID)
 	}

@@ -21,7 +21,8 @@ func (*questionsCmd) Help() string {
 }
 
 func (c *questionsCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.board(ctx)
+	named := a.File != ""
+	board, err := a.boardFor(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -29,7 +30,7 @@ func (c *questionsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	plans, err := a.project.Plans()
+	plans, err := a.project.ActivePlans()
 	if err != nil {
 		return err
 	}
@@ -38,7 +39,7 @@ func (c *questionsCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		if other.Adoption.ID == board.Adoption.ID || a.File != "" {
+		if other.Adoption.ID == board.Adoption.ID || named {
 			continue
 		}
 		more, err := a.questionsOf(other, c.All)

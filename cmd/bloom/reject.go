@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/review/reject"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/shellquote"
 )
 
@@ -28,12 +29,11 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	p, err := a.open(ctx)
-	if err != nil {
+	if err := a.focus(ctx, c.ID); err != nil {
 		return err
 	}
 	request := reject.Request{Task: c.ID, Review: review, Keep: c.Keep, Drop: c.Drop, DryRun: c.DryRun, Message: c.Message, Trust: c.Trust}
-	result, err := reject.Reject(ctx, p, request, a.progress())
+	result, err := reject.Reject(ctx, a.project, request, a.progress())
 	if err != nil {
 		return err
 	}
@@ -43,6 +43,8 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 		lines = append(lines, "This was a dry run, and nothing has changed")
 	case !c.Drop && len(result.Tasks) > 0 && result.Tasks[0].Blocked:
 		lines = append(lines, "That was its last attempt. To give it more: "+shellquote.Command("reset", c.ID))
+	case !c.Drop && ledger.IsJobFile(a.File):
+		lines = append(lines, "Next: bloom run --task "+c.ID)
 	case !c.Drop:
 		lines = append(lines, "Next: bloom run")
 	}

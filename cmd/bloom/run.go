@@ -16,6 +16,8 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/project/intake"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
@@ -23,7 +25,7 @@ import (
 
 type runCmd struct {
 	Jobs    int      `short:"j" default:"4" env:"BLOOM_JOBS" placeholder:"N" help:"How many agents run at once (default 4)."`
-	Task    []string `sep:"none" placeholder:"ID" help:"Work only on this task. May be repeated."`
+	Task    []string `sep:"none" placeholder:"ID" help:"Work only on this task or job. May be repeated."`
 	Agent   string   `placeholder:"NAME" help:"Use this agent CLI for every task but the shell ones."`
 	Watch   bool     `help:"Stay when nothing can move, and go on when something can."`
 	DryRun  bool     `help:"Show what would run, and change nothing."`
@@ -45,6 +47,9 @@ func (c *runCmd) Validate() error {
 }
 
 func (c *runCmd) Run(ctx context.Context, a *app) error {
+	if err := c.focus(ctx, a); err != nil {
+		return err
+	}
 	options, err := a.runOptions(ctx)
 	if err != nil {
 		return err
@@ -65,6 +70,32 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 		return exitCode(exitWaiting)
 	}
 	return err
+}
+
+// focus turns to a job if --task names one, or if there is no plan. A job is run whole, with what its agent has added.
+func (c *runCmd) focus(ctx context.Context, a *app) error {
+	id := ""
+	if len(c.Task) > 0 {
+		id = c.Task[0]
+	}
+	if c.Watch && id == "" { // It runs every job in any case.
+		return nil
+	}
+	// The run says what is wrong with the configuration or the remote, so this looks without a word.
+	p, err := project.Open(ctx, project.Options{Dir: a.Dir, File: a.File, NoSync: a.NoSync})
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if a.File == "" {
+		if a.File, err = intake.FindJob(ctx, p, id); err != nil {
+			return err
+		}
+	}
+	if len(c.Task) == 1 && a.File == ledger.JobFile(id) {
+		c.Task = nil
+	}
+	return nil
 }
 
 // checkApplied keeps a run from ending as a success while the file has tasks that it has not seen.

@@ -16,6 +16,7 @@ import (
 )
 
 type shipCmd struct {
+	Job     string `arg:"" optional:"" help:"The job to ship. Without one, the plan."`
 	PR      bool   `name:"pr" help:"Open one pull request for the plan, and leave the default branch alone."`
 	Land    string `enum:"merge,squash,rebase," default:"" placeholder:"STYLE" help:"merge, squash for one commit, or rebase for one a task. By default, that of the plan's defaults."`
 	Partial bool   `help:"Ship what has landed, although some tasks are not done."`
@@ -32,7 +33,7 @@ func (c *shipCmd) Run(ctx context.Context, a *app) error {
 	if c.PR && c.Land != "" {
 		return usageError{errors.New("--pr and --land do not go together; whoever merges the pull request chooses how")}
 	}
-	p, err := a.open(ctx)
+	p, err := a.openJob(ctx, c.Job)
 	if err != nil {
 		return err
 	}
@@ -81,14 +82,19 @@ func (c *catchUpCmd) Run(ctx context.Context, a *app) error {
 	return report(a, results, "%s", cmp.Or(strings.Join(lines, "\n"), "The plan's branch is up to date"))
 }
 
-type closeCmd struct{}
+type closeCmd struct {
+	Job string `arg:"" optional:"" help:"A job to give up, so that nothing runs or lists it any more. Its branch stays."`
+}
 
 func (*closeCmd) Help() string {
 	return "The next version of the file begins a new round: it has its whole budget, and a task whose instructions have changed is a new task. " +
 		"No branch changes.\n\n" + example("bloom close")
 }
 
-func (*closeCmd) Run(ctx context.Context, a *app) error {
+func (c *closeCmd) Run(ctx context.Context, a *app) error {
+	if _, err := a.openJob(ctx, c.Job); err != nil {
+		return err
+	}
 	board, err := a.board(ctx)
 	if err != nil {
 		return err
@@ -99,6 +105,9 @@ func (*closeCmd) Run(ctx context.Context, a *app) error {
 	}
 	if !board.Adopted() {
 		return errors.New("the plan has not run yet, so there is no round to close")
+	}
+	if board.Adoption.Job != nil {
+		return closeJob(ctx, a, board.Adoption.ID)
 	}
 	if err := ship.Advance(ctx, p); err != nil {
 		return err

@@ -26,7 +26,7 @@ func (c *showCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (a *app) view(ctx context.Context, id string) (ledger.TaskView, error) {
-	board, err := a.board(ctx)
+	board, err := a.boardFor(ctx, id)
 	if err != nil {
 		return ledger.TaskView{}, err
 	}

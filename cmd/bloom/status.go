@@ -17,7 +17,7 @@ type statusCmd struct{}
 func (*statusCmd) Help() string { return example("bloom status") }
 
 func (*statusCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.board(ctx)
+	board, err := a.boardFor(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -99,6 +99,12 @@ func describeEnd(s *summary.Summary) string {
 	}
 	if branches.Len() > 0 {
 		text += "\n" + branches.String()
+	}
+	if len(s.Jobs) > 0 {
+		text += "\nJobs\n"
+	}
+	for _, job := range s.Jobs {
+		text += fmt.Sprintf("  %s (%s): %s\n    → %s\n", job.ID, job.Status, job.Title, job.Next)
 	}
 	if len(s.Next) > 0 {
 		text += "\nNext: " + strings.Join(s.Next, ", then ") + "\n"

@@ -113,6 +113,8 @@ func (w *Workspace) PlanSource(ctx context.Context, file string) ([]byte, error)
 	switch {
 	case content != nil || err != nil:
 		return content, err
+	case ledger.IsJobFile(file):
+		return nil, fmt.Errorf("%s names no file, and no job that this clone knows; `bloom status` lists the jobs", file)
 	case file != DefaultFile:
 		return nil, fmt.Errorf("%w at %s", ErrNoPlan, w.Path(file))
 	}
@@ -135,8 +137,17 @@ func (w *Workspace) Plans() ([]*Project, error) {
 	return plans, err
 }
 
+// ActivePlans is [Workspace.Plans] without the jobs that are finished, of which there may be very many.
+func (w *Workspace) ActivePlans() ([]*Project, error) {
+	plans, plansErr := w.Plans()
+	open, err := w.OpenJobs()
+	return slices.DeleteFunc(plans, func(p *Project) bool {
+		return ledger.IsJobFile(p.file) && !slices.ContainsFunc(open, func(job *ledger.Adoption) bool { return job.File == p.file })
+	}), cmp.Or(plansErr, err)
+}
+
 // PlanFiles returns the file of every plan that a push may have moved: those that
-// were ever adopted, and the one at the root of the default branch.
+// were ever adopted, the jobs that are open, and the plan at the root of the default branch.
 func (w *Workspace) PlanFiles(ctx context.Context) ([]string, error) {
 	w.Home.DefaultBranch(ctx)
 	if err := w.Store().Fetch(ctx); err != nil {
@@ -150,8 +161,12 @@ func (w *Workspace) PlanFiles(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	jobs, err := w.OpenJobs()
+	if err != nil {
+		return nil, err
+	}
 	var files []string
-	for _, adoption := range adoptions {
+	for _, adoption := range slices.Concat(slices.DeleteFunc(adoptions, func(a *ledger.Adoption) bool { return a.Job != nil }), jobs) {
 		files = append(files, adoption.File)
 	}
 	for _, name := range plan.FileNames() {

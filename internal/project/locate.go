@@ -60,6 +60,9 @@ func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
 	if w.Root, w.dir = repo.Top, filepath.ToSlash(within); file != "" {
 		file = path.Join(w.dir, filepath.Base(file))
 	}
+	if name := path.Base(file); ledger.IsJobFile(name) { // A job has the same name in every folder.
+		file = name
+	}
 	return repo, file, nil
 }
 
@@ -83,7 +86,7 @@ func (p *Project) findFile(adoptions []*ledger.Adoption) (string, error) {
 		if adoption.ID == os.Getenv("BLOOM_PLAN") {
 			return adoption.File, nil
 		}
-		if !adoption.Withdrawn {
+		if !adoption.Withdrawn && adoption.Job == nil {
 			files = append(files, adoption.File)
 		}
 	}

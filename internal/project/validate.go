@@ -8,7 +8,12 @@ import (
 
 // Check parses a plan and checks it against the workspace's agents and repositories.
 func (w *Workspace) Check(file string, content []byte) (*plan.Document, error) {
-	document := plan.Parse(file, content)
+	return w.CheckWith(file, content, plan.Additions{})
+}
+
+// CheckWith is [Workspace.Check] for a plan that has more than its file.
+func (w *Workspace) CheckWith(file string, content []byte, additions plan.Additions) (*plan.Document, error) {
+	document := plan.ParseWith(file, content, additions)
 	var agentsErr error
 	document.CheckNames(func(name string) error {
 		agents, err := w.Agents()

@@ -39,6 +39,13 @@ type Result struct {
 
 // Apply adopts the plan's file as it stands.
 func Apply(ctx context.Context, p *project.Project, mode Mode) (Result, error) {
+	adopted, err := p.Adoption()
+	if err != nil {
+		return Result{}, err
+	}
+	if adopted != nil && adopted.Job != nil {
+		return applyJob(ctx, p, adopted, mode)
+	}
 	file, err := p.File()
 	if err != nil {
 		return Result{}, err
@@ -145,6 +152,9 @@ func Follow(ctx context.Context, p *project.Project) error {
 	adoption, err := p.Adoption()
 	if adoption == nil {
 		return err
+	}
+	if adoption.Job != nil {
+		return followJob(ctx, p, adoption)
 	}
 	tip, err := p.Home.DefaultTip(ctx)
 	cache, checked := "followed-"+slug.Of(adoption.ID), string(tip+adoption.Commit+adoption.OnBranch)

@@ -3,6 +3,7 @@
 package target
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -193,20 +194,25 @@ func (s *Session) Defaults(ctx context.Context, board *ledger.Board, trust bool)
 	if err != nil {
 		return nil, err
 	}
-	p, defaults := s.Project, plan.Parse(board.Adoption.File, source).Defaults
-	inWorkTree, _ := p.ReadFile(ctx, board.Adoption.File) // A file that cannot be read vouches for nothing.
+	p, file := s.Project, board.Adoption.SourceFile()
+	defaults := plan.Parse(file, source).Defaults
+	inWorkTree, _ := p.ReadFile(ctx, file) // A file that cannot be read vouches for nothing.
 	runsNothing := len(defaults.Verify)+len(defaults.Setup)+len(defaults.Teardown)+len(defaults.Copy) == 0
-	if trust || runsNothing || !p.Store().Shared() || inWorkTree != nil && !p.FollowsBranch() && adoption.Compare(p.Workspace, board) == adoption.Applied {
+	seen := inWorkTree != nil && adoption.Compare(p.Workspace, board) == adoption.Applied
+	if board.Adoption.Job != nil {
+		seen = bytes.Equal(inWorkTree, source)
+	}
+	if trust || runsNothing || !p.Store().Shared() || seen && !p.FollowsBranch() {
 		return defaults, nil
 	}
 	main, err := p.Home.DefaultTip(ctx)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := p.Home.Run(ctx, "log", "-1", "--format=%H", "--find-object="+string(board.Adoption.Source), string(main), "--", board.Adoption.File)
+	committed, err := p.Home.Run(ctx, "log", "-1", "--format=%H", "--find-object="+string(board.Adoption.Source), string(main), "--", file)
 	if err == nil && committed == "" {
 		err = fmt.Errorf("the applied version of %s is neither in your work tree nor on %s, so its verify does not run here; read it with `bloom export`, and add --trust",
-			board.Adoption.File, p.Home.DefaultBranch(ctx))
+			file, p.Home.DefaultBranch(ctx))
 	}
 	return defaults, err
 }

@@ -110,7 +110,7 @@ func (e Env) SteeringFiles() ([]string, error) {
 	// The Action adopts a plan at the root by itself.
 	files := append([]string{config.FileName, briefing.OverridesDir}, plan.FileNames()...)
 	for _, adoption := range adoptions {
-		files = append(files, adoption.File)
+		files = append(files, adoption.SourceFile())
 	}
 	return files, err
 }

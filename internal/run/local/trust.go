@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
@@ -28,26 +29,39 @@ func (p *Plan) trusted(ctx context.Context, board *ledger.Board) (*schedule.Trus
 	if err != nil || p.trust.source == board.Adoption.Version() && p.trust.tip == tip {
 		return p.trust.versions, err
 	}
-	// An added task is only a prompt, so it is trusted wherever the defaults that it gets are.
+	versions, err := p.trustedVersions(ctx, board)
+	if err != nil {
+		return nil, err
+	}
+	if versions != nil {
+		versions.Branch, versions.BranchOnly = workspace.Home.DefaultBranch(ctx), branchOnly
+	}
+	p.trust = trust{source: board.Adoption.Version(), tip: tip, versions: versions}
+	return versions, nil
+}
+
+// trustedVersions compiles the trusted versions of the plan's file, or returns nil if the adopted one is among them.
+// An added task is only a prompt, so it is trusted wherever the defaults that it gets are.
+func (p *Plan) trustedVersions(ctx context.Context, board *ledger.Board) (*schedule.Trust, error) {
 	additions, err := board.Additions()
 	if err != nil {
 		return nil, err
 	}
-	file := board.Adoption.File
-	versions := &schedule.Trust{Branch: workspace.Home.DefaultBranch(ctx), BranchOnly: branchOnly}
-	for _, read := range []func(context.Context, string) ([]byte, error){workspace.ReadFile, workspace.Home.OnDefaultBranch} {
-		content, err := read(ctx, file)
-		if err != nil {
-			return nil, err
-		}
+	if job := additions.Job; job != nil && !slices.Equal(job.Verify, p.Env.Project.TypedVerify(board.Adoption.ID)) {
+		return &schedule.Trust{TypedElsewhere: true}, nil
+	}
+	contents, err := p.Env.Project.TrustedSources(ctx, board.Adoption)
+	if err != nil {
+		return nil, err
+	}
+	versions := &schedule.Trust{}
+	for _, content := range contents {
 		if ledger.SourceID(content) == board.Adoption.Source {
-			versions = nil
-			break
+			return nil, nil
 		}
-		if version, err := plan.ParseWith(file, content, additions).Compile(); err == nil {
+		if version, err := plan.ParseWith(board.Adoption.SourceFile(), content, additions).Compile(); err == nil {
 			versions.Versions = append(versions.Versions, version)
 		}
 	}
-	p.trust = trust{source: board.Adoption.Version(), tip: tip, versions: versions}
 	return versions, nil
 }

@@ -182,14 +182,14 @@ func (s *Snapshot) explainRunnable(i int, p *ledger.Progress) (Hold, error) {
 
 func (s *Snapshot) budgetHold(t *plan.Task, p *ledger.Progress) Hold {
 	if reason := SpentBudget(s.Board.Budget, s.Spending, t, p); reason != "" {
-		return Hold{Kind: Waiting, Reason: reason + "; raise it in " + s.Board.Adoption.File, Next: "bloom apply"}
+		return Hold{Kind: Waiting, Reason: reason + "; raise it in " + s.Board.Adoption.SourceFile(), Next: "bloom apply"}
 	}
 	return Hold{}
 }
 
 // machineHold is what keeps this runner from both starting and landing a task.
 func (s *Snapshot) machineHold(t *plan.Task) Hold {
-	if hold := s.Machine.Trust.Hold(t, s.Board.Adoption.File); hold.Kind != Free {
+	if hold := s.Machine.Trust.Hold(t, s.Board.Adoption.SourceFile()); hold.Kind != Free {
 		return hold
 	}
 	if problem := s.Machine.Repos[t.Repo]; problem != "" {
@@ -202,6 +202,9 @@ func (s *Snapshot) machineHold(t *plan.Task) Hold {
 func (trust *Trust) Hold(t *plan.Task, file string) Hold {
 	if trust == nil {
 		return Hold{}
+	}
+	if trust.TypedElsewhere {
+		return Hold{Kind: Waiting, Reason: "its --verify was typed in another clone, so it runs only there"}
 	}
 	for _, version := range trust.Versions {
 		if at, found := version.Find(t.ID); found && reflect.DeepEqual(version.Task(at).Definition(), t.Definition()) {

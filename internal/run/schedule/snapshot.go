@@ -76,6 +76,8 @@ type Trust struct {
 	// Branch is the default branch, and BranchOnly says that only its version counts.
 	Branch     string
 	BranchOnly bool
+	// TypedElsewhere says that the plan is a job whose --verify was not typed in this clone.
+	TypedElsewhere bool
 }
 
 // Pull is how a task's open pull request stands.

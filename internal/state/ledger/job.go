@@ -121,10 +121,15 @@ func (o *UpdateJob) Apply(tx *gitstate.Tx) error {
 	return o.store(tx, adoption)
 }
 
-// JobFinished reports whether a job has been given up, or has all its tasks done and none proposed. It parses no file.
+// JobFinished reports whether a job has been given up, or has all its tasks done, none proposed,
+// and nothing under way for it as a whole. It parses no file.
 func JobFinished(state gitstate.Reader, adoption *Adoption) (bool, error) {
 	if adoption.Withdrawn || adoption.Proposals > 0 {
 		return adoption.Withdrawn, nil
+	}
+	round, err := RoundOf(state, adoption.ID)
+	if err != nil || len(round.Pulls)+len(round.Requests)+len(round.Removals) > 0 {
+		return false, err
 	}
 	additions, err := AdditionsOf(state, adoption)
 	for _, t := range additions.Tasks {

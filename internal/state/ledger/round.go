@@ -71,7 +71,8 @@ func closedDir(planID string, number int) string {
 	return fmt.Sprintf("%s/rounds/%d", planDir(planID), number)
 }
 
-func roundOf(r gitstate.Reader, planID string) (*Round, error) {
+// RoundOf returns a plan's current round.
+func RoundOf(r gitstate.Reader, planID string) (*Round, error) {
 	round, err := gitstate.Load[Round](r, roundPath(planID))
 	if round == nil {
 		round = &Round{}
@@ -84,7 +85,7 @@ func (b *Board) Round() (*Round, error) {
 	if !b.Adopted() {
 		return &Round{}, nil
 	}
-	return roundOf(b.state, b.Adoption.ID)
+	return RoundOf(b.state, b.Adoption.ID)
 }
 
 // ClosedTasks returns the tasks of an earlier round, counted from 1.
@@ -112,7 +113,7 @@ type OnPlan struct {
 func (OnPlan) Log() gitstate.Log { return gitstate.State }
 
 func (o OnPlan) edit(tx *gitstate.Tx, change func(*Round) error) error {
-	round, err := roundOf(tx, o.Plan)
+	round, err := RoundOf(tx, o.Plan)
 	if err != nil {
 		return err
 	}

@@ -71,17 +71,19 @@ func precision(d time.Duration) time.Duration {
 }
 
 func nextCommand(r *orchestrator.Report) string {
+	run, review, ship := "bloom run", "review with bloom status and bloom diff", "bloom ship"
+	if r.Job {
+		run, review, ship = "bloom run --task "+r.Plan, "review with bloom diff "+r.Plan, "bloom ship "+r.Plan
+	}
 	switch {
 	case len(r.Ready) > 0:
-		return "bloom run"
+		return run
 	case len(r.Failed)+len(r.Waiting) > 0:
-		return "see to the tasks above, then bloom run"
-	}
-	if slices.ContainsFunc(r.Landed, func(task orchestrator.TaskReport) bool { return task.Target == plan.Branch(r.Plan) }) {
-		return "review with bloom status and bloom diff, then bloom ship"
-	}
-	if len(r.Landed) > 0 {
-		return "review with bloom status and bloom diff"
+		return "see to the tasks above, then " + run
+	case slices.ContainsFunc(r.Landed, func(task orchestrator.TaskReport) bool { return task.Target == plan.Branch(r.Plan) }):
+		return review + ", then " + ship
+	case len(r.Landed) > 0:
+		return review
 	}
 	return ""
 }

@@ -27,6 +27,8 @@ type Summary struct {
 	Tasks    []Task       `json:"tasks"`
 	Branches []Branch     `json:"branches"`
 	Spent    ledger.Usage `json:"spent"`
+	// Jobs are the workspace's other jobs, as long as their work is not on the default branch.
+	Jobs []Job `json:"jobs,omitempty"`
 	// Next has the commands that it would make sense to type now.
 	Next []string `json:"next"`
 }
@@ -91,6 +93,9 @@ func Of(ctx context.Context, p *project.Project) (*Summary, error) {
 	if s.Needs, err = needsOf(ctx, p, view); err != nil {
 		return nil, err
 	}
+	if s.Jobs, err = otherJobs(ctx, p.Workspace, view.ID); err != nil {
+		return nil, err
+	}
 	s.Branches, err = branchesOf(ctx, p, board)
 	s.Next = next(view, s.Branches)
 	return s, err
@@ -121,7 +126,7 @@ func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown 
 // needsOf lists the open questions and blocked tasks of this plan, and then those of every other.
 func needsOf(ctx context.Context, p *project.Project, own *overview.Plan) ([]Need, error) {
 	needs := needsIn(own, "bloom")
-	others, err := p.Plans()
+	others, err := p.ActivePlans()
 	for _, other := range others {
 		if file, err := other.File(); err != nil || file == own.File {
 			continue
@@ -130,7 +135,11 @@ func needsOf(ctx context.Context, p *project.Project, own *overview.Plan) ([]Nee
 		if err != nil {
 			return nil, err
 		}
-		needs = append(needs, needsIn(view, "bloom -f "+shellquote.Quote(p.Path(view.File)))...)
+		bloom := "bloom -f " + shellquote.Quote(p.Path(view.File))
+		if ledger.IsJobFile(view.File) { // Its id is enough.
+			bloom = "bloom"
+		}
+		needs = append(needs, needsIn(view, bloom)...)
 	}
 	return needs, err
 }
@@ -213,14 +222,18 @@ func next(view *overview.Plan, branches []Branch) []string {
 	finished := view.Count(overview.Done) == len(view.Tasks)
 	toShip := func(b Branch) bool { return b.Ships && !b.Shipped && b.PullRequest == "" }
 	commands := []string{}
-	if slices.ContainsFunc(branches, func(b Branch) bool { return b.Ships && !b.Shipped && len(b.Conflicts) > 0 }) {
+	if !ledger.IsJobFile(view.File) && slices.ContainsFunc(branches, func(b Branch) bool { return b.Ships && !b.Shipped && len(b.Conflicts) > 0 }) {
 		commands = append(commands, "bloom catch-up")
+	}
+	run, diff, ship := "bloom run", "bloom diff", "bloom ship"
+	if ledger.IsJobFile(view.File) {
+		run, diff, ship = run+" --task "+view.ID, diff+" "+view.ID, ship+" "+view.ID
 	}
 	switch {
 	case view.Count(overview.Ready) > 0:
-		commands = append(commands, "bloom run")
+		commands = append(commands, run)
 	case finished && slices.ContainsFunc(branches, toShip):
-		commands = append(commands, "bloom diff", "bloom ship")
+		commands = append(commands, diff, ship)
 	}
 	return commands
 }

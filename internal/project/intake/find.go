@@ -1,0 +1,99 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/state/ledger"
+)
+
+// Job is a job with its first task.
+type Job struct {
+	Adoption *ledger.Adoption
+	plan.Added
+	Progress *ledger.Progress
+	// Shipped says that its branch has been seen to reach the default branch.
+	Shipped bool
+}
+
+// ListJobs returns the jobs that have not been given up, oldest first. It parses no plan, so it is quick however many there are.
+func ListJobs(w *project.Workspace) ([]Job, error) {
+	state, stateErr := w.Store().Read(gitstate.State)
+	adoptions, err := w.Jobs()
+	if err = cmp.Or(stateErr, err); err != nil {
+		return nil, err
+	}
+	var jobs []Job
+	for _, adoption := range adoptions {
+		additions, additionsErr := ledger.AdditionsOf(state, adoption)
+		progress, progressErr := ledger.ProgressOf(state, ledger.Key{Plan: adoption.ID, Task: adoption.ID})
+		round, err := ledger.RoundOf(state, adoption.ID)
+		if err = cmp.Or(additionsErr, progressErr, err); err != nil {
+			return nil, err
+		}
+		if !adoption.Withdrawn && len(additions.Tasks) > 0 {
+			jobs = append(jobs, Job{Adoption: adoption, Added: additions.Tasks[0], Progress: progress, Shipped: round.Shipped(progress)})
+		}
+	}
+	return jobs, nil
+}
+
+// FindJob returns the name of the job that a command is about, or "" if it is about the project's plan. That is the job
+// that has the task with the id, unless the plan has one too. With no id, it is the latest job of a repository that has no plan.
+func FindJob(ctx context.Context, p *project.Project, id string) (string, error) {
+	file, settled, err := findJob(ctx, p, id)
+	if settled || err != nil || !p.Syncs() {
+		return file, err
+	}
+	if err := exchange.Pull(ctx, p); err != nil { // Another clone may have started it.
+		return "", err
+	}
+	file, _, err = findJob(ctx, p, id)
+	return file, err
+}
+
+func findJob(ctx context.Context, p *project.Project, id string) (file string, settled bool, err error) {
+	board, err := p.Board(ctx) // If the plan cannot be read, the command that needs it says why.
+	if id == "" && !errors.Is(err, project.ErrNoPlan) || err == nil && hasTask(board, id) {
+		return "", true, nil
+	}
+	if id == "" {
+		file, err = latestJob(p.Workspace)
+		return file, file != "", err
+	}
+	state, stateErr := p.Store().Read(gitstate.State)
+	jobs, err := p.Jobs()
+	if err = cmp.Or(stateErr, err); err != nil {
+		return "", false, err
+	}
+	if i := slices.IndexFunc(jobs, func(job *ledger.Adoption) bool { return job.ID == id }); i >= 0 {
+		return jobs[i].File, true, nil
+	}
+	for _, job := range slices.Backward(jobs) { // It may be a task that a job's agent has proposed.
+		additions, err := ledger.AdditionsOf(state, job)
+		if err != nil || slices.ContainsFunc(additions.Tasks, func(t plan.Added) bool { return t.ID == id }) {
+			return job.File, true, err
+		}
+	}
+	return "", false, nil
+}
+
+// latestJob prefers a job that is still open to a newer one that is finished.
+func latestJob(w *project.Workspace) (string, error) {
+	for _, list := range []func() ([]*ledger.Adoption, error){w.OpenJobs, w.Jobs} {
+		jobs, err := list()
+		if err != nil {
+			return "", err
+		}
+		if len(jobs) > 0 {
+			return jobs[len(jobs)-1].File, nil
+		}
+	}
+	return "", nil
+}

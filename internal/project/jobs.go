@@ -1,0 +1,125 @@
+package project
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/textfile"
+)
+
+// NoDefaults is the source of a job in a repository that has no plan.
+const NoDefaults = "tasks: []\n"
+
+// ReadDefaults returns the file that a job takes its defaults from, or nil. If that file is
+// missing it returns the plan at the root, so that a job cannot shed its gates by naming none.
+func ReadDefaults(ctx context.Context, read func(context.Context, string) ([]byte, error), from string) ([]byte, error) {
+	for _, file := range append([]string{from}, plan.FileNames()...) {
+		content, err := read(ctx, file)
+		if content != nil || err != nil {
+			return content, err
+		}
+	}
+	return nil, nil
+}
+
+// TrustedSources returns the versions of a plan's file that the user has seen or their
+// team has accepted: the one in the work tree, and the one on the default branch.
+func (w *Workspace) TrustedSources(ctx context.Context, adoption ledger.Adoption) (contents [][]byte, err error) {
+	for _, read := range []func(context.Context, string) ([]byte, error){w.ReadFile, w.Home.OnDefaultBranch} {
+		var content []byte
+		if adoption.Job != nil {
+			content, err = ReadDefaults(ctx, read, adoption.Job.From)
+		} else {
+			content, err = read(ctx, adoption.File)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if content != nil {
+			contents = append(contents, content)
+		}
+	}
+	if len(contents) == 0 && adoption.Job != nil {
+		contents = append(contents, []byte(NoDefaults))
+	}
+	return contents, nil
+}
+
+// Jobs returns the adoptions of all jobs, oldest first.
+func (w *Workspace) Jobs() ([]*ledger.Adoption, error) {
+	state, err := w.Store().Read(gitstate.State)
+	if err != nil {
+		return nil, err
+	}
+	adoptions, err := ledger.Adoptions(state)
+	jobs := slices.DeleteFunc(adoptions, func(a *ledger.Adoption) bool { return a.Job == nil })
+	slices.SortStableFunc(jobs, func(a, b *ledger.Adoption) int { return a.Since.Compare(b.Since) })
+	return jobs, err
+}
+
+// OpenJobs returns the jobs for which a runner still has something to do, oldest first.
+func (w *Workspace) OpenJobs() (open []*ledger.Adoption, err error) {
+	jobs, err := w.Jobs()
+	for _, job := range jobs {
+		isOpen, err := w.JobIsOpen(job)
+		if err != nil {
+			return nil, err
+		}
+		if isOpen {
+			open = append(open, job)
+		}
+	}
+	return open, err
+}
+
+// JobIsOpen reports whether a job has work left, an issue to close, or a pull request from `ship` to follow.
+func (w *Workspace) JobIsOpen(job *ledger.Adoption) (bool, error) {
+	if job.Withdrawn {
+		return false, nil
+	}
+	state, err := w.Store().Read(gitstate.State)
+	if err != nil {
+		return false, err
+	}
+	finished, err := ledger.JobFinished(state, job)
+	if !finished || err != nil {
+		return err == nil, err
+	}
+	if job.Job.Issue == 0 {
+		return false, nil
+	}
+	records, err := w.Store().Read(gitstate.Questions)
+	if err != nil {
+		return false, err
+	}
+	threads, err := ledger.Threads(records, job.ID)
+	return slices.ContainsFunc(threads, func(t *ledger.Thread) bool { return t.Number == job.Job.Issue && !t.Closed }), err
+}
+
+func (w *Workspace) typedVerifyFile(jobID string) string {
+	return w.Home.DataDir("jobs", slug.Of(jobID)+".json")
+}
+
+// KeepTypedVerify records that the user has typed these commands for a job in this clone.
+func (w *Workspace) KeepTypedVerify(jobID string, commands []string) error {
+	encoded, err := json.Marshal(commands)
+	if err != nil {
+		return err
+	}
+	return textfile.Replace(w.typedVerifyFile(jobID), encoded, 0o644)
+}
+
+// TypedVerify returns those commands. Anyone who can push can change a job's record, so only these are trusted.
+func (w *Workspace) TypedVerify(jobID string) (commands []string) {
+	encoded, _ := os.ReadFile(w.typedVerifyFile(jobID))
+	if json.Unmarshal(encoded, &commands) != nil { // A record that is missing or damaged vouches for nothing.
+		return nil
+	}
+	return commands
+}
