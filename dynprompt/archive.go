@@ -3,7 +3,6 @@ package dynprompt
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -93,11 +92,7 @@ func (f *File) unarchive() {
 		return
 	}
 	f.Archived = false
-	for i := len(f.keys.Content) - 2; i >= 0; i -= 2 {
-		if key := f.keys.Content[i].Value; key == "archived" || key == "archived_at" {
-			f.keys.Content = slices.Delete(f.keys.Content, i, i+2)
-		}
-	}
+	f.remove("archived", "archived_at")
 	if body := strings.TrimLeft(f.Body.Text, "\n"); strings.HasPrefix(body, archiveMarker) {
 		_, f.Body.Text, _ = strings.Cut(body, "\n")
 	}

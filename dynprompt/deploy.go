@@ -20,26 +20,29 @@ import (
 // DeployDir is the folder of a workspace in which editors look for prompts.
 const DeployDir = ".github/prompts"
 
-// ErrNotOurs is returned for a file that Bloom must leave alone. Bloom knows its
-// own by their content: each is, byte for byte, a stored version of the prompt.
+// ErrNotOurs is returned for a file that Bloom must leave alone. Bloom knows its own
+// by their content: each is a stored version of the prompt, or has a checksum that fits it.
 var ErrNotOurs = errors.New("was edited, or was not written by Bloom")
 
 // DeployPath is where v is deployed, relative to a workspace.
-func (v Version) DeployPath() string {
-	plan := strings.TrimPrefix(v.PlanID, "plan_")
+func (v Version) DeployPath() string { return DeployPrefix(v.PlanID) + v.ID + Extension }
+
+// DeployPrefix is how the paths of a plan's deployed prompts begin.
+func DeployPrefix(planID string) string {
+	plan := strings.TrimPrefix(planID, "plan_")
 	if !fitsFileName(plan) {
 		plan = slug.Of(plan)
 	}
-	return path.Join(DeployDir, "plan-"+plan+"-"+v.ID+Extension)
+	return path.Join(DeployDir, "plan-"+plan+"-")
 }
 
-// Deploy writes v into a workspace, atomically, and returns the file's path.
+// Deploy writes [Version.Filled] into a workspace, atomically, and returns the file's path.
 // It replaces only another version of the same prompt.
 func (v Version) Deploy(r gitstate.Reader, workspace string) (string, error) {
 	if v.Archived {
 		return "", fmt.Errorf("version %d of prompt %q is archived; store a new version to use it again", v.Version, v.ID)
 	}
-	content, err := v.Content(r)
+	content, err := v.Filled(r)
 	if err != nil {
 		return "", err
 	}
@@ -120,6 +123,9 @@ func checkOurs(root *os.Root, name string, ours func([]byte) (bool, error)) erro
 }
 
 func (v Version) wrote(r gitstate.Reader, existing []byte) (bool, error) {
+	if FilledVersion(existing) > 0 {
+		return true, nil
+	}
 	versions, err := History(r, v.PlanID, v.ID)
 	if err != nil {
 		return false, err
@@ -138,7 +144,6 @@ func (v Version) wrote(r gitstate.Reader, existing []byte) (bool, error) {
 func sameText(a, b []byte) bool { return bytes.Equal(essence(a), essence(b)) }
 
 func essence(content []byte) []byte {
-	content = bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
-	before, after, _ := bytes.Cut(content, []byte("\nversion: "))
+	before, after, _ := bytes.Cut(withUnixLines(content), []byte("\nversion: "))
 	return append(before, bytes.TrimLeft(after, "0123456789")...)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -135,6 +136,14 @@ func (f *File) set(key string, value *yaml.Node) {
 		}
 	}
 	f.keys.Content = append(f.keys.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, value)
+}
+
+func (f *File) remove(keys ...string) {
+	for i := len(f.keys.Content) - 2; i >= 0; i -= 2 {
+		if slices.Contains(keys, f.keys.Content[i].Value) {
+			f.keys.Content = slices.Delete(f.keys.Content, i, i+2)
+		}
+	}
 }
 
 func textNode(text string) *yaml.Node {

@@ -60,7 +60,8 @@ func (v Version) taskOf(i int, plan Plan) string {
 	return plan.taskAt(v.StepIndices[i])
 }
 
-func (v Version) covers(task Task, plan Plan) bool {
+// Covers reports whether one of v's step_indices is task, or it has none and belongs to the task's phase.
+func (v Version) Covers(task Task, plan Plan) bool {
 	for i := range v.StepIndices {
 		if v.taskOf(i, plan) == task.ID {
 			return true
@@ -69,13 +70,15 @@ func (v Version) covers(task Task, plan Plan) bool {
 	return len(v.StepIndices) == 0 && samePhase(v.Phase, task.Phase)
 }
 
-// AppliesTo reports whether task should run with v: one of its step_indices is
-// that task, or it has none and belongs to the task's phase. A stale prompt
+// AppliesTo reports whether task should run with v, which is so if v covers it. A stale prompt
 // applies to nothing. One that was archived for being stale applies again once
 // it no longer is, as when a finished task is reopened.
 func (v Version) AppliesTo(task Task, plan Plan, now time.Time) bool {
-	return (v.Archival == nil || v.Archival.Stale) && v.covers(task, plan) && v.Staleness(plan, now) == ""
+	return !v.Retired() && v.Covers(task, plan) && v.Staleness(plan, now) == ""
 }
+
+// Retired reports whether somebody archived v while it was current. It then applies to nothing for good.
+func (v Version) Retired() bool { return v.Archival != nil && !v.Archival.Stale }
 
 // Staleness returns the reason why v is of no more use, or "" if it is current.
 func (v Version) Staleness(plan Plan, now time.Time) string {
@@ -85,7 +88,7 @@ func (v Version) Staleness(plan Plan, now time.Time) string {
 	if plan.complete(func(Task) bool { return true }) {
 		return "its plan is complete"
 	}
-	if v.phaseComplete(plan) && !slices.ContainsFunc(plan.Tasks, func(t Task) bool { return !t.Done && v.covers(t, plan) }) {
+	if v.phaseComplete(plan) && !slices.ContainsFunc(plan.Tasks, func(t Task) bool { return !t.Done && v.Covers(t, plan) }) {
 		return "its phase is complete"
 	}
 	if end, ok := deadline(v.ExpiresAfter); ok && !now.Before(end) {
@@ -109,7 +112,7 @@ func (v Version) phaseComplete(plan Plan) bool {
 		return plan.complete(func(t Task) bool { return samePhase(v.Phase, t.Phase) })
 	}
 	// With no phase of its own, the prompt belongs to those of its tasks.
-	covered := slices.DeleteFunc(slices.Clone(plan.Tasks), func(t Task) bool { return !v.covers(t, plan) })
+	covered := slices.DeleteFunc(slices.Clone(plan.Tasks), func(t Task) bool { return !v.Covers(t, plan) })
 	return plan.complete(func(t Task) bool {
 		return slices.ContainsFunc(covered, func(c Task) bool { return c.ID == t.ID || samePhase(c.Phase, t.Phase) })
 	})

@@ -37,6 +37,10 @@ type Version struct {
 	Changes  string    `json:"changes,omitempty"`
 	StoredAt time.Time `json:"stored_at,omitzero"`
 	StoredBy string    `json:"stored_by,omitempty"`
+	// StoredByTask is the task whose agent stored it, if one did.
+	StoredByTask string `json:"stored_by_task,omitempty"`
+	// Draft identifies a draft that gave its own version number, so that storing it twice makes one version.
+	Draft string `json:"draft,omitempty"`
 	// Tasks holds the id that each of StepIndices had when the version was
 	// stored, or "" if the plan had no such task.
 	Tasks    []string  `json:"tasks,omitempty"`

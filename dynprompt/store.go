@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/text/slug"
 )
 
 // Operations has one value of each kind of operation, for [gitstate.Options].
@@ -23,6 +24,8 @@ type Draft struct {
 	// These take the place of the file's own keys, where they are set.
 	Agent, Phase, ExpiresAfter, CreatedBy string
 	StepIndices                           []int
+	// Version is the number that the writer has given it, if any. Bloom numbers versions itself, and uses this to recognise a repeat.
+	Version int
 }
 
 // Store is the operation that adds a version. It numbers the version when it is
@@ -36,6 +39,9 @@ type Store struct {
 	Content string   `json:"content"`
 	Changes string   `json:"changes,omitempty"`
 	Tasks   []string `json:"tasks,omitempty"`
+	// ByTask and Draft become [Version.StoredByTask] and [Version.Draft].
+	ByTask string `json:"by_task,omitempty"`
+	Draft  string `json:"draft,omitempty"`
 
 	stored Version
 }
@@ -68,6 +74,9 @@ func NewStore(draft Draft, plan Plan) (*Store, error) {
 		return nil, err
 	}
 	op := &Store{PlanID: plan.ID, ID: draft.ID, Content: string(content), Changes: draft.Changes}
+	if number := cmp.Or(draft.Version, file.Version); number > 0 {
+		op.Draft = slug.Hash(strconv.Itoa(number) + "\n" + op.Content)
+	}
 	for _, index := range file.StepIndices {
 		op.Tasks = append(op.Tasks, plan.taskAt(index))
 	}
@@ -88,38 +97,65 @@ func (s *Store) Summary() string { return fmt.Sprintf("Store prompt %s v%d", s.I
 
 // Apply implements [gitstate.Op].
 func (s *Store) Apply(tx *gitstate.Tx) error {
-	file, err := Parse(s.ID, []byte(s.Content))
-	if err = cmp.Or(CheckID(s.ID), err); err != nil {
-		return gitstate.Refuse("%w", err)
-	}
 	versions, err := history(tx, historyPath(s.PlanID, s.ID))
 	if err != nil {
 		return err
 	}
-	version := Version{ID: s.ID, Changes: s.Changes, StoredAt: tx.Time, StoredBy: tx.Actor, Tasks: s.Tasks}
+	for _, v := range versions {
+		if s.Draft != "" && v.Draft == s.Draft && !v.Retired() {
+			s.stored = v
+			return nil
+		}
+	}
+	version, content, err := s.next(tx, versions)
+	if err != nil {
+		return err
+	}
+	version.StoredAt, version.StoredBy = tx.Time, tx.Actor
+	s.stored = version
+	tx.Put(version.path(), content)
+	return gitstate.Save(tx, historyPath(s.PlanID, s.ID), append(versions, version))
+}
+
+// Preview returns the version that the operation would make now, with the keys that it inherits.
+func (s *Store) Preview(r gitstate.Reader) (Version, error) {
+	versions, err := history(r, historyPath(s.PlanID, s.ID))
+	if err != nil {
+		return Version{}, err
+	}
+	version, _, err := s.next(r, versions)
+	return version, err
+}
+
+// next returns the version that follows those given, and its file.
+func (s *Store) next(r gitstate.Reader, versions []Version) (Version, []byte, error) {
+	file, err := Parse(s.ID, []byte(s.Content))
+	if err = cmp.Or(CheckID(s.ID), err); err != nil {
+		return Version{}, nil, gitstate.Refuse("%w", err)
+	}
+	version := Version{ID: s.ID, Changes: s.Changes, Tasks: s.Tasks, StoredByTask: s.ByTask, Draft: s.Draft}
 	if len(versions) > 0 {
 		previous := versions[len(versions)-1]
 		if file.Phase == "" && file.StepIndices == nil {
 			version.Tasks = previous.Tasks
 		}
-		if err := file.inherit(tx, previous); err != nil {
-			return err
+		if err := file.inherit(r, previous); err != nil {
+			return Version{}, nil, err
 		}
 	}
 	file.PlanID, file.Version = s.PlanID, len(versions)+1
 	file.set("version", plainNode(strconv.Itoa(file.Version)))
 	file.unarchive()
+	file.remove(checksumKey)
 	content, err := file.encode()
 	if err != nil {
-		return err
+		return Version{}, nil, err
 	}
 	if _, err := Parse(s.ID, content); err != nil { // An inherited value may use an anchor that the revision has dropped.
-		return gitstate.Refuse("%w", err)
+		return Version{}, nil, gitstate.Refuse("%w", err)
 	}
 	version.Frontmatter = file.Frontmatter
-	s.stored = version
-	tx.Put(version.path(), content)
-	return gitstate.Save(tx, historyPath(s.PlanID, s.ID), append(versions, version))
+	return version, content, nil
 }
 
 // inherit fills in the keys that a revision leaves out.

@@ -42,7 +42,8 @@ func Disk(repo *git.Repo) git.Database {
 
 func (d *disk) Close() { d.packed.Close() }
 
-func (d *disk) Now() time.Time { return time.Now() }
+// Now has no monotonic reading, since that clock stops while a laptop sleeps, and leases and limits do not.
+func (d *disk) Now() time.Time { return time.Now().Round(0) }
 
 func (d *disk) Sleep(ctx context.Context, wait time.Duration) error {
 	select {

@@ -25,6 +25,9 @@ type Runner struct {
 type Heartbeat struct {
 	Runner Runner    `json:"runner"`
 	At     time.Time `json:"at"`
+	// Plan and Agents are from [Store.Offer].
+	Plan   string   `json:"plan,omitempty"`
+	Agents []string `json:"agents,omitempty"`
 
 	ref    string
 	commit Hash
@@ -37,6 +40,13 @@ func (s *Store) Heartbeats() ([]Heartbeat, error) {
 		beat.ref, beat.commit = ref, hash
 		return beat, err
 	})
+}
+
+// Offer makes this store's heartbeats say which agents its runner is ready to run for a plan.
+func (s *Store) Offer(plan string, agents []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.offer = Heartbeat{Plan: plan, Agents: agents}
 }
 
 // Beat shows that runner is alive, unless that was shown within the last interval.
@@ -58,9 +68,13 @@ func (s *Store) Beat(ctx context.Context, runner Runner, interval time.Duration)
 
 func (s *Store) newBeat(d *draft, runner Runner) (git.RefUpdate, time.Time, error) {
 	update, now := git.RefUpdate{Name: s.agreedPrefix() + runnerDir + slug.Of(runner.ID)}, s.Now()
+	s.mu.Lock()
+	beat := s.offer
+	s.mu.Unlock()
+	beat.Runner, beat.At = runner, now.UTC()
 	var err error
 	if update.Old, err = s.db.Ref(update.Name); err == nil {
-		update.New, err = addMarker(s, d, "Heartbeat of "+runner.ID, Heartbeat{Runner: runner, At: now.UTC()})
+		update.New, err = addMarker(s, d, "Heartbeat of "+runner.ID, beat)
 	}
 	return update, now, err
 }

@@ -91,6 +91,7 @@ type Store struct {
 	// withheld has the work refs' values that the remote has refused.
 	withheld  []Hash
 	heartbeat *Heartbeat
+	offer     Heartbeat
 	lastBeat  time.Time
 }
 

@@ -69,7 +69,7 @@ func (p *Plan) snapshot(ctx context.Context) (*schedule.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tasks.Snapshot(p.project.Workspace, board)
+	return tasks.Snapshot(ctx, p.project.Workspace, board)
 }
 
 func describeTask(s *schedule.Snapshot, i int) (Task, error) {

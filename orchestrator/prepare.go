@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
@@ -143,7 +145,7 @@ func (r *runner) begin(ctx context.Context, board *ledger.Board) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range s.UncountedSpend() {
+	for _, warning := range slices.Concat(s.UncountedSpend(), promptstore.Misplaced(p.Workspace)) {
 		p.Warnf("%s", warning)
 	}
 	for _, name := range board.Repos() {

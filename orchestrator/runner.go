@@ -39,6 +39,7 @@ type runner struct {
 	plan     *local.Plan
 	notifier *notify.Notifier
 	pusher   *candidate.Pusher
+	awake    proc.Awake
 }
 
 func openProject(ctx context.Context, options Options, events *emitter) (*project.Project, error) {
@@ -72,6 +73,7 @@ func open(ctx context.Context, options Options) (*runner, error) {
 }
 
 func (r *runner) close() {
+	r.awake.Set(false)
 	r.notifier.Wait()
 	r.env.Pool.Close()
 	r.env.Project.Close()
@@ -86,9 +88,10 @@ func (r *runner) newLoop() *loop.Loop {
 	r.pusher = &candidate.Pusher{Env: env, Retry: r.options.Watch}
 	return loop.New(loop.Config{
 		Runner: env.Runner, Plan: r.plan, Worker: worker{env, flow},
-		Lander:   &mergequeue.Lander{Runner: env.Runner, Verifier: candidate.Verifier{Env: env}, Dead: project.Dead, Changes: env.Changes},
-		Forge:    &pullflow.Watcher{Flow: flow, Interval: max(env.Lease/10, loop.QuickPoll)},
-		Announce: r.announce, Before: []loop.Chore{byHand.Do, r.settleProposals, r.errands()}, After: []loop.Chore{prompts.Do, r.pusher.Do},
+		Lander:    &mergequeue.Lander{Runner: env.Runner, Verifier: candidate.Verifier{Env: env}, Dead: project.Dead, Changes: env.Changes},
+		Forge:     &pullflow.Watcher{Flow: flow, Interval: max(env.Lease/10, loop.QuickPoll)},
+		StayAwake: r.awake.Set, Announce: r.announce,
+		Before: []loop.Chore{byHand.Do, r.settleProposals, r.errands()}, After: []loop.Chore{prompts.Do, r.pusher.Do},
 		Slots: r.options.Jobs, Watch: r.options.Watch, Wanted: r.wanted(),
 	})
 }

@@ -19,7 +19,7 @@ func (c *nextCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := tasks.Snapshot(a.project.Workspace, board)
+	snapshot, err := tasks.Snapshot(ctx, a.project.Workspace, board)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ type promptCmd struct {
 	Compile  promptCompileCmd  `cmd:"" help:"Print the prompt that an agent would be sent."`
 	Validate promptValidateCmd `cmd:"" help:"Check templates and prompt files."`
 	Store    promptStoreCmd    `cmd:"" help:"Store the next version of a dynamic prompt."`
+	Context  promptContextCmd  `cmd:"" help:"Read and change the values of prompts' variables."`
 	List     promptListCmd     `cmd:"" help:"List the dynamic and static prompts."`
 	Show     promptShowCmd     `cmd:"" help:"Print a prompt's file."`
 	History  promptHistoryCmd  `cmd:"" help:"List a prompt's versions."`

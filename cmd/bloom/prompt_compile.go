@@ -36,7 +36,8 @@ type promptCompileCmd struct {
 }
 
 func (*promptCompileCmd) Help() string {
-	return example("bloom prompt compile claude --task login", "bloom prompt compile claude --diff opencode")
+	return "Without --task, it checks every template and prints what each prompt begins and ends with.\n\n" +
+		example("bloom prompt compile claude --task login", "bloom prompt compile claude --diff opencode")
 }
 
 func (c *promptCompileCmd) Run(ctx context.Context, a *app) error {
@@ -44,6 +45,9 @@ func (c *promptCompileCmd) Run(ctx context.Context, a *app) error {
 	if errors.Is(err, git.ErrNoRepository) && c.Task == "" {
 		err = nil // The built-in agents and templates need none.
 	} else if err == nil {
+		for _, warning := range promptstore.Misplaced(p.Workspace) {
+			a.warn(warning)
+		}
 		err = exchange.Pull(ctx, p)
 	}
 	if err != nil {
@@ -80,7 +84,7 @@ func (c *promptCompileCmd) Run(ctx context.Context, a *app) error {
 
 func (c *promptCompileCmd) warnOfUnset(a *app, unset []string) {
 	if c.Task == "" && c.Template == "" {
-		// The system prompt alone is expected to lack its task.
+		// The outline is expected to lack its task.
 		unset = slices.DeleteFunc(slices.Clone(unset), func(name string) bool { return strings.HasPrefix(name, "TASK") })
 	}
 	if len(unset) > 0 {
@@ -99,6 +103,10 @@ func (c *promptCompileCmd) compile(ctx context.Context, a *app, name string) (co
 	compiled.Agent, compiled.Capabilities = name, brief.Capabilities
 	if c.Task != "" && c.Template == "" {
 		compiled.Prompt, err = brief.Preview()
+		return compiled, err
+	}
+	if c.Template == "" {
+		compiled.Prompt, err = briefing.Outline(brief.Request)
 		return compiled, err
 	}
 	template, err := c.template(ctx, a, &brief.Request)
@@ -167,9 +175,6 @@ func (c *promptCompileCmd) applyFlags(request *briefing.Request) error {
 
 // template looks among files, then core templates, then prompts. A prompt brings its scope and its plan's context.
 func (c *promptCompileCmd) template(ctx context.Context, a *app, request *briefing.Request) (compiler.Template, error) {
-	if c.Template == "" {
-		return briefing.Load(request.Overrides, briefing.SystemTemplate)
-	}
 	if info, err := os.Stat(a.path(c.Template)); err == nil && !info.IsDir() || strings.Contains(c.Template, "/") {
 		return templateInFile(c.Template, a.path(c.Template), request)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -13,13 +14,17 @@ import (
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/command/lint"
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/promptstore"
+	"github.com/bloom/action/internal/review/reject"
+	"github.com/bloom/action/internal/text/words"
 )
 
 type promptStoreCmd struct {
 	planFlag
 	ID      string `arg:"" help:"The prompt."`
 	Changes string `placeholder:"TEXT" help:"How this version differs from the last."`
+	Rerun   bool   `help:"Send the finished tasks that it covers back to their agents, to amend their work."`
 }
 
 func (*promptStoreCmd) Help() string {
@@ -39,14 +44,49 @@ func (c *promptStoreCmd) Run(ctx context.Context, a *app, parsed *kong.Context) 
 	if err != nil {
 		return err
 	}
+	if c.Rerun {
+		if err := p.ForPeople("prompt store --rerun"); err != nil {
+			return err
+		}
+	}
 	entry, err := promptstore.Store(ctx, p, c.Plan, name, string(content), dynprompt.Draft{ID: c.ID, Changes: c.Changes})
 	if err != nil {
 		return err
 	}
+	var then string
+	switch {
+	case c.Rerun && len(entry.Done) > 0:
+		if err := c.sendBack(ctx, p, entry); err != nil {
+			return err
+		}
+		entry.Rerun, entry.Warning = entry.Done, ""
+		then = "The next run does these again with it: " + words.Some(entry.Rerun)
+	case len(entry.Rerun) > 0:
+		then = "Report your task done. These then run again with it, and after them your task: " + words.Some(entry.Rerun)
+	case len(entry.Done) > 0 && p.Attempt.Attempt == "":
+		then = "These are done, and run again only if you store it with --rerun: " + words.Some(entry.Done)
+	}
 	if entry.Warning != "" {
 		a.warn(entry.Warning)
 	}
-	return report(a, entry, "Stored %s in plan %s", entry.Label(), entry.PlanID)
+	return report(a, entry, "%s", joinSome("\n", "Stored "+entry.Label()+" in plan "+entry.PlanID, then))
+}
+
+func (*promptStoreCmd) sendBack(ctx context.Context, p *project.Project, entry promptstore.StoredPrompt) error {
+	board, err := p.Board(ctx)
+	if err != nil {
+		return err
+	}
+	if board.Adoption.ID != entry.PlanID {
+		return fmt.Errorf("%s is stored, but --rerun works only on the current plan; name the file of %s with -f", entry.Label(), entry.PlanID)
+	}
+	for _, task := range entry.Done {
+		request := reject.Request{Task: task, Review: promptstore.RevisionNote(entry.Entry), Keep: true}
+		if _, err := reject.Reject(ctx, p, request, io.Discard); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // earlierFile returns the value of a -f or --file that last has overridden. Agents
@@ -149,7 +189,7 @@ func (c *promptArchiveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	withdrawn, err := promptstore.Archive(ctx, a.project.Workspace, l, entries...)
+	withdrawn, err := promptstore.Archive(ctx, a.project, l, entries...)
 	if err != nil {
 		return err
 	}

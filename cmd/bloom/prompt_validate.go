@@ -92,6 +92,9 @@ func (c *promptValidateCmd) files(ctx context.Context, a *app) ([]lint.File, err
 	if len(paths) > 0 {
 		return lint.ReadUsed(ctx, repo, paths)
 	}
+	for _, warning := range briefing.Misplaced(os.DirFS(repo.Dir())) {
+		a.warn(warning)
+	}
 	here, _ := os.Getwd()
 	for _, dir := range []string{briefing.OverridesDir, dynprompt.DeployDir, "prompts"} {
 		dir = filepath.Join(repo.Dir(), dir)

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -28,6 +30,15 @@ func (*validateCmd) Run(ctx context.Context, a *app) error {
 		Tasks    int               `json:"tasks"`
 		Problems yamlfile.Problems `json:"problems"`
 	}{problems.Err() == nil, len(document.Tasks), append(yamlfile.Problems{}, problems...)}
+	if result.Valid {
+		board, err := adoption.Prospect(ctx, p)
+		if err != nil {
+			return err
+		}
+		for _, warning := range promptstore.Warnings(ctx, p.Workspace, board) {
+			a.warn(warning)
+		}
+	}
 	verdict := "The plan is valid: " + words.Count(result.Tasks, "task", "tasks")
 	if !result.Valid {
 		verdict = "The plan has " + words.Count(problems.Count(yamlfile.Error), "error", "errors")

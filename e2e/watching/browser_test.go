@@ -152,3 +152,10 @@ func TestRejectAndShipInThePage(t *testing.T) {
 	user, dir := morning(t)
 	browse(t, user, dir, "verdicts")
 }
+
+func TestApproveAndRejectInThePage(t *testing.T) {
+	t.Parallel()
+	user, dir := inReview(t)
+	browse(t, user, dir, "approval")
+	checkVerdicts(t, user, dir)
+}

@@ -317,6 +317,17 @@ const scenarios = {
     assert.match(text, /order.go:24\s+> total := -o.Refunded\s+Keep Total[^]*refund.go:7[^]*A negative amount/);
   },
 
+  async approval() {
+    await page.goto(new URL('#task=good', page.url()).href);
+    await button('Approve').click();
+    await sees('#toast', 'Approved good');
+    await page.goto(new URL('#task=poor', page.url()).href);
+    await button('Reject…').click();
+    await page.getByLabel('What is wrong?').fill('Not like that');
+    await button('Reject').click();
+    await sees('#toast', 'Rejected poor');
+  },
+
   async verdicts() {
     const onMain = () => shell('git ls-tree -r --name-only main');
     await page.locator('#summary li', { hasText: 'Refund part' }).locator('.changes').click();

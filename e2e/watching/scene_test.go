@@ -5,6 +5,7 @@ package watching_test
 
 import (
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -60,4 +61,29 @@ func morning(t *testing.T, programs ...string) (*kit.User, string) {
 	}
 	user.Run(dir, "sh", "-c", "git add -A && git commit -qm Shop && bloom run; test $? = 3")
 	return user, dir
+}
+
+// inReview returns a user and a repository with two tasks whose work waits for a person's verdict.
+func inReview(t *testing.T, programs ...string) (*kit.User, string) {
+	t.Helper()
+	user, dir := scene(t, `
+defaults: {agent: shell}
+tasks:
+  - {id: good, title: Good work, review: human, instructions: echo a >a}
+  - {id: poor, title: Poor work, review: human, instructions: echo b >b}
+`, programs...)
+	user.Run(dir, "sh", "-c", "bloom run; test $? = 3")
+	return user, dir
+}
+
+// checkVerdicts checks that the first task of [inReview] lands, and that the second has gone back with the reason.
+func checkVerdicts(t *testing.T, user *kit.User, dir string) {
+	t.Helper()
+	user.Run(dir, "bloom", "advance")
+	if files := user.Run(dir, "git", "ls-tree", "--name-only", "bloom/plan/default", "a", "b"); files != "a" {
+		t.Errorf("the plan's branch has %q", files)
+	}
+	if shown := user.Run(dir, "bloom", "show", "poor"); !strings.Contains(shown, "Not like that") {
+		t.Errorf("the rejection is missing from:\n%s", shown)
+	}
 }

@@ -291,3 +291,17 @@ func TestDiffGoesThroughGitsPager(t *testing.T) {
 	user.Run(dir, "git", "config", "core.pager", "sed 's/^/paged /'")
 	openTerminal(t, user, dir, "diff endpoint").await(`paged \+\s+mux.HandleFunc\("POST`)
 }
+
+func TestApproveAndRejectInTheTerminal(t *testing.T) {
+	t.Parallel()
+	user, dir := inReview(t, "tmux", "stty")
+	term := openTerminal(t, user, dir, "dashboard")
+	term.await(`Poor work`)
+	term.press("y")
+	term.await(`Approved good`)
+	term.press("/", "poor", "Enter", "x")
+	term.await(`Reject poor\?`)
+	term.press("Not like that", "Enter")
+	term.await(`Rejected poor`)
+	checkVerdicts(t, user, dir)
+}

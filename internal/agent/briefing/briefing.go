@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/compiler"
+	"github.com/bloom/action/prompts"
 )
 
 // A Prompt is the text to send, and how it came about.
@@ -44,6 +45,24 @@ func Compose(request Request) (Prompt, error) {
 func Preview(request Request) (Prompt, error) {
 	w := newWriter(request)
 	return w.finish(w.turn())
+}
+
+// Unfilled returns the first of a task's own prompts that has variables with no value, or nil.
+func Unfilled(request Request) *UnsetError {
+	w := newWriter(request)
+	for _, prompt := range w.Prompts {
+		w.taskPrompt(prompt)
+	}
+	return w.unfilled
+}
+
+// Outline returns what every task's prompt begins and ends with. It fails if any core template has a mistake.
+func Outline(request Request) (Prompt, error) {
+	w := newWriter(request)
+	for _, name := range prompts.CoreNames() {
+		w.fail(w.load(name).Check())
+	}
+	return w.finish(paragraphs(w.withParts(w.load(SystemTemplate)), w.core("report")) + "\n")
 }
 
 // Render compiles one template with the variables that request provides.
@@ -83,7 +102,7 @@ func (w *writer) turn() string {
 			blocks = append(blocks, w.taskPrompt(prompt))
 		}
 	}
-	blocks = append(blocks, step(w.Step, w.FinishedSteps), answers(w.Answers), interjections(w.Interjections))
+	blocks = append(blocks, step(w.Step, w.FinishedSteps, w.AllSteps), answers(w.Answers), interjections(w.Interjections))
 	for _, f := range w.Feedback {
 		blocks = append(blocks, feedback(f))
 	}

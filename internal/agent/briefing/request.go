@@ -11,8 +11,10 @@ type Request struct {
 	// AgentName is the task's agent_name, or else the name of its agent CLI.
 	AgentName    string
 	Capabilities compiler.Capabilities
-	// CLI is the command that starts Bloom, already quoted for a shell.
-	CLI       string
+	// CLI is the command that reaches the plan from anywhere, already quoted for a shell.
+	CLI string
+	// Program is Bloom's binary alone. An agent needs no more, since its environment names the plan.
+	Program   string
 	TasksFile string
 	// Overrides is the repository's [OverridesDir]. It may be nil or missing.
 	Overrides fs.FS
@@ -39,6 +41,8 @@ type Request struct {
 	Feedback      []Feedback
 	// Conflicts lists the conflicted files of a merge that is in progress in the worktree.
 	Conflicts []string
+	// ConflictsWith has the tasks that changed those files on the other side.
+	ConflictsWith []Dependency
 
 	// Resumed says that the agent remembers its earlier turns. The core templates,
 	// the task and the documents are then left out, and the caller passes only
@@ -59,6 +63,8 @@ type Task struct {
 	Verify []string
 	Vars   map[string]string
 }
+
+const modeAsk = "ask"
 
 // A TaskPrompt is a dynamic or static prompt that the task names or that covers it.
 type TaskPrompt struct {
@@ -107,10 +113,13 @@ type FeedbackKind string
 
 // The kinds of feedback. Any other is treated as AttemptFailed.
 const (
-	AttemptFailed    FeedbackKind = "attempt"
-	VerifyFailed     FeedbackKind = "verify"
-	CheckFailed      FeedbackKind = "check"
-	ChangesRequested FeedbackKind = "review"
-	PushRefused      FeedbackKind = "push"
-	ScopeViolated    FeedbackKind = "scope"
+	AttemptFailed      FeedbackKind = "attempt"
+	VerifyFailed       FeedbackKind = "verify"
+	CheckFailed        FeedbackKind = "check"
+	ChangesRequested   FeedbackKind = "review"
+	PushRefused        FeedbackKind = "push"
+	ScopeViolated      FeedbackKind = "scope"
+	Rejected           FeedbackKind = "rejected"
+	DependencyRejected FeedbackKind = "dependency_rejected"
+	DependencyRedone   FeedbackKind = "dependency_redone"
 )

@@ -68,3 +68,18 @@ func (w *writer) withParts(template compiler.Template) string {
 	}
 	return w.compile(template, variables).Text
 }
+
+// Misplaced returns a warning for each template that a repository has changed in prompts/core, where Bloom does not look.
+func Misplaced(repository fs.FS) []string {
+	var warnings []string
+	for _, name := range prompts.CoreNames() {
+		misplaced, proper := "prompts/core/"+name+".md", path.Join(OverridesDir, name+".md")
+		text, err := fs.ReadFile(repository, misplaced)
+		builtIn, _ := prompts.Core(name)
+		_, properErr := fs.Stat(repository, proper)
+		if err == nil && string(text) != builtIn && properErr != nil {
+			warnings = append(warnings, misplaced+" is not used; to replace the built-in template, move it to "+proper)
+		}
+	}
+	return warnings
+}

@@ -14,23 +14,43 @@ func (r Request) variables(prompt TaskPrompt) map[string]string {
 	values := map[string]string{}
 	maps.Copy(values, prompt.Defaults)
 	maps.Copy(values, r.Context)
-	scope := prompt.Scope
-	if len(scope) == 0 {
-		scope = r.Task.Scope
-	}
-	if len(scope) > 0 {
-		values["scopeFiles"] = strings.Join(scope, ", ")
-		values["scopeDirs"] = cmp.Or(strings.Join(folders(scope), ", "), "(none)")
-	}
+	maps.Copy(values, ScopeVariables(r.Task.Scope))
+	maps.Copy(values, ScopeVariables(prompt.Scope))
 	maps.Copy(values, r.Task.Vars)
 	maps.Copy(values, r.commands())
 	values["AGENT_NAME"] = r.AgentName
 	values["TASK_CLI"] = r.CLI
+	values["SPECIAL_INSTRUCTIONS"] = list(r.Capabilities.SpecialInstructions)
+	values["TESTS_AND_DOCS"] = r.testsAndDocs()
 	values["CONFLICTED_FILES"] = list(r.Conflicts)
+	values["CONFLICTING_WORK"] = conflictingWork(r.ConflictsWith)
 	if r.Task.ID != "" {
 		values["TASK_TITLE"] = r.Task.Title
 	}
 	return values
+}
+
+// ScopeVariables returns the variables that describe a scope. An empty scope has none.
+func ScopeVariables(scope []string) map[string]string {
+	if len(scope) == 0 {
+		return nil
+	}
+	return map[string]string{"scopeFiles": strings.Join(scope, ", "), "scopeDirs": cmp.Or(strings.Join(folders(scope), ", "), "(none)")}
+}
+
+// testsAndDocs asks for tests and documentation only as far as the task may change them.
+func (r Request) testsAndDocs() string {
+	scoped := len(r.Task.Scope) > 0
+	for _, prompt := range r.Prompts {
+		if prompt.Mode == modeAsk {
+			return ""
+		}
+		scoped = scoped || len(prompt.Scope) > 0
+	}
+	if scoped {
+		return "This task has a scope. If a test or a document outside it ought to change, leave it as it is and say so in a note."
+	}
+	return "Give new behaviour a test that fails without your change, and update the documentation that your change makes wrong."
 }
 
 // folders returns where patterns allow new files: the part of each before its first wildcard.
@@ -75,9 +95,10 @@ func (r Request) commands() map[string]string {
 }
 
 func (r Request) command(name, firstArgument, arguments, flags string) string {
-	words := []string{r.CLI, name, arguments, flags}
+	bloom := cmp.Or(r.Program, r.CLI)
+	words := []string{bloom, name, arguments, flags}
 	if strings.HasPrefix(firstArgument, "-") {
-		words = []string{r.CLI, name, flags, "--", arguments}
+		words = []string{bloom, name, flags, "--", arguments}
 	}
 	return strings.Join(slices.DeleteFunc(words, isEmpty), " ")
 }
@@ -90,6 +111,9 @@ func (r *Request) SetVariable(name, value string) {
 	}
 	if field, ok := fields[name]; ok {
 		*field = value
+	}
+	if name == "TASK_CLI" {
+		r.Program = value
 	}
 	variables := map[string]string{}
 	maps.Copy(variables, r.Task.Vars)

@@ -53,6 +53,9 @@ func (l Library) Copies(repo *git.Repo, prompt Prompt) ([]Copy, error) {
 		if !known { // A checkout may have turned line ends into CRLF.
 			version, known = versions[strings.ReplaceAll(string(content), "\r\n", "\n")]
 		}
+		if filled := dynprompt.FilledVersion(content); filled > 0 {
+			version, known = filled, true
+		}
 		copies = append(copies, Copy{Path: file, Version: version, Edited: !known})
 	}
 	return copies, nil

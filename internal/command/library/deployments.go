@@ -1,6 +1,7 @@
 package library
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -87,6 +88,36 @@ func Withdraw(repo *git.Repo, records gitstate.Reader, planID string) (removed, 
 		}
 	}
 	return removed, kept, err
+}
+
+// Refresh brings the deployed copies of a plan's prompts up to their latest versions and values. It returns
+// the paths of the copies that are out of date and stay so, because somebody has edited them.
+func Refresh(repo *git.Repo, records gitstate.Reader, planID string) (edited []string, err error) {
+	versions, err := dynprompt.List(records, planID)
+	if len(versions) == 0 {
+		return nil, err
+	}
+	for _, workspace := range workspaces(repo) {
+		for _, v := range versions {
+			path := filepath.Join(workspace, v.DeployPath())
+			info, missing := os.Lstat(path)
+			if v.Archived || missing != nil || !info.Mode().IsRegular() {
+				continue
+			}
+			existing, readErr := os.ReadFile(path)
+			latest, fillErr := v.Filled(records)
+			failure := errors.Join(readErr, fillErr)
+			if failure == nil && !bytes.Equal(existing, latest) {
+				_, failure = v.Deploy(records, workspace)
+			}
+			if errors.Is(failure, dynprompt.ErrNotOurs) {
+				edited = append(edited, path)
+			} else {
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	return edited, err
 }
 
 func workspaces(repo *git.Repo) []string {

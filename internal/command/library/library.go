@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -182,6 +183,15 @@ func (l Library) ForTask(task dynprompt.Task, named string) ([]Prompt, error) {
 		}
 	}
 	return found, nil
+}
+
+// Value returns the value of a variable in the plan's context.
+func (l Library) Value(name string) (string, error) {
+	values, err := dynprompt.Context(l.Records, l.Plan.ID)
+	if value, found := values[name]; found || err != nil {
+		return value, err
+	}
+	return "", fmt.Errorf("the plan's context has no %q%s", name, suggest.Hint(name, slices.Collect(maps.Keys(values))))
 }
 
 // Label names the prompt, and the version of a dynamic one, as in "auth v2".

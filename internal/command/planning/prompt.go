@@ -9,10 +9,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/bloom/action/compiler"
+	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/command/workspace"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/prompts"
 )
 
@@ -40,10 +42,13 @@ func (s *Session) compile(problems string, templates ...string) (string, error) 
 		"PROJECT_NAME": s.Name(), "PROJECT_DIR": s.Dir(), "PLAN_FILE": path.Base(s.Tasks), "CLI": s.CLI(s.Tasks),
 		"DOCUMENTS": s.describeDocuments(), "REPOSITORIES": s.describeRepos(), "AGENTS": strings.Join(agents.Names(), ", "),
 		"PLAN_KEYS": describeKeys("properties"), "TASK_KEYS": describeKeys("definitions.taskKeys.properties"),
-		"MANNER": unattended, "PROBLEMS": problems, "REPO_LINE": "", "SCHEMA_LINE": "",
+		"MANNER": unattended, "PROBLEMS": problems, "REPO_LINE": "", "SCHEMA_LINE": "", "DONE_TASKS": "",
 	}
 	if s.Terminal != nil {
 		variables["MANNER"] = attended
+	}
+	if done := s.doneTasks(); len(done) > 0 {
+		variables["DONE_TASKS"] = "\nThese tasks are done already, and editing one does not run it again, so give new work a new id: " + strings.Join(done, ", ") + "."
 	}
 	if len(s.Config.Repos) > 0 {
 		variables["REPO_LINE"] = "\n    repo: " + s.Config.Repos[0].Name
@@ -62,6 +67,28 @@ func (s *Session) compile(problems string, templates ...string) (string, error) 
 		parts = append(parts, result.Text)
 	}
 	return strings.Join(parts, "\n"), nil
+}
+
+// doneTasks returns the ids of the finished tasks of the folder's plan. A plan that cannot be read has none.
+func (f Folder) doneTasks() []string {
+	state, err := f.Store().Read(gitstate.State)
+	if err != nil {
+		return nil
+	}
+	adoptions, _ := ledger.Adoptions(state)
+	var done []string
+	for _, adoption := range adoptions {
+		if adoption.File != f.Tasks || adoption.Withdrawn {
+			continue
+		}
+		board, err := f.BoardOf(state, adoption)
+		for i := 0; err == nil && i < board.Len(); i++ {
+			if board.Status(i) == plan.Done {
+				done = append(done, board.TaskID(i))
+			}
+		}
+	}
+	return done
 }
 
 func (f Folder) describeDocuments() string {

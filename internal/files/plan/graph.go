@@ -151,3 +151,16 @@ func (d *Document) reportCycle(cycle []int) {
 	d.file.Errorf(d.lineOf(cycle[0], "depends_on"), "dependency cycle: %s -> %s%s; remove one of these dependencies",
 		strings.Join(ids, " -> "), ids[0], implied)
 }
+
+// AllNeeds returns the tasks that the i-th depends on, directly or not, nearest first.
+func (p *Plan) AllNeeds(i int) []int {
+	found, seen := []int{i}, map[int]bool{i: true}
+	for at := 0; at < len(found); at++ {
+		for need := range p.Needs(found[at]) {
+			if !seen[need] {
+				found, seen[need] = append(found, need), true
+			}
+		}
+	}
+	return found[1:]
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/text/slug"
 )
 
@@ -36,7 +37,8 @@ type Brief struct {
 func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, p *ledger.Progress, def *agent.Definition) (*Brief, error) {
 	t, file := board.Task(i), board.Adoption.File
 	b := &Brief{Request: briefing.Request{
-		AgentName: cmp.Or(p.AgentName, def.Name), Capabilities: def.Capabilities(), CLI: w.CLI(file), TasksFile: w.Path(file),
+		AgentName: cmp.Or(p.AgentName, def.Name), Capabilities: def.Capabilities(),
+		CLI: w.CLI(file), Program: shellquote.Quote(project.Executable()), TasksFile: w.Path(file),
 		Task: briefing.Task{
 			ID: t.ID, Title: t.Title, Branch: cmp.Or(p.Branch, t.Branch, plan.TaskBranch(board.Adoption.ID, t.ID)),
 			Instructions: t.Instructions, AcceptanceCriteria: t.AcceptanceCriteria, Scope: t.Scope, Protect: t.Protect, Verify: t.Verify, Vars: t.Vars,
@@ -134,7 +136,7 @@ func addPrompts(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 	if err != nil || records.Commit() == "" && named == "" && b.script != nil {
 		return err
 	}
-	prompts, err := promptstore.LibraryOf(w, board)
+	prompts, err := promptstore.LibraryOf(ctx, w, board)
 	if err == nil {
 		prompts.Files, err = promptstore.Files(ctx, w)
 	}

@@ -25,7 +25,7 @@ const (
 // addEarlier adds what came before the i-th task: its dependencies' work, people's answers, and the tasks that are still open.
 func addEarlier(ctx context.Context, w *project.Workspace, b *Brief, board *ledger.Board, i int) error {
 	earlier := &b.Earlier
-	for _, need := range nearestFirst(board, i) {
+	for _, need := range board.AllNeeds(i) {
 		if len(earlier.Dependencies) == maxDependencies {
 			earlier.Cut = true
 			break
@@ -57,19 +57,6 @@ func addEarlier(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 		earlier.Answers = slices.Insert(earlier.Answers, 0, briefing.Answer{Question: q.Text, Answer: q.Answer})
 	}
 	return err
-}
-
-// nearestFirst returns the tasks that the i-th depends on, directly or not. It stops once there are more than a prompt takes.
-func nearestFirst(board *ledger.Board, i int) []int {
-	found := []int{i}
-	for at := 0; at < len(found) && len(found) <= maxDependencies+1; at++ {
-		for need := range board.Needs(found[at]) {
-			if len(found) <= maxDependencies+1 && !slices.Contains(found, need) {
-				found = append(found, need)
-			}
-		}
-	}
-	return found[1:]
 }
 
 func describeDependency(ctx context.Context, w *project.Workspace, board *ledger.Board, i int) (briefing.Dependency, error) {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing/fstest"
@@ -21,41 +20,44 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/text/textfile"
 )
 
 // Library returns the prompts of a plan as this clone has them, or with "" of the
 // project's own. The plan need not exist, since prompts can be written before it is.
 func Library(ctx context.Context, p *project.Project, planID string) (library.Library, error) {
+	board, err := boardOf(ctx, p, planID)
+	if err != nil {
+		return library.Library{}, err
+	}
+	if board == nil {
+		return libraryFor(p.Workspace, dynprompt.Plan{ID: cmp.Or(planID, project.DefaultPlanID(project.DefaultFile))})
+	}
+	return LibraryOf(ctx, p.Workspace, board)
+}
+
+// boardOf returns the plan with an id, or with "" the project's own. It returns nil if there is no such plan.
+func boardOf(ctx context.Context, p *project.Project, planID string) (*ledger.Board, error) {
 	board, err := p.Board(ctx)
 	switch {
 	case err == nil && (planID == "" || planID == board.Adoption.ID):
-		return LibraryOf(p.Workspace, board)
+		return board, nil
 	case planID == "" && !errors.Is(err, project.ErrNoPlan):
-		return library.Library{}, err
+		return nil, err
 	}
-	planID = cmp.Or(planID, project.DefaultPlanID(project.DefaultFile))
 	state, err := p.Store().Read(gitstate.State)
 	if err != nil {
-		return library.Library{}, err
+		return nil, err
 	}
-	adoptions, err := ledger.Adoptions(state)
-	if err != nil {
-		return library.Library{}, err
+	adoption, err := ledger.AdoptionOf(state, cmp.Or(planID, project.DefaultPlanID(project.DefaultFile)))
+	if adoption == nil {
+		return nil, err
 	}
-	i := slices.IndexFunc(adoptions, func(a *ledger.Adoption) bool { return a.ID == planID })
-	if i < 0 {
-		return libraryFor(p.Workspace, dynprompt.Plan{ID: planID})
-	}
-	if board, err = p.BoardOf(state, adoptions[i]); err != nil {
-		return library.Library{}, err
-	}
-	return LibraryOf(p.Workspace, board)
+	return p.BoardOf(state, adoption)
 }
 
 // LibraryOf returns the prompts of the plan that a board shows.
-func LibraryOf(w *project.Workspace, board *ledger.Board) (library.Library, error) {
-	subject := dynprompt.Plan{ID: board.Adoption.ID, Title: board.Title, Removed: board.Adoption.Withdrawn}
+func LibraryOf(ctx context.Context, w *project.Workspace, board *ledger.Board) (library.Library, error) {
+	subject := dynprompt.Plan{ID: board.Adoption.ID, Title: board.Title, Removed: isRemoved(ctx, w, board.Adoption)}
 	for i := range board.Len() {
 		task := dynprompt.Task{ID: board.TaskID(i), Done: board.Status(i) == plan.Done}
 		if phase := board.Task(i).Phase; phase != nil {
@@ -64,6 +66,19 @@ func LibraryOf(w *project.Workspace, board *ledger.Board) (library.Library, erro
 		subject.Tasks = append(subject.Tasks, task)
 	}
 	return libraryFor(w, subject)
+}
+
+// isRemoved reports whether a plan has been given up. With no remote nothing withdraws
+// it, so that is when its file has gone from both the work tree and the default branch.
+func isRemoved(ctx context.Context, w *project.Workspace, adoption ledger.Adoption) bool {
+	if adoption.Withdrawn || adoption.OnBranch == "" || w.FollowsBranch() {
+		return adoption.Withdrawn
+	}
+	if _, err := os.Lstat(w.Path(adoption.File)); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	committed, err := w.Home.OnDefaultBranch(ctx, adoption.File)
+	return committed == nil && err == nil
 }
 
 func libraryFor(w *project.Workspace, subject dynprompt.Plan) (library.Library, error) {
@@ -75,7 +90,7 @@ func libraryFor(w *project.Workspace, subject dynprompt.Plan) (library.Library, 
 	return l, err
 }
 
-// Current is [Project.Prompts] after taking in what the remote has.
+// Current is [Library] after taking in what the remote has.
 func Current(ctx context.Context, p *project.Project, planID string) (library.Library, error) {
 	if err := exchange.Pull(ctx, p); err != nil {
 		return library.Library{}, err
@@ -83,72 +98,27 @@ func Current(ctx context.Context, p *project.Project, planID string) (library.Li
 	return Library(ctx, p, planID)
 }
 
-// Store stores a .prompt.md file, called name in errors, as the next
-// version of a prompt. With no planID, the file's plan_id or the project's plan counts.
-func Store(ctx context.Context, p *project.Project, planID, name, content string, draft dynprompt.Draft) (_ StoredPrompt, err error) {
-	if text, err := textfile.Decode([]byte(content)); err == nil && len(content) <= dynprompt.MaxSize { // Secrets cannot be found in UTF-16.
-		content = p.Redact(string(text))
-	}
-	if draft.File, err = dynprompt.Parse(name, []byte(content)); err != nil {
-		return StoredPrompt{}, err
-	}
-	l, err := Current(ctx, p, cmp.Or(planID, draft.File.PlanID))
-	if err != nil {
-		return StoredPrompt{}, err
-	}
-	draft.Changes, draft.CreatedBy = p.Redact(draft.Changes), cmp.Or(draft.CreatedBy, draft.File.CreatedBy, p.Actor())
-	op, err := dynprompt.NewStore(draft, l.Plan)
-	if err != nil {
-		return StoredPrompt{}, err
-	}
-	if err := changePrompts(ctx, p.Workspace, op); err != nil {
-		return StoredPrompt{}, err
-	}
-	stored := op.Stored()
-	// Sending it renumbers the version if another clone was first.
-	if records, err := p.Store().Read(gitstate.Prompts); err == nil {
-		versions, _ := dynprompt.History(records, l.Plan.ID, draft.ID)
-		for _, v := range versions {
-			if v.StoredAt.Equal(stored.StoredAt) && v.StoredBy == stored.StoredBy && v.Changes == stored.Changes && v.Version >= stored.Version {
-				return describeStored(l, v), nil
-			}
-		}
-	}
-	return describeStored(l, stored), nil
-}
-
-// StoredPrompt is a new version, with a warning if no task is likely to get it.
-type StoredPrompt struct {
-	library.Entry
-	Warning string `json:"warning,omitempty"`
-}
-
-func describeStored(l library.Library, v dynprompt.Version) StoredPrompt {
-	stored := StoredPrompt{Entry: l.Describe(v)}
-	switch {
-	case stored.Stale != "":
-		stored.Warning = stored.Label() + " is stale already: " + stored.Stale
-	case len(l.Plan.Tasks) == 0:
-		stored.Warning = fmt.Sprintf("no plan with the id %q has been applied or is the current one, so no task gets %s yet", l.Plan.ID, v.ID)
-	case v.Phase != "" && !slices.ContainsFunc(l.Plan.Tasks, func(t dynprompt.Task) bool { return v.AppliesTo(t, l.Plan, l.Now) }):
-		stored.Warning = fmt.Sprintf("no task is in the phase %q, so only those that name %s get it", v.Phase, v.ID)
-	}
-	return stored
-}
-
 // SetContext changes the values that a plan's prompts share.
 func SetContext(ctx context.Context, w *project.Workspace, op *dynprompt.SetContext) error {
 	for name, value := range op.Set {
 		op.Set[name] = w.Redact(value)
 	}
-	return changePrompts(ctx, w, op)
+	if err := changePrompts(ctx, w, op); err != nil {
+		return err
+	}
+	refreshCopies(w, op.PlanID)
+	return nil
 }
 
 // Archive archives prompts of l, and withdraws the deployed copies of all its archived ones.
-func Archive(ctx context.Context, w *project.Workspace, l library.Library, entries ...library.Entry) (withdrawn []string, err error) {
+func Archive(ctx context.Context, p *project.Project, l library.Library, entries ...library.Entry) (withdrawn []string, err error) {
+	w := p.Workspace
 	for _, entry := range entries {
 		if entry.Source != library.Dynamic {
 			return nil, fmt.Errorf("%s is a static prompt; only dynamic ones are archived", entry.ID)
+		}
+		if err := checkAgentsChange(ctx, p, l, entry.ID, nil); err != nil {
+			return nil, err
 		}
 	}
 	if len(entries) > 0 {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
@@ -197,8 +198,11 @@ func (r *rejection) reopening(key ledger.Key, p *ledger.Progress) *ledger.Reopen
 		op.Reason = "changes were requested"
 	case key.Task == r.Task:
 		op.Reason = "its work was rejected"
+		if p.Landed != nil {
+			op.Feedback = string(briefing.Rejected)
+		}
 	default:
-		op.Reason = "it builds on " + r.Task + ", which was rejected"
+		op.Reason, op.Feedback = "it builds on "+r.Task+", which was rejected", string(briefing.DependencyRejected)
 	}
 	return op
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/work"
@@ -75,7 +76,10 @@ func (c *checkout) newTree(ctx context.Context) (err error) {
 		}
 		tip = c.update.Tip
 	}
-	c.tree, err = c.env.Pool.New(ctx, c.work.Repo, worktree.Checkout{Path: c.work.Repo.WorktreeDir(c.work.Key), Branch: c.work.Branch, Commit: tip, MayPush: c.script})
+	c.tree, err = c.env.Pool.New(ctx, c.work.Repo, worktree.Checkout{
+		Path: c.work.Repo.WorktreeDir(c.work.Key), Branch: c.work.Branch, Commit: tip, MayPush: c.script,
+		Exclude: "/" + dynprompt.DeployPrefix(c.work.Key.Plan) + "*" + dynprompt.Extension,
+	})
 	if err != nil {
 		return err
 	}

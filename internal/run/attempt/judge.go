@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/run/event"
 	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/schedule"
@@ -126,7 +128,28 @@ func (a *attempt) acceptReport(ctx context.Context, p *ledger.Progress, step str
 	if len(unread) > 0 || err != nil {
 		return false, errors.Join(err, a.saver.snapshot(ctx))
 	}
-	return true, nil
+	err = a.checkRevisions(ctx)
+	return err == nil, err
+}
+
+// checkRevisions ends the attempt if its agent has revised the prompt of tasks that it depends on, so that those run
+// again first. That costs an attempt, since the two could otherwise send each other round for ever.
+func (a *attempt) checkRevisions(ctx context.Context) error {
+	board, err := a.env.Board(ctx)
+	if err != nil {
+		return err
+	}
+	reopens, err := promptstore.Reruns(ctx, a.env.Project.Workspace, board, a.task.ID)
+	if len(reopens) == 0 || err != nil {
+		return err
+	}
+	var ids []string
+	for _, reopen := range reopens {
+		ids = append(ids, reopen.Task)
+	}
+	ending := job.FailWith(briefing.DependencyRedone, "it has sent back "+words.Some(ids)+" with a revised prompt", "")
+	ending.Reopens = reopens
+	return ending
 }
 
 func limitsInARow(p *ledger.Progress, spec Spec) int {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
@@ -149,7 +150,10 @@ func (a *attempt) compose(ctx context.Context, first bool) (*turn, error) {
 			t.Feedback = nil
 		}
 	}
-	if t.text, err = t.Text(); err != nil {
+	t.text, err = t.Text()
+	if _, unset := errors.AsType[*briefing.UnsetError](err); unset { // The scheduler holds the task until there is a value.
+		return nil, &job.Ending{Outcome: ledger.Stopped, Reason: err.Error(), RetryAt: a.env.Now().Add(time.Minute)}
+	} else if err != nil {
 		return nil, job.Block("%v", err)
 	}
 	return t, nil
@@ -164,6 +168,13 @@ func (a *attempt) brief(ctx context.Context, p *ledger.Progress) (*brief.Brief, 
 	b.Task.Branch = a.work.Branch
 	if a.place.conflict != nil && len(a.place.tree.MergeHeads()) > 0 {
 		b.Conflicts = a.place.conflict.Files
+		board, err := a.env.Board(ctx) // The other task may have landed since this one was claimed.
+		if err != nil {
+			return nil, err
+		}
+		if b.ConflictsWith, err = brief.ConflictingTasks(ctx, a.work.Repo.Repo, board, a.place.begun, a.place.conflict.Theirs, b.Conflicts); err != nil {
+			return nil, err
+		}
 	}
 	if failure := a.place.setupFailure; failure != nil {
 		b.Feedback = append(b.Feedback, briefing.Feedback{Kind: briefing.AttemptFailed, Summary: failure.Summary(), Detail: failure.Output})

@@ -35,8 +35,9 @@ type Ending struct {
 	Feedback *ledger.Feedback
 	// RetryAt is when the task may start again.
 	RetryAt time.Time
-	// FixesTarget and ForgetBase are as in [ledger.End].
+	// FixesTarget, ForgetBase and Reopens are as in [ledger.End].
 	FixesTarget, ForgetBase bool
+	Reopens                 []*ledger.Reopen
 }
 
 func (e *Ending) Error() string { return e.Reason }
@@ -68,7 +69,7 @@ func Conflict(with string, files []string) *Ending {
 func (r Runner) Op(holder ledger.Holder, t *plan.Task, e *Ending) *ledger.End {
 	op := &ledger.End{
 		Holder: holder, Outcome: e.Outcome, Reason: words.Line(r.Redact(e.Reason), MaxReason), Limit: t.AttemptLimit(),
-		RetryAt: e.RetryAt, FixesTarget: e.FixesTarget, ForgetBase: e.ForgetBase,
+		RetryAt: e.RetryAt, FixesTarget: e.FixesTarget, ForgetBase: e.ForgetBase, Reopens: e.Reopens,
 	}
 	switch {
 	case e.Feedback != nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
+	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
@@ -61,6 +62,7 @@ func (p *Plan) SnapshotOf(ctx context.Context, board *ledger.Board) (*schedule.S
 		return nil, err
 	}
 	s.Questions, s.Messages = p.questions, p.messages
+	s.Unfilled = promptstore.NewChecker(ctx, p.Env.Project.Workspace, board).Unfilled
 	if err := p.checkMachine(ctx, board); err != nil {
 		return nil, err
 	}
@@ -105,14 +107,20 @@ func (p *Plan) checkMachine(ctx context.Context, board *ledger.Board) error {
 	if p.machine.Agents == nil {
 		p.machine.Agents = map[string]schedule.Agent{}
 	}
+	p.machine.WithFallback = nil
 	for i := range board.Len() {
-		if t := board.Task(i); !t.Checkpoint {
-			for _, name := range p.machine.AgentsOf(t) {
-				p.checkAgent(name)
-			}
-			if t.Added { // It falls to this one if its own turns out to be a script.
-				p.checkAgent(p.machine.Choice.Default)
-			}
+		t := board.Task(i)
+		if t.Checkpoint {
+			continue
+		}
+		for _, name := range p.machine.AgentsOf(t) {
+			p.checkAgent(name)
+		}
+		if len(t.Fallback) > 0 && t.Agent != "shell" {
+			p.machine.WithFallback = append(p.machine.WithFallback, i)
+		}
+		if t.Added { // It falls to this one if its own turns out to be a script.
+			p.checkAgent(p.machine.Choice.Default)
 		}
 	}
 	return nil

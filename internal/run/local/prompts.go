@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/run/schedule"
 )
 
-// PromptArchiver archives the prompts that have gone stale, and withdraws their deployed copies. It is not safe for concurrent use.
+// PromptArchiver archives the prompts that have gone stale, and keeps the deployed copies in step. It is not safe for concurrent use.
 type PromptArchiver struct {
 	Env Env
 
@@ -37,7 +38,7 @@ func (a *PromptArchiver) Do(ctx context.Context, s *schedule.Snapshot) (bool, er
 	}
 	a.last = now
 	workspace := a.Env.Project.Workspace
-	prompts, err := promptstore.LibraryOf(workspace, s.Board)
+	prompts, err := promptstore.LibraryOf(ctx, workspace, s.Board)
 	if err != nil {
 		return false, err
 	}
@@ -45,8 +46,11 @@ func (a *PromptArchiver) Do(ctx context.Context, s *schedule.Snapshot) (bool, er
 	if err != nil {
 		return false, err
 	}
-	if _, err = promptstore.Archive(ctx, workspace, prompts, stale...); err != nil {
-		workspace.Warnf("%v", err) // A file that cannot be removed is no reason to stop agents.
+	if _, err = promptstore.Archive(ctx, a.Env.Project, prompts, stale...); err == nil {
+		_, err = library.Refresh(workspace.Home.Repo, records, prompts.Plan.ID)
+	}
+	if err != nil {
+		workspace.Warnf("%v", err) // A file that cannot be changed is no reason to stop agents.
 		return false, nil
 	}
 	for _, entry := range stale {

@@ -60,6 +60,8 @@ type Config struct {
 	Forge  Forge
 	// Announce is told of every snapshot, even while the remote cannot be reached.
 	Announce func(context.Context, *schedule.Snapshot)
+	// StayAwake, if set, is told whether the machine must not sleep.
+	StayAwake func(bool)
 	// Before are the chores that come before anything is claimed, and After those that can wait until nothing else is due.
 	Before, After []Chore
 
@@ -78,8 +80,11 @@ type Loop struct {
 	landings landings
 	remote   remote
 	polls    polls
-	// holding says that some task needs this runner's heartbeat.
-	holding atomic.Bool
+	// holding says that some task needs this runner's heartbeat, and offering that the heartbeat offers agents.
+	holding, offering atomic.Bool
+	offered           []string
+	// awaitsClock says that a task waited for a time, such as the end of a limit, when the remote could last be reached or since.
+	awaitsClock bool
 	// rotation is where to begin looking for tasks to start.
 	rotation int
 	// seen is where the logs stood when the last snapshot was read.
@@ -102,12 +107,15 @@ func New(config Config) *Loop {
 	}
 }
 
+// longestTimer makes the loop look at the clock now and then. A timer stands still while the machine sleeps.
+const longestTimer = 30 * time.Second
+
 // Run does what is due until nothing is, or ctx ends. It returns when all its jobs have ended.
 func (l *Loop) Run(ctx context.Context) (failure error) {
 	working, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
 	defer context.AfterFunc(ctx, func() { stop(job.ErrInterrupted) })()
-	defer KeepAlive(ctx, l.Runner, l.holding.Load)()
+	defer KeepAlive(ctx, l.Runner, func() bool { return l.holding.Load() || l.offering.Load() })()
 	changes := l.Plan.Changes(working)
 	for ctx.Err() == nil {
 		wake, more, err := l.pass(working)
@@ -117,8 +125,11 @@ func (l *Loop) Run(ctx context.Context) (failure error) {
 		if !more {
 			break
 		}
+		if l.StayAwake != nil {
+			l.StayAwake(l.working() || l.awaitsClock)
+		}
 		if wait := wake.Sub(l.Runner.Now()); wait > 0 {
-			l.collect(working, changes, time.After(wait))
+			l.collect(working, changes, time.After(min(wait, longestTimer)))
 		}
 	}
 	stop(cmp.Or(failure, job.ErrInterrupted))

@@ -28,8 +28,9 @@ func (l *Loop) pass(ctx context.Context) (wake time.Time, more bool, err error) 
 		return now, true, nil
 	}
 	if l.remote.down() {
-		return l.waitForRemote(now)
+		return l.waitForRemote(now, agenda)
 	}
+	l.awaitsClock = !agenda.Due.IsZero() && !l.Runner.InCI()
 	switch {
 	case len(l.busy()) > 0:
 		l.idle = ""
@@ -67,12 +68,22 @@ func (l *Loop) sayIdle(awaited string) {
 }
 
 // waitForRemote is the end of a pass while the remote cannot be reached.
-func (l *Loop) waitForRemote(now time.Time) (wake time.Time, more bool, err error) {
+func (l *Loop) waitForRemote(now time.Time, agenda *schedule.Agenda) (wake time.Time, more bool, err error) {
 	outage := now.Sub(l.remote.lost)
 	if outage > l.Runner.Lease { // Other runners may have taken the tasks by now, and nothing is to be paid for twice.
 		l.attempts.stopAll(errors.New("the remote could not be reached for a whole lease"))
 	}
-	if l.working() || l.Watch || l.Slots > 0 && outage < min(l.Runner.Lease, maxOutage) {
+	patience := min(l.Runner.Lease, maxOutage)
+	limited := agenda != nil && !agenda.Due.IsZero() && !l.Runner.InCI()
+	if limited {
+		l.awaitsClock, l.remote.dueSince = true, time.Time{}
+	} else if l.remote.dueSince.Before(l.remote.lost) {
+		l.remote.dueSince = now
+	}
+	if l.awaitsClock { // It has waited for hours, perhaps, and does not give that up for a network that is slow to come back.
+		patience, outage = maxOutageAfterWait, now.Sub(cmp.Or(l.remote.dueSince, now))
+	}
+	if l.working() || l.Watch || l.Slots > 0 && outage < patience {
 		return l.remote.next, true, nil
 	}
 	return now, false, l.remote.failure
@@ -101,7 +112,7 @@ func (l *Loop) step(ctx context.Context) (acted bool, agenda *schedule.Agenda, e
 		return false, agenda, nil
 	}
 	for _, act := range []action{
-		doChores(l.Before), l.polls.startIfDue, l.takeOver, l.keepBooks, l.claimLandings, l.claimStarts, l.startLandings, doChores(l.After), l.pushQueued,
+		doChores(l.Before), l.offerAgents, l.polls.startIfDue, l.takeOver, l.keepBooks, l.claimLandings, l.claimStarts, l.startLandings, doChores(l.After), l.pushQueued,
 	} {
 		if acted, err := act(ctx, s, agenda); acted || err != nil {
 			return err == nil, agenda, err

@@ -17,6 +17,8 @@ const (
 	slowPoll  = 5 * time.Second
 	// maxOutage is how long a runner with nothing else to do waits for a remote that has gone away.
 	maxOutage = 30 * time.Second
+	// maxOutageAfterWait takes its place for a runner that has been waiting for a limit to end.
+	maxOutageAfterWait = time.Hour
 )
 
 // remote is what a runner knows of the remote that holds the plan's state.
@@ -28,6 +30,8 @@ type remote struct {
 	// failure is why the remote cannot be reached, and lost is since when.
 	failure error
 	lost    time.Time
+	// dueSince is when, during this outage, the runner found that nothing waits for the clock any more.
+	dueSince time.Time
 }
 
 func (r *remote) down() bool { return r.failure != nil }
@@ -99,6 +103,24 @@ func (r *remote) fetchIfDue(ctx context.Context, busy bool) error {
 	r.fetched = r.runner.Now()
 	r.next = r.fetched.Add(r.interval)
 	return nil
+}
+
+// offerAgents tells other runners, through the heartbeat, when the agents that this one can run have changed.
+func (l *Loop) offerAgents(ctx context.Context, s *schedule.Snapshot, _ *schedule.Agenda) (bool, error) {
+	if !l.Runner.State.Shared() {
+		return false, nil
+	}
+	agents, err := s.Offer()
+	if err != nil || slices.Equal(agents, l.offered) {
+		return false, err
+	}
+	l.Runner.State.Offer(s.Board.Adoption.ID, agents)
+	l.offering.Store(len(agents) > 0)
+	if err := l.Runner.State.Beat(ctx, l.Runner.Self, 0); err != nil {
+		return false, err
+	}
+	l.offered = agents
+	return true, nil
 }
 
 // KeepAlive sends the runner's heartbeat whenever it is holding tasks, until stop is called.

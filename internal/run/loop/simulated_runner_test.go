@@ -37,27 +37,37 @@ func open(repo *simworld.Repository, process *simworld.Process) *gitstate.Store 
 	return gitstate.New(repo.View(process), gitstate.Options{Remote: "origin", Operations: ledger.Operations()})
 }
 
-// runOnce is one `bloom run`. It reports whether that came to its end without an error.
-func (s *simulation) runOnce(ctx context.Context, m machine) bool {
-	id := ledger.NewID("r-")
-	process, ctx := s.world.Start(ctx, id)
-	defer process.End()
+// newRunner returns a runner whose plan's state is in home.
+func (s *simulation) newRunner(id string, m machine, process *simworld.Process, home *gitstate.Store) *simRunner {
 	s.locked(func() { s.processes[id] = process })
 	r := &simRunner{simulation: s, process: process}
 	r.Runner = job.Runner{
-		Self: gitstate.Runner{ID: id, Host: m.name}, Clone: m.name, Lease: simLease, State: open(m.home, process),
+		Self: gitstate.Runner{ID: id, Host: m.name}, Clone: m.name, Lease: simLease, State: home,
 		Board: r.board, Events: func(event.Event) {}, Redact: func(text string) string { return text },
 	}
 	if r.repo = r.State; m.code != m.home {
 		r.repo = open(m.code, process)
 	}
 	r.repo.Track(simTarget)
+	return r
+}
+
+func (r *simRunner) config() loop.Config {
+	return loop.Config{
+		Runner: r.Runner, Plan: r, Worker: r, Forge: r, Lander: &mergequeue.Lander{Runner: r.Runner, Verifier: r, Dead: r.dead},
+		Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: 2,
+	}
+}
+
+// runOnce is one `bloom run`. It reports whether that came to its end without an error.
+func (s *simulation) runOnce(ctx context.Context, m machine) bool {
+	id := ledger.NewID("r-")
+	process, ctx := s.world.Start(ctx, id)
+	defer process.End()
+	r := s.newRunner(id, m, process, open(m.home, process))
 	err := r.State.Sync(ctx)
 	if err == nil {
-		err = loop.New(loop.Config{
-			Runner: r.Runner, Plan: r, Worker: r, Forge: r, Lander: &mergequeue.Lander{Runner: r.Runner, Verifier: r, Dead: r.dead},
-			Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: 2,
-		}).Run(ctx)
+		err = loop.New(r.config()).Run(ctx)
 	}
 	err = cmp.Or(err, loop.SignOff(ctx, r.Runner))
 	if err != nil && ctx.Err() == nil && !errors.Is(err, gitstate.ErrUnreachable) {

@@ -140,7 +140,7 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 		return "", nil, err
 	}
 	if o.Verb == prs.Status {
-		reply, err = p.statusComment(board, o.thread.Task)
+		reply, err = p.statusComment(ctx, board, o.thread.Task)
 		return reply, nil, err
 	}
 	if o.Verb == prs.Reject {

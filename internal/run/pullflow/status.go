@@ -2,6 +2,7 @@ package pullflow
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -13,8 +14,8 @@ import (
 )
 
 // statusComment says where the plan stands, and one task or else all that are unfinished.
-func (p *poll) statusComment(board *ledger.Board, task string) (string, error) {
-	s, err := tasks.Snapshot(p.env.Project.Workspace, board)
+func (p *poll) statusComment(ctx context.Context, board *ledger.Board, task string) (string, error) {
+	s, err := tasks.Snapshot(ctx, p.env.Project.Workspace, board)
 	if err != nil {
 		return "", err
 	}

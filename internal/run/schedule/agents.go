@@ -3,9 +3,12 @@ package schedule
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/shellquote"
 )
 
@@ -60,6 +63,11 @@ func (s *Snapshot) NextAgent(t *plan.Task, p *ledger.Progress) (plan.AgentChoice
 	if first.Kind == Free || preferred.Agent == "shell" {
 		return preferred, first
 	}
+	if len(t.Fallback) > 0 {
+		if hold := s.leftToOtherRunner(preferred.Agent); hold.Kind != Free {
+			return preferred, hold
+		}
+	}
 	for _, fallback := range t.Fallback {
 		hold := cmp.Or(s.agentHold(fallback.Agent, p.LastAttempt(), p), s.unmeteredHold(fallback.Agent, t))
 		if hold.Kind == Free {
@@ -70,6 +78,40 @@ func (s *Snapshot) NextAgent(t *plan.Task, p *ledger.Progress) (plan.AgentChoice
 		}
 	}
 	return preferred, first
+}
+
+// leftToOtherRunner is the hold of a task whose own agent another live runner offers to run. That is better than any fallback.
+func (s *Snapshot) leftToOtherRunner(agent string) Hold {
+	for _, beat := range s.Leases.Heartbeats {
+		expiry := beat.At.Add(s.Leases.Length)
+		offers := beat.Plan == s.Board.Adoption.ID && slices.Contains(beat.Agents, agent)
+		if offers && beat.Runner.ID != s.Self && expiry.After(s.Now) && !s.Leases.Dead(beat.Runner) {
+			host := proc.ID{Host: beat.Runner.Host}.Hostname()
+			return Hold{Kind: Waiting, Reason: agent + " cannot work here, so a runner on " + host + " is to take it", Until: expiry}
+		}
+	}
+	return Hold{}
+}
+
+// Offer returns the agents for which other runners should not fall back. Each is free to
+// work here, and this runner would take every unfinished task that has it and a fallback.
+func (s *Snapshot) Offer() ([]string, error) {
+	ready := map[string]bool{}
+	for _, i := range s.Machine.WithFallback {
+		if s.Board.Status(i) == plan.Done {
+			continue
+		}
+		p, err := s.Board.Progress(i)
+		if err != nil {
+			return nil, err
+		}
+		t := s.Board.Task(i)
+		agent, _ := s.Machine.ChooseAgent(t, p.Attempts)
+		soFar, seen := ready[agent]
+		ready[agent] = (soFar || !seen) && s.Wants(i) && cmp.Or(s.machineHold(t), s.agentHold(agent, p.LastAttempt(), p)).Kind == Free
+	}
+	maps.DeleteFunc(ready, func(_ string, ok bool) bool { return !ok })
+	return slices.Sorted(maps.Keys(ready)), nil
 }
 
 func (s *Snapshot) withDefaultModel(choice plan.AgentChoice) plan.AgentChoice {

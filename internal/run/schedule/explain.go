@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/bloom/action/internal/files/plan"
@@ -69,6 +70,11 @@ func (s *Snapshot) Explain(i int) (Hold, error) {
 	var needs []string
 	for need := range s.Board.Unmet(i) {
 		needs = append(needs, s.Board.TaskID(need))
+	}
+	for _, id := range p.WaitsFor {
+		if sentBack, found := s.Board.Find(id); found && s.Board.Status(sentBack) != plan.Done && !slices.Contains(needs, id) {
+			needs = append(needs, id)
+		}
 	}
 	if len(needs) > 0 {
 		return Hold{Kind: Waiting, Reason: "it depends on " + words.Some(needs), Next: "bloom run"}, nil
@@ -167,8 +173,8 @@ func (s *Snapshot) explainRunnable(i int, p *ledger.Progress) (Hold, error) {
 	if t.Checkpoint { // It only asks a question, which takes no agent, money or repository.
 		return Hold{}, nil
 	}
-	_, agentHold := s.NextAgent(t, p)
-	if hold := cmp.Or(s.budgetHold(t, p), s.machineHold(t), agentHold); hold.Kind != Free {
+	choice, agentHold := s.NextAgent(t, p)
+	if hold := cmp.Or(s.budgetHold(t, p), s.machineHold(t), agentHold, s.promptHold(i, choice.Agent)); hold.Kind != Free {
 		return hold, nil
 	}
 	if hold, err := s.resourceHold(i, p); hold.Kind != Free || err != nil {
@@ -178,6 +184,17 @@ func (s *Snapshot) explainRunnable(i int, p *ledger.Progress) (Hold, error) {
 		return Hold{Kind: Waiting, Reason: fmt.Sprintf("%s is tried again at %s", p.ID, Clock(p.NotBefore, s.Now)), Until: p.NotBefore}, nil
 	}
 	return Hold{}, nil
+}
+
+// promptHold is the hold of a task whose prompt has a variable that nothing sets yet.
+func (s *Snapshot) promptHold(i int, agent string) Hold {
+	if s.Unfilled == nil {
+		return Hold{}
+	}
+	if unset := s.Unfilled(i, agent); unset != nil {
+		return Hold{Kind: Waiting, Reason: unset.Error(), Next: "bloom prompt context set " + unset.Variables[0] + " VALUE"}
+	}
+	return Hold{}
 }
 
 func (s *Snapshot) budgetHold(t *plan.Task, p *ledger.Progress) Hold {

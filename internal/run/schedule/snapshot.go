@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
@@ -21,6 +22,8 @@ type Snapshot struct {
 	Leases    ledger.Leases
 	// Pulls has, by task, how its pull request stood when the forge was last asked.
 	Pulls map[string]Pull
+	// Unfilled returns what the prompts of a task lack for an agent, or nil. It is asked only of tasks that are about to start.
+	Unfilled func(task int, agent string) *briefing.UnsetError
 
 	// Self is the deciding runner's id. It and the rest are empty in a snapshot that is only looked at.
 	Self string
@@ -41,6 +44,8 @@ type Machine struct {
 	Name string
 	// Agents has the agents that the machine knows, by name. It is nil for a runner that starts none.
 	Agents map[string]Agent
+	// WithFallback has the positions of the tasks that name a fallback.
+	WithFallback []int
 	// Choice says which of them runs a task.
 	Choice AgentChoice
 	// Repos has, by the name that tasks give it, why a repository cannot be worked in.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/run/gate"
 	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/work"
@@ -119,6 +120,9 @@ func (s *Sealer) exceptPeoplesPushes(ctx context.Context, update work.Update) ([
 }
 
 func (s *Sealer) warnOfLeftOut(d *worktree.Draft, result *Result) {
+	ignored := slices.DeleteFunc(slices.Clone(d.Ignored), func(path string) bool {
+		return strings.HasPrefix(path, dynprompt.DeployPrefix(s.Work.Key.Plan))
+	})
 	kept := "; find it in " + s.Tree.LeftOutDir()
 	for _, left := range []struct {
 		kind, why string
@@ -126,7 +130,7 @@ func (s *Sealer) warnOfLeftOut(d *worktree.Draft, result *Result) {
 	}{
 		{"nested_repository", "is a git repository of its own", d.Repositories},
 		{"outside_link", "is a link that leaves the repository", d.Links},
-		{"ignored", "is ignored by git", gate.UnusualIgnored(s.Tree.Top, d.Ignored)},
+		{"ignored", "is ignored by git", gate.UnusualIgnored(s.Tree.Top, ignored)},
 	} {
 		if len(left.paths) > 0 {
 			text := fmt.Sprintf("%s %s, so it is left out%s", words.Some(left.paths), left.why, kept)

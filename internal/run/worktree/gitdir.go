@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -118,6 +119,10 @@ func (t *Tree) initGitDir(ctx context.Context, checkout Checkout) error {
 	}
 	for _, name := range []string{"info/attributes", "info/exclude"} {
 		errs = append(errs, copyIfThere(filepath.Join(common, name), t.gitFile(name)))
+	}
+	if checkout.Exclude != "" {
+		users, _ := os.ReadFile(t.gitFile("info/exclude")) // The user need not have one.
+		errs = append(errs, textfile.Replace(t.gitFile("info/exclude"), fmt.Appendf(users, "\n%s\n", checkout.Exclude), 0o644))
 	}
 	// git-crypt and transcrypt keep their keys and scripts in the git directory.
 	for _, name := range []string{"git-crypt", "crypt"} {

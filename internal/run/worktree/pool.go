@@ -61,6 +61,8 @@ type Checkout struct {
 	Commit       git.Hash
 	// MayPush lets `git push` work. It is for scripts, which are the user's own.
 	MayPush bool
+	// Exclude is a pattern, as in .gitignore, for files that are never a part of the work.
+	Exclude string
 }
 
 // sparesOf is the folder of this runner's spare trees. Its name starts with the process id, for [SpareOwner].

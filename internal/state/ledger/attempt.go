@@ -195,6 +195,8 @@ type End struct {
 	FixesTarget bool `json:"fixes_target,omitempty"`
 	// ForgetBase lets the next attempt take the task's branch as it finds it.
 	ForgetBase bool `json:"forget_base,omitempty"`
+	// Reopens send back tasks that this one depends on. It waits until they are done again.
+	Reopens []*Reopen `json:"reopens,omitempty"`
 
 	Format1
 }
@@ -209,10 +211,23 @@ func (o *End) Summary() string {
 
 // Apply implements [gitstate.Op].
 func (o *End) Apply(tx *gitstate.Tx) error {
-	return o.edit(tx, func(p *Progress) error {
+	err := o.edit(tx, func(p *Progress) error {
 		o.applyTo(p, tx.Time)
+		for _, reopen := range o.Reopens {
+			p.WaitsFor = append(p.WaitsFor, reopen.Task)
+		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	for _, reopen := range o.Reopens {
+		// A refusal means that somebody else has reopened it, which comes to the same.
+		if err := reopen.Apply(tx); err != nil && !gitstate.IsRefusal(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (o *End) applyTo(p *Progress, now time.Time) {

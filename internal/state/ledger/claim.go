@@ -56,7 +56,7 @@ func (o *Claim) Apply(tx *gitstate.Tx) error {
 		if p.StartedAt.IsZero() {
 			p.StartedAt = tx.Time
 		}
-		p.Status, p.Reason = plan.InProgress, ""
+		p.Status, p.Reason, p.WaitsFor = plan.InProgress, "", nil
 		p.Attempts++
 		p.Claim, p.History = o.held(tx.Time), append(p.History, o.attempt(tx.Time))
 		return nil

@@ -21,7 +21,9 @@ type Progress struct {
 	// Attempts counts against max_attempts. History has the free ones too.
 	Attempts  int       `json:"attempts,omitempty"`
 	NotBefore time.Time `json:"not_before,omitzero"`
-	Claim     *Held     `json:"claim,omitempty"`
+	// WaitsFor has the tasks that this one has sent back with a revised prompt.
+	WaitsFor []string `json:"waits_for,omitempty"`
+	Claim    *Held    `json:"claim,omitempty"`
 	// Reported is the agent's word that the task is done, which the runner has yet to act on.
 	Reported bool                    `json:"reported,omitempty"`
 	Steps    map[string]StepProgress `json:"steps,omitempty"`

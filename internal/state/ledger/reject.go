@@ -17,6 +17,8 @@ type Reopen struct {
 	// Reason says in a sentence why, and Review is what the person wrote.
 	Reason string `json:"reason"`
 	Review string `json:"review"`
+	// Feedback is the kind of feedback that the agent gets. By default it is a request for changes.
+	Feedback string `json:"feedback,omitempty"`
 	// Landed is where the person saw the task landed, if they did. If that has changed, the operation is refused.
 	Landed gitstate.Hash `json:"landed,omitempty"`
 	// Block leaves the task blocked.
@@ -47,7 +49,7 @@ func (o *Reopen) Apply(tx *gitstate.Tx) error {
 		}
 		p.moveTo(tx.Time, status, o.Reason+": "+o.Review)
 		p.Attempts, p.Steps = 0, nil
-		p.Feedback = &Feedback{Kind: "review", Summary: o.Reason, Detail: o.Review}
+		p.Feedback = &Feedback{Kind: cmp.Or(o.Feedback, "review"), Summary: o.Reason, Detail: o.Review}
 		// Feedback lasts for one attempt, and a note for all that follow.
 		p.Notes = append(p.Notes, Note{Text: o.Reason + ": " + o.Review, By: tx.Actor, At: tx.Time})
 		if o.Base != "" {

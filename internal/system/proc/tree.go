@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"syscall"
 	"time"
@@ -13,6 +14,9 @@ import (
 
 // grace is how long a tree has between SIGTERM and SIGKILL.
 var grace = 3 * time.Second
+
+// readEnvironment is a variable so that a test can hide it, as macOS does.
+var readEnvironment = environment
 
 const killWait = 10 * time.Second
 
@@ -37,10 +41,16 @@ type tree struct {
 	began  time.Time
 	marker []byte
 	member map[identity]bool // false: seen, and without the marker
+	roster *roster
+	// listed has the members that an earlier process put on the roster.
+	listed map[identity]bool
 }
 
 func newTree(tag string) *tree {
-	return &tree{marker: []byte(marker(tag)), member: map[identity]bool{}}
+	t := &tree{marker: []byte(marker(tag)), roster: rosterOf(marker(tag))}
+	t.listed = t.roster.read()
+	t.member = maps.Clone(t.listed)
+	return t
 }
 
 // marker puts the tag in the variable's name, so that nested trees keep the outer mark.
@@ -117,7 +127,7 @@ func (t *tree) end() error {
 func (t *tree) living() ([]int, error) {
 	// Pids cannot have gone full circle in an instant, so only the newest can be ours.
 	since := 0
-	if time.Since(t.began) < 500*time.Millisecond {
+	if time.Since(t.began) < 500*time.Millisecond && len(t.listed) == 0 {
 		since = t.leader
 	}
 	table, err := processes(since)
@@ -133,28 +143,31 @@ func (t *tree) living() ([]int, error) {
 		id := identity{p.pid, p.started}
 		ours, seen := t.member[id]
 		if !seen {
-			env := environment(p.pid)
+			env := readEnvironment(p.pid)
 			if len(env) == 0 {
 				continue // unreadable, or in mid-exec: look again next time
 			}
 			ours = bytes.Contains(env, t.marker)
 		}
 		member[id] = ours
-		if ours && p.session == p.pid {
-			sessions[p.pid] = true
+		// A listed member vouches for its session, whose other members may have begun since the list was written.
+		if ours && p.session == p.pid || t.listed[id] && p.session > 0 {
+			sessions[p.session] = true
 		}
 	}
 	self := os.Getpid()
 	var pids []int
+	var alive []process
 	for _, p := range withDescendants(table, func(p process) bool {
 		return member[identity{p.pid, p.started}] || sessions[p.session]
 	}) {
 		member[identity{p.pid, p.started}] = true
 		if !p.zombie && p.pid != self {
-			pids = append(pids, p.pid)
+			pids, alive = append(pids, p.pid), append(alive, p)
 		}
 	}
 	t.member = member
+	t.roster.write(alive)
 	return pids, nil
 }
 

@@ -23,6 +23,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Drop is the fault that closes the connection with no answer.
@@ -54,6 +55,9 @@ func (r Request) Contains(role, text string) bool {
 	return slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Role == role && strings.Contains(m.Text, text) })
 }
 
+// WeeklyLimit is the fault of a Claude subscription whose limit ends in four days.
+const WeeklyLimit = -2
+
 // Server is a running model on loopback.
 type Server struct {
 	URL string
@@ -62,7 +66,7 @@ type Server struct {
 	Script func(prompt string) string
 
 	// Fault, if set before the first request, can fail a request whatever the script says. It gets the number
-	// of earlier requests, and returns an HTTP status, Drop, or 0 for no fault.
+	// of earlier requests, and returns an HTTP status, Drop, WeeklyLimit, or 0 for no fault.
 	Fault func(earlier int) int
 
 	mu  sync.Mutex
@@ -115,6 +119,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 	if next.status == Drop {
 		panic(http.ErrAbortHandler)
+	}
+	if next.status == WeeklyLimit {
+		w.Header().Set("anthropic-ratelimit-unified-status", "rejected")
+		w.Header().Set("anthropic-ratelimit-unified-representative-claim", "seven_day")
+		w.Header().Set("anthropic-ratelimit-unified-reset", fmt.Sprint(time.Now().Add(4*24*time.Hour).Unix()))
+		next.status = http.StatusTooManyRequests
 	}
 	if next.status != http.StatusOK {
 		w.WriteHeader(next.status)

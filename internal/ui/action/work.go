@@ -134,7 +134,7 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 	if due, err := hasErrands(ctx, p); due || err != nil {
 		return due, err
 	}
-	snapshot, err := tasks.Snapshot(p.Workspace, board)
+	snapshot, err := tasks.Snapshot(ctx, p.Workspace, board)
 	if err != nil {
 		return false, err
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/project/promptstore"
-	"github.com/bloom/action/internal/text/suggest"
 )
 
 // The schema is written out, because what data holds depends on type.
@@ -89,7 +88,7 @@ func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error
 	if in.Action == "store" {
 		return asJSON(promptstore.Store(ctx, t.project, planID, "content", data.Content, dynprompt.Draft{
 			ID: data.ID, Changes: data.Changes, Agent: data.Agent, CreatedBy: data.CreatedBy,
-			Phase: string(data.Phase), StepIndices: data.StepIndices, ExpiresAfter: data.ExpiresAfter,
+			Phase: string(data.Phase), StepIndices: data.StepIndices, ExpiresAfter: data.ExpiresAfter, Version: data.Version,
 		}))
 	}
 	l, err := promptstore.Current(ctx, t.project, planID)
@@ -106,7 +105,7 @@ func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error
 	case "archive":
 		prompt, err := l.Find(data.ID, 0)
 		if err == nil && !prompt.Archived {
-			_, err = promptstore.Archive(ctx, t.project.Workspace, l, prompt.Entry)
+			_, err = promptstore.Archive(ctx, t.project, l, prompt.Entry)
 		}
 		return "Archived " + prompt.Label(), err
 	}
@@ -133,14 +132,10 @@ func (t tools) planContext(ctx context.Context, in memoryInput) (string, error) 
 		}
 		return "Deleted " + key, promptstore.SetContext(ctx, t.project.Workspace, &dynprompt.SetContext{PlanID: l.Plan.ID, Unset: []string{key}})
 	case "get", "list":
-		values, err := dynprompt.Context(l.Records, l.Plan.ID)
-		if key == "" || err != nil {
-			return asJSON(values, err)
+		if key == "" {
+			return asJSON(dynprompt.Context(l.Records, l.Plan.ID))
 		}
-		if value, ok := values[key]; ok {
-			return value, nil
-		}
-		return "", fmt.Errorf("the plan's context has no %q%s", key, suggest.Hint(key, slices.Collect(maps.Keys(values))))
+		return l.Value(key)
 	}
 	return "", errors.New("plan context takes store, get, list and delete")
 }

@@ -93,7 +93,7 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := tasks.Snapshot(p.Workspace, board)
+	snapshot, err := tasks.Snapshot(ctx, p.Workspace, board)
 	if err != nil {
 		return nil, err
 	}
