@@ -318,10 +318,11 @@ const scenarios = {
   },
 
   async approval() {
-    await page.goto(new URL('#task=good', page.url()).href);
+    await page.goto(`${url}/#task=good`);
     await button('Approve').click();
     await sees('#toast', 'Approved good');
-    await page.goto(new URL('#task=poor', page.url()).href);
+    await page.getByRole('link', { name: 'Summary' }).click();
+    await page.locator('#summary li', { hasText: 'Poor work' }).locator('.changes').first().click();
     await button('Reject…').click();
     await page.getByLabel('What is wrong?').fill('Not like that');
     await button('Reject').click();

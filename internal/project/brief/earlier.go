@@ -38,7 +38,8 @@ func addEarlier(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 	}
 	for other := 0; other < board.Len() && len(earlier.Open) <= maxOpenTasks; other++ {
 		if other != i && board.Status(other) != plan.Done {
-			earlier.Open = append(earlier.Open, strings.TrimSuffix(board.TaskID(other)+": "+words.Line(board.Task(other).Title, 120), ": "))
+			t := board.Task(other)
+			earlier.Open = append(earlier.Open, strings.TrimSuffix(t.ID+": "+words.Line(cmp.Or(t.Title, t.Instructions), 120), ": "))
 		}
 	}
 	if len(earlier.Open) > maxOpenTasks {
