@@ -10,7 +10,12 @@
 // Agents report through the bloom binary, so a program that runs them needs that on its PATH.
 package orchestrator
 
-import "context"
+import (
+	"context"
+	"path"
+
+	"github.com/bloom/action/internal/state/ledger"
+)
 
 // DefaultJobs is how many agents run at once unless [Options.Jobs] says otherwise.
 const DefaultJobs = 4
@@ -25,7 +30,8 @@ type Options struct {
 	Tasks []string
 	// Agent replaces the agent CLI of every task but the shell ones.
 	Agent string
-	// Watch keeps [Run] going when nothing can move.
+	// Watch keeps [Run] going when nothing can move. Without Tasks, it also runs the repository's
+	// jobs, one at a time beside the plan, and starts one for each `/bloom do` on an issue.
 	Watch bool
 	// Trust runs tasks whose definitions are neither in the work tree nor on the default branch.
 	Trust bool
@@ -46,6 +52,9 @@ type Options struct {
 func Run(ctx context.Context, options Options) (*Report, error) {
 	if options.Jobs <= 0 {
 		options.Jobs = DefaultJobs
+	}
+	if options.Watch && len(options.Tasks) == 0 && !ledger.IsJobFile(path.Base(options.File)) {
+		return watch(ctx, options)
 	}
 	return drive(ctx, options)
 }

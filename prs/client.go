@@ -34,6 +34,10 @@ type host interface {
 	comments(ctx context.Context, number int) ([]Comment, error)
 	createComment(ctx context.Context, number int, body string) (Comment, error)
 	openIssues(ctx context.Context) ([]issue, error)
+	// issueTextAt returns what an issue, which now stands as given, said at a moment.
+	issueTextAt(ctx context.Context, number int, now restIssue, moment time.Time) (title, body string, err error)
+	// pageSizeKey is the parameter that sets the length of a list's pages.
+	pageSizeKey() string
 	createIssue(ctx context.Context, title, body string) (Issue, error)
 	closeIssue(ctx context.Context, number int) error
 	permission(ctx context.Context, login string) (string, error)
@@ -215,17 +219,28 @@ func (f *Client) Comments(ctx context.Context, number int) ([]Comment, error) {
 
 func (f *Client) Post(ctx context.Context, number int, key, body string) (Comment, error) {
 	comment, err := ensure(ctx,
-		func() (Comment, error) {
-			comments, err := f.host.comments(ctx, number)
-			for _, comment := range comments {
-				if ours, err := f.ours(ctx, comment, key); ours || err != nil {
-					return comment, err
-				}
-			}
-			return Comment{}, cmp.Or(err, errAbsent)
-		},
+		func() (Comment, error) { return f.findPosted(ctx, number, key) },
 		func() (Comment, error) { return f.host.createComment(ctx, number, f.body(mark(key), body)) })
 	return comment, during(err, "comment on #%d", number)
+}
+
+// HasPosted reports whether Bloom has posted a comment with the key on a pull request or issue.
+func (f *Client) HasPosted(ctx context.Context, number int, key string) (bool, error) {
+	_, err := f.findPosted(ctx, number, key)
+	if errors.Is(err, errAbsent) {
+		return false, nil
+	}
+	return err == nil, during(err, "read the comments of #%d", number)
+}
+
+func (f *Client) findPosted(ctx context.Context, number int, key string) (Comment, error) {
+	comments, err := f.host.comments(ctx, number)
+	for _, comment := range comments {
+		if ours, err := f.ours(ctx, comment, key); ours || err != nil {
+			return comment, err
+		}
+	}
+	return Comment{}, cmp.Or(err, errAbsent)
 }
 
 func (f *Client) EnsureIssue(ctx context.Context, key, title, body string) (Issue, error) {

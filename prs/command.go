@@ -23,6 +23,8 @@ const (
 	Status    Verb = "status"
 	Interject Verb = "interject"
 	Reject    Verb = "reject"
+	// Do makes a job of an issue.
+	Do Verb = "do"
 )
 
 // CommandHelp lists the comment commands, in Markdown, for the reply to a mistake.
@@ -73,7 +75,7 @@ func ParseCommand(body string) (command Command, found bool, err error) {
 const punctuation = ".,:;!?"
 
 func verbs() []string {
-	return []string{string(Answer), string(Retry), string(Status), string(Interject), string(Reject)}
+	return []string{string(Answer), string(Retry), string(Status), string(Interject), string(Reject), string(Do)}
 }
 
 // LooksLikeCommand reports whether a comment in which [ParseCommand] finds nothing was probably meant as a command:

@@ -131,6 +131,10 @@ func graphQL[Data any](ctx context.Context, g *githubHost, number int, query str
 		return data, err
 	}
 	variables["id"] = pull.GetNodeID()
+	return runGraphQL[Data](ctx, g, query, variables)
+}
+
+func runGraphQL[Data any](ctx context.Context, g *githubHost, query string, variables fields) (data Data, err error) {
 	endpoint := "graphql"
 	if strings.HasSuffix(g.rest.BaseURL.Path, "/api/v3/") {
 		endpoint = "../graphql"

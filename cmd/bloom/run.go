@@ -27,7 +27,7 @@ type runCmd struct {
 	Jobs    int      `short:"j" default:"4" env:"BLOOM_JOBS" placeholder:"N" help:"How many agents run at once (default 4)."`
 	Task    []string `sep:"none" placeholder:"ID" help:"Work only on this task or job. May be repeated."`
 	Agent   string   `placeholder:"NAME" help:"Use this agent CLI for every task but the shell ones."`
-	Watch   bool     `help:"Stay when nothing can move, and go on when something can."`
+	Watch   bool     `help:"Stay when nothing can move, and go on when something can. Also run jobs, and take /bloom do from issues."`
 	DryRun  bool     `help:"Show what would run, and change nothing."`
 	Trust   bool     `help:"Also run tasks whose definitions came through the remote alone."`
 	Plain   bool     `help:"Print lines, even on a terminal."`
@@ -78,15 +78,17 @@ func (c *runCmd) focus(ctx context.Context, a *app) error {
 	if len(c.Task) > 0 {
 		id = c.Task[0]
 	}
-	if c.Watch && id == "" { // It runs every job in any case.
-		return nil
-	}
 	// The run says what is wrong with the configuration or the remote, so this looks without a word.
 	p, err := project.Open(ctx, project.Options{Dir: a.Dir, File: a.File, NoSync: a.NoSync})
 	if err != nil {
 		return err
 	}
 	defer p.Close()
+	if c.Watch && id == "" { // It runs every job in any case, but the full-screen view needs a plan to show.
+		_, err := p.Board(ctx)
+		c.Plain = c.Plain || errors.Is(err, project.ErrNoPlan)
+		return nil
+	}
 	if a.File == "" {
 		if a.File, err = intake.FindJob(ctx, p, id); err != nil {
 			return err
@@ -105,7 +107,10 @@ func (a *app) checkApplied(ctx context.Context) error {
 		return err
 	}
 	defer p.Close()
-	return adoption.CheckApplied(ctx, p)
+	if err := adoption.CheckApplied(ctx, p); !errors.Is(err, project.ErrNoPlan) { // A runner may have watched for jobs alone.
+		return err
+	}
+	return nil
 }
 
 func (c *runCmd) run(ctx context.Context, a *app, options orchestrator.Options) error {
@@ -141,6 +146,9 @@ func (a *app) offerToApply(ctx context.Context) error {
 	}
 	defer p.Close()
 	board, err := exchange.Board(ctx, p)
+	if errors.Is(err, project.ErrNoPlan) { // The run knows whether it needs one.
+		return nil
+	}
 	if err != nil || adoption.Compare(p.Workspace, board) != adoption.Unapplied {
 		return err
 	}

@@ -98,8 +98,8 @@ func (w *Workspace) JobIsOpen(job *ledger.Adoption) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	threads, err := ledger.Threads(records, job.ID)
-	return slices.ContainsFunc(threads, func(t *ledger.Thread) bool { return t.Number == job.Job.Issue && !t.Closed }), err
+	thread, err := ledger.ThreadOf(records, ledger.ThreadKey{Plan: job.ID, Number: job.Job.Issue})
+	return !thread.Closed, err
 }
 
 func (w *Workspace) typedVerifyFile(jobID string) string {

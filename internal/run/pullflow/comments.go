@@ -15,11 +15,13 @@ import (
 
 var errNotAtStart = errors.New("that looks like a command, but a command must start a line, outside any code block")
 
+func isIssue(thread *ledger.Thread) bool { return thread.Task == "" && !thread.PlanPull }
+
 // allComments returns what has been said in a thread, oldest first. In a pull request that includes its reviews.
 // If only those cannot be read, it returns the rest with the error.
 func allComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread) ([]prs.Comment, error) {
 	comments, err := forge.Comments(ctx, thread.Number)
-	if err != nil || thread.Task == "" && !thread.PlanPull {
+	if err != nil || isIssue(thread) {
 		return comments, err
 	}
 	remarks, err := forge.ReviewRemarks(ctx, thread.Number)
@@ -37,6 +39,9 @@ func (f *Flow) newOrders(ctx context.Context, forge *prs.Client, thread *ledger.
 		}
 		body := f.Env.Redact(comment.Body)
 		command, found, mistake := prs.ParseCommand(body)
+		if command.Verb == prs.Do && isIssue(thread) { // Whoever reads all the issues replies to that.
+			continue
+		}
 		if !found && !prs.LooksLikeCommand(body) {
 			continue
 		} else if !found {
@@ -61,6 +66,9 @@ func (f *Flow) newOrders(ctx context.Context, forge *prs.Client, thread *ledger.
 func (p *poll) readComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread) error {
 	orders, failure := p.flow.newOrders(ctx, forge, thread)
 	for _, o := range orders {
+		if job := p.jobOf(thread); job != nil && o.comment.ID < job.Comment { // It was said before the job began.
+			continue
+		}
 		reply, err := p.carryOut(ctx, o)
 		if errors.Is(err, ledger.ErrHandled) {
 			continue
@@ -127,13 +135,20 @@ func (p *poll) carryOut(ctx context.Context, o order) (string, error) {
 		}
 		mistake = err
 	}
-	return mistakeComment(mistake, o.thread), p.env.Commit(ctx, record)
+	place := *o.thread
+	if p.jobOf(o.thread) != nil { // Commands there need no task's id, as on the task's own pull request.
+		place.Task = place.Plan
+	}
+	return mistakeComment(mistake, &place), p.env.Commit(ctx, record)
 }
 
 // interpret returns what a command comes to. A mistake in it is a refusal.
 func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gitstate.Op, err error) {
 	if o.Verb == prs.Answer {
 		return p.answer(o)
+	}
+	if o.Verb == prs.Do {
+		return "", nil, gitstate.Refuse("`/bloom do` works on an issue, and this is a pull request")
 	}
 	board, err := p.env.Project.Board(ctx)
 	if err != nil {
@@ -147,7 +162,9 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 		return p.requestRejection(o, board)
 	}
 	id, text := o.thread.Task, o.Text
-	if id == "" {
+	if p.jobOf(o.thread) != nil {
+		id = board.Adoption.ID
+	} else if id == "" {
 		if id, text = o.Question(func(string) bool { return true }); id == "" {
 			return "", nil, gitstate.Refuse("name a task, as in `/bloom %s <task>`", o.Verb)
 		}

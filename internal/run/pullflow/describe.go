@@ -33,8 +33,19 @@ func (pr *Pull) proposal(ctx context.Context, p *ledger.Progress) (prs.Proposal,
 		return proposal, err
 	}
 	carried, err := pr.carried(ctx, p)
-	proposal.Body = inTemplate(template, p.Summary) + describeTask(task.Key, task.Def, p, carried)
+	proposal.Body = inTemplate(template, p.Summary) + origin(task.Board.Adoption, task.Key) + describeTask(task.Key, task.Def, p, carried)
 	return proposal, err
+}
+
+// origin says what the task belongs to. For a job's issue, it has the keyword with which a merge closes that.
+func origin(adoption ledger.Adoption, key ledger.Key) string {
+	switch {
+	case adoption.Job == nil || key.Task != key.Plan:
+		return fmt.Sprintf("The task %s of the plan %s.\n", code(key.Task), code(key.Plan))
+	case adoption.Issue() != 0:
+		return fmt.Sprintf("Closes #%d. This is the job %s.\n", adoption.Issue(), code(key.Task))
+	}
+	return fmt.Sprintf("The job %s.\n", code(key.Task))
 }
 
 func (pr *Pull) title(p *ledger.Progress) string {
@@ -100,7 +111,6 @@ func inTemplate(template, summary string) string {
 // trailer, for forges that make a squashed commit's message of the description.
 func describeTask(key ledger.Key, t *plan.Task, p *ledger.Progress, carried []string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "The task %s of the plan %s.\n", code(key.Task), code(key.Plan))
 	if t.Instructions != "" {
 		fmt.Fprintf(&b, "\n%s\n", quote(t.Instructions))
 	}

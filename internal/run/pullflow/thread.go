@@ -26,6 +26,14 @@ func findThread(threads []*ledger.Thread, key ledger.ThreadKey) *ledger.Thread {
 	return &ledger.Thread{ThreadKey: key}
 }
 
+// jobOf returns the job if the plan is one and the thread is the issue that it was made of, and otherwise nil.
+func (p *poll) jobOf(thread *ledger.Thread) *ledger.Job {
+	if job := p.board.Adoption.Job; job != nil && job.Issue == thread.Number {
+		return job
+	}
+	return nil
+}
+
 // errNotYet puts a question off until its place is known.
 var errNotYet = errors.New("not yet")
 
@@ -62,12 +70,16 @@ func (p *poll) placeFor(ctx context.Context, q *ledger.Question) (*prs.Client, l
 			return r.forge, key, err
 		}
 	}
-	if !p.flow.usesIssue() {
+	onJobsIssue := p.issue != nil && p.jobOf(p.issue) != nil
+	if !p.flow.usesIssue() && !onJobsIssue {
 		return nil, key, errNotYet
 	}
 	forge, err := p.flow.forge(ctx, p.env.Project.Home)
 	if err != nil {
 		return nil, key, err
+	}
+	if onJobsIssue {
+		return forge, p.issue.ThreadKey, nil
 	}
 	// A person may have closed the one that is known.
 	issue, err := forge.EnsureIssue(ctx, "plan "+key.Plan, "Questions about "+cmp.Or(p.board.Title, "the plan in "+p.board.Adoption.File), issueBody(p.board))

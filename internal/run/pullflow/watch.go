@@ -80,7 +80,7 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 		if q.Status != ledger.Pending || found && !s.Wants(i) || posted {
 			continue
 		}
-		if w.Flow.usesIssue() || found && s.Board.Task(i).OpenPR {
+		if w.Flow.usesIssue() || s.Board.Adoption.Issue() != 0 || found && s.Board.Task(i).OpenPR {
 			next.unposted = append(next.unposted, q)
 			fmt.Fprintln(&topics, q.ID, found && s.Board.Claimed(i))
 		}

@@ -35,6 +35,14 @@ func (a Adoption) SourceFile() string {
 	return a.File
 }
 
+// Issue is the number of the issue that the plan was made of, or 0.
+func (a Adoption) Issue() int {
+	if a.Job == nil {
+		return 0
+	}
+	return a.Job.Issue
+}
+
 // JobSource is a version of the file that a job takes its defaults from.
 type JobSource struct {
 	Source gitstate.Hash `json:"source"`

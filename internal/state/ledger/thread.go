@@ -62,6 +62,19 @@ func Threads(r gitstate.Reader, planID string) ([]*Thread, error) {
 	return loadAll[Thread](r, threadsDir(planID))
 }
 
+func (k ThreadKey) path() string {
+	return recordPath(threadsDir(k.Plan), fmt.Sprint(k.Number, "-", k.Task))
+}
+
+// ThreadOf returns one thread's record, which is empty if nothing has happened there.
+func ThreadOf(r gitstate.Reader, key ThreadKey) (*Thread, error) {
+	t, err := gitstate.Load[Thread](r, key.path())
+	if t == nil {
+		t = &Thread{ThreadKey: key}
+	}
+	return t, err
+}
+
 // EditThread adds to a thread's record. It is refused if its comment has been handled
 // before, and with it the operations that carry out what the comment says.
 type EditThread struct {
@@ -82,19 +95,17 @@ func (o *EditThread) Summary() string {
 		return fmt.Sprintf("Post %s on #%d", o.Post.Question, o.Number)
 	case o.Handle != nil:
 		return fmt.Sprintf("Act for %s on #%d: %s", o.Handle.Author, o.Number, o.Handle.Text)
+	case !o.Close:
+		return fmt.Sprintf("Follow #%d for %s", o.Number, o.Plan)
 	}
 	return fmt.Sprintf("Close #%d", o.Number)
 }
 
 // Apply implements [gitstate.Op].
 func (o *EditThread) Apply(tx *gitstate.Tx) error {
-	path := recordPath(threadsDir(o.Plan), fmt.Sprint(o.Number, "-", o.Task))
-	t, err := gitstate.Load[Thread](tx, path)
+	t, err := ThreadOf(tx, o.ThreadKey)
 	if err != nil {
 		return err
-	}
-	if t == nil {
-		t = &Thread{ThreadKey: o.ThreadKey}
 	}
 	if o.Handle != nil {
 		if t.HasHandled(o.Handle.Place, o.Handle.Comment) {
@@ -106,5 +117,5 @@ func (o *EditThread) Apply(tx *gitstate.Tx) error {
 		t.Posted = append(t.Posted, *o.Post)
 	}
 	t.Closed = o.Close
-	return gitstate.Save(tx, path, t)
+	return gitstate.Save(tx, o.path(), t)
 }

@@ -38,7 +38,9 @@ type issue struct {
 	Issue
 	created time.Time
 	reviews []Review
-	tried   string // the head whose mergeability is known
+	// versions is empty until the text is edited.
+	versions []version
+	tried    string // the head whose mergeability is known
 }
 
 func (s *Server) add(i Issue) *issue {

@@ -135,8 +135,14 @@ func (s *Server) fullPullJSON(p *issue, mergeable *bool) object {
 }
 
 func (s *Server) commentJSON(i *issue, c Comment) object {
-	return with(s.entity(c.ID, fmt.Sprintf("/issues/%d/comments/%d", i.Number, c.ID), "issue"), object{
-		"user": s.userJSON(c.Author), "body": c.Body, "created_at": stamp(c.created), "updated_at": stamp(c.updated),
+	page := "issues"
+	if i.IsPull {
+		page = "pull"
+	}
+	return with(s.entity(c.ID, fmt.Sprint("/issues/comments/", c.ID), ""), object{
+		"html_url":  fmt.Sprintf("%s/%s/%s/%d#issuecomment-%d", s.URL, Repository, page, i.Number, c.ID),
+		"issue_url": fmt.Sprintf("%s/repos/%s/issues/%d", s.APIURL, Repository, i.Number),
+		"user":      s.userJSON(c.Author), "body": c.Body, "created_at": stamp(c.created), "updated_at": stamp(c.updated),
 	})
 }
 

@@ -76,7 +76,7 @@ func (s *Server) graphQL(c call) answer {
 		return answer{status: http.StatusOK, body: object{"errors": []object{{"message": message}}}}
 	}
 	data := object{}
-	p := s.numbered(strings.TrimPrefix(in.Get("variables.id").String(), "PR_"))
+	p := s.numbered(strings.TrimLeft(in.Get("variables.id").String(), "PRN_"))
 	switch {
 	case p == nil:
 		return failure("Could not resolve to a node")
@@ -90,6 +90,8 @@ func (s *Server) graphQL(c call) answer {
 		p.Queued = false
 	case asks("... on PullRequest { isInMergeQueue }"):
 		data["node"] = object{"isInMergeQueue": p.Queued}
+	case asks("... on Issue { title body lastEditedAt"):
+		data["node"] = p.historyJSON()
 	default:
 		return failure("Parse error")
 	}

@@ -161,6 +161,8 @@ func (s *Server) route() {
 		"GET /pulls/{pull_number}/reviews":                 s.withPull(s.listReviews),
 		"GET /pulls/{pull_number}/comments":                s.withPull(s.listReviewComments),
 		"GET /issues":                                      s.listIssues,
+		"GET /issues/comments":                             s.listAllComments,
+		"GET /issues/{issue_number}":                       s.withIssue(s.getIssue),
 		"POST /issues":                                     s.createIssue,
 		"PATCH /issues/{issue_number}":                     s.withIssue(s.editIssue),
 		"GET /issues/{issue_number}/comments":              s.withIssue(s.listComments),

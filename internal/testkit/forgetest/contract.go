@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bloom/action/prs"
 )
@@ -300,6 +301,19 @@ func (s *suite) issues() {
 	s.ok(s.Forge.CloseIssue(s.Context(), numbers["a"]))
 	if issue, err := s.Forge.EnsureIssue(s.Context(), "a", "Questions", ""); issue.Number <= numbers["c"] || numbers["a"] == numbers["b"] {
 		s.Errorf("after %v came %+v (%v)", numbers, issue, err)
+	}
+
+	s.Comment(numbers["b"], Writer, "/bloom do")
+	comments, err := s.Forge.IssueComments(s.Context(), time.Now().Add(-time.Hour))
+	s.ok(err)
+	comments = slices.DeleteFunc(comments, func(c prs.IssueComment) bool { return c.Issue != numbers["b"] })
+	if len(comments) != 1 || comments[0].Author != Writer || comments[0].Edited || comments[0].Bot {
+		s.Fatalf("the issue's comments are %+v", comments)
+	}
+	text, err := s.Forge.IssueAt(s.Context(), numbers["b"], comments[0].Created)
+	s.ok(err)
+	if text.Title != "Questions" || !strings.HasSuffix(text.Body, "About b") || !text.Open || !text.Marked || text.Pull {
+		s.Errorf("the issue read %+v", text)
 	}
 }
 

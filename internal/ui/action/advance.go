@@ -51,6 +51,9 @@ func (s *step) advancePlans(ctx context.Context) (ready []assignment, err error)
 		return nil, err
 	}
 	defer home.Close()
+	if files, err = s.takeJobs(ctx, home, files); err != nil {
+		return nil, err
+	}
 	if len(files) == 0 {
 		s.say("Nothing to do: " + home.Home.DefaultBranch(ctx) + " has no " + project.DefaultFile)
 	}

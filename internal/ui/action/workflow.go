@@ -100,7 +100,11 @@ func Prepare(ctx context.Context, dir string) (Setup, error) {
 func tasksIn(p *project.Project) (tasks []*plan.Task) {
 	for _, file := range project.PlansUnder(p.Home.Dir(), nil) {
 		content, _ := os.ReadFile(p.Path(file)) // `bloom validate` reports a plan that cannot be read.
-		tasks = append(tasks, plan.Parse(file, content).Tasks...)
+		document := plan.Parse(file, content)
+		tasks = append(tasks, document.Tasks...)
+		if document.Defaults.Agent != "" { // Jobs and added tasks get this agent, even if no written task does.
+			tasks = append(tasks, &plan.Task{Agent: document.Defaults.Agent})
+		}
 	}
 	return tasks
 }
