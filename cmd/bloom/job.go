@@ -1,16 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/project/intake"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/text/suggest"
 )
 
 // focus turns the command to the job that has the task with an id. With no id, it turns
@@ -51,12 +48,8 @@ func (a *app) openJob(ctx context.Context, id string) (*project.Project, error) 
 	if err != nil {
 		return nil, err
 	}
-	var ids []string
-	for _, job := range jobs {
-		ids = append(ids, job.ID)
-	}
-	if !slices.Contains(ids, id) {
-		return nil, fmt.Errorf("no job %q%s", id, cmp.Or(suggest.Hint(id, ids), "; for the plan as a whole, give no id"))
+	if !slices.ContainsFunc(jobs, func(job *ledger.Adoption) bool { return job.ID == id }) {
+		return nil, intake.NoJob(id, jobs)
 	}
 	a.turnTo(ledger.JobFile(id))
 	return a.project, nil

@@ -203,7 +203,7 @@ func (c *promptCompileCmd) template(ctx context.Context, a *app, request *briefi
 	if len(prompt.Scope) > 0 {
 		request.Task.Scope = prompt.Scope
 	}
-	request.Context, err = dynprompt.Context(l.Records, l.Plan.ID)
+	request.Context, err = l.Context()
 	return prompt.File.Body, err
 }
 

@@ -89,7 +89,7 @@ func (c *contextListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	values, err := dynprompt.Context(l.Records, l.Plan.ID)
+	values, err := l.Context()
 	if err != nil {
 		return err
 	}

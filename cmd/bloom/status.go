@@ -45,7 +45,7 @@ func describeNeeds(s *summary.Summary) string {
 		text.WriteString("Needs you\n")
 		for _, need := range s.Needs {
 			who := need.Task
-			if need.Plan != s.Plan {
+			if need.Plan != s.Plan && need.Plan != need.Task { // A job's task has the job's id.
 				who = joinSome("/", need.Plan, need.Task)
 			}
 			fmt.Fprintf(&text, "  %s\n    → %s\n", words.Line(joinSome(": ", who, need.Text), 300), need.Command)

@@ -5,6 +5,7 @@ package forges_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,13 +75,28 @@ agents:
 		t.Errorf("there are %s pull requests, and %s comments on the issue that only a stranger asked for", pulls, replies)
 	}
 
-	// In a private repository, only the time of the issue's last change is known.
+	// In a private repository, only the time of the issue's last change is known. Here the Action takes the commands.
 	g.api("acme", "PATCH "+repo, `{"private":true}`)
 	comment(forgetest.Writer, 2, "/bloom do")
 	time.Sleep(time.Second)
 	g.api(forgetest.Writer, "PATCH "+repo+"/issues/2", `{"body":"A third text"}`)
 	comment(forgetest.Writer, 3, "/bloom do")
-	watch()
+	step := func(inputs ...string) {
+		t.Helper()
+		action := g.Command(dir, "bloom", "action")
+		action.Env = slices.Concat(action.Env, inputs, []string{
+			"GITHUB_ACTIONS=true", "GITHUB_EVENT_NAME=schedule", "GITHUB_SERVER_URL=http://" + g.host, "GITHUB_API_URL=http://" + g.host + "/api/v1",
+			"GITHUB_REPOSITORY=acme/app", "GITHUB_RUN_ID=1", "GITHUB_OUTPUT=" + g.Home + "/output", "GITHUB_STEP_SUMMARY=" + g.Home + "/summary", "INPUT_GITHUB-TOKEN=" + token,
+		})
+		if out, err := action.CombinedOutput(); err != nil {
+			t.Fatalf("the step has failed: %v\n%s", err, out)
+		}
+	}
+	step()
 	await("/issues/2/comments", "3.body", "repeat the command")
+	if output := g.Run(g.Home, "cat", "output"); !strings.Contains(output, `{"plan":"job:issue-3","task":"issue-3"}`) {
+		t.Fatalf("the matrix lacks the job:\n%s", output)
+	}
+	step("INPUT_PLAN=job:issue-3", "INPUT_TASK=issue-3")
 	await("/pulls", "#.title", "Unasked")
 }

@@ -28,6 +28,8 @@ type Library struct {
 	// Files is the repository's content, or nil if there is none to read.
 	Files fs.FS
 	Now   time.Time
+	// Inherited is the plan that a job takes its defaults from. The prompts that those name, and their variables, are found there too.
+	Inherited string
 }
 
 // Source says where a prompt comes from. Of two with one id, the earlier source wins.
@@ -115,6 +117,9 @@ func (l Library) staticIDs() []string {
 // version 0 its latest, or else a static one.
 func (l Library) Find(id string, version int) (Prompt, error) {
 	v, err := dynprompt.Get(l.Records, l.Plan.ID, id, version)
+	if l.Inherited != "" && errors.Is(err, dynprompt.ErrNotFound) {
+		v, err = dynprompt.Get(l.Records, l.Inherited, id, version)
+	}
 	if err == nil {
 		return l.read(v)
 	}
@@ -185,9 +190,22 @@ func (l Library) ForTask(task dynprompt.Task, named string) ([]Prompt, error) {
 	return found, nil
 }
 
+// Context returns the plan's variables.
+func (l Library) Context() (map[string]string, error) {
+	own, err := dynprompt.Context(l.Records, l.Plan.ID)
+	if l.Inherited == "" || err != nil {
+		return own, err
+	}
+	inherited, err := dynprompt.Context(l.Records, l.Inherited)
+	values := map[string]string{}
+	maps.Copy(values, inherited)
+	maps.Copy(values, own)
+	return values, err
+}
+
 // Value returns the value of a variable in the plan's context.
 func (l Library) Value(name string) (string, error) {
-	values, err := dynprompt.Context(l.Records, l.Plan.ID)
+	values, err := l.Context()
 	if value, found := values[name]; found || err != nil {
 		return value, err
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/agent/briefing"
@@ -148,7 +147,7 @@ func addPrompts(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 		b.Prompts, b.Labels = append(b.Prompts, prompt.Briefing(t.Label())), append(b.Labels, prompt.Label())
 	}
 	var contextErr, overridesErr error
-	b.Context, contextErr = dynprompt.Context(records, board.Adoption.ID)
+	b.Context, contextErr = prompts.Context()
 	b.Overrides, overridesErr = fs.Sub(prompts.Files, briefing.OverridesDir)
 	return errors.Join(err, contextErr, overridesErr)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/bloom/action/gitstate"
@@ -11,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 // Job is a job with its first task.
@@ -48,14 +50,32 @@ func ListJobs(w *project.Workspace) ([]Job, error) {
 // that has the task with the id, unless the plan has one too. With no id, it is the latest job of a repository that has no plan.
 func FindJob(ctx context.Context, p *project.Project, id string) (string, error) {
 	file, settled, err := findJob(ctx, p, id)
-	if settled || err != nil || !p.Syncs() {
+	if !settled && err == nil && p.Syncs() { // Another clone may have started it.
+		if err = exchange.Pull(ctx, p); err == nil {
+			file, settled, err = findJob(ctx, p, id)
+		}
+	}
+	if settled || err != nil || id == "" {
 		return file, err
 	}
-	if err := exchange.Pull(ctx, p); err != nil { // Another clone may have started it.
+	if _, err := p.Board(ctx); !errors.Is(err, project.ErrNoPlan) {
+		return "", nil
+	}
+	// With no plan, the id can only have been meant for a job.
+	jobs, err := p.Jobs()
+	if len(jobs) == 0 {
 		return "", err
 	}
-	file, _, err = findJob(ctx, p, id)
-	return file, err
+	return "", NoJob(id, jobs)
+}
+
+// NoJob is the error for an id that none of the jobs has.
+func NoJob(id string, jobs []*ledger.Adoption) error {
+	var ids []string
+	for _, job := range jobs {
+		ids = append(ids, job.ID)
+	}
+	return fmt.Errorf("no job %q%s", id, cmp.Or(suggest.Hint(id, ids), "; `bloom status` lists the jobs"))
 }
 
 func findJob(ctx context.Context, p *project.Project, id string) (file string, settled bool, err error) {

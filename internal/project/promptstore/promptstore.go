@@ -65,13 +65,26 @@ func LibraryOf(ctx context.Context, w *project.Workspace, board *ledger.Board) (
 		}
 		subject.Tasks = append(subject.Tasks, task)
 	}
-	return libraryFor(w, subject)
+	l, err := libraryFor(w, subject)
+	if job := board.Adoption.Job; job != nil && err == nil {
+		l.Inherited, err = planIn(w, job.From)
+	}
+	return l, err
+}
+
+// planIn returns the id of the plan in a file. Prompts can be stored for it before it is adopted.
+func planIn(w *project.Workspace, file string) (string, error) {
+	adoption, err := w.Plan(file).Adoption()
+	if adoption == nil {
+		return project.DefaultPlanID(file), err
+	}
+	return adoption.ID, nil
 }
 
 // isRemoved reports whether a plan has been given up. With no remote nothing withdraws
 // it, so that is when its file has gone from both the work tree and the default branch.
 func isRemoved(ctx context.Context, w *project.Workspace, adoption ledger.Adoption) bool {
-	if adoption.Withdrawn || adoption.OnBranch == "" || w.FollowsBranch() {
+	if adoption.Withdrawn || adoption.Job != nil || adoption.OnBranch == "" || w.FollowsBranch() {
 		return adoption.Withdrawn
 	}
 	if _, err := os.Lstat(w.Path(adoption.File)); !errors.Is(err, fs.ErrNotExist) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/command/library"
@@ -82,7 +81,7 @@ func (c *Checker) request(i int, agent string) briefing.Request {
 		Task: briefing.Task{ID: t.ID, Title: t.Title, Branch: plan.TaskBranch(planID, t.ID), Scope: t.Scope, Vars: t.Vars},
 	}
 	prompts, promptsErr := l.ForTask(l.Plan.Tasks[i], t.Prompt)
-	request.Context, err = dynprompt.Context(l.Records, planID)
+	request.Context, err = l.Context()
 	if promptsErr != nil || err != nil {
 		return briefing.Request{}
 	}

@@ -133,7 +133,7 @@ func (t tools) planContext(ctx context.Context, in memoryInput) (string, error) 
 		return "Deleted " + key, promptstore.SetContext(ctx, t.project.Workspace, &dynprompt.SetContext{PlanID: l.Plan.ID, Unset: []string{key}})
 	case "get", "list":
 		if key == "" {
-			return asJSON(dynprompt.Context(l.Records, l.Plan.ID))
+			return asJSON(l.Context())
 		}
 		return l.Value(key)
 	}
