@@ -87,6 +87,8 @@ func TestALiveRunnerOfTheFirstReleaseKeepsItsFormat(t *testing.T) {
 	s := newScene(t, unfinished)
 	run := s.start()
 	s.fails(fmt.Sprint("process ", run.Process.Pid), "bloom", "run")
+	s.fails("would not understand this", "bloom", "add", "More")
+	s.fails("would not understand this", "bloom", "do", "More")
 	s.Run(s.dir, "bloom", "note", "half", "Written by the new binary")
 	s.Write("go", "")
 	if err := run.Wait(); err != nil {

@@ -66,7 +66,10 @@ func checkVerify(w *project.Workspace, commands []string) error {
 // It first checks what would otherwise be found only after an agent has been paid.
 func Prepare(ctx context.Context, p *project.Project, request Request) (*ledger.StartJob, error) {
 	op := &ledger.StartJob{Job: ledger.Job{JobOptions: request.JobOptions}, Mainline: p.Home.DefaultBranch(ctx)}
-	var err error
+	err := checkFormat(p.Workspace)
+	if err != nil {
+		return nil, err
+	}
 	if op.Text, err = cleanText(p.Workspace, request.Text); err != nil {
 		return nil, err
 	}

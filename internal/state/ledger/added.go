@@ -274,10 +274,11 @@ func (o *DecideProposal) Apply(tx *gitstate.Tx) error {
 	}
 	task.State = Declined
 	if o.Accept {
-		if _, err := adoption.compile(tx, task.Added); err != nil {
+		next, err := adoption.compile(tx, task.Added)
+		if err != nil {
 			return err
 		}
-		task.State = Accepted
+		task.State, adoption.Gates = Accepted, next.Gates()
 	}
 	if err := gitstate.Save(tx, o.addedPath(), task); err != nil {
 		return err
