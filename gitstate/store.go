@@ -89,10 +89,11 @@ type Store struct {
 	mu      sync.Mutex
 	tracked []string
 	// withheld has the work refs' values that the remote has refused.
-	withheld  []Hash
-	heartbeat *Heartbeat
-	offer     Heartbeat
-	lastBeat  time.Time
+	withheld            []Hash
+	heartbeat           *Heartbeat
+	offer               Heartbeat
+	lastBeat, lastFetch time.Time
+	fetchTook           time.Duration
 }
 
 // Open returns the store of the repository that holds dir.

@@ -78,6 +78,27 @@ func (s *Store) Fetch(ctx context.Context) error {
 	return err
 }
 
+// FetchUnlessNewer is [Store.Fetch], unless this store has fetched within the given time.
+func (s *Store) FetchUnlessNewer(ctx context.Context, age time.Duration) error {
+	if s.fetchedWithin(age) {
+		return nil
+	}
+	return s.Fetch(ctx)
+}
+
+// PollInterval is the shortest pause that is worth making between two looks at the remote. It follows from how long the last one took.
+func (s *Store) PollInterval() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return min(max(5*s.fetchTook, 50*time.Millisecond), 2*time.Second)
+}
+
+func (s *Store) fetchedWithin(age time.Duration) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.Now().Sub(s.lastFetch) < age
+}
+
 // Sync is [Store.Fetch] followed by a push of whatever is queued.
 func (s *Store) Sync(ctx context.Context) error {
 	if !s.Shared() {
@@ -104,8 +125,12 @@ func (s *Store) fetch(ctx context.Context, why intent) (map[string]bool, error) 
 	}
 	s.mu.Unlock()
 	var err error
+	began := s.Now()
 	for try := range 2 { // A ref that is deleted in mid-fetch fails the fetch.
 		if err = s.db.Fetch(ctx, s.options.Remote, refspecs); err == nil {
+			s.mu.Lock()
+			s.lastFetch, s.fetchTook = s.Now(), s.Now().Sub(began)
+			s.mu.Unlock()
 			return s.integrate(ctx, nil, why)
 		}
 		if try == 0 && s.db.Sleep(ctx, 20*time.Millisecond) != nil {

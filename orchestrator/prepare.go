@@ -26,7 +26,7 @@ func (r *runner) prepare(ctx context.Context) (*ledger.Board, error) {
 	if p.Store().Shared() {
 		r.events.emit(Event{Type: GitPulling, Message: p.Home.Remote})
 		p.Home.DefaultBranch(ctx)
-		if err := p.Store().Fetch(ctx); err != nil {
+		if err := r.plan.Fetch(ctx); err != nil {
 			return nil, err
 		}
 		r.events.emit(Event{Type: GitPulled, Message: p.Home.Remote})

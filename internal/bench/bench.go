@@ -32,10 +32,10 @@ func newBench(dir string) *bench {
 	return b
 }
 
-// benchAgent is prompted and reports as a model's CLI does, and takes only the time that its instructions ask for.
+// benchAgent is prompted and reports as a model's CLI does, and runs the line of its instructions that begins with "Run: ".
 const benchAgent = `agents:
   bench:
-    command: [sh, -ec, 'if grep -q "sleep 5"; then sleep 5; fi; touch $BLOOM_TASK; bloom done $BLOOM_TASK']
+    command: [sh, -ec, 'eval "$(sed -n "s/^Run: //p")"; bloom done $BLOOM_TASK']
 `
 
 func write(dir, name, content string) {

@@ -3,7 +3,7 @@
 //
 //	go run ./internal/bench [PATTERN]
 //
-// PATTERN chooses among the groups: commands, hook, chain, parallel, scale, memory and idle.
+// PATTERN chooses among the groups: commands, hook, chain, parallel, scale, memory, idle, conflicts, order and clones.
 package main
 
 import (
@@ -30,6 +30,7 @@ func main() {
 		measure func(*bench)
 	}{
 		{"commands", commands}, {"hook", hook}, {"chain", chain}, {"parallel", parallel}, {"scale", scale}, {"memory", memory}, {"idle", idle},
+		{"conflicts", conflicts}, {"order", order}, {"clones", clones},
 	} {
 		if pattern.MatchString(group.name) {
 			group.measure(b)

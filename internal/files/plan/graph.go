@@ -164,3 +164,31 @@ func (p *Plan) AllNeeds(i int) []int {
 	}
 	return found[1:]
 }
+
+// PathLengths returns, for each task, how many tasks are on the longest path of dependents that begins with it.
+func (p *Plan) PathLengths() []int {
+	lengths, dependents := make([]int, p.Len()), make([]int, p.Len())
+	for i := range p.Len() {
+		for need := range p.Needs(i) {
+			dependents[need]++
+		}
+	}
+	var known []int
+	for i, n := range dependents {
+		if n == 0 {
+			known = append(known, i)
+		}
+	}
+	for ; len(known) > 0; known = known[1:] {
+		i := known[0]
+		lengths[i]++
+		for need := range p.Needs(i) {
+			lengths[need] = max(lengths[need], lengths[i])
+			dependents[need]--
+			if dependents[need] == 0 {
+				known = append(known, need)
+			}
+		}
+	}
+	return lengths
+}

@@ -84,6 +84,9 @@ func (s *source) Update(ctx context.Context, c *mergequeue.Candidate, _ git.Hash
 	if err := u.LastCheck(ctx, update.Tip); err != nil || update.Work == p.Sealed() && update.Pushed == "" {
 		return err
 	}
+	if c.Guest {
+		return &mergequeue.Parked{Reason: "only its own runner can seal it again"}
+	}
 	if err := s.reseal(ctx, c.Holder, p, update); err != nil {
 		return err
 	}

@@ -35,8 +35,9 @@ type Ending struct {
 	Feedback *ledger.Feedback
 	// RetryAt is when the task may start again.
 	RetryAt time.Time
-	// FixesTarget, ForgetBase and Reopens are as in [ledger.End].
+	// FixesTarget, ForgetBase, Conflicted and Reopens are as in [ledger.End].
 	FixesTarget, ForgetBase bool
+	Conflicted              []string
 	Reopens                 []*ledger.Reopen
 }
 
@@ -62,14 +63,15 @@ func Stop(reason string) *Ending { return &Ending{Outcome: ledger.Stopped, Reaso
 
 // Conflict sends work back to its agent, at no cost, to resolve a conflict with the named work.
 func Conflict(with string, files []string) *Ending {
-	return &Ending{Outcome: ledger.Conflicted, Reason: "it conflicts with " + with + " in " + words.Some(files)}
+	const recorded = 10 // Tasks that conflict in more files than this have some of the first ones in common too.
+	return &Ending{Outcome: ledger.Conflicted, Reason: "it conflicts with " + with + " in " + words.Some(files), Conflicted: files[:min(len(files), recorded)]}
 }
 
 // Op returns the operation that ends a claim in this way.
 func (r Runner) Op(holder ledger.Holder, t *plan.Task, e *Ending) *ledger.End {
 	op := &ledger.End{
 		Holder: holder, Outcome: e.Outcome, Reason: words.Line(r.Redact(e.Reason), MaxReason), Limit: t.AttemptLimit(),
-		RetryAt: e.RetryAt, FixesTarget: e.FixesTarget, ForgetBase: e.ForgetBase, Reopens: e.Reopens,
+		RetryAt: e.RetryAt, FixesTarget: e.FixesTarget, ForgetBase: e.ForgetBase, Conflicted: e.Conflicted, Reopens: e.Reopens,
 	}
 	switch {
 	case e.Feedback != nil:

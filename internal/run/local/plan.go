@@ -193,15 +193,13 @@ func (p *Plan) FollowsBranch() bool { return p.Env.State.Shared() || p.Env.Proje
 // track makes each repository fetch the branches that the plan names, and reports whether the plan's own repository has new ones.
 func (p *Plan) track(ctx context.Context, board *ledger.Board) (homeIsStale bool, err error) {
 	p.repos = nil
-	planID := board.Adoption.ID
-	taskBranches := path.Dir(plan.TaskBranch(planID, "any")) + "/"
 	for _, name := range board.Repos() {
 		repo, err := p.Env.Project.Repo(ctx, name)
 		if err != nil { // The scheduler says why its tasks cannot run.
 			continue
 		}
 		repo.DefaultBranch(ctx)
-		added := repo.Store.Track(append(board.Branches(name), plan.Branch(planID), taskBranches)...)
+		added := repo.Store.Track(branchesOf(board, name)...)
 		homeIsStale = homeIsStale || added && repo == p.Env.Project.Home
 		if slices.Contains(p.repos, repo) {
 			continue
@@ -214,4 +212,17 @@ func (p *Plan) track(ctx context.Context, board *ledger.Board) (homeIsStale bool
 		}
 	}
 	return homeIsStale, nil
+}
+
+func branchesOf(board *ledger.Board, repo string) []string {
+	planID := board.Adoption.ID
+	return append(board.Branches(repo), plan.Branch(planID), path.Dir(plan.TaskBranch(planID, "any"))+"/")
+}
+
+// Fetch is a run's first look at the remote. It brings the branches of the plan as this clone last knew it, which usually spares a second one.
+func (p *Plan) Fetch(ctx context.Context) error {
+	if board, err := p.Env.Board(ctx); err == nil { // The plan may be only on the remote so far.
+		p.Env.State.Track(branchesOf(board, "")...)
+	}
+	return p.Env.State.Fetch(ctx)
 }

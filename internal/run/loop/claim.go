@@ -1,13 +1,16 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/run/attempt"
+	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/mergequeue"
 	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/landing"
@@ -24,6 +27,11 @@ func (l *Loop) claimStarts(ctx context.Context, s *schedule.Snapshot, agenda *sc
 		l.shuffle()
 		return true, nil
 	}
+	if l.crowded && !l.fetchedToClaim { // What it would claim has probably been taken since the last look.
+		l.fetchedToClaim = true
+		return true, l.Runner.State.FetchUnlessNewer(ctx, justFetched)
+	}
+	l.fetchedToClaim = false
 	var claims []gitstate.Op
 	var specs []attempt.Spec
 	for _, start := range agenda.Start {
@@ -77,9 +85,53 @@ func (l *Loop) claimLandings(ctx context.Context, s *schedule.Snapshot, agenda *
 	return true, nil
 }
 
-func (l *Loop) startLandings(ctx context.Context, _ *schedule.Snapshot, agenda *schedule.Agenda) (bool, error) {
-	agenda.WakeBy(l.landings.start(ctx, l.attempts.tasks()))
+func (l *Loop) startLandings(ctx context.Context, s *schedule.Snapshot, agenda *schedule.Agenda) (bool, error) {
+	atWork := mergequeue.AtWork{Own: l.attempts.tasks(), Others: agenda.OthersAtWork}
+	if l.landings.queue.Waiting() && len(atWork.Own) == 0 && atWork.Others {
+		// One of them can land this runner's work, once it can see that.
+		if queued, err := l.Runner.State.Queued(); len(queued) > 0 || err != nil {
+			return true, cmp.Or(err, l.pushAmongOthers(ctx))
+		}
+	}
+	agenda.WakeBy(l.landings.start(ctx, atWork, guestsFor(s, l.Runner, l.Worker)))
 	return false, nil
+}
+
+// justFetched is the age of a fetch after which a push is likely to find that another runner has changed the state.
+const justFetched = 100 * time.Millisecond
+
+func (l *Loop) pushAmongOthers(ctx context.Context) error {
+	if err := l.Runner.State.FetchUnlessNewer(ctx, justFetched); err != nil {
+		return err
+	}
+	return l.Runner.State.Sync(ctx)
+}
+
+// guestsFor lets a landing find other runners' sealed work. It goes by the state as it is then, and by the trust that this runner has now.
+func guestsFor(s *schedule.Snapshot, runner job.Runner, worker Worker) mergequeue.Guests {
+	known := schedule.Snapshot{Self: s.Self, Wanted: s.Wanted, Questions: s.Questions, Machine: schedule.Machine{Trust: s.Machine.Trust}}
+	return func(ctx context.Context, own *mergequeue.Candidate) (guests []*mergequeue.Candidate, err error) {
+		now := known
+		if now.Board, err = runner.Board(ctx); err != nil {
+			return nil, err
+		}
+		sealed, err := now.SealedByOthers(own.Task)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range sealed {
+			p, err := now.Board.Progress(i)
+			if err != nil {
+				return nil, err
+			}
+			guest, err := worker.Candidate(ctx, now.Board, i, ledger.Holder{Key: now.Board.Key(i), Attempt: p.Claim.Attempt})
+			if err != nil {
+				return nil, err
+			}
+			guests = append(guests, guest)
+		}
+		return guests, nil
+	}
 }
 
 // takeOver frees the tasks of runners that have died or gone silent.

@@ -50,15 +50,15 @@ func newLandings(runner job.Runner, lander *mergequeue.Lander, retry bool) landi
 }
 
 // start lands the batches that are due. It returns when to ask again, if a batch waits for the tasks whose agents are running.
-func (l *landings) start(ctx context.Context, running []*plan.Task) time.Time {
-	batches, wake := l.queue.Next(l.runner.Now(), running)
+func (l *landings) start(ctx context.Context, atWork mergequeue.AtWork, guests mergequeue.Guests) time.Time {
+	batches, wake := l.queue.Next(l.runner.Now(), atWork)
 	for _, batch := range batches {
 		ctx, stop := context.WithCancelCause(ctx)
 		l.running[batch[0].Target] = runningLanding{batch, stop}
 		lander, done := l.lander, l.done
 		go func() {
 			defer stop(nil)
-			done <- landingResult{lander.Land(ctx, batch), batch}
+			done <- landingResult{lander.Land(ctx, batch, guests), batch}
 		}()
 	}
 	return wake

@@ -87,6 +87,8 @@ type Loop struct {
 	awaitsClock bool
 	// rotation is where to begin looking for tasks to start.
 	rotation int
+	// crowded says that other runners hold tasks through the remote, and fetchedToClaim that the next claim has had its fetch.
+	crowded, fetchedToClaim bool
 	// seen is where the logs stood when the last snapshot was read.
 	seen map[gitstate.Log]gitstate.Hash
 	// idle is what the runner last said that it waits for.
@@ -130,6 +132,8 @@ func (l *Loop) Run(ctx context.Context) (failure error) {
 		}
 		if wait := wake.Sub(l.Runner.Now()); wait > 0 {
 			l.collect(working, changes, time.After(min(wait, longestTimer)))
+		} else {
+			l.collectEnded(working)
 		}
 	}
 	stop(cmp.Or(failure, job.ErrInterrupted))
@@ -159,6 +163,10 @@ func (l *Loop) collect(ctx context.Context, changes <-chan struct{}, timeout <-c
 	case news := <-l.polls.done:
 		l.polls.finish(news)
 	}
+	l.collectEnded(ctx)
+}
+
+func (l *Loop) collectEnded(ctx context.Context) {
 	for {
 		select {
 		case ended := <-l.attempts.done:
@@ -183,6 +191,8 @@ func (l *Loop) attemptEnded(ctx context.Context, ended attemptResult) {
 		l.Runner.Events.Fail(spec.Holder.Task, err)
 		return
 	}
+	candidate.Progress, _ = l.Runner.Progress(spec.Holder.Key) // It only decides the order here. The landing reads it again.
+	candidate.Unhurried = l.crowded && candidate.Target.Store == l.Runner.State && spec.Board.PathLengths()[spec.Task] == 1
 	l.landings.queue.Add(candidate, l.Runner.Now())
 }
 

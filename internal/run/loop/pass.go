@@ -105,6 +105,7 @@ func (l *Loop) step(ctx context.Context) (acted bool, agenda *schedule.Agenda, e
 		return false, nil, err
 	}
 	slog.Debug("decided", "start", len(agenda.Start), "land", len(agenda.Land), "take over", len(agenda.TakeOver), "expecting", agenda.Expecting)
+	l.crowded = agenda.OtherRunners && l.Runner.State.Shared()
 	l.attempts.steer(s, agenda)
 	l.landings.steer(s, agenda)
 	l.Announce(ctx, s)

@@ -27,6 +27,7 @@ type remote struct {
 	plan          Plan
 	fetched, next time.Time
 	interval      time.Duration
+	wasBusy       bool
 	// failure is why the remote cannot be reached, and lost is since when.
 	failure error
 	lost    time.Time
@@ -57,14 +58,19 @@ func (r *remote) tolerate(err error) error {
 func (r *remote) hurry() bool {
 	stale := r.runner.State.Shared() && r.runner.Now().Sub(r.fetched) > time.Second
 	if stale {
-		r.next = time.Time{}
+		r.next, r.interval = time.Time{}, QuickPoll
 	}
 	return stale
 }
 
-// fetchIfDue takes in what the remote has. busy says that the runner's own pushes keep it nearly up to date.
+// fetchIfDue takes in what the remote has. busy says that the runner has work of its own, so that news is less urgent.
 func (r *remote) fetchIfDue(ctx context.Context, busy bool) error {
 	store := r.runner.State
+	if r.wasBusy && !busy && !r.down() { // From now on it waits for what others do.
+		r.interval = store.PollInterval()
+		r.next = r.fetched.Add(r.interval)
+	}
+	r.wasBusy = busy
 	if r.runner.Now().Before(r.next) {
 		return nil
 	}
@@ -78,7 +84,7 @@ func (r *remote) fetchIfDue(ctx context.Context, busy bool) error {
 	case wasDown: // A fetch alone would not tell that pushing works again.
 		err = store.Sync(ctx)
 	case r.interval > 0: // The run has fetched once before the loop begins.
-		err = store.Fetch(ctx)
+		err = store.FetchUnlessNewer(ctx, r.interval/2)
 	}
 	if err == nil {
 		err = r.plan.Follow(ctx)
@@ -99,7 +105,11 @@ func (r *remote) fetchIfDue(ctx context.Context, busy bool) error {
 	if !wasDown {
 		r.lost = time.Time{} // Only now has it worked twice in a row.
 	}
-	r.interval = min(max(2*r.interval, QuickPoll), slowPoll, max(r.runner.Heartbeat(), QuickPoll))
+	least := store.PollInterval()
+	if busy {
+		least *= 3
+	}
+	r.interval = min(max(2*r.interval, QuickPoll, least), slowPoll, max(r.runner.Heartbeat(), QuickPoll))
 	r.fetched = r.runner.Now()
 	r.next = r.fetched.Add(r.interval)
 	return nil

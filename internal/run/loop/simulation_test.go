@@ -251,7 +251,9 @@ func (s *simulation) checkPush(by *simworld.Process, updates []git.RefUpdate) {
 			}
 		})
 		for _, task := range s.landedTasks(u.Old, u.New) {
-			if claim := s.progress(task).Claim; claim == nil || claim.Runner.ID != by.Name {
+			// Where the state is checked in the same push, a runner may land what another has sealed and still holds.
+			p := s.progress(task)
+			if p.Claim == nil || p.Claim.Runner.ID != by.Name && (s.code != s.home || p.Status != plan.PendingMerge) {
 				s.fail("%s landed %s without holding its claim", by.Name, task)
 			}
 		}

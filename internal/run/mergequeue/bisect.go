@@ -51,7 +51,7 @@ func (j *landingJob) verifyBatch(ctx context.Context, onto git.Hash) (*outcome, 
 	}
 	for _, r := range o.rejected {
 		// Any later commit has passed. A task's own verify often fails on the target by design.
-		if r.onto != onto || r.ending.Outcome != ledger.Failed || r.inPlace() || len(sharingVerify(r.Board, r.Task)) < 2 {
+		if r.Guest || r.onto != onto || r.ending.Outcome != ledger.Failed || r.inPlace() || len(sharingVerify(r.Board, r.Task)) < 2 {
 			continue
 		}
 		var err error

@@ -66,6 +66,9 @@ type landingJob struct {
 	site   landing.Site
 	// pending are the candidates that have yet to land or be let go.
 	pending []*Candidate
+	guests  Guests
+	// invited has the guests that have been tried, each of which gets one chance.
+	invited map[ledger.Holder]bool
 	lock    *gitstate.Lock
 	// verified has what became of each tree that was tried; nil means that it passed.
 	verified map[git.Hash]*job.Ending
@@ -73,10 +76,11 @@ type landingJob struct {
 }
 
 // Land takes a batch to its target. Cancel ctx with [ledger.ErrSuperseded] when one of its claims has gone: the rest are then tried again.
-func (l *Lander) Land(ctx context.Context, batch Batch) Result {
+func (l *Lander) Land(ctx context.Context, batch Batch, guests Guests) Result {
 	target := batch[0].Target
 	j := &landingJob{
-		Lander: l, target: target, pending: slices.Clone(batch), verified: map[git.Hash]*job.Ending{}, result: Result{Parked: map[string]Parked{}},
+		Lander: l, target: target, pending: slices.Clone(batch), guests: guests, invited: map[ledger.Holder]bool{},
+		verified: map[git.Hash]*job.Ending{}, result: Result{Parked: map[string]Parked{}},
 		site: landing.Site{Plan: l.Runner.State, Repo: target.Store, Target: target.Branch, Contains: batch[0].Source.Git().Contains},
 	}
 	var err error
@@ -91,6 +95,7 @@ func (l *Lander) Land(ctx context.Context, batch Batch) Result {
 			break
 		}
 	}
+	j.dropGuests()
 	lasting, cancel := job.WithGrace(ctx)
 	defer cancel()
 	switch {
@@ -122,7 +127,10 @@ func (j *landingJob) round(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := j.takeLock(ctx); err != nil {
+	if err := j.takeLock(ctx); err != nil || len(j.pending) == 0 {
+		return err
+	}
+	if err := j.takeGuests(ctx); err != nil {
 		return err
 	}
 	from, err := j.target.Store.Branch(j.target.Branch)
@@ -246,6 +254,10 @@ func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcom
 	for i, c := range outcome.accepted {
 		landed := &delivery.Finishes[i].Landed
 		j.drop(c.Candidate)
+		if c.Guest {
+			j.Runner.Events.Info(c.Task.ID, "landed for the runner that has it, which reports it")
+			continue
+		}
 		merged := event.Event{Type: event.GitMerged, Task: c.Task.ID, Branch: c.Branch, Target: j.target.Branch, Commit: landed.Commit}
 		if byForge {
 			merged.URL = c.Progress.PullRequest.URL
@@ -266,6 +278,9 @@ func (j *landingJob) planDelivery(ctx context.Context, from git.Hash, outcome *o
 		return delivery, err
 	}
 	for _, c := range outcome.accepted {
+		if c.Guest {
+			c.landed.OnBehalfOf = c.Holder.Attempt
+		}
 		c.landed.Local = !j.target.Store.Shared()
 		c.landed.Unpushed = c.landed.Local && c.Board.Git.PushToRemote
 		delivery.Finishes = append(delivery.Finishes, &ledger.Finish{Holder: c.Holder, Commit: c.Progress.Commit, Landed: c.landed})

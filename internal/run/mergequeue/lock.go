@@ -13,7 +13,8 @@ import (
 	"github.com/bloom/action/internal/system/proc"
 )
 
-// takeLock waits for the target's merge lock, unless this batch has it already.
+// takeLock waits for the target's merge lock, unless this batch has it already. It returns
+// without the lock if nothing is left to land, as when the lock's holder has landed it all.
 func (j *landingJob) takeLock(ctx context.Context) error {
 	if j.lock != nil {
 		return nil
@@ -22,8 +23,8 @@ func (j *landingJob) takeLock(ctx context.Context) error {
 	defer stop()
 	var released <-chan struct{}
 	announced := false
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		lock, broken, err := j.site.TryLock(ctx, j.Runner.Self, j.Runner.Lease, j.abandoned)
+	for pause := 50 * time.Millisecond; ; pause = max(pause, min(2*pause, time.Second)) {
+		lock, broken, err := j.tryLock(ctx, announced)
 		e := event.Event{Task: j.pending[0].Task.ID, Target: j.target.Branch}
 		if lock != nil {
 			e.Message = proc.ID{Host: lock.Holder.Host}.Hostname()
@@ -44,8 +45,12 @@ func (j *landingJob) takeLock(ctx context.Context) error {
 			j.Runner.Events(e)
 			if !j.target.Store.Shared() { // A remote announces nothing, and is only asked again.
 				released = j.Changes(ctx, j.target.Store)
+				continue
 			}
-			continue
+			pause = j.target.Store.PollInterval()
+			if err := j.showSealed(ctx); err != nil {
+				return err
+			}
 		}
 		select {
 		case <-ctx.Done():
@@ -53,7 +58,30 @@ func (j *landingJob) takeLock(ctx context.Context) error {
 		case <-released:
 		case <-time.After(pause/2 + rand.N(pause)):
 		}
+		if err := j.target.Store.FetchUnlessNewer(ctx, pause/2); err != nil {
+			return err
+		}
+		if err := j.recheck(ctx); err != nil || len(j.pending) == 0 {
+			return err
+		}
 	}
+}
+
+// tryLock spares the remote a question if the lock has just been seen in other hands.
+func (j *landingJob) tryLock(ctx context.Context, upToDate bool) (lock *gitstate.Lock, broken bool, err error) {
+	if lock, err = j.target.Store.Lock(j.target.Branch); upToDate && err == nil && lock != nil && !j.abandoned(lock) {
+		return lock, false, gitstate.ErrLocked
+	}
+	return j.site.TryLock(ctx, j.Runner.Self, j.Runner.Lease, j.abandoned)
+}
+
+// showSealed pushes what is queued, so that whoever has the lock next can land this batch with its own.
+func (j *landingJob) showSealed(ctx context.Context) error {
+	queued, err := j.Runner.State.Queued()
+	if len(queued) == 0 || j.site.Plan != j.site.Repo {
+		return err
+	}
+	return j.Runner.State.Sync(ctx)
 }
 
 // abandoned reports whether a lock that this batch does not hold is held by nobody.

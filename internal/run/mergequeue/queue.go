@@ -18,13 +18,23 @@ import (
 // Work that needs verifying waits for other work while that keeps arriving, since one run can verify it all.
 const gatherLull, gatherLimit = time.Second, 10 * time.Second
 
+// guestWait is how long unhurried work waits for a runner whose agents are still at work to land it with its own.
+const guestWait = 3 * time.Second
+
+// AtWork is the agents that may soon have more work for a batch.
+type AtWork struct {
+	// Own has the tasks of this runner's agents, and Others says that other runners have agents too.
+	Own    []*plan.Task
+	Others bool
+}
+
 // Target is a branch that work lands on.
 type Target struct {
 	Store  *gitstate.Store
 	Branch string
 }
 
-// Candidate is sealed work that this runner has claimed, on its way to its target.
+// Candidate is sealed work on its way to its target.
 type Candidate struct {
 	Holder ledger.Holder
 	// Board is the plan that it was claimed from.
@@ -39,6 +49,10 @@ type Candidate struct {
 	Approved git.Hash
 	// Verified names the files and the commands of the last verify that the candidate has passed.
 	Verified string
+	// Guest says that another runner holds it. This one may land it, and leaves all else to that runner.
+	Guest bool
+	// Unhurried says that no task waits for it, and that other runners compete for the remote. Fewer, larger landings then serve all better.
+	Unhurried bool
 
 	// Progress is the task's record. The queue reads it again before each step that counts on it.
 	Progress *ledger.Progress
@@ -70,6 +84,9 @@ type PullRequest interface {
 	Merged(ctx context.Context, c *Candidate)
 }
 
+// resolved reports whether the work has been through a conflict, as far as its record has been read.
+func (c *Candidate) resolved() bool { return c.Progress != nil && len(c.Progress.Conflicted) > 0 }
+
 func (c *Candidate) inPlace() bool { return c.Branch == c.Target.Branch }
 
 // batchesWith reports whether two candidates for one target can be verified and landed together.
@@ -87,15 +104,19 @@ type Queue struct {
 	landing []Batch
 }
 
-// Add puts a candidate at the end of the queue.
+// Add puts a candidate at the end of the queue. Work whose conflict has been resolved goes to the front, before it can conflict again.
 func (q *Queue) Add(c *Candidate, now time.Time) {
 	c.queued = now
-	q.waiting = append(q.waiting, c)
+	if c.resolved() {
+		q.waiting = slices.Insert(q.waiting, 0, c)
+	} else {
+		q.waiting = append(q.waiting, c)
+	}
 }
 
-// Next takes the batches that can start to land. running has the tasks whose agents
-// are at work; a batch may wait for those, and wake is then when to ask again.
-func (q *Queue) Next(now time.Time, running []*plan.Task) (batches []Batch, wake time.Time) {
+// Next takes the batches that can start to land. A batch may wait for
+// the agents that are at work, and wake is then when to ask again.
+func (q *Queue) Next(now time.Time, atWork AtWork) (batches []Batch, wake time.Time) {
 	taken := map[Target]bool{}
 	for _, batch := range q.landing {
 		taken[batch[0].Target] = true
@@ -108,7 +129,7 @@ func (q *Queue) Next(now time.Time, running []*plan.Task) (batches []Batch, wake
 		batch := Batch(slices.DeleteFunc(slices.Clone(q.waiting), func(c *Candidate) bool {
 			return c != first && (c.Target != first.Target || !first.batchesWith(c))
 		}))
-		if due := batch.gatherUntil(running); due.After(now) {
+		if due := batch.gatherUntil(atWork); due.After(now) {
 			if wake.IsZero() || due.Before(wake) {
 				wake = due
 			}
@@ -120,15 +141,25 @@ func (q *Queue) Next(now time.Time, running []*plan.Task) (batches []Batch, wake
 	return batches, wake
 }
 
-func (b Batch) gatherUntil(running []*plan.Task) time.Time {
+func (b Batch) gatherUntil(atWork AtWork) time.Time {
 	first, last := b[0], b[len(b)-1]
-	mayJoin := func(t *plan.Task) bool {
-		return t.Repo == first.Task.Repo && t.MergeInto == first.Task.MergeInto && slices.Equal(t.Verify, first.Task.Verify)
-	}
-	if len(first.Task.Verify) == 0 || !first.batchesWith(first) || !slices.ContainsFunc(running, mayJoin) {
+	if !first.batchesWith(first) || slices.ContainsFunc(b, (*Candidate).resolved) {
 		return time.Time{}
 	}
-	return slices.MinFunc([]time.Time{last.queued.Add(gatherLull), first.queued.Add(gatherLimit)}, time.Time.Compare)
+	moreToCome := slices.ContainsFunc(atWork.Own, func(t *plan.Task) bool {
+		return t.Repo == first.Task.Repo && t.MergeInto == first.Task.MergeInto && slices.Equal(t.Verify, first.Task.Verify)
+	})
+	unhurried := !slices.ContainsFunc(b, func(c *Candidate) bool { return !c.Unhurried })
+	var wait time.Duration
+	switch {
+	case unhurried && moreToCome:
+		wait = gatherLimit
+	case unhurried && atWork.Others:
+		wait = guestWait
+	case moreToCome && len(first.Task.Verify) > 0:
+		wait = gatherLull
+	}
+	return slices.MinFunc([]time.Time{last.queued.Add(wait), first.queued.Add(gatherLimit)}, time.Time.Compare)
 }
 
 // Done frees a batch's target. The candidates that are to be tried again go to the front of the queue.
@@ -136,6 +167,9 @@ func (q *Queue) Done(batch Batch, again []*Candidate) {
 	q.landing = slices.DeleteFunc(q.landing, func(other Batch) bool { return other[0] == batch[0] })
 	q.waiting = slices.Concat(again, q.waiting)
 }
+
+// Waiting reports whether any candidate has yet to set out.
+func (q *Queue) Waiting() bool { return len(q.waiting) > 0 }
 
 // Landing reports whether any batch is on its way.
 func (q *Queue) Landing() bool { return len(q.landing) > 0 }

@@ -26,12 +26,16 @@ func (j *landingJob) recheck(ctx context.Context) error {
 			return err
 		}
 	}
+	if len(j.pending) > 0 && j.pending[0].Guest { // Guests come last, so nothing of this runner's is left.
+		j.dropGuests()
+	}
 	return nil
 }
 
 // checkCurrent looks for what people have done since the task was claimed: they may have taken it, sent a message, or edited how it lands.
 func (j *landingJob) checkCurrent(ctx context.Context, c *Candidate) (err error) {
 	if c.Progress, err = j.Runner.Held(c.Holder); err != nil {
+		j.noteIfLanded(ctx, c)
 		return err
 	}
 	unread, err := j.Runner.UnreadMessages(c.Holder.Key)
@@ -44,6 +48,9 @@ func (j *landingJob) checkCurrent(ctx context.Context, c *Candidate) (err error)
 	now, err := j.Runner.CurrentTask(ctx, c.Task)
 	if err != nil || landsAlike(now, c.Task) {
 		return err
+	}
+	if c.Guest {
+		return errEdited
 	}
 	return cmp.Or(j.Runner.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: "it was edited before it could land"}), errEdited)
 }
@@ -59,6 +66,9 @@ func (j *landingJob) settleOn(ctx context.Context, c *Candidate, err error) erro
 	ending, ends := errors.AsType[*job.Ending](err)
 	parked, waits := errors.AsType[*Parked](err)
 	switch {
+	case c.Guest && err != nil && ctx.Err() == nil:
+		j.drop(c)
+		return nil
 	case ends:
 		return j.end(ctx, c, ending)
 	case waits:
@@ -75,12 +85,12 @@ func (j *landingJob) sendBack(ctx context.Context, o *outcome) error {
 	if err := j.unlock(ctx); err != nil {
 		return err
 	}
-	for _, r := range o.rejected {
+	for _, r := range slices.DeleteFunc(o.rejected, func(r *rejection) bool { return r.Guest }) {
 		if err := j.reject(ctx, r, o.tip); err != nil {
 			return err
 		}
 	}
-	for _, c := range o.conflicting {
+	for _, c := range slices.DeleteFunc(o.conflicting, isGuest) {
 		_, files, err := c.Source.Git().MergeTree(ctx, o.tip, c.Progress.Commit)
 		if err != nil {
 			return err

@@ -24,8 +24,8 @@ type Agenda struct {
 	OverBudget map[string]string
 	// Expecting says what will let a task move with nobody's help, if anything will.
 	Expecting string
-	// OtherRunners says that other runners hold tasks.
-	OtherRunners bool
+	// OtherRunners says that other runners hold tasks, and OthersAtWork that agents are still working on some of those.
+	OtherRunners, OthersAtWork bool
 	// Wake is when time alone changes the agenda.
 	Wake time.Time
 	// Due is when the first task that waits only for the clock can start.
@@ -114,7 +114,7 @@ func (a *Agenda) checkClaim(s *Snapshot, i int) error {
 		a.TakeOver = append(a.TakeOver, i)
 		return nil
 	}
-	a.OtherRunners = true
+	a.OtherRunners, a.OthersAtWork = true, a.OthersAtWork || p.Status == plan.InProgress
 	a.WakeBy(expiry)
 	if s.Wants(i) {
 		a.expect("other runners", expiry)
@@ -181,14 +181,19 @@ func (a *Agenda) applyAnswers(s *Snapshot) error {
 }
 
 func (a *Agenda) chooseStarts(s *Snapshot, ready []int, budget *budget) error {
-	if len(ready) > 0 {
-		first := s.Rotation % len(ready)
-		ready = slices.Concat(ready[first:], ready[:first])
+	order, err := a.inOrder(s, ready)
+	if err != nil {
+		return err
 	}
 	var taken []ledger.Resource
-	for _, i := range ready {
+	slots := s.Slots
+	for _, i := range order {
 		t := s.Board.Task(i)
-		if _, busy := s.Busy[t.ID]; busy || len(a.Start) >= s.Slots && !t.Checkpoint {
+		if _, busy := s.Busy[t.ID]; busy || len(a.Start) >= slots && !t.Checkpoint {
+			continue
+		}
+		if s.Board.Status(i).Runnable() && !s.Board.Unblocked(i) { // It is about to be ready, and keeps its slot.
+			slots--
 			continue
 		}
 		p, progressErr := s.Board.Progress(i)

@@ -195,6 +195,8 @@ type End struct {
 	FixesTarget bool `json:"fixes_target,omitempty"`
 	// ForgetBase lets the next attempt take the task's branch as it finds it.
 	ForgetBase bool `json:"forget_base,omitempty"`
+	// Conflicted has the files that conflict, if that is why it ends.
+	Conflicted []string `json:"conflicted,omitempty"`
 	// Reopens send back tasks that this one depends on. It waits until they are done again.
 	Reopens []*Reopen `json:"reopens,omitempty"`
 
@@ -238,6 +240,9 @@ func (o *End) applyTo(p *Progress, now time.Time) {
 	p.Review = nil
 	p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
 	p.From, p.FixesTarget = cmp.Or(o.From, p.From), p.FixesTarget || o.FixesTarget
+	if o.Outcome == Conflicted || o.Outcome == Failed {
+		p.Conflicted = o.Conflicted
+	}
 	if o.ForgetBase {
 		p.Base, p.Found, p.Format1 = "", Work{}, Format1{}
 	}

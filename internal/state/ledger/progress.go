@@ -43,6 +43,8 @@ type Progress struct {
 	WorkTree  string `json:"work_tree,omitempty"`
 	// Continued has the saved commits that later work has gone on from, which are therefore not lost when it lands.
 	Continued []gitstate.Hash `json:"continued,omitempty"`
+	// Conflicted has the files in which its work has last conflicted with other work.
+	Conflicted []string `json:"conflicted,omitempty"`
 	// FixesTarget says that its verify fails on its target alone, and that its agent has been asked to fix that.
 	FixesTarget bool `json:"fixes_target,omitempty"`
 	Format1
@@ -173,6 +175,8 @@ type Landed struct {
 	Squashed  bool `json:"squashed,omitempty"`
 	NoChanges bool `json:"no_changes,omitempty"`
 	ByHand    bool `json:"by_hand,omitempty"`
+	// OnBehalfOf is the attempt that had the task, if another runner landed it together with its own work.
+	OnBehalfOf string `json:"on_behalf_of,omitempty"`
 	// Local says that it landed while the plan was not shared, so that the remote may lack it.
 	Local bool `json:"local,omitempty"`
 	// Unpushed says that push_to_remote has yet to be honoured.
@@ -269,6 +273,7 @@ func (p *Progress) forgetReports() {
 func (p *Progress) finish(now time.Time, landed *Landed) {
 	p.release(now, Superseded, "")
 	p.forgetReports()
+	p.Conflicted = nil
 	p.Status, p.CompletedAt, p.Landed, p.Reason, p.Feedback, p.NotBefore = plan.Done, now, landed, "", nil, time.Time{}
 }
 

@@ -7,11 +7,15 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 )
 
-// Resource is something that tasks take turns at: a branch, whichever plans name it, or an agent's name in one plan.
+// Resource is something that tasks take turns at: a branch, whichever
+// plans name it, or in one plan an agent's name or a file that has conflicted.
 type Resource struct {
 	Repo      string `json:"repo,omitempty"`
 	Branch    string `json:"branch,omitempty"`
 	AgentName string `json:"agent_name,omitempty"`
+	// File is a path on Target, which is empty for the plan's branch.
+	File   string `json:"file,omitempty"`
+	Target string `json:"target,omitempty"`
 }
 
 // ResourcesOf returns the resources that a task needs.
@@ -22,6 +26,10 @@ func ResourcesOf(t *plan.Task, p *Progress) []Resource {
 	}
 	if p.AgentName != "" {
 		resources = append(resources, Resource{AgentName: p.AgentName})
+	}
+	// If several tasks resolved conflicts in one file at once, the first to land would put all the others in conflict again.
+	for _, file := range p.Conflicted {
+		resources = append(resources, Resource{Repo: t.Repo, File: file, Target: t.MergeInto})
 	}
 	return resources
 }
@@ -37,6 +45,9 @@ func (res Resource) String() string {
 	if res.Branch != "" {
 		return "branch " + res.Branch
 	}
+	if res.File != "" {
+		return "a conflict to resolve in " + res.File
+	}
 	return "agent " + res.AgentName
 }
 
@@ -46,7 +57,7 @@ func (res Resource) path(planID string) string {
 	if res.Branch == "" {
 		dir = planDir(planID) + "/lanes"
 	}
-	return sharded(dir, res.Repo+" "+res.String())
+	return sharded(dir, res.Repo+" "+res.Target+res.String())
 }
 
 // holder returns the task, other than the one that asks, that holds the resource, or nil.
@@ -66,7 +77,7 @@ func (res Resource) holder(r gitstate.Reader, asker Key) (*Key, error) {
 		return nil, err
 	}
 	running := p.Claim != nil && p.Status != plan.PendingMerge
-	if running || res.Branch != "" && p.Branch != "" && p.Status != plan.Done {
+	if running || res.File != "" && p.Claim != nil || res.Branch != "" && p.Branch != "" && p.Status != plan.Done {
 		return last, nil
 	}
 	return nil, nil
