@@ -3,7 +3,7 @@ package proc
 import "context"
 
 // Launcher starts every process that touches a task's files: its agent, its setup
-// and verify commands, hooks and git. A sandbox would be another Launcher.
+// and verify commands, hooks and git. A sandbox is one.
 type Launcher interface {
 	Run(ctx context.Context, spec Spec) (exitCode int, err error)
 }

@@ -34,6 +34,8 @@ type Spec struct {
 	// Linger leaves running what the command has started in the background, until [EndTagged].
 	// Stdout and Stderr must then be files, since nothing is left to read a pipe.
 	Linger bool
+	// Terminal says that Stdin is a terminal which no session has yet, and makes it the command's.
+	Terminal bool
 	// Started, if set, is called once the command is running.
 	Started func(pid int)
 }
@@ -127,7 +129,7 @@ func command(spec Spec) (*exec.Cmd, error) {
 	}
 	return &exec.Cmd{
 		Path: path, Args: spec.Argv, Dir: spec.Dir, Env: env,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal},
 	}, nil
 }
 

@@ -28,7 +28,7 @@ func FromEnv(environ []string) *Redactor {
 	r := &Redactor{}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		if secretName(name) {
+		if SecretName(name) {
 			r.add(value)
 			// Output is often handled a line at a time.
 			for line := range strings.Lines(value) {
@@ -51,7 +51,8 @@ func FromEnv(environ []string) *Redactor {
 	return r
 }
 
-func secretName(name string) bool {
+// SecretName reports whether a variable of that name is likely to hold a secret.
+func SecretName(name string) bool {
 	words := strings.FieldsFunc(strings.ToUpper(name), func(c rune) bool { return c == '_' || c == '-' })
 	if len(words) == 0 || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
 		return false

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package shim
+
+import "errors"
+
+func forbidTracing() error { return errors.ErrUnsupported }
