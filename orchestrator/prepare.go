@@ -138,6 +138,11 @@ func (r *runner) checkOptions(board *ledger.Board) error {
 // begin clears away what dead runners have left on this machine, and says up front what a person should know.
 func (r *runner) begin(ctx context.Context, board *ledger.Board) error {
 	p := r.env.Project
+	if r.plan.StartsAgents && (p.User.Sandbox != nil || board.AnySandbox() != nil) {
+		if err := r.env.Pool.ProveSandbox(ctx); err != nil {
+			return fmt.Errorf("nothing has run, since %w", err)
+		}
+	}
 	if err := r.env.Pool.CleanUpAfterDead(ctx); err != nil {
 		p.Warnf("%v", err)
 	}

@@ -36,11 +36,17 @@ type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
 
+	// inSandbox says that this process runs in a sandbox, and relayed that it runs outside one on its behalf.
+	inSandbox, relayed bool
+
 	project *project.Project
 }
 
 // open returns the project that the global flags point to.
 func (a *app) open(ctx context.Context) (_ *project.Project, err error) {
+	if a.relayed { // The attempt says which plan it is.
+		a.Dir, a.File = "", ""
+	}
 	if a.project == nil {
 		a.project, err = project.Open(ctx, project.Options{
 			Dir: a.Dir, File: a.File, NoSync: a.NoSync, Attended: a.interactive(), Warn: a.warn,

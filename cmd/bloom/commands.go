@@ -74,6 +74,7 @@ func commands() []command {
 		{"Workspace", "config", "Show and change settings.", &configCmd{}},
 		{"Workspace", "schema", "Print the JSON Schema of tasks.yaml.", &schemaCmd{}},
 		{"Workspace", "doctor", "Look for what would stop a run, and say how to mend it.", &doctorCmd{}},
+		{"Workspace", "sandbox", "Open a shell in the sandbox, to find out what your build needs there.", &sandboxCmd{}},
 		{"Workspace", "completions", "Print the completion script for a shell.", &completionsCmd{}},
 		{"Workspace", "update", "Install the latest release.", &updateCmd{}},
 

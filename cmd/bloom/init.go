@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/internal/command/workspace"
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/ui/action"
 )
 
@@ -73,6 +74,9 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	}
 	if result.HooksAdded {
 		lines = append(lines, "Installed git hooks; `bloom hooks uninstall` removes them")
+	}
+	if len(result.Written) > 0 && sandbox.Prove(ctx, project.Executable()) == nil {
+		lines = append(lines, "The sandbox works on this machine. To keep agents to their own work, put `sandbox: true` in the plan's defaults")
 	}
 	switch {
 	case len(lines) == 0:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -32,6 +33,12 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 type usageError struct{ error }
 
 func main() {
+	inSandbox := sandbox.Inside()
+	if inSandbox {
+		if code, isHelper := sandbox.RunHelper(os.Args[1:]); isHelper {
+			os.Exit(code)
+		}
+	}
 	if os.Getpid() == 1 {
 		code, err := proc.RunAsInit()
 		if err == nil {
@@ -44,7 +51,7 @@ func main() {
 		endings = append(endings, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), endings...)
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, inSandbox: inSandbox}
 	err := a.execute(ctx, os.Args[1:])
 	if _, said := errors.AsType[exitCode](err); err != nil && !said && ctx.Err() != nil {
 		err = a.interrupted(ctx, err)
@@ -67,6 +74,14 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	parsed, err := parser.Parse(markText(args))
 	if err != nil {
 		return err
+	}
+	if a.inSandbox && !isOneOf(runInside, parsed) {
+		return a.relayOut(ctx, args, parsed)
+	}
+	if forSandbox() {
+		if err := a.relayIn(parsed); err != nil {
+			return err
+		}
 	}
 	if a.Debug {
 		a.logDebug(parsed.Command())

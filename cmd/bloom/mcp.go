@@ -18,5 +18,5 @@ func (*mcpCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return mcp.Serve(ctx, p, currentVersion(), a.stdin, a.stdout)
+	return mcp.Serve(ctx, p, mcp.Options{Version: currentVersion(), ForSandbox: a.relayed}, a.stdin, a.stdout)
 }

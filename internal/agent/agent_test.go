@@ -51,7 +51,7 @@ func TestBuiltins(t *testing.T) {
 
 func TestOverlayChangesOnlyItsKeys(t *testing.T) {
 	d := define(t, "codex", "codex: {mode: strict, program: /opt/codex, extra_args: [--oss], strict: {allows: Little.}}")
-	l, err := d.prepare(Turn{Dir: "/w", GitDirs: []string{"/g", "/g/w"}, Model: "{{dir}}", Session: someUUID}, nil)
+	l, err := d.prepare(Turn{Dir: "/w", GitDirs: []string{"/g", "/g/w"}, Model: "{{dir}}", Session: someUUID}, nil, d.ExtraArgs)
 	want := "/opt/codex exec --json -C /w --sandbox workspace-write --add-dir /g --add-dir /g/w --model {{dir}} --oss resume " + someUUID + " -"
 	if got := strings.Join(l.spec.Argv, " "); got != want || err != nil || d.Allows() != "Little." {
 		t.Errorf("got %s (%v), allowed %q", got, err, d.Allows())

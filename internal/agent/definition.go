@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/compiler"
+	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/system/proc"
 )
 
@@ -33,6 +34,9 @@ type Definition struct {
 	Env         map[string]string `yaml:"env"`
 	PassEnv     []string          `yaml:"pass_env"`
 	MCPFile     string            `yaml:"mcp_file"`
+
+	// Sandbox says what the CLI needs in order to work in Bloom's sandbox.
+	Sandbox sandbox.Needs `yaml:"sandbox"`
 
 	// Mode is "default" or "strict".
 	Mode        string       `yaml:"mode"`
@@ -67,6 +71,8 @@ type permissions struct {
 	Allows      string      `yaml:"allows"`
 	Args        commandLine `yaml:"args"`
 	RefusesRoot bool        `yaml:"refuses_root"`
+	// OwnSandbox says that the CLI starts a sandbox of its own, which it cannot do inside Bloom's.
+	OwnSandbox bool `yaml:"own_sandbox"`
 }
 
 const (

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/proc"
 )
 
@@ -21,15 +22,16 @@ const maxArgument = 128<<10 - 1
 
 // launch is a turn made ready to start.
 type launch struct {
-	spec      proc.Spec
-	scratch   string // to remove afterwards; "" if no file was needed
-	session   string // known before the CLI has said anything
-	usageFile string
+	spec    proc.Spec
+	session string // known before the CLI has said anything
+	// scratch, the folder of the turn's files, and usageFile are names in scratchParent. They are "" if no file was needed.
+	scratchParent      confined.Dir
+	scratch, usageFile string
 }
 
-func (d *Definition) prepare(turn Turn, env []string) (launch, error) {
+func (d *Definition) prepare(turn Turn, env, extraArgs []string) (launch, error) {
 	l := launch{spec: proc.Spec{Dir: turn.Dir, Tag: turn.Tag, Interrupt: d.StopWithSigint}}
-	v := values{"git_dir": turn.GitDirs, "extra_args": d.ExtraArgs}
+	v := values{"git_dir": turn.GitDirs, "extra_args": extraArgs}
 	if err := v.setShared(turn.Dir, turn.Model, turn.Session); err != nil {
 		return l, err
 	}
@@ -94,21 +96,28 @@ func (l *launch) writeFiles(d *Definition, turn Turn, v values) error {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return err
 	}
-	if l.scratch, err = os.MkdirTemp(parent, "turn-"); err != nil {
+	l.scratchParent, l.scratch = confined.Dir(parent), "turn-"+rand.Text()
+	if err := l.scratchParent.Do(func(root *os.Root) error { return root.Mkdir(l.scratch, 0o700) }); err != nil {
 		return err
 	}
 	names := map[string]string{"prompt_file": "instructions", "mcp_file": "mcp.json", "usage_file": "usage.json"}
 	for placeholder, content := range files {
-		path := filepath.Join(l.scratch, names[placeholder])
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		name := filepath.Join(l.scratch, names[placeholder])
+		if err := l.scratchParent.WriteFile(name, []byte(content), 0o600); err != nil {
 			return err
 		}
-		v.set(placeholder, path)
+		v.set(placeholder, filepath.Join(parent, name))
 		if placeholder == "usage_file" {
-			l.usageFile = path
+			l.usageFile = name
 		}
 	}
 	return nil
+}
+
+func (l *launch) removeFiles() {
+	if l.scratch != "" {
+		_ = l.scratchParent.RemoveAll(l.scratch) // What is left is in a temporary folder, or goes with the task's HOME.
+	}
 }
 
 // setShared sets what both a turn and an interactive command can use.

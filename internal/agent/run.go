@@ -31,8 +31,18 @@ func (d *Definition) Run(ctx context.Context, turn Turn) Result {
 			return Result{Outcome: SessionLost, Detail: err.Error()}
 		}
 	}
-	l, err := d.prepare(turn, env)
-	defer os.RemoveAll(l.scratch)
+	extraArgs := d.ExtraArgs
+	if turn.Sandbox != nil {
+		visit, err := d.Admit(turn.Sandbox, env, len(turn.MCP) > 0)
+		if err != nil {
+			return Result{Outcome: Unavailable, Detail: err.Error(), Session: turn.Session}
+		}
+		defer visit.Close()
+		env, extraArgs = visit.Env, slices.Concat(visit.Args, extraArgs)
+		turn.Launcher, turn.ScratchDir = visit, turn.Sandbox.Home()
+	}
+	l, err := d.prepare(turn, env, extraArgs)
+	defer l.removeFiles()
 	if err != nil {
 		return Result{Outcome: Failed, Detail: err.Error(), Session: turn.Session}
 	}
@@ -53,7 +63,7 @@ func (d *Definition) Run(ctx context.Context, turn Turn) Result {
 	defer r.mu.Unlock()
 	r.ended = true
 	r.stopExitTimer()
-	if data, err := os.ReadFile(l.usageFile); err == nil && d.UsageFile != nil {
+	if data, err := l.scratchParent.ReadFile(l.usageFile); err == nil && d.UsageFile != nil {
 		r.count(d.UsageFile, gjson.ParseBytes(data))
 	}
 	result := r.result(r.verdict(code, err, context.Cause(ctx)))

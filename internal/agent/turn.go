@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/system/proc"
 )
 
@@ -33,6 +34,8 @@ type Turn struct {
 	Env []string
 	// Launcher starts the CLI; nil starts it directly.
 	Launcher proc.Launcher
+	// Sandbox, if set, is where the CLI runs, in place of Launcher. Its `bloom` commands are answered only if it has an MCP.
+	Sandbox *sandbox.Box
 	// Tag marks the agent's processes for proc.EndTagged.
 	Tag string
 	// Log receives the agent's text, tool calls and their output, readable and redacted.

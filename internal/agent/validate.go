@@ -188,6 +188,9 @@ func (c *checker) settings(d *Definition) {
 	case d.Mode == modeStrict && !slices.Contains(d.Command.placeholders(), "permissions"):
 		c.about("mode", `strict would do nothing, as the command has no "{{permissions}}"`)
 	}
+	if err := d.Sandbox.Check(); err != nil {
+		c.about("sandbox", "%v", err)
+	}
 	if d.SilenceTimeout < 0 {
 		c.about("silence_timeout", "cannot be negative")
 	}

@@ -22,6 +22,18 @@ strict:
   args: [--permission-mode, acceptEdits, --allowedTools, "Bash(git:*)", "Bash(bloom:*)", "Bash({{bloom}}:*)", mcp__bloom]
 # On SIGTERM it leaves without saying what the turn has cost.
 stop_with_sigint: true
+sandbox:
+  models:
+    - keys: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN]
+      url: https://api.anthropic.com
+      url_variable: ANTHROPIC_BASE_URL
+  unneeded_hosts: ["*.anthropic.com", "*.claude.ai", "*.sentry.io", "*.datadoghq.com"]
+  env: [ANTHROPIC_MODEL, "ANTHROPIC_*_MODEL", "CLAUDE_CODE_*", "DISABLE_*"]
+  # Its settings stay outside, since they may hold keys, and hooks whose scripts are not there.
+  files: [.claude/CLAUDE.md]
+  login:
+    files: [.claude/.credentials.json]
+    hosts: [api.anthropic.com, claude.ai, platform.claude.com]
 interactive: [claude, [--model, "{{model}}"], [--resume, "{{session}}"], [--, "{{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
   supportsWebSearch, supportsWebFetch, supportsSystemPrompt, supportsAppendSystemPrompt]

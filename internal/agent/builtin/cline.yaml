@@ -13,6 +13,14 @@ env:
 permissions:
   allows: Any command, any file and the network, as you, without asking.
   args: [--yolo]
+sandbox:
+  providers:
+    - {each: "providers.@values.#.settings", key: apiKey, url: baseUrl}
+  unneeded_hosts: ["*.cline.bot"]
+  env: [CLINE_NO_AUTO_UPDATE]
+  files: [.cline/data/settings/providers.json, .cline/data/settings/global-settings.json]
+  login:
+    hosts: [api.cline.bot]
 interactive: [cline, --tui, [--model, "{{model}}"], [--, "{{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
   supportsSystemPrompt, supportsPlanMode]

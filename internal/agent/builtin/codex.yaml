@@ -18,7 +18,19 @@ permissions:
   args: [--dangerously-bypass-approvals-and-sandbox]
 strict:
   allows: Commands in Codex's sandbox, with no network. It writes only to its worktree, the repository's git directory and the temporary directory.
+  own_sandbox: true
   args: [--sandbox, workspace-write, [--add-dir, "{{git_dir}}"], [-c, 'mcp_servers.bloom.default_tools_approval_mode="approve"{{if_mcp}}']]
+sandbox:
+  models:
+    - keys: [CODEX_API_KEY]
+      url: https://api.openai.com/v1
+      url_variable: OPENAI_BASE_URL
+      args: [-c, 'openai_base_url="{{url}}"']
+  unneeded_hosts: [github.com, api.github.com, chatgpt.com, "*.chatgpt.com"]
+  files: [.codex/config.toml, .codex/AGENTS.md]
+  login:
+    files: [.codex/auth.json]
+    hosts: [api.openai.com, auth.openai.com, chatgpt.com]
 interactive: [codex, [resume, "{{session}}"], [-C, "{{dir}}"], [--model, "{{model}}"], [--, "{{prompt}}"]]
 # Given any other id, Codex starts a new conversation and does not say so.
 session_pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$

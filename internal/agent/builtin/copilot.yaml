@@ -19,6 +19,15 @@ permissions:
 strict:
   allows: Any command, but Copilot denies one that names a URL, or a path outside its worktree, the repository's git directory and the temporary directory.
   args: [--allow-all-tools, [--add-dir, "{{git_dir}}"]]
+sandbox:
+  models:
+    - keys: [COPILOT_PROVIDER_API_KEY, COPILOT_PROVIDER_BEARER_TOKEN]
+      url_variable: COPILOT_PROVIDER_BASE_URL
+  env: ["COPILOT_PROVIDER_*", COPILOT_MODEL, COPILOT_OFFLINE, COPILOT_AUTO_UPDATE]
+  login:
+    env: [COPILOT_GITHUB_TOKEN]
+    files: [.copilot/config.json]
+    hosts: ["*.githubcopilot.com", api.github.com, github.com]
 interactive: [copilot, [-C, "{{dir}}"], [--model, "{{model}}"], ["--resume={{session}}"], ["--interactive={{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
   supportsWebSearch, supportsWebFetch]

@@ -15,6 +15,17 @@ permissions:
 strict:
   allows: Edits in its worktree, git, bloom, and what your Gemini policies allow. Other commands are denied.
   args: [--approval-mode, auto_edit, "--allowed-tools=run_shell_command(git),run_shell_command(bloom),run_shell_command({{bloom}})"]
+sandbox:
+  models:
+    - keys: [GEMINI_API_KEY]
+      url: https://generativelanguage.googleapis.com
+      url_variable: GOOGLE_GEMINI_BASE_URL
+  unneeded_hosts: [play.googleapis.com]
+  env: [GEMINI_MODEL, GOOGLE_CLOUD_PROJECT]
+  files: [.gemini/settings.json, .gemini/GEMINI.md]
+  login:
+    files: [.gemini/oauth_creds.json]
+    hosts: [oauth2.googleapis.com, cloudcode-pa.googleapis.com]
 interactive: [gemini, [--model, "{{model}}"], [--resume, "{{session}}"], ["--prompt-interactive={{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
   supportsWebSearch, supportsWebFetch]

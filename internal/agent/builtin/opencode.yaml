@@ -19,6 +19,18 @@ permissions:
   args: [--auto]
 strict:
   allows: What your OpenCode settings allow without asking. By default that is any command that names no path outside its worktree.
+sandbox:
+  models:
+    - {keys: [ANTHROPIC_API_KEY], url: "https://api.anthropic.com/v1", url_variable: ANTHROPIC_BASE_URL}
+    - {keys: [OPENAI_API_KEY], url: "https://api.openai.com/v1", url_variable: OPENAI_BASE_URL}
+  providers:
+    - {each: "provider.@values.#.options", key: apiKey, url: baseURL}
+  hosts: [models.opencode.ai]
+  env: [OPENCODE_CONFIG_CONTENT, "OPENCODE_DISABLE_*"]
+  files: [.config/opencode/opencode.json, .config/opencode/opencode.jsonc, .config/opencode/AGENTS.md]
+  login:
+    files: [.local/share/opencode/auth.json]
+    hosts: [opencode.ai]
 interactive: [opencode, [--model, "{{model}}"], [--session, "{{session}}"], ["--prompt={{prompt}}"]]
 # Resumed from another directory, it works in the old one and then hangs.
 session_tied_to_dir: true

@@ -93,13 +93,14 @@ func readWhole(ctx context.Context, p *project.Project) error {
 
 // needs are what the unfinished tasks of all plans call for.
 type needs struct {
-	agents map[string]bool
+	// sandboxed has those of the agents that work in a sandbox.
+	agents, sandboxed map[string]bool
 	// repos has the tasks that work in each repository.
 	repos map[string][]plannedTask
 }
 
 func (e *examination) plans(ctx context.Context, current *project.Project, adopted []*project.Project) needs {
-	n := needs{agents: map[string]bool{}, repos: map[string][]plannedTask{}}
+	n := needs{agents: map[string]bool{}, sandboxed: map[string]bool{}, repos: map[string][]plannedTask{}}
 	if file, err := current.File(); err == nil {
 		document, err := current.Validate(ctx)
 		if err == nil {
@@ -125,6 +126,9 @@ func (e *examination) plans(ctx context.Context, current *project.Project, adopt
 		for i := range board.Len() {
 			if t := board.Task(i); board.Status(i) != plan.Done && !t.Checkpoint {
 				n.agents[p.AgentFor(t.Agent, "")] = true
+				if t.Sandbox != nil || p.User.Sandbox != nil {
+					n.sandboxed[p.AgentFor(t.Agent, "")] = true
+				}
 				n.repos[t.Repo] = append(n.repos[t.Repo], plannedTask{t, board.Adoption.ID})
 			}
 		}

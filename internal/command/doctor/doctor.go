@@ -77,6 +77,7 @@ func Examine(ctx context.Context, options project.Options) []Finding {
 	e.remote(ctx, p, options.NoSync)
 	needs := e.plans(ctx, p, e.refs(ctx, p))
 	e.agents(files.Agents, needs.agents)
+	e.sandbox(ctx, files.Agents, needs.sandboxed)
 	e.repos(ctx, p, needs, options.NoSync)
 	e.hooks(ctx, p)
 	for i := range e.findings {

@@ -118,6 +118,7 @@ func surveyRounds(ctx context.Context, p *project.Project, board *ledger.Board, 
 
 func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planFinished bool) {
 	r.tasks[r.WorktreeDir(key)], r.tasks[key.WorkPrefix()], r.tasks[plan.TaskBranch(key.Plan, key.Task)] = p, p, p
+	r.tasks[r.SandboxHome(key)] = p
 	for _, branch := range []string{t.Branch, t.BaseBranch} {
 		if branch != "" {
 			r.named = append(r.named, branch)

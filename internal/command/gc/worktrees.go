@@ -34,10 +34,24 @@ func (r *repository) sweepWorktrees(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.sweepSandboxHomes(); err != nil {
+		return err
+	}
 	r.keepFolders("*/*.set-aside-*", "it was in the way of a worktree")
 	r.keepFolders(worktree.LeftOut+"/*/*/*", "it has files that an agent made and no commit took")
 	if !r.dryRun {
 		removeEmpty(r.WorktreesDir(), 3)
+	}
+	return nil
+}
+
+// sweepSandboxHomes removes the HOME of each sandboxed task that is finished or gone. One may hold a copy of a login.
+func (r *repository) sweepSandboxHomes() error {
+	homes, _ := filepath.Glob(filepath.Join(escapeGlob(r.SandboxHomes()), "*", "*")) // The pattern is well formed.
+	for _, home := range slices.DeleteFunc(homes, r.unfinished) {
+		if err := r.remove("folder", home, func() error { return git.RemoveAll(home) }); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -13,7 +13,9 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/text/suggest"
 )
 
 // FileName is the workspace's configuration, at the root of its repository.
@@ -92,6 +94,11 @@ func ParseWorkspace(name string, data []byte) (Workspace, yamlfile.Problems) {
 	var w Workspace
 	file := yamlfile.Parse(name, data)
 	yamlfile.Decode(file, file.Root, &w)
+	for _, key := range file.Unknown {
+		if key.Name == "sandbox" {
+			file.Errorf(key.Line, "sandbox has no effect here; move it to the plan's defaults, or to %s", UserFile())
+		}
+	}
 	seen := map[string]bool{}
 	for _, repo := range w.Repos {
 		switch {
@@ -126,7 +133,9 @@ type User struct {
 	Agents      map[string]yaml.Node `yaml:"agents"`
 	// Notify is a shell command that runs when a person is needed.
 	Notify string `yaml:"notify"`
-	Origin yamlfile.Origin
+	// Sandbox, if set, applies to every task, whatever its plan says.
+	Sandbox *plan.Sandbox `yaml:"sandbox"`
+	Origin  yamlfile.Origin
 }
 
 // AgentPreferences choose agents and models where a task does not.
@@ -163,6 +172,12 @@ func ParseUser(name string, data []byte) (User, yamlfile.Problems) {
 	yamlfile.Decode(file, file.Root, &u)
 	if u.GitProtocol = strings.ToLower(strings.TrimSpace(u.GitProtocol)); u.GitProtocol != "" && u.GitProtocol != "ssh" && u.GitProtocol != "https" {
 		file.Errorf(u.Origin.LineOf("gitProtocol"), "gitProtocol: %q is neither ssh nor https", u.GitProtocol)
+	}
+	u.Sandbox = plan.SettleSandbox(file, u.Origin, u.Sandbox)
+	for _, key := range file.Unknown {
+		if key.Name != "sandbox" && suggest.OneSlip(key.Name, "sandbox") {
+			file.Errorf(key.Line, "%q looks like a misspelling of %q, and no agent must run without that; correct or remove it", key.Name, "sandbox")
+		}
 	}
 	return u, file.Problems
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/bloom/action/internal/text/suggest"
 )
 
-// knownGates are the keys that decide whether a task's work may land, and that this Bloom enforces.
-var knownGates = []string{"protect", "review", "scope", "verify"}
+// knownGates are the keys that decide what a task may do and whether its work may land, and that this Bloom enforces.
+var knownGates = []string{"protect", "review", "sandbox", "scope", "verify"}
 
 // Gates returns the gates that the plan relies on. They are stored with an adopted
 // plan, so that a Bloom that lacks one refuses the plan instead of running without it.
@@ -16,7 +16,7 @@ func (p *Plan) Gates() []string {
 	var gates []string
 	for i := range p.Len() {
 		t := p.Task(i)
-		for at, used := range []bool{len(t.Protect) > 0, t.Review != nil, len(t.Scope) > 0, len(t.Verify) > 0} {
+		for at, used := range []bool{len(t.Protect) > 0, t.Review != nil, t.Sandbox != nil, len(t.Scope) > 0, len(t.Verify) > 0} {
 			if used && !slices.Contains(gates, knownGates[at]) {
 				gates = append(gates, knownGates[at])
 			}
@@ -42,10 +42,8 @@ func (d *Document) checkGuardKeys() {
 	for _, key := range d.file.Unknown {
 		for _, guard := range guardKeys {
 			switch {
-			case key.Name == guard && slices.Contains(knownGates, guard):
-				d.file.Errorf(key.Line, "%s has no effect here; move it to a task or to defaults", guard)
 			case key.Name == guard:
-				d.file.Errorf(key.Line, "this Bloom does not have %s, and does not run a plan without it; upgrade Bloom, or remove the key", guard)
+				d.file.Errorf(key.Line, "%s has no effect here; move it to a task or to defaults", guard)
 			case suggest.OneSlip(key.Name, guard) && !slices.Contains(nearGuardKeys, strings.ToLower(key.Name)):
 				d.file.Errorf(key.Line, "%q looks like a misspelling of %q, and the plan must not run without that; correct or remove it", key.Name, guard)
 			}

@@ -20,6 +20,7 @@ func TestSchemaHasTheKeysAndValuesOfTheCode(t *testing.T) {
 		"properties.git.properties":       reflect.TypeFor[GitSettings](),
 		"definitions.taskKeys.properties": reflect.TypeFor[writtenTask](),
 		"definitions.step.properties":     reflect.TypeFor[Step](),
+		"definitions.sandbox.properties":  reflect.TypeFor[Sandbox](),
 		"definitions.budget.properties":   reflect.TypeFor[Budget](),
 	} {
 		described := gjson.Get(Schema, path).Map()

@@ -76,6 +76,7 @@ type Task struct {
 	Vars               map[string]string `yaml:"vars,omitempty" json:"vars,omitempty"`
 	Scope              []string          `yaml:"scope,omitempty" json:"scope,omitempty"`
 	Protect            []string          `yaml:"protect,omitempty" json:"protect,omitempty"`
+	Sandbox            *Sandbox          `yaml:"sandbox,omitempty" json:"sandbox,omitempty"`
 	Copy               []string          `yaml:"copy,omitempty" json:"copy,omitempty"`
 	Setup              []string          `yaml:"setup,omitempty" json:"setup,omitempty"`
 	Teardown           []string          `yaml:"teardown,omitempty" json:"teardown,omitempty"`

@@ -33,6 +33,19 @@ func (r *Repo) WorktreeDir(key ledger.Key) string {
 	return filepath.Join(r.WorktreesDir(), slug.Of(key.Plan), slug.Of(key.Task))
 }
 
+// SandboxesDir holds what the repository's sandboxes keep from one attempt to the next: their caches, and the tasks' homes.
+func (r *Repo) SandboxesDir() string {
+	return filepath.Join(filepath.Dir(WorktreesHome()), "sandboxes", filepath.Base(r.WorktreesDir()))
+}
+
+// SandboxHomes has a folder for each plan, with those of its tasks in it.
+func (r *Repo) SandboxHomes() string { return filepath.Join(r.SandboxesDir(), "homes") }
+
+// SandboxHome is a sandboxed task's HOME. It outlives the task's worktree, so that the agent can resume its conversation.
+func (r *Repo) SandboxHome(key ledger.Key) string {
+	return filepath.Join(r.SandboxHomes(), slug.Of(key.Plan), slug.Of(key.Task))
+}
+
 // FullDisk returns the folder of the repository or of its worktrees, if there is no room left in it.
 func (r *Repo) FullDisk() string {
 	const least = 1 << 20

@@ -96,15 +96,19 @@ func (s *shipping) catchUp(ctx context.Context, c *cargo) error {
 // resolve has an agent resolve a merge's conflicts, and returns the merged tree with its version of those files.
 func (s *shipping) resolve(ctx context.Context, c *cargo, merged git.Hash, conflicts []string) (git.Hash, error) {
 	repo, pool := c.own.Repo, s.session.Pool
-	tree, err := pool.New(ctx, repo, worktree.Checkout{Commit: c.own.Tip})
+	shell, err := s.session.Shell(s.board, s.defaults, repo)
 	if err != nil {
 		return "", err
 	}
-	defer worktree.Remove(tree.Top) //nolint:errcheck // `bloom gc` removes what is left.
+	tree, err := pool.New(ctx, repo, worktree.Checkout{Commit: c.own.Tip, Sandbox: shell.Sandbox})
+	if err != nil {
+		return "", err
+	}
+	defer tree.Remove() //nolint:errcheck // `bloom gc` removes what is left.
 	if err := tree.StartMerge(ctx, c.main, "Merge "+c.Default); err != nil {
 		return "", err
 	}
-	if err := s.runAgent(ctx, c, tree, conflicts); err != nil {
+	if err := s.runAgent(ctx, c, tree, shell, conflicts); err != nil {
 		return "", err
 	}
 	draft, err := tree.Draft(ctx)
@@ -139,7 +143,7 @@ func (s *shipping) resolve(ctx context.Context, c *cargo, merged git.Hash, confl
 	return resolved, nil
 }
 
-func (s *shipping) runAgent(ctx context.Context, c *cargo, tree *worktree.Tree, conflicts []string) error {
+func (s *shipping) runAgent(ctx context.Context, c *cargo, tree *worktree.Tree, shell worktree.Shell, conflicts []string) error {
 	p := s.session.Project
 	definition, model, err := s.resolver()
 	if err != nil {
@@ -156,9 +160,12 @@ func (s *shipping) runAgent(ctx context.Context, c *cargo, tree *worktree.Tree, 
 	for _, i := range c.branch.Tasks {
 		tasks = append(tasks, "- "+words.Line(s.board.Task(i).Label(), 200))
 	}
-	shell := s.session.Shell(s.board, c.own.Repo)
+	box, err := tree.Box(ctx)
+	if err != nil {
+		return err
+	}
 	turn := agent.Turn{
-		Dir: tree.Top, GitDirs: []string{tree.GitDir}, Model: model, Env: shell.Env, Tag: shell.Tag, Log: shell.Log, Launcher: s.session.Pool.Launcher(),
+		Dir: tree.Top, GitDirs: []string{tree.GitDir}, Model: model, Env: shell.Env, Tag: shell.Tag, Log: shell.Log, Launcher: tree.Launcher(), Sandbox: box,
 		Prompt: fmt.Sprintf(resolvePrompt, c.Default, c.Branch, "- "+strings.Join(conflicts, "\n- "), strings.Join(tasks[:min(len(tasks), 100)], "\n")),
 	}
 	if limit := s.board.Budget.USD; limit != nil {

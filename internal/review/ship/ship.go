@@ -226,7 +226,7 @@ func (s *shipping) build(ctx context.Context, c *cargo, shipment *ledger.Shipmen
 	case tree == before:
 		shipment.Commit = c.main
 	case style == plan.Squash:
-		if message, err = s.session.CheckMessage(ctx, s.board, repo, c.caughtUp, message); err != nil {
+		if message, err = s.session.CheckMessage(ctx, s.board, s.defaults, repo, c.caughtUp, message); err != nil {
 			return nil, err
 		}
 		shipment.Commit, err = repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{c.main}, Message: message})

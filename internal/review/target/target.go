@@ -197,7 +197,7 @@ func (s *Session) Defaults(ctx context.Context, board *ledger.Board, trust bool)
 	p, file := s.Project, board.Adoption.SourceFile()
 	defaults := plan.Parse(file, source).Defaults
 	inWorkTree, _ := p.ReadFile(ctx, file) // A file that cannot be read vouches for nothing.
-	runsNothing := len(defaults.Verify)+len(defaults.Setup)+len(defaults.Teardown)+len(defaults.Copy) == 0
+	runsNothing := len(defaults.Verify)+len(defaults.Setup)+len(defaults.Teardown)+len(defaults.Copy) == 0 && defaults.Sandbox == nil
 	seen := inWorkTree != nil && adoption.Compare(p.Workspace, board) == adoption.Applied
 	if board.Adoption.Job != nil {
 		seen = bytes.Equal(inWorkTree, source)
@@ -218,11 +218,14 @@ func (s *Session) Defaults(ctx context.Context, board *ledger.Board, trust bool)
 }
 
 // Shell describes the shell for the commands that the session runs in a repository.
-func (s *Session) Shell(board *ledger.Board, repo *repos.Repo) worktree.Shell {
+// They run the tasks' work, so they get a sandbox if the plan's defaults have one, or else if any task has.
+func (s *Session) Shell(board *ledger.Board, defaults *plan.Task, repo *repos.Repo) (worktree.Shell, error) {
+	sandbox, err := s.Project.Sandbox(cmp.Or(defaults.Sandbox, board.AnySandbox()))
 	return worktree.Shell{
 		Env: slices.Concat(os.Environ(), repo.IdentityEnv(), []string{"BLOOM_PLAN=" + board.Adoption.ID}),
-		Tag: s.self.ID, Log: s.Log, Hooks: board.Git.RunsHooks(),
-	}
+		Tag: s.self.ID, Log: s.Log, Hooks: board.Git.RunsHooks(), Sandbox: sandbox,
+		Warn: func(_ context.Context, warning ledger.Warning) { s.Project.Warnf("%s", warning.Text) },
+	}, err
 }
 
 // Verify runs the verify of the plan's defaults on a commit, which what describes.
@@ -231,7 +234,11 @@ func (s *Session) Verify(ctx context.Context, board *ledger.Board, defaults *pla
 		return nil
 	}
 	s.Sayf("Verifying %s", what)
-	failure, err := gate.Verify(ctx, s.Pool, repo, commit, []*plan.Task{defaults}, s.Shell(board, repo))
+	shell, err := s.Shell(board, defaults, repo)
+	if err != nil {
+		return err
+	}
+	failure, err := gate.Verify(ctx, s.Pool, repo, commit, []*plan.Task{defaults}, shell)
 	if failure != nil {
 		return fmt.Errorf("nothing has changed, since %s does not pass: %s", what, s.Project.Redact(failure.Reason))
 	}
@@ -239,16 +246,19 @@ func (s *Session) Verify(ctx context.Context, board *ledger.Board, defaults *pla
 }
 
 // CheckMessage returns a commit's message as the user's message hooks leave it, run on the files of commit.
-func (s *Session) CheckMessage(ctx context.Context, board *ledger.Board, repo *repos.Repo, commit git.Hash, message string) (string, error) {
+func (s *Session) CheckMessage(ctx context.Context, board *ledger.Board, defaults *plan.Task, repo *repos.Repo, commit git.Hash, message string) (string, error) {
 	if !board.Git.RunsHooks() {
 		return message, nil
 	}
-	tree, err := s.Pool.New(ctx, repo, worktree.Checkout{Commit: commit})
+	shell, err := s.Shell(board, defaults, repo)
+	if err != nil {
+		return "", err
+	}
+	tree, err := s.Pool.New(ctx, repo, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox})
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = s.Pool.Release(tree) }() // It holds nothing, and `bloom gc` removes what is left.
-	shell := s.Shell(board, repo)
 	message, err = tree.RunMessageHooks(ctx, &shell, message, func(failure *worktree.CommandError) {
 		s.Project.Warnf("the %s hook lacks a tool here, so it is skipped", failure.Purpose)
 	})

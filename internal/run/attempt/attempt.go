@@ -157,6 +157,9 @@ func (a *attempt) finish(ctx context.Context, cause error) {
 			_ = a.warn(ctx, ledger.Warning{Kind: "teardown", Text: err.Error()}) // It has been printed, and the attempt is over.
 		}
 	}
+	if a.place.tree != nil {
+		a.place.tree.Stop()
+	}
 	if tree := a.place.tree; tree != nil && (a.result.Sealed || a.saver.outgrown) {
 		if err := tree.KeepLeftOut(a.place.leftOut); err != nil {
 			a.env.Events.Warn(a.task.ID, "its worktree stays: "+err.Error())

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bloom/action/dynprompt"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/work"
@@ -22,6 +23,7 @@ type checkout struct {
 	upstream *work.Upstream
 	progress *ledger.Progress
 	script   bool
+	sandbox  *plan.Sandbox
 
 	tree   *worktree.Tree
 	start  work.Start
@@ -79,6 +81,7 @@ func (c *checkout) newTree(ctx context.Context) (err error) {
 	c.tree, err = c.env.Pool.New(ctx, c.work.Repo, worktree.Checkout{
 		Path: c.work.Repo.WorktreeDir(c.work.Key), Branch: c.work.Branch, Commit: tip, MayPush: c.script,
 		Exclude: "/" + dynprompt.DeployPrefix(c.work.Key.Plan) + "*" + dynprompt.Extension,
+		Sandbox: c.sandbox, Home: c.work.Repo.SandboxHome(c.work.Key),
 	})
 	if err != nil {
 		return err
@@ -117,7 +120,7 @@ func (c *checkout) retireTree(ctx context.Context) error {
 			return err
 		}
 	}
-	return cmp.Or(c.tree.KeepLeftOut(d.Repositories), worktree.Remove(c.tree.Top))
+	return cmp.Or(c.tree.KeepLeftOut(d.Repositories), c.tree.Remove())
 }
 
 func (c *checkout) resumeTree(ctx context.Context) error {

@@ -50,8 +50,11 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if a.place.upstream, err = a.work.Upstream(ctx, p); err != nil {
 		return err
 	}
-	checkout := &checkout{env: a.env, work: a.work, upstream: a.place.upstream, progress: p, script: a.agent.ExitIsDone}
+	checkout := &checkout{env: a.env, work: a.work, upstream: a.place.upstream, progress: p, script: a.agent.ExitIsDone, sandbox: a.shell.Sandbox}
 	if err := checkout.run(ctx); err != nil {
+		if checkout.tree != nil {
+			checkout.tree.Stop()
+		}
 		return err
 	}
 	tree := checkout.tree

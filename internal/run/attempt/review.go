@@ -50,7 +50,7 @@ func (a *attempt) review(ctx context.Context) error {
 	if err := a.open(ctx, p); err != nil {
 		return err
 	}
-	if a.place.tree, err = a.env.Pool.New(ctx, a.work.Repo, worktree.Checkout{Commit: p.Commit}); err != nil {
+	if a.place.tree, err = a.env.Pool.New(ctx, a.work.Repo, worktree.Checkout{Commit: p.Commit, Sandbox: a.shell.Sandbox}); err != nil {
 		return err
 	}
 	if _, err := a.place.tree.Prepare(ctx, a.task, a.shell); err != nil {

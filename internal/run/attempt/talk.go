@@ -57,6 +57,9 @@ func (a *attempt) talk(ctx context.Context, talk func(Conversation) error) error
 	if err != nil {
 		return err
 	}
+	if a.place.tree.Sandboxed() { // The conversation is in the sandbox's HOME, and the agent's files must not be run outside.
+		argv = append([]string{agent.Bloom(), "sandbox", "--task=" + a.task.ID, "--agent=" + a.agent.Name, "--"}, argv...)
+	}
 	b.Messages = nil // They stay for the agent.
 	if err := a.beginTurn(ctx, &turn{Brief: b}); err != nil {
 		return err

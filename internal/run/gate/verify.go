@@ -22,7 +22,7 @@ func Verify(ctx context.Context, pool *worktree.Pool, repo *repos.Repo, commit g
 	limit := tasks[0].TimeLimit()
 	running, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	tree, err := pool.New(running, repo, worktree.Checkout{Commit: commit})
+	tree, err := pool.New(running, repo, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox})
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -54,12 +55,16 @@ func (e Env) Variables(board *ledger.Board, holder ledger.Holder) []string {
 
 // Shell describes the shell for the processes of a claimed task.
 func (e Env) Shell(task *work.Task, holder ledger.Holder, log io.Writer) (worktree.Shell, error) {
-	bin, err := e.binDir()
+	bin, binErr := e.binDir()
+	sandbox, sandboxErr := e.Project.Sandbox(task.Def.Sandbox)
 	path := "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")
 	return worktree.Shell{
 		Env: slices.Concat(os.Environ(), task.Repo.IdentityEnv(), e.Variables(task.Board, holder), []string{path}),
-		Tag: holder.Attempt, Log: log, Hooks: task.Board.Git.RunsHooks(),
-	}, err
+		Tag: holder.Attempt, Log: log, Hooks: task.Board.Git.RunsHooks(), Sandbox: sandbox,
+		Warn: func(ctx context.Context, warning ledger.Warning) {
+			_ = e.Warn(ctx, holder.Key, warning.Kind, warning.Text) // It has been printed and logged, even if it cannot be stored.
+		},
+	}, errors.Join(binErr, sandboxErr)
 }
 
 const noPushScript = `#!/bin/sh
@@ -121,6 +126,14 @@ func (e Env) Tree(ctx context.Context, task *work.Task, p *ledger.Progress) (tre
 		return nil, false, err
 	}
 	current = tree.State.ID == p.WorkTree && p.WorkClone == e.Clone && p.Branch == task.Branch
+	sandbox, err := e.Project.Sandbox(task.Def.Sandbox)
+	if err != nil {
+		return nil, false, err
+	}
+	if tree.Sandboxed() != (sandbox != nil) { // A tree cannot enter or leave a sandbox, so the task goes on from its saved work.
+		return tree, false, nil
+	}
+	tree.State.Sandbox = sandbox
 	if !current || tree.State.ID != "" {
 		return tree, current, nil
 	}

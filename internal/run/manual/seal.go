@@ -39,6 +39,9 @@ func Seal(ctx context.Context, env local.Env, task *work.Task, holder ledger.Hol
 	if err != nil {
 		return err
 	}
+	if tree != nil {
+		defer tree.Stop()
+	}
 	var result *seal.Result
 	if start.InTree {
 		result, err = sealTree(ctx, env, holder, &seal.Sealer{Work: task, Upstream: u, Progress: p, Pool: env.Pool, Tree: tree, Gates: gates, Stop: ctx})

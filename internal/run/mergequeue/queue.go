@@ -92,7 +92,7 @@ func (c *Candidate) inPlace() bool { return c.Branch == c.Target.Branch }
 // batchesWith reports whether two candidates for one target can be verified and landed together.
 func (c *Candidate) batchesWith(other *Candidate) bool {
 	alone := func(c *Candidate) bool { return c.Pull != nil || c.Task.Review != nil || c.inPlace() }
-	return !alone(c) && !alone(other) && slices.Equal(c.Task.Verify, other.Task.Verify)
+	return !alone(c) && !alone(other) && slices.Equal(c.Task.Verify, other.Task.Verify) && c.Task.Sandbox.Equal(other.Task.Sandbox)
 }
 
 // Batch is the candidates that go to one target together.

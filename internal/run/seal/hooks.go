@@ -68,7 +68,7 @@ func (s *Sealer) judgePreCommit(ctx context.Context, refusal *worktree.CommandEr
 	if s.Tree.State.Base != "" { // The agent's own commits may be what has broken it.
 		parent = s.Tree.State.Base
 	}
-	clean, err := s.Pool.New(ctx, s.Work.Repo, worktree.Checkout{Branch: s.Work.Branch, Commit: parent})
+	clean, err := s.Pool.New(ctx, s.Work.Repo, worktree.Checkout{Branch: s.Work.Branch, Commit: parent, Sandbox: s.Tree.State.Sandbox})
 	if err != nil {
 		return err
 	}

@@ -173,10 +173,12 @@ func (s *Sealer) propose(ctx context.Context, d *worktree.Draft, message string)
 			return nil, lacks(s.Required)
 		}
 	}
-	if !slices.ContainsFunc(c.own, work.IsSnapshot) {
-		return c, nil
+	if slices.ContainsFunc(c.own, work.IsSnapshot) {
+		if err := s.foldSnapshots(ctx, c); err != nil {
+			return nil, err
+		}
 	}
-	return c, s.foldSnapshots(ctx, c)
+	return c, s.sign(ctx, c)
 }
 
 func lacks(commit git.Hash) error {

@@ -45,6 +45,7 @@ func checkSummary(ctx context.Context, p *project.Project, task *tasks.Task) err
 	if tree == nil {
 		return err
 	}
+	defer tree.Stop()
 	shell := &worktree.Shell{Env: os.Environ(), Log: io.Discard}
 	_, err = tree.RunMessageHooks(ctx, shell, task.Summary, func(*worktree.CommandError) {}) // Sealing warns of a hook that is skipped.
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {

@@ -1,10 +1,12 @@
 package worktree
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -17,7 +19,6 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/system/git"
 )
 
 // pipeWait is how long a named pipe, such as a password manager's .env, has to give its content.
@@ -38,16 +39,18 @@ func (t *Tree) copyFiles(ctx context.Context, patterns []string) (warnings []led
 		return nil, err
 	}
 	for _, name := range names {
-		to := filepath.Join(t.Top, name)
-		if exists(to) {
+		if t.files().Has(name) {
 			continue
 		}
 		if !slices.Contains(ignored, name) {
 			return nil, job.Block("copy: git does not ignore %s, so it would be committed; add it to a committed .gitignore", name)
 		}
-		c := copier{checkout: source, copied: filepath.Join(source, name)}
-		if err := c.copy(ctx, to); err != nil {
-			return nil, fmt.Errorf("copy %s: %w", name, errors.Join(err, git.RemoveAll(to)))
+		c, to := copier{checkout: source, copied: filepath.Join(source, name)}, filepath.Clean(name)
+		if t.Sandboxed() && !t.safeToFollow(ctx, c.copied) {
+			return nil, job.Block("copy: the way to %s in your checkout is a committed link, which could lead to any of your files; remove the link", name)
+		}
+		if err := t.files().Do(func(tree *os.Root) error { return c.copy(ctx, tree, to) }); err != nil {
+			return nil, fmt.Errorf("copy %s: %w", name, errors.Join(err, t.files().RemoveAll(to)))
 		}
 		t.State.Copied = append(t.State.Copied, name)
 		if c.pointsBack != "" {
@@ -64,12 +67,12 @@ type copier struct {
 	pointsBack       string
 }
 
-func (c *copier) copy(ctx context.Context, to string) error {
+func (c *copier) copy(ctx context.Context, tree *os.Root, to string) error {
 	root, err := filepath.EvalSymlinks(c.copied)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(filepath.Clean(to)), 0o777); err != nil {
+	if err := tree.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
 	return filepath.WalkDir(root, func(from string, entry fs.DirEntry, err error) error {
@@ -83,15 +86,15 @@ func (c *copier) copy(ctx context.Context, to string) error {
 		name := strings.TrimPrefix(from, root)
 		switch to := filepath.Join(to, name); {
 		case entry.IsDir():
-			return os.Mkdir(to, info.Mode().Perm()|0o700)
+			return tree.Mkdir(to, info.Mode().Perm()|0o700)
 		case entry.Type().IsRegular():
-			return errors.Join(c.checkEditableInstall(from, name), copyFile(from, to, info.Mode().Perm()))
+			return errors.Join(c.checkEditableInstall(from, name), copyFile(from, tree, to, info.Mode().Perm()))
 		case entry.Type() == fs.ModeSymlink:
 			target, err := os.Readlink(from)
 			c.check(name, target)
-			return cmp.Or(err, os.Symlink(target, to))
+			return cmp.Or(err, tree.Symlink(target, to))
 		case entry.Type() == fs.ModeNamedPipe && from == root:
-			return copyPipe(ctx, from, to)
+			return copyPipe(ctx, from, tree, to)
 		}
 		return nil // A socket or a device has no content to copy.
 	})
@@ -117,8 +120,26 @@ func (c *copier) check(name, text string) {
 	}
 }
 
+func copyFile(from string, tree *os.Root, to string, mode fs.FileMode) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return create(tree, to, source, mode)
+}
+
+func create(tree *os.Root, name string, content io.Reader, mode fs.FileMode) error {
+	file, err := tree.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
+
 // copyPipe copies what a named pipe gives. Unlike a plain read, it does not wait for ever for a writer.
-func copyPipe(ctx context.Context, from, to string) error {
+func copyPipe(ctx context.Context, from string, tree *os.Root, to string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pipeWait, errors.New("it is a named pipe, and nothing writes to it; unlock the program that serves it"))
 	defer cancel()
 	// Only a process can be stopped while it waits to open a pipe.
@@ -126,5 +147,5 @@ func copyPipe(ctx context.Context, from, to string) error {
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	return os.WriteFile(to, content, 0o600)
+	return create(tree, to, bytes.NewReader(content), 0o600)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -30,7 +31,8 @@ type Draft struct {
 	// Repositories, Links and Ignored are left out: nested repositories, new links that leave the tree, and new ignored paths.
 	Repositories, Links, Ignored []string
 
-	tree  *Tree
+	tree *Tree
+	// index is the name of its index in the git directory.
 	index string
 }
 
@@ -45,8 +47,8 @@ func (t *Tree) Draft(ctx context.Context) (*Draft, error) {
 			return nil, err
 		}
 	}
-	d := &Draft{Parents: append([]git.Hash{cmp.Or(head, t.State.Base)}, t.MergeHeads()...), tree: t, index: t.gitFile(ledger.NewID("index-"))}
-	if err = keepIndex(t.gitFile("index"), d.index); os.IsNotExist(err) {
+	d := &Draft{Parents: append([]git.Hash{cmp.Or(head, t.State.Base)}, t.MergeHeads()...), tree: t, index: ledger.NewID("index-")}
+	if err = t.copyIndex("index", d.index); os.IsNotExist(err) {
 		_, err = t.Exec(ctx, git.Call{Args: []string{"read-tree", string(d.Parents[0])}, Env: d.env()})
 	}
 	if err == nil {
@@ -59,10 +61,10 @@ func (t *Tree) Draft(ctx context.Context) (*Draft, error) {
 	return d, t.Export()
 }
 
-func (d *Draft) env() []string { return []string{"GIT_INDEX_FILE=" + d.index} }
+func (d *Draft) env() []string { return []string{"GIT_INDEX_FILE=" + d.tree.gitFile(d.index)} }
 
 // Close discards the draft's index.
-func (d *Draft) Close() { _ = os.Remove(d.index) }
+func (d *Draft) Close() { _ = d.tree.gitFiles().RemoveAll(d.index) }
 
 // staging sorts the paths that differ from HEAD by what is to be done with them.
 type staging struct {
@@ -120,8 +122,8 @@ func (d *Draft) stage(ctx context.Context) error {
 }
 
 func (d *Draft) writeTree(ctx context.Context, differs bool) error {
-	files, err := d.tree.Exec(ctx, git.Call{Args: []string{"write-tree"}, Env: d.env()})
-	d.Files = git.Hash(files)
+	files, err := checkedHash(d.tree.Exec(ctx, git.Call{Args: []string{"write-tree"}, Env: d.env()}))
+	d.Files = files
 	if err != nil || differs || len(d.Parents) > 1 {
 		return err
 	}
@@ -205,7 +207,7 @@ func (t *Tree) isCopied(path string) bool {
 
 // leavesTree reports whether path is a link to somewhere outside the tree, which means nothing in another checkout.
 func (t *Tree) leavesTree(path string) bool {
-	target, err := os.Readlink(filepath.Join(t.Top, path))
+	target, err := t.files().Readlink(path)
 	return err == nil && (filepath.IsAbs(target) || !filepath.IsLocal(filepath.Join(filepath.Dir(path), target)))
 }
 
@@ -218,22 +220,22 @@ func (d *Draft) Restore(ctx context.Context, commit git.Hash, paths []string) er
 }
 
 // Stage makes the draft's index the tree's, for hooks to see or for [Tree.Committed].
-func (d *Draft) Stage() error { return keepIndex(d.index, d.tree.gitFile("index")) }
+func (d *Draft) Stage() error { return d.tree.copyIndex(d.index, "index") }
 
 // TakeStaged makes the tree's index the draft's, after hooks have changed it.
-func (d *Draft) TakeStaged() error { return keepIndex(d.tree.gitFile("index"), d.index) }
+func (d *Draft) TakeStaged() error { return d.tree.copyIndex("index", d.index) }
 
 // Staged returns the git tree of what the index has now.
 func (t *Tree) Staged(ctx context.Context) (git.Hash, error) {
-	files, err := t.Run(ctx, "write-tree")
-	return git.Hash(files), cmp.Or(err, t.Export())
+	files, err := checkedHash(t.Run(ctx, "write-tree"))
+	return files, cmp.Or(err, t.Export())
 }
 
 // Committed moves the tree's branch to a commit of what is staged, which concludes any merge.
 func (t *Tree) Committed(w ledger.Work) error {
 	errs := []error{t.SetHead(w.Tip)}
 	for _, name := range []string{"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "SQUASH_MSG"} {
-		errs = append(errs, os.RemoveAll(t.gitFile(name)))
+		errs = append(errs, t.gitFiles().RemoveAll(name))
 	}
 	t.State.Base, t.State.Conflicts = w.Base, nil
 	return errors.Join(append(errs, t.SaveState())...)
@@ -275,12 +277,15 @@ const LeftOut = "_left-out"
 
 // KeepLeftOut saves paths that were left out of the work from being removed with the tree.
 func (t *Tree) KeepLeftOut(paths []string) error {
+	t.Stop() // From here on nothing can put a link on the way to a path.
 	for _, path := range paths {
-		from, to := filepath.Join(t.Top, path), filepath.Join(t.LeftOutDir(), path)
-		if !exists(from) {
+		if path = filepath.Clean(path); !t.files().Has(path) {
 			continue
 		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(from, to)); err != nil {
+		if err := errors.Join(os.MkdirAll(t.LeftOutDir(), 0o777), confined.Dir(t.LeftOutDir()).MkdirAll(filepath.Dir(path))); err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(t.Top, path), filepath.Join(t.LeftOutDir(), path)); err != nil {
 			return err
 		}
 	}

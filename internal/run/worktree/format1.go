@@ -12,6 +12,7 @@ import (
 
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
 )
 
@@ -56,7 +57,7 @@ func (p *Pool) convertLinked(ctx context.Context, origin *repos.Repo, path strin
 		if info, statErr := os.Stat(from); statErr == nil && info.IsDir() {
 			err = errors.Join(err, os.CopyFS(t.gitFile(name), os.DirFS(from)))
 		} else if statErr == nil {
-			err = errors.Join(err, keepIndex(from, t.gitFile(name)))
+			err = errors.Join(err, t.takeIndex(confined.Dir(linked.GitDir), name, name))
 		}
 	}
 	if err = errors.Join(err, t.absorbSubmodules(linked.GitDir)); err != nil {
@@ -130,5 +131,5 @@ func (t *Tree) ReopenMarked(ctx context.Context, old ledger.Format1, beneath git
 	if _, err := t.Exec(ctx, git.Call{Args: []string{"update-index", "-z", "--index-info"}, Stdin: strings.NewReader(stages.String())}); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(t.gitFile("MERGE_HEAD"), []byte(beneath+"\n"), 0o644), t.noteConflicts(ctx))
+	return errors.Join(t.gitFiles().WriteFile("MERGE_HEAD", []byte(beneath+"\n"), 0o644), t.noteConflicts(ctx))
 }

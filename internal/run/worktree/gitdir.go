@@ -14,7 +14,6 @@ import (
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
-	"github.com/bloom/action/internal/text/textfile"
 )
 
 // NoPushHelper is the remote helper that every push of an agent's is sent to. It only says that Bloom does the pushing.
@@ -30,6 +29,10 @@ type settings struct {
 	// hooksPath is core.hooksPath, and hookEvents has the hooks that the configuration itself defines.
 	hooksPath  string
 	hookEvents []string
+
+	sandbox sandboxSettings
+	// submoduleStores is worked out only when a sandbox needs it.
+	submoduleStores func() ([]string, error)
 }
 
 // notCopied are the starts of the keys that describe the user's own folder, or that Bloom sets.
@@ -61,7 +64,17 @@ func readSettings(ctx context.Context, origin *repos.Repo) (*settings, error) {
 	if err := errors.Join(insideErr, outsideErr); err != nil {
 		return nil, err
 	}
-	s := &settings{}
+	s := &settings{sandbox: settingsForSandbox(inside)}
+	s.submoduleStores = sync.OnceValues(func() ([]string, error) {
+		if origin.SourceDir(ctx) == "" {
+			return nil, nil
+		}
+		users, err := git.Open(origin.SourceDir(ctx))
+		if err != nil {
+			return nil, err
+		}
+		return storesOfSubmodules(ctx, users)
+	})
 	var overridden []string
 	var replacedHooks string
 	for _, setting := range inside {
@@ -118,11 +131,11 @@ func (t *Tree) initGitDir(ctx context.Context, checkout Checkout) error {
 		t.SetHead(checkout.Commit), t.Refresh(ctx, checkout.MayPush),
 	}
 	for _, name := range []string{"info/attributes", "info/exclude"} {
-		errs = append(errs, copyIfThere(filepath.Join(common, name), t.gitFile(name)))
+		errs = append(errs, t.copyFromOrigin(name))
 	}
 	if checkout.Exclude != "" {
 		users, _ := os.ReadFile(t.gitFile("info/exclude")) // The user need not have one.
-		errs = append(errs, textfile.Replace(t.gitFile("info/exclude"), fmt.Appendf(users, "\n%s\n", checkout.Exclude), 0o644))
+		errs = append(errs, t.gitFiles().WriteFile("info/exclude", fmt.Appendf(users, "\n%s\n", checkout.Exclude), 0o644))
 	}
 	// git-crypt and transcrypt keep their keys and scripts in the git directory.
 	for _, name := range []string{"git-crypt", "crypt"} {
@@ -133,15 +146,15 @@ func (t *Tree) initGitDir(ctx context.Context, checkout Checkout) error {
 	return errors.Join(errs...)
 }
 
-// copyIfThere makes to a copy of from, or removes it if from does not exist.
-func copyIfThere(from, to string) error {
-	content, err := os.ReadFile(from)
+// copyFromOrigin makes a file of the git directory a copy of the user's, or removes it if they have none.
+func (t *Tree) copyFromOrigin(name string) error {
+	content, err := os.ReadFile(filepath.Join(t.Origin.CommonDir, name))
 	if os.IsNotExist(err) {
-		return os.RemoveAll(to)
+		return t.gitFiles().RemoveAll(name)
 	} else if err != nil {
 		return err
 	}
-	return os.WriteFile(to, content, 0o644)
+	return t.gitFiles().WriteFile(name, content, 0o644)
 }
 
 // Refresh gives the tree the user's configuration, hooks and refs as they are now. What the agent has set in git's configuration goes.
@@ -150,7 +163,11 @@ func (t *Tree) Refresh(ctx context.Context, mayPush bool) error {
 	if err != nil {
 		return err
 	}
-	config := slices.Concat([]git.Setting{{Key: "core.repositoryformatversion", Value: "0"}}, s.own, privateSettings)
+	own := s.own
+	if t.Sandboxed() {
+		own = s.sandbox.config
+	}
+	config := slices.Concat([]git.Setting{{Key: "core.repositoryformatversion", Value: "0"}}, own, privateSettings)
 	if s.hooksPath != "" { // A global one would apply here too.
 		config = append(config, git.Setting{Key: "core.hookspath", Value: t.gitFile("hooks")})
 	}
@@ -158,8 +175,8 @@ func (t *Tree) Refresh(ctx context.Context, mayPush bool) error {
 		config = withoutPushes(config)
 	}
 	return errors.Join(
-		os.WriteFile(t.gitFile("config"), git.FormatSettings(config), 0o600),
-		copyIfThere(filepath.Join(t.Origin.CommonDir, "shallow"), t.gitFile("shallow")),
+		t.gitFiles().WriteFile("config", git.FormatSettings(config), 0o600),
+		t.copyFromOrigin("shallow"),
 		t.forwardHooks(t.hooksDir(ctx, s)), t.copyRefs())
 }
 
@@ -198,7 +215,7 @@ func (t *Tree) forwardHooks(dir string) error {
 	for _, entry := range entries {
 		if hook := filepath.Join(dir, entry.Name()); isHook(hook) {
 			script := "#!/bin/sh\nexec " + shellquote.Quote(hook) + " \"$@\"\n"
-			if err := textfile.Replace(t.gitFile("hooks/"+entry.Name()), []byte(script), 0o755); err != nil {
+			if err := t.gitFiles().WriteFile("hooks/"+entry.Name(), []byte(script), 0o755); err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -30,7 +29,7 @@ func (t *Tree) RunHook(ctx context.Context, sh *Shell, name string, args ...stri
 		if name != "post-checkout" {
 			spec.Env = append(spec.Env, "GIT_INDEX_FILE="+t.gitFile("index"))
 		}
-		return t.pool.launcher.Run(ctx, spec)
+		return t.Launcher().Run(ctx, spec)
 	})
 }
 
@@ -53,17 +52,18 @@ func (t *Tree) runMessageHook(ctx context.Context, sh *Shell, name, message stri
 	if !t.HasHook(ctx, name) {
 		return message, nil
 	}
-	args := []string{t.gitFile("COMMIT_EDITMSG")}
+	const file = "COMMIT_EDITMSG"
+	args := []string{t.gitFile(file)}
 	if name == "prepare-commit-msg" {
 		args = append(args, "message")
 	}
-	if err := os.WriteFile(args[0], []byte(message+"\n"), 0o644); err != nil {
+	if err := t.gitFiles().WriteFile(file, []byte(message+"\n"), 0o644); err != nil {
 		return message, err
 	}
 	if err := t.RunHook(ctx, sh, name, args...); err != nil {
 		return message, err
 	}
-	edited, err := os.ReadFile(args[0])
+	edited, err := t.gitFiles().ReadFile(file)
 	return strings.TrimSpace(string(edited)), err
 }
 

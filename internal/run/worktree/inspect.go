@@ -24,13 +24,14 @@ type Contents struct {
 // Inspect says what the tree at one of [Paths] holds. It changes no file of the tree, and no ref.
 func Inspect(ctx context.Context, origin *repos.Repo, path string) (Contents, error) {
 	contents := Contents{Path: path}
-	if !exists(filepath.Join(gitDirOf(path), stateFile)) {
+	if !exists(statePath(path)) {
 		return contents, nil
 	}
 	t, err := NewPool(origin, gitstate.Runner{}, proc.Direct{}).Find(ctx, origin, path)
 	if t == nil {
 		return contents, err
 	}
+	defer t.Stop()
 	contents.Branch, contents.Uncommitted = t.State.Branch, t.Unfinished()
 	if contents.Head, err = t.Head(ctx); err != nil {
 		return contents, err

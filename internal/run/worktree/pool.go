@@ -11,11 +11,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
 )
@@ -35,7 +36,14 @@ type Pool struct {
 	runner   gitstate.Runner
 	// servicesDir has a record of each setup whose teardown is still to run.
 	servicesDir string
-	removals    sync.WaitGroup
+	// workspaceDir is the user's checkout of the plan, and helpersDir has the programs that go on a task's PATH.
+	workspaceDir, helpersDir string
+	removals                 sync.WaitGroup
+
+	// boxes has a key for each [*lazyBox] that is running.
+	boxes    sync.Map
+	proof    sync.Once
+	proofErr error
 
 	mu       sync.Mutex
 	count    int
@@ -43,16 +51,13 @@ type Pool struct {
 	settings map[*repos.Repo]func() (*settings, error)
 }
 
-// NewPool returns the pool of a runner in the workspace whose own repository is home.
+// NewPool returns the pool of a runner in the workspace whose own repository is home. launcher is for the trees that have no sandbox.
 func NewPool(home *repos.Repo, runner gitstate.Runner, launcher proc.Launcher) *Pool {
 	return &Pool{
-		launcher: launcher, runner: runner, servicesDir: home.DataDir("services"),
+		launcher: launcher, runner: runner, servicesDir: home.DataDir("services"), workspaceDir: home.Dir(), helpersDir: home.DataDir("bin"),
 		spares: map[*repos.Repo][]string{}, settings: map[*repos.Repo]func() (*settings, error){},
 	}
 }
-
-// Launcher starts the processes that work in the pool's trees.
-func (p *Pool) Launcher() proc.Launcher { return p.launcher }
 
 // Checkout says what a new tree is to hold.
 type Checkout struct {
@@ -63,6 +68,9 @@ type Checkout struct {
 	MayPush bool
 	// Exclude is a pattern, as in .gitignore, for files that are never a part of the work.
 	Exclude string
+	// Sandbox and Home are for the tree's [State].
+	Sandbox *plan.Sandbox
+	Home    string
 }
 
 // sparesOf is the folder of this runner's spare trees. Its name starts with the process id, for [SpareOwner].
@@ -87,6 +95,11 @@ func (p *Pool) sparePath(origin *repos.Repo) string {
 
 // New returns a tree that holds a commit and nothing else. It is the one way to make a tree.
 func (p *Pool) New(ctx context.Context, origin *repos.Repo, checkout Checkout) (*Tree, error) {
+	if checkout.Sandbox != nil {
+		if err := p.ProveSandbox(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if checkout.Path == "" {
 		checkout.Path = p.sparePath(origin)
 	}
@@ -95,12 +108,15 @@ func (p *Pool) New(ctx context.Context, origin *repos.Repo, checkout Checkout) (
 	}
 	t := p.treeAt(origin, checkout.Path)
 	t.State = State{ID: ledger.NewID("t-"), Branch: checkout.Branch, Base: checkout.Commit}
+	if checkout.Sandbox != nil {
+		t.State.Sandbox, t.State.Home = checkout.Sandbox, checkout.Home
+	}
 	err := t.fill(ctx, checkout)
 	if err == nil {
-		err = errors.Join(t.Recover(), keepIndex(t.gitFile("index"), t.gitFile(checkoutIndex)), t.SaveState())
+		err = errors.Join(t.Recover(), t.copyIndex("index", checkoutIndex), t.SaveState())
 	}
 	if err != nil {
-		return nil, errors.Join(err, Remove(checkout.Path))
+		return nil, errors.Join(err, t.Remove())
 	}
 	return t, nil
 }
@@ -109,7 +125,12 @@ func (t *Tree) fill(ctx context.Context, checkout Checkout) error {
 	if err := t.initGitDir(ctx, checkout); err != nil {
 		return err
 	}
-	if spare := t.pool.takeSpare(t.Origin); spare != "" {
+	if t.Sandboxed() {
+		t.fetchForSandbox(ctx, checkout.Commit)
+		if err := os.Mkdir(t.gitFile(sandboxDir), 0o700); err != nil {
+			return err
+		}
+	} else if spare := t.pool.takeSpare(t.Origin); spare != "" {
 		reused := t.reuse(ctx, spare)
 		t.pool.discard(spare)
 		if reused {
@@ -170,17 +191,20 @@ func sweep(dir string) (map[string]string, error) {
 	})
 }
 
-// keepIndex copies an index. Git trusts the entries that are older than the index, so the copy must not look newer.
-func keepIndex(from, to string) error {
-	info, err := os.Stat(from)
+// copyIndex copies an index within the git directory.
+func (t *Tree) copyIndex(from, to string) error { return t.takeIndex(t.gitFiles(), from, to) }
+
+// takeIndex copies an index into the git directory. Git trusts the entries that are older than the index, so the copy must not look newer.
+func (t *Tree) takeIndex(dir confined.Dir, from, to string) error {
+	info, err := dir.Lstat(from)
 	if err != nil {
 		return err
 	}
-	content, err := os.ReadFile(from)
+	content, err := dir.ReadFile(from)
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(to, content, 0o644), os.Chtimes(to, time.Time{}, info.ModTime()))
+	return t.gitFiles().WriteDated(to, content, 0o644, info.ModTime())
 }
 
 func (p *Pool) takeSpare(origin *repos.Repo) string {
@@ -196,9 +220,11 @@ func (p *Pool) takeSpare(origin *repos.Repo) string {
 
 // Release takes back a tree that holds nothing of value.
 func (p *Pool) Release(t *Tree) error {
-	reusable := !exists(filepath.Join(t.Top, ".gitmodules"))
+	t.Stop()
+	// Reusing a tree runs git on its files, which nothing may do to a sandbox's outside it.
+	reusable := !t.Sandboxed() && !exists(filepath.Join(t.Top, ".gitmodules"))
 	spare := p.sparePath(t.Origin)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(gitDirOf(spare)), 0o777), os.Remove(t.gitFile(stateFile))); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(gitDirOf(spare)), 0o777), os.Remove(statePath(t.Top))); err != nil {
 		return err
 	}
 	if err := errors.Join(os.Rename(t.Top, spare), os.Rename(t.GitDir, gitDirOf(spare))); err != nil {
@@ -217,8 +243,11 @@ func (p *Pool) Release(t *Tree) error {
 // discard removes a tree in the background. What it cannot remove, `bloom gc` does later.
 func (p *Pool) discard(path string) { p.removals.Go(func() { _ = Remove(path) }) }
 
-// Close removes the spare trees. No tree may be in use.
+// Close stops the sandboxes, and removes the spare trees. No tree may be in use.
 func (p *Pool) Close() {
+	for box := range p.boxes.Range {
+		box.(*lazyBox).stop()
+	}
 	for _, spares := range p.spares {
 		for _, spare := range spares {
 			p.discard(spare)

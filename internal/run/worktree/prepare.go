@@ -41,7 +41,7 @@ func (t *Tree) Prepare(ctx context.Context, task *plan.Task, sh *Shell) (warning
 		return nil, err
 	}
 	sh.teardown = append(sh.teardown, task.Teardown...)
-	setupErr := sh.register(t.Top, needsSetup)
+	setupErr := sh.register(ctx, t, needsSetup)
 	if needsSetup && setupErr == nil {
 		t.State.Setup = nil
 		if t.State.Services, setupErr = sh.setUp(ctx, task.Setup); setupErr == nil {
@@ -113,12 +113,11 @@ func (t *Tree) takeBaseline(ctx context.Context, before map[string]string) (err 
 		t.State.Ignored = ignored
 	}
 	// Excluding the paths keeps an agent's `git add --all` from taking them.
-	file, err := os.OpenFile(t.gitFile("info/exclude"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
+	earlier, err := t.gitFiles().ReadFile("info/exclude")
+	if err != nil && !os.IsNotExist(err) {
 		return err
 	}
-	_, err = file.WriteString(excluded.String() + "\n")
-	return errors.Join(err, file.Close())
+	return t.gitFiles().WriteFile("info/exclude", append(earlier, excluded.String()+"\n"...), 0o644)
 }
 
 var globCharacters = regexp.MustCompile(`[\\*?\[ ]`)

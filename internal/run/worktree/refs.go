@@ -3,16 +3,11 @@ package worktree
 import (
 	"bytes"
 	"errors"
-	"io"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
 
@@ -55,12 +50,12 @@ func (t *Tree) copyRefs() error {
 	if head != "" {
 		packed[git.Heads+t.State.Branch] = head
 	}
-	return errors.Join(os.WriteFile(t.gitFile(refCopies), formatRefs(refs), 0o644), os.WriteFile(t.gitFile("packed-refs"), formatRefs(packed), 0o644))
+	return errors.Join(t.gitFiles().WriteFile(refCopies, formatRefs(refs), 0o644), t.gitFiles().WriteFile("packed-refs", formatRefs(packed), 0o644))
 }
 
 // ChangedRefs returns the refs, other than the task's branch, that have been made or moved in the tree.
 func (t *Tree) ChangedRefs() ([]git.RefUpdate, error) {
-	content, err := os.ReadFile(t.gitFile(refCopies))
+	content, err := t.gitFiles().ReadFile(refCopies)
 	if os.IsNotExist(err) {
 		return nil, nil
 	}
@@ -84,79 +79,15 @@ func (t *Tree) ChangedRefs() ([]git.RefUpdate, error) {
 
 // Authored returns the commits that `git commit` has made in the tree, by its reflog. Those that were only fetched or merged are not among them.
 func (t *Tree) Authored() []git.Hash {
-	reflog, _ := os.ReadFile(t.gitFile("logs/HEAD")) // Without it nothing has been committed.
+	reflog, _ := t.gitFiles().ReadFile("logs/HEAD") // Without it nothing has been committed.
 	var commits []git.Hash
 	for line := range strings.Lines(string(reflog)) {
 		entry, action, _ := strings.Cut(line, "\t")
-		if fields := strings.Fields(entry); len(fields) > 1 && strings.HasPrefix(action, "commit") {
+		if fields := strings.Fields(entry); len(fields) > 1 && git.IsHash(fields[1]) && strings.HasPrefix(action, "commit") {
 			commits = append(commits, git.Hash(fields[1]))
 		}
 	}
 	return commits
-}
-
-// Export gives the user's repository the objects, and the large files, that have been made in the tree. It moves no ref.
-func (t *Tree) Export() error {
-	for _, store := range []string{"objects", "lfs/objects"} {
-		var files []string
-		err := filepath.WalkDir(t.gitFile(store), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() && objectFile.MatchString(entry.Name()) {
-				files = append(files, strings.TrimPrefix(path, t.GitDir))
-			}
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			return err
-		})
-		// Git starts to use a pack once it sees the index.
-		isIndex := func(name string) bool { return strings.HasSuffix(name, ".idx") }
-		indexes := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !isIndex(name) })
-		for _, name := range append(slices.DeleteFunc(files, isIndex), indexes...) {
-			if err == nil {
-				err = share(t.gitFile(name), filepath.Join(t.Origin.CommonDir, name))
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// objectFile matches the names of loose objects, packs and LFS objects, and not those of files that are being written.
-var objectFile = regexp.MustCompile(`^([0-9a-f]{38}|[0-9a-f]{64}|pack-[0-9a-f]+\.(pack|idx|promisor))$`)
-
-// share puts a file that never changes at a second path, unless one is there already.
-func share(from, to string) error {
-	if exists(to) {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	// The tree is on another file system.
-	draft := filepath.Join(filepath.Dir(to), ledger.NewID("tmp_"))
-	if err := copyFile(from, draft, 0o444); err != nil {
-		return errors.Join(err, os.RemoveAll(draft))
-	}
-	return os.Rename(draft, to)
-}
-
-func copyFile(from, to string, mode fs.FileMode) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close())
 }
 
 // Fetched reports whether the tree's remote-tracking branches have moved, as they do when an agent fetches.

@@ -15,7 +15,10 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/sandbox"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/flock"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/redact"
@@ -36,8 +39,13 @@ type Shell struct {
 	Log io.Writer
 	// Hooks says whether the user's git hooks run.
 	Hooks bool
+	// Sandbox is the one that the shell's trees are to be made with, and Warn is told of the hosts that it has refused.
+	Sandbox *plan.Sandbox
+	Warn    func(context.Context, ledger.Warning)
 
 	pool     *Pool
+	tree     *Tree
+	launcher proc.Launcher
 	slot     *slot
 	dir      string
 	teardown []string
@@ -84,7 +92,7 @@ func (e *CommandError) Error() string {
 func (sh *Shell) Run(ctx context.Context, purpose string, commands []string) error {
 	for _, line := range commands {
 		err := sh.logged(CommandError{Purpose: purpose, Line: line}, func(output io.Writer) (int, error) {
-			return sh.pool.launcher.Run(ctx, sh.spec(output, "sh", "-e", "-c", line))
+			return sh.launcher.Run(ctx, sh.spec(output, "sh", "-e", "-c", line))
 		})
 		if err != nil {
 			return err
@@ -142,7 +150,7 @@ func (sh *Shell) runLingering(ctx context.Context, line string, output io.Writer
 
 	spec := sh.spec(file, "sh", "-e", "-c", line)
 	spec.Tag, spec.Linger = servicesTag(sh.Tag), true
-	return sh.pool.launcher.Run(ctx, spec)
+	return sh.launcher.Run(ctx, spec)
 }
 
 // record is what another runner needs to clean up after a shell.
@@ -152,15 +160,24 @@ type record struct {
 	Tag       string          `json:"tag"`
 	Teardown  []string        `json:"teardown,omitempty"`
 	Variables []string        `json:"variables"`
+	// Sandbox is where teardown must run, if it is set.
+	Sandbox *sandbox.Policy `json:"sandbox,omitempty"`
 }
 
 // register points the shell at a tree, and records what there will be to clean up there.
-func (sh *Shell) register(dir string, runsSetup bool) error {
-	sh.dir = dir
+func (sh *Shell) register(ctx context.Context, t *Tree, runsSetup bool) error {
+	sh.tree, sh.dir, sh.launcher = t, t.Top, t.Launcher()
 	if !runsSetup && len(sh.teardown) == 0 {
 		return nil
 	}
-	r := record{Runner: sh.pool.runner, Dir: dir, Tag: sh.Tag, Teardown: sh.teardown}
+	r := record{Runner: sh.pool.runner, Dir: t.Top, Tag: sh.Tag, Teardown: sh.teardown}
+	if t.Sandboxed() {
+		policy, err := t.policy(ctx)
+		if err != nil {
+			return err
+		}
+		r.Sandbox = &policy
+	}
 	for _, variable := range sh.Env {
 		if name, _, _ := strings.Cut(variable, "="); slices.Contains([]string{"BLOOM_TASK", "BLOOM_PLAN", "BLOOM_DIR", "BLOOM_PORT", "BLOOM_SLOT"}, name) {
 			r.Variables = append(r.Variables, variable)
@@ -179,6 +196,7 @@ func (sh *Shell) Close(ctx context.Context) error {
 	if sh.slot != nil {
 		defer sh.slot.release()
 	}
+	defer sh.stopSandbox(context.WithoutCancel(ctx))
 	if sh.recordFile == "" {
 		return nil
 	}
@@ -191,6 +209,16 @@ func (sh *Shell) Close(ctx context.Context) error {
 		}
 	}
 	return errors.Join(append(errs, proc.EndTagged(servicesTag(sh.Tag)), os.RemoveAll(sh.recordFile))...)
+}
+
+func (sh *Shell) stopSandbox(ctx context.Context) {
+	if sh.tree == nil {
+		return
+	}
+	if warning, found := sh.tree.Refusals(); found && sh.Warn != nil {
+		fmt.Fprintf(sh.Log, "[bloom] %s\n", warning.Text)
+		sh.Warn(ctx, warning)
+	}
 }
 
 // CleanUpAfterDead runs the teardown of the runners in this clone that have died, and ends their services.
@@ -212,8 +240,13 @@ func (p *Pool) CleanUpAfterDead(ctx context.Context) error {
 		if err != nil || json.Unmarshal(content, &r) != nil || !(proc.ID{Host: r.Runner.Host, PID: r.Runner.PID, Started: r.Runner.Started}).Dead() {
 			continue // Its runner has removed it, is writing it, or is still at work.
 		}
-		sh := Shell{Env: append(os.Environ(), r.Variables...), Tag: r.Tag, Log: io.Discard, pool: p, dir: r.Dir, teardown: r.Teardown, recordFile: file}
+		sh := Shell{Env: append(os.Environ(), r.Variables...), Tag: r.Tag, Log: io.Discard, pool: p, launcher: p.launcher, dir: r.Dir, teardown: r.Teardown, recordFile: file}
+		box := &lazyBox{pool: p, policy: func(context.Context) (sandbox.Policy, error) { return *r.Sandbox, nil }}
+		if r.Sandbox != nil {
+			r.Sandbox.Bloom, sh.launcher = agent.Bloom(), box // The dead runner's binary may be gone.
+		}
 		errs = append(errs, proc.EndTagged(r.Tag), sh.Close(ctx))
+		box.stop()
 	}
 	return errors.Join(errs...)
 }

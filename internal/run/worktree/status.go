@@ -24,21 +24,27 @@ type statusEntry struct {
 	submodule string
 }
 
+// statusFields is the number of fields in each kind of line.
+var statusFields = map[byte]int{'?': 2, '!': 2, '1': 9, 'u': 11}
+
 // status lists what differs from HEAD. env may name another index.
 func (t *Tree) status(ctx context.Context, env []string) ([]statusEntry, error) {
 	args := []string{"status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"}
 	out, err := t.Exec(ctx, git.Call{Args: args, Env: env})
 	var entries []statusEntry
 	for _, line := range git.Fields(out) {
+		part := strings.SplitN(line, " ", max(2, statusFields[line[0]]))
+		if len(part) < statusFields[line[0]] || len(part) > 2 && (len(part[1]) != 2 || len(part[2]) != 4) {
+			return nil, errMalformed
+		}
 		switch line[0] {
 		case '?':
-			entries = append(entries, statusEntry{path: line[2:], untracked: true, unstaged: true, added: true})
+			entries = append(entries, statusEntry{path: part[1], untracked: true, unstaged: true, added: true})
 		case '!':
-			entries = append(entries, statusEntry{path: line[2:], ignored: true})
+			entries = append(entries, statusEntry{path: part[1], ignored: true})
 		case 'u':
-			entries = append(entries, statusEntry{path: strings.SplitN(line, " ", 11)[10], unmerged: true, unstaged: true})
+			entries = append(entries, statusEntry{path: part[10], unmerged: true, unstaged: true})
 		case '1': // 1 <XY> <submodule> <three modes> <two objects> <path>
-			part := strings.SplitN(line, " ", 9)
 			entry := statusEntry{path: part[8], staged: part[1][0] != '.', unstaged: part[1][1] != '.', added: strings.Contains(part[1], "A")}
 			if part[2][0] == 'S' {
 				entry.submodule = part[2]
@@ -58,6 +64,9 @@ func (t *Tree) readIndex(ctx context.Context, env []string) (gitlinks []string, 
 	var assumed, skipped []string
 	for _, line := range git.Fields(out) { // <tag> <mode> <object> <stage>\t<path>
 		about, path, _ := strings.Cut(line, "\t")
+		if len(about) < 2 {
+			return nil, errMalformed
+		}
 		if strings.HasPrefix(about[2:], git.SubmoduleMode) {
 			gitlinks = append(gitlinks, path)
 		}

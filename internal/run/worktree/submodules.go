@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -47,7 +46,7 @@ func (t *Tree) openInTree(s submodule, parent *git.Repo) (*git.Repo, error) {
 	if repo == nil {
 		return nil, err
 	}
-	return t.OpenPrivate(repo.Top, repo.GitDir, t.pool.launcher), nil
+	return t.OpenPrivate(repo.Top, repo.GitDir, gitLauncher{t}), nil
 }
 
 // UpdateSubmodules checks out the commits that the index has for the submodules, except
@@ -134,16 +133,21 @@ func (t *Tree) updateSubmodule(ctx context.Context, parent, users *git.Repo, s s
 // cloneSubmodule borrows the objects of the user's copy, and points the clone to where that came from.
 func (t *Tree) cloneSubmodule(ctx context.Context, parent, theirs *git.Repo, s submodule) error {
 	top, gitDir := filepath.Join(parent.Top, s.path), filepath.Join(parent.GitDir, "modules", s.name)
-	if err := errors.Join(git.RemoveAll(gitDir), os.MkdirAll(filepath.Dir(gitDir), 0o777)); err != nil {
+	dir := t.gitFiles()
+	if strings.HasPrefix(gitDir, t.Top+"/") { // A submodule that was cloned by hand has its git directory among the files.
+		dir = t.files()
+	}
+	name, err := filepath.Rel(string(dir), gitDir)
+	if err = errors.Join(err, dir.RemoveAll(name), dir.MkdirAll(filepath.Dir(name))); err != nil {
 		return err
 	}
 	clone := git.Call{
 		Args: []string{"-c", "protocol.file.allow=always", "clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--separate-git-dir", gitDir, "--", theirs.CommonDir, top},
 	}
-	if _, err := t.Origin.OpenPrivate("", parent.GitDir, t.pool.launcher).Exec(ctx, clone); err != nil {
+	if _, err := t.Origin.OpenPrivate("", parent.GitDir, gitLauncher{t}).Exec(ctx, clone); err != nil {
 		return err
 	}
-	repo := t.OpenPrivate(top, gitDir, t.pool.launcher)
+	repo := t.OpenPrivate(top, gitDir, gitLauncher{t})
 	// The remote-tracking branches say which commits are published, so they must be the user's and not their local branches.
 	published := []string{"-c", "protocol.file.allow=always", "fetch", "--quiet", "--prune", "--", theirs.CommonDir, "+refs/remotes/" + theirs.Origin() + "/*:refs/remotes/origin/*"}
 	if _, err := repo.Run(ctx, published...); err != nil {
@@ -153,7 +157,10 @@ func (t *Tree) cloneSubmodule(ctx context.Context, parent, theirs *git.Repo, s s
 	if url == "" {
 		return nil
 	}
-	_, err := repo.Run(ctx, "remote", "set-url", "origin", url)
+	if t.Sandboxed() {
+		url = withoutPassword(url)
+	}
+	_, err = repo.Run(ctx, "remote", "set-url", "origin", url)
 	return err
 }
 

@@ -17,12 +17,16 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/textfile"
 )
 
-// Tree is a work tree with a git directory of its own. Its git commands go through the pool's launcher.
+// Tree is a work tree with a git directory of its own. Its git commands go through its [Tree.Launcher].
+//
+// An agent may have put anything in either folder, so Bloom reaches their files only through [Tree.files] and [Tree.gitFiles].
 type Tree struct {
 	*git.Repo
 	// Origin is the user's repository.
@@ -30,6 +34,7 @@ type Tree struct {
 	State  State
 
 	pool *Pool
+	box  *lazyBox
 }
 
 // State is what Bloom remembers of a tree from one attempt to the next.
@@ -37,6 +42,10 @@ type State struct {
 	// ID tells this tree from earlier ones at the same path. It is empty in one that the first release made.
 	ID     string `json:"id"`
 	Branch string `json:"branch"`
+	// Sandbox is what the tree's processes may reach. A tree that is made with one has one for life.
+	Sandbox *plan.Sandbox `json:"sandbox,omitempty"`
+	// Home is their HOME in it. If that is empty, they get one that goes with the tree.
+	Home string `json:"home,omitempty"`
 	// Base is where the task's own change begins in the tree's history.
 	Base git.Hash `json:"base"`
 	// Conflicts has a digest of each file of the merge that Bloom has left to the agent, as it was handed over.
@@ -74,14 +83,24 @@ func gitDirOf(top string) string {
 }
 
 func (p *Pool) treeAt(origin *repos.Repo, top string) *Tree {
-	return &Tree{Repo: origin.OpenPrivate(top, gitDirOf(top), p.launcher), Origin: origin, pool: p}
+	t := &Tree{Origin: origin, pool: p}
+	t.Repo, t.box = origin.OpenPrivate(top, gitDirOf(top), gitLauncher{t}), &lazyBox{pool: p, policy: t.policy}
+	return t
+}
+
+// statePath is the file that holds the State of the tree at top.
+func statePath(top string) string {
+	if dir := filepath.Join(gitDirOf(top), sandboxDir); exists(dir) {
+		return filepath.Join(dir, stateFile)
+	}
+	return filepath.Join(gitDirOf(top), stateFile)
 }
 
 // Find returns the tree at path, or nil if there is none that is whole.
 func (p *Pool) Find(ctx context.Context, origin *repos.Repo, path string) (*Tree, error) {
 	t := p.treeAt(origin, path)
 	// The state is written last, so without it the checkout was cut short.
-	state, err := os.ReadFile(t.gitFile(stateFile))
+	state, err := os.ReadFile(statePath(path))
 	switch {
 	case os.IsNotExist(err):
 		return p.convertLinked(ctx, origin, path)
@@ -91,14 +110,20 @@ func (p *Pool) Find(ctx context.Context, origin *repos.Repo, path string) (*Tree
 		return nil, nil
 	}
 	if err := json.Unmarshal(state, &t.State); err != nil {
-		return nil, fmt.Errorf("%s is damaged (%w); move %s away, and the task goes on from its branch", t.gitFile(stateFile), err, path)
+		return nil, fmt.Errorf("%s is damaged (%w); move %s away, and the task goes on from its branch", statePath(path), err, path)
 	}
 	return t, nil
 }
 
 // Remove deletes the tree at path, whatever it holds.
 func Remove(path string) error {
-	return errors.Join(os.RemoveAll(filepath.Join(gitDirOf(path), stateFile)), git.RemoveAll(path), git.RemoveAll(gitDirOf(path)))
+	return errors.Join(os.RemoveAll(statePath(path)), git.RemoveAll(path), git.RemoveAll(gitDirOf(path)))
+}
+
+// Remove stops the tree's sandbox, and deletes the tree.
+func (t *Tree) Remove() error {
+	t.Stop()
+	return Remove(t.Top)
 }
 
 // SaveState writes the tree's State.
@@ -107,10 +132,14 @@ func (t *Tree) SaveState() error {
 	if err != nil {
 		return err
 	}
-	return textfile.Replace(t.gitFile(stateFile), state, 0o644)
+	return textfile.Replace(statePath(t.Top), state, 0o644)
 }
 
 func (t *Tree) gitFile(name string) string { return filepath.Join(t.GitDir, name) }
+
+func (t *Tree) files() confined.Dir { return confined.Dir(t.Top) }
+
+func (t *Tree) gitFiles() confined.Dir { return confined.Dir(t.GitDir) }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -120,27 +149,33 @@ func exists(path string) bool {
 // Recover undoes what would keep git from working in the tree. Nothing may be running there.
 func (t *Tree) Recover() error {
 	for _, lock := range []string{"index.lock", "HEAD.lock", git.Heads + t.State.Branch + ".lock"} {
-		if err := os.RemoveAll(t.gitFile(lock)); err != nil {
+		if err := t.gitFiles().RemoveAll(lock); err != nil {
 			return err
 		}
 	}
-	// A `git init` may have put another repository in place of the link. The files count, as they are.
+	return t.restoreLink()
+}
+
+// restoreLink points the tree's .git at its git directory. A `git init` may have put another repository there, and the files count as they are.
+func (t *Tree) restoreLink() error {
 	link, want := filepath.Join(t.Top, ".git"), []byte("gitdir: "+t.GitDir+"\n")
-	if have, _ := os.ReadFile(link); bytes.Equal(have, want) {
+	if have, _ := t.files().ReadFile(".git"); bytes.Equal(have, want) {
 		return nil
 	}
 	if err := git.RemoveAll(link); err != nil {
 		return err
 	}
-	return os.WriteFile(link, want, 0o644)
+	return t.files().WriteFile(".git", want, 0o644)
 }
 
 // MergeHeads returns the commits of a merge that has stopped here and is yet to be committed.
 func (t *Tree) MergeHeads() []git.Hash {
-	content, _ := os.ReadFile(t.gitFile("MERGE_HEAD")) // Without the file there is no merge.
+	content, _ := t.gitFiles().ReadFile("MERGE_HEAD") // Without the file there is no merge.
 	var heads []git.Hash
 	for head := range strings.FieldsSeq(string(content)) {
-		heads = append(heads, git.Hash(head))
+		if git.IsHash(head) {
+			heads = append(heads, git.Hash(head))
+		}
 	}
 	return heads
 }
@@ -158,13 +193,35 @@ func (t *Tree) Unfinished() bool {
 // SetHead puts the tree on its branch, and that at commit. It changes neither the index nor any file.
 func (t *Tree) SetHead(commit git.Hash) error {
 	if t.State.Branch == "" {
-		return os.WriteFile(t.gitFile("HEAD"), []byte(commit+"\n"), 0o644)
+		return t.gitFiles().WriteFile("HEAD", []byte(commit+"\n"), 0o644)
 	}
 	// Nobody else uses these refs, which are always files, so writing them saves starting git.
 	return errors.Join(
-		textfile.Replace(t.gitFile(git.Heads+t.State.Branch), []byte(commit+"\n"), 0o644),
-		textfile.Replace(t.gitFile("HEAD"), []byte("ref: "+git.Heads+t.State.Branch+"\n"), 0o644))
+		t.gitFiles().WriteFile(git.Heads+t.State.Branch, []byte(commit+"\n"), 0o644),
+		t.gitFiles().WriteFile("HEAD", []byte("ref: "+git.Heads+t.State.Branch+"\n"), 0o644))
 }
+
+// Head returns the commit that is checked out, or "" on a branch that has none.
+func (t *Tree) Head(ctx context.Context) (git.Hash, error) {
+	head, err := t.Repo.Head(ctx)
+	if head == "" {
+		return "", err
+	}
+	return checkedHash(string(head), err)
+}
+
+// checkedHash makes sure that what git has printed in a tree is a hash, before that becomes an argument of git outside.
+func checkedHash(printed string, err error) (git.Hash, error) {
+	if err == nil && !git.IsHash(printed) {
+		err = errMalformed
+	}
+	if err != nil {
+		return "", err
+	}
+	return git.Hash(printed), nil
+}
+
+var errMalformed = errors.New("something in the work tree has disturbed git's output")
 
 // Switch moves the tree's branch to commit and checks that out. It keeps what is uncommitted, and reports false if git cannot.
 func (t *Tree) Switch(ctx context.Context, commit git.Hash) (bool, error) {
@@ -218,13 +275,12 @@ func (t *Tree) noteConflicts(ctx context.Context) error {
 
 // digest identifies what is at a path of the tree: a file's content, a link's target, or nothing.
 func (t *Tree) digest(name string) string {
-	path := filepath.Join(t.Top, name)
-	info, err := os.Lstat(path)
+	info, err := t.files().Lstat(name)
 	switch {
 	case err != nil:
 		return "missing"
 	case info.Mode().IsRegular():
-		file, err := os.Open(path)
+		file, err := t.files().Open(name)
 		if err != nil {
 			return err.Error()
 		}
@@ -233,6 +289,6 @@ func (t *Tree) digest(name string) string {
 		_, err = io.Copy(hash, file)
 		return fmt.Sprintf("%v %x %v", info.Mode(), hash.Sum(nil)[:12], err)
 	}
-	target, _ := os.Readlink(path)
+	target, _ := t.files().Readlink(name)
 	return info.Mode().Type().String() + target
 }

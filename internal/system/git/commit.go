@@ -138,3 +138,10 @@ func (r *Repo) PatchIDs(ctx context.Context, commits []Hash) (map[Hash]string, e
 	}
 	return ids, err
 }
+
+// HasSignature reports whether a commit is signed. It does not check the signature.
+func (r *Repo) HasSignature(ctx context.Context, commit Hash) (bool, error) {
+	raw, err := r.Run(ctx, "cat-file", "commit", string(commit))
+	header, _, _ := strings.Cut(raw, "\n\n")
+	return strings.Contains(header, "\ngpgsig"), err
+}

@@ -29,13 +29,18 @@ type RefUpdate struct {
 }
 
 // Ref returns the object that a fully named ref points to, or "" if there is no such ref.
-func (r *Repo) Ref(name string) (Hash, error) {
+func (r *Repo) Ref(name string) (Hash, error) { return r.followRef(name, maxSymbolicRefs) }
+
+// maxSymbolicRefs is how many symbolic refs git itself follows in a row.
+const maxSymbolicRefs = 5
+
+func (r *Repo) followRef(name string, hopsLeft int) (Hash, error) {
 	if r.reftable {
 		refs, err := r.askRefs(name)
 		return refs[name], err
 	}
 	path := filepath.Join(r.CommonDir, name)
-	data, err := os.ReadFile(path)
+	data, err := readRegular(path)
 	if absent(err) {
 		refs, err := r.packedRefs(name + "\n")
 		return refs[name], err
@@ -44,8 +49,8 @@ func (r *Repo) Ref(name string) (Hash, error) {
 		return "", err
 	}
 	value := strings.TrimSpace(string(data))
-	if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic && target != name {
-		return r.Ref(target)
+	if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic && hopsLeft > 0 {
+		return r.followRef(target, hopsLeft-1)
 	}
 	if !IsHash(value) {
 		return "", fmt.Errorf("the ref %s is damaged: %s does not hold a commit id; write its last one there (`git fsck --lost-found` lists candidates), or work from a fresh clone", name, path)
@@ -83,7 +88,7 @@ func (r *Repo) Refs(prefix string) (map[string]Hash, error) {
 }
 
 func (r *Repo) packedRefs(prefix string) (map[string]Hash, error) {
-	data, err := os.ReadFile(filepath.Join(r.CommonDir, "packed-refs"))
+	data, err := readRegular(filepath.Join(r.CommonDir, "packed-refs"))
 	if err != nil && !absent(err) {
 		return nil, err
 	}
@@ -94,7 +99,9 @@ func (r *Repo) packedRefs(prefix string) (map[string]Hash, error) {
 			return refs, nil
 		}
 		name, rest, _ := bytes.Cut(data[at+1:], []byte("\n"))
-		refs[string(name)] = Hash(data[at-hashLength : at])
+		if hash := string(data[at-hashLength : at]); IsHash(hash) {
+			refs[string(name)] = Hash(hash)
+		}
 		data = rest
 	}
 }
@@ -131,7 +138,7 @@ func (r *Repo) UpdateRefs(ctx context.Context, flock *os.File, updates ...RefUpd
 
 // IsHash reports whether text is a full object name.
 func IsHash(text string) bool {
-	return len(text) == hashLength && strings.Trim(text, "0123456789abcdef") == ""
+	return len(text) == hashLength && !strings.ContainsFunc(text, func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'f') })
 }
 
 // CheckBranchName returns the reason why git would refuse name as a branch.

@@ -103,7 +103,7 @@ func newRepo(top, gitDir string) (*Repo, error) {
 	if common := readLine(filepath.Join(gitDir, "commondir")); common != "" {
 		r.CommonDir = relativeTo(gitDir, common)
 	}
-	config, _ := os.ReadFile(filepath.Join(r.CommonDir, "config"))
+	config, _ := readRegular(filepath.Join(r.CommonDir, "config"))
 	settings := strings.Join(strings.Fields(strings.ToLower(string(config))), "")
 	if strings.Contains(settings, "objectformat=sha256") {
 		return nil, fmt.Errorf("%s uses SHA-256 object names, and Bloom supports only SHA-1 repositories", r.Dir())
@@ -160,8 +160,16 @@ func exists(parts ...string) bool {
 }
 
 func readLine(path string) string {
-	data, _ := os.ReadFile(path)
+	data, _ := readRegular(path)
 	return strings.TrimRight(string(data), "\r\n")
+}
+
+// readRegular is [os.ReadFile] that never waits on a pipe or a device, which an agent may have put in its git directory.
+func readRegular(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return os.ReadFile(path)
 }
 
 func relativeTo(dir, path string) string {

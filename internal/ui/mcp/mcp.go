@@ -16,10 +16,17 @@ import (
 const instructions = "Bloom runs a plan of tasks. Store a dynamic prompt with memory_context to instruct the agents of later tasks; " +
 	"list_tasks gives the index by which step_indices names a task."
 
+// Options describe a server.
+type Options struct {
+	Version string
+	// ForSandbox keeps the client to its own plan, and leaves out the tool that writes files.
+	ForSandbox bool
+}
+
 // Serve answers one client until it hangs up or ctx ends.
-func Serve(ctx context.Context, p *project.Project, version string, in io.ReadCloser, out io.Writer) error {
-	server := sdk.NewServer(&sdk.Implementation{Name: "bloom", Version: version}, &sdk.ServerOptions{Instructions: instructions})
-	t := tools{p}
+func Serve(ctx context.Context, p *project.Project, options Options, in io.ReadCloser, out io.Writer) error {
+	server := sdk.NewServer(&sdk.Implementation{Name: "bloom", Version: options.Version}, &sdk.ServerOptions{Instructions: instructions})
+	t := tools{p, options.ForSandbox}
 	t.addPromptTools(server)
 	t.addTaskTools(server)
 	err := server.Run(ctx, &sdk.IOTransport{Reader: in, Writer: neverClosed{out}})
@@ -33,7 +40,10 @@ type neverClosed struct{ io.Writer }
 
 func (neverClosed) Close() error { return nil }
 
-type tools struct{ project *project.Project }
+type tools struct {
+	project    *project.Project
+	forSandbox bool
+}
 
 // add registers a tool whose result is text. An error reaches the model as a failed call, which it can correct.
 func add[In any](server *sdk.Server, tool *sdk.Tool, run func(context.Context, In) (string, error)) {

@@ -30,6 +30,9 @@ func (t tools) addPromptTools(server *sdk.Server) {
 		Description: "Store and read the plan's dynamic prompts, and the plan context that fills their {{variables}}. " +
 			"A task runs with the latest version of the prompt that it names, and of each that covers it by step_indices or phase.",
 	}, t.memoryContext)
+	if t.forSandbox {
+		return
+	}
 	add(server, &sdk.Tool{
 		Name: "deploy_prompt", Annotations: additive(),
 		Description: "Copy a prompt to .github/prompts/, where editors look for it. Tasks get their prompts without this.",
@@ -71,6 +74,9 @@ func (t *looseText) UnmarshalJSON(data []byte) error {
 func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error) {
 	if len(in.Data) == 0 {
 		in.Data = json.RawMessage("{}")
+	}
+	if t.forSandbox {
+		in.PlanID = t.project.Attempt.Plan
 	}
 	if in.Type == "plan_context" {
 		return t.planContext(ctx, in)
