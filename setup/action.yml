@@ -6,6 +6,9 @@ inputs:
   releases:
     description: Where releases are downloaded from.
     default: https://github.com/bloom/action/releases/download
+  sandbox:
+    description: With true, also install bubblewrap, for a plan that has `sandbox`. It needs an Ubuntu runner with sudo.
+    default: "false"
 runs:
   using: composite
   steps:
@@ -14,3 +17,6 @@ runs:
       env:
         VERSION: ${{ inputs.version }}
         RELEASES: ${{ inputs.releases }}
+    - if: inputs.sandbox == 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/sandbox.sh"

@@ -193,7 +193,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: bloom/action/setup@v1
-        with: {version: v1.2.3, releases: "` + releases.URL + `"}
+        with: {version: v1.2.3, releases: "` + releases.URL + `", sandbox: true}
       - run: echo "found $(command -v bloom)"; bloom --version
 `})
 	u.Run(u.Home, "sh", "-ec", "mkdir action; cp -r '"+source(t)+"/setup' action")
@@ -202,7 +202,7 @@ jobs:
 			"--container-daemon-socket", "-", "-P", "ubuntu-latest=-self-hosted", "-s", "GITHUB_TOKEN=none", "--local-repository", "bloom/action@v1="+u.Path("action")).CombinedOutput()
 		return string(out)
 	}
-	expect(t, act(), `found .*/bloom\.\w+/bloom$`, "Job succeeded")
+	expect(t, act(), `found .*/bloom\.\w+/bloom$`, `Success - Main .*sandbox\.sh`, "Job succeeded")
 	u.Write("releases/v1.2.3/checksums.txt", "0000  bloom_1.2.3_linux_"+runtime.GOARCH+".tar.gz\n")
 	expect(t, act(), "does not match checksums.txt", "Job failed")
 }

@@ -78,3 +78,31 @@ func idle(b *bench) {
 		bound("an idle `run --watch` at 1,000 tasks, remote: "+cmp.Or(remote, "none"), figure{100 * used.Seconds() / watch.Seconds(), "% of a core"}, 1)
 	}
 }
+
+// sandbox needs bubblewrap. A turn's cost is what 20 more steps add to a task, and a task's includes its checkout and its sandbox's start.
+func sandbox(b *bench) {
+	const more = 20
+	write(b.dir, ".bloom/config.yaml", benchAgent+steppingAgent)
+	stepped := func(steps int) string {
+		return "defaults: {agent: steps}\ntasks:\n  - id: t\n    steps:\n" + strings.Repeat("      - instruction: Go on.\n", steps)
+	}
+	chained := func(tasks int) string {
+		return strings.Replace(chainOf(tasks, "Go on."), "agent: shell", "agent: bench", 1)
+	}
+	for _, unit := range []struct {
+		name string
+		plan func(int) string
+	}{{"a turn", stepped}, {"a task of one turn", chained}} {
+		run := func(size int, sandbox bool) func(int) figure {
+			plan := strings.Replace(unit.plan(size), "defaults: {", fmt.Sprintf("defaults: {sandbox: %v, ", sandbox), 1)
+			return func(int) figure { return b.once(b.repo(plan, 500), b.bloom, "run") }
+		}
+		m := race(3, run(1+more, true), run(1, true), run(1+more, false), run(1, false))
+		bound("what the sandbox adds to "+unit.name+", 500 files", figure{(m[0].value - m[1].value - m[2].value + m[3].value) / more, "ms"}, 100)
+	}
+}
+
+// steppingAgent adds a line in each turn, and reports the step of that number.
+const steppingAgent = `  steps:
+    command: [sh, -ec, 'echo turn >> turns; bloom step done t.$(grep -c . turns)']
+`

@@ -45,6 +45,8 @@ type Request struct {
 	Messages []Message
 	Tools    []string
 	Status   int
+	// Key is the one that the request came with, in whichever header its dialect has for that.
+	Key string
 }
 
 // Message is one part of a conversation. Role is system, user, assistant or tool.
@@ -89,6 +91,10 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.log)
 }
 
+func keyOf(r *http.Request) string {
+	return cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	path := r.URL.Path
@@ -114,7 +120,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if s.Fault != nil {
 		next.status = cmp.Or(s.Fault(len(s.log)), next.status)
 	}
-	s.log = append(s.log, Request{Model: c.model, Messages: c.messages, Tools: c.toolNames(), Status: next.status})
+	s.log = append(s.log, Request{Model: c.model, Messages: c.messages, Tools: c.toolNames(), Status: next.status, Key: keyOf(r)})
 	s.mu.Unlock()
 
 	if next.status == Drop {
