@@ -24,9 +24,17 @@ func (c *demoCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	report, err := orchestrator.Run(ctx, orchestrator.Options{Dir: dir, OnEvent: a.eventPrinter(false)})
-	if err := a.finishRun(report, err); err != nil || a.JSON {
-		return err
+	if a.JSON { // A program gets the events and the report of one run.
+		return a.finishRun(orchestrator.Run(ctx, orchestrator.Options{Dir: dir, OnEvent: a.eventPrinter(false)}))
+	}
+	for _, step := range demo.Steps {
+		if err := a.printf("\n# %s\n$ %s\n", step.Why, shellquote.Join(append([]string{"bloom"}, step.Args...)...)); err != nil {
+			return err
+		}
+		command := &app{stdin: a.stdin, stdout: a.stdout, stderr: a.stderr}
+		if err := command.execute(ctx, append([]string{"-C", dir}, step.Args...)); err != nil {
+			return err
+		}
 	}
 	return a.printf("\nIt is all plain git. Have a look:\n\n  cd %s\n%s", shellquote.Quote(dir), demo.Tour)
 }

@@ -15,12 +15,27 @@ import (
 //go:embed repository
 var files embed.FS
 
+// Step is one bloom command of the demo.
+type Step struct {
+	Why  string
+	Args []string
+}
+
+// Steps take the plan from its first run to the default branch.
+var Steps = []Step{
+	{"Run the four tasks of tasks.yaml. Their work lands on a branch of the plan's own.", []string{"run", "--plain"}},
+	{"See what each task did.", []string{"status"}},
+	{"Reject one. The task that builds on it is taken out too.", []string{"reject", "longest", "List five words, not three"}},
+	{"Only those two run again.", []string{"run", "--plain"}},
+	{"Put the work on the default branch, as one commit for each task.", []string{"ship", "--land", "rebase"}},
+}
+
 // Tour lists commands that show the result.
-const Tour = `  cat tasks.yaml                                       # the plan, which Bloom never rewrites
-  git log --graph --oneline bloom/plan/demo            # the work, merged task by task
-  git show bloom/plan/demo:REPORT.md                   # what the last task wrote
-  git log --first-parent --notes=bloom bloom/plan/demo # who made each commit
-  git log --oneline refs/bloom/state                   # every claim and landing
+const Tour = `  cat tasks.yaml                      # the plan, which Bloom never rewrites
+  cat REPORT.md                       # what the last task wrote
+  git log --oneline                   # one commit for each task, without the rejected work
+  bloom why bin/longest               # the task behind a file
+  git log --oneline refs/bloom/state  # every claim and landing
 `
 
 // Create makes the repository in dir, or with "" in a temporary folder, and returns its path.

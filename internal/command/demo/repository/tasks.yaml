@@ -29,8 +29,11 @@ tasks:
     depends_on: [split]
     scope: [bin/longest]
     instructions: |
-      cat > bin/longest <<'SCRIPT'
-      sh bin/words "$1" | sort -u | while read -r word; do echo "${#word} $word"; done | sort -k1,1nr -k2 | head -n 3 | sed 's/^[0-9]*/-/'
+      # An agent reads the reason for a rejection in its prompt. A script finds it in a variable.
+      case $BLOOM_FEEDBACK in *five*) count=5 ;; *) count=3 ;; esac
+      echo "count=$count" > bin/longest
+      cat >> bin/longest <<'SCRIPT'
+      sh bin/words "$1" | sort -u | while read -r word; do echo "${#word} $word"; done | sort -k1,1nr -k2 | head -n $count | sed 's/^[0-9]*/-/'
       SCRIPT
     verify: ["sh bin/longest story.txt | grep -q gardener"]
 
