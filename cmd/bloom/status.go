@@ -100,6 +100,9 @@ func describeEnd(s *summary.Summary) string {
 	if branches.Len() > 0 {
 		text += "\n" + branches.String()
 	}
+	if s.Closed {
+		text += "\nThis round is closed. The next version of the plan's file begins a new one.\n"
+	}
 	if len(s.Jobs) > 0 {
 		text += "\nJobs\n"
 	}

@@ -49,7 +49,9 @@ func UnusualIgnored(dir string, paths []string) []string {
 			if slices.ContainsFunc(toolOutput, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, part) }) {
 				return true
 			}
-			if slices.Contains(buildFolders, part) && (parent == "." || has(parent, manifests) || !has(folder, sourceFile)) {
+			// Builds copy and generate source files, but not into bin, where people keep their scripts.
+			besideManifest := part != "bin" && (parent == "." || has(parent, manifests))
+			if slices.Contains(buildFolders, part) && (besideManifest || !has(folder, sourceFile)) {
 				return true
 			}
 			parent = folder

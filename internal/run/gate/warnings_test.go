@@ -53,14 +53,14 @@ func TestWarningsTellWeakenedChecksFromOrdinaryWork(t *testing.T) {
 
 func TestIgnoredSourceIsToldFromBuildOutput(t *testing.T) {
 	dir, files := t.TempDir(), fstest.MapFS{}
-	for _, name := range []string{"target/out.rs", "web/package.json", "web/dist/app.js", "src/bin/tool.rs", "docs/out/page.html", "src/lib/money.js", "a/node_modules/b.js"} {
+	for _, name := range []string{"target/out.rs", "bin/deploy.sh", "web/bin/server", "web/package.json", "web/dist/app.js", "src/bin/tool.rs", "docs/out/page.html", "src/lib/money.js", "a/node_modules/b.js"} {
 		files[name] = &fstest.MapFile{}
 	}
 	if err := os.CopyFS(dir, files); err != nil {
 		t.Fatal(err)
 	}
-	got := UnusualIgnored(dir, []string{"target/", "web/dist/", "src/bin/", "docs/out/", "src/lib/", "a/node_modules/"})
-	if want := []string{"src/bin/", "src/lib/"}; !slices.Equal(got, want) {
+	got := UnusualIgnored(dir, []string{"target/", "bin/", "web/bin/", "web/dist/", "src/bin/", "docs/out/", "src/lib/", "a/node_modules/"})
+	if want := []string{"bin/", "src/bin/", "src/lib/"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

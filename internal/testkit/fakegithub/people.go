@@ -49,15 +49,3 @@ func (s *Server) Reopen(number int) error {
 	p.Closed = false
 	return nil
 }
-
-// Dismiss dismisses a person's reviews.
-func (s *Server) Dismiss(number int, author string) {
-	s.t.Helper()
-	defer s.lock()()
-	reviews := s.must(number).reviews
-	for i := range reviews {
-		if reviews[i].Author == author && reviews[i].State != "COMMENTED" {
-			reviews[i].State = "DISMISSED"
-		}
-	}
-}

@@ -22,6 +22,8 @@ import (
 type Summary struct {
 	Plan  string `json:"plan"`
 	Title string `json:"title"`
+	// Closed says that the plan's round has been closed.
+	Closed bool `json:"closed,omitempty"`
 	// Needs covers every plan of the workspace.
 	Needs    []Need       `json:"needs_you"`
 	Tasks    []Task       `json:"tasks"`
@@ -82,7 +84,11 @@ func Of(ctx context.Context, p *project.Project) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Summary{Plan: view.ID, Title: view.Title, Spent: view.Spent, Tasks: []Task{}}
+	round, err := board.Round()
+	if err != nil {
+		return nil, err
+	}
+	s := &Summary{Plan: view.ID, Title: view.Title, Closed: round.Closed, Spent: view.Spent, Tasks: []Task{}}
 	for _, shown := range view.Tasks {
 		task, err := taskOf(ctx, p, board, shown)
 		if err != nil {
