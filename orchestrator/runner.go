@@ -60,8 +60,7 @@ func open(ctx context.Context, options Options) (*runner, error) {
 		return nil, err
 	}
 	sink := event.Sink(events.forward)
-	id := proc.Self()
-	self := gitstate.Runner{ID: ledger.NewID("r-"), Host: id.Host, PID: id.PID, Started: id.Started, Job: options.Job}
+	self := project.NewRunner(options.Job)
 	env := local.Env{
 		Runner:  job.Runner{Self: self, Lease: time.Duration(p.Config.Lease), State: p.Store(), Board: p.Board, Events: sink, Redact: p.Redact},
 		Project: p, Pool: worktree.NewPool(p.Home, self, proc.Direct{}),

@@ -8,6 +8,12 @@ import (
 	"github.com/bloom/action/internal/system/proc"
 )
 
+// NewRunner returns this process as a runner with a new id. job names the CI job that it is, if it is one.
+func NewRunner(job string) gitstate.Runner {
+	id := proc.Self()
+	return gitstate.Runner{ID: ledger.NewID("r-"), Host: id.Host, PID: id.PID, Started: id.Started, Job: job}
+}
+
 // Dead reports whether a runner is a process of this machine that has certainly ended.
 func Dead(r gitstate.Runner) bool {
 	return proc.ID{Host: r.Host, PID: r.PID, Started: r.Started}.Dead()

@@ -43,8 +43,7 @@ type Session struct {
 
 // Open starts a session, which the caller must close.
 func Open(p *project.Project, log io.Writer) *Session {
-	id := proc.Self()
-	self := gitstate.Runner{ID: ledger.NewID("r-"), Host: id.Host, PID: id.PID, Started: id.Started}
+	self := project.NewRunner("")
 	return &Session{Project: p, Log: log, Pool: worktree.NewPool(p.Home, self, proc.Direct{}), self: self}
 }
 

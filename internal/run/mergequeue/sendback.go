@@ -57,7 +57,7 @@ func (j *landingJob) checkCurrent(ctx context.Context, c *Candidate) (err error)
 
 func landsAlike(a, b *plan.Task) bool {
 	return a.MergeInto == b.MergeInto && a.Branch == b.Branch && a.OpenPR == b.OpenPR && a.AutoMerge == b.AutoMerge && a.Land == b.Land &&
-		(a.Review == nil) == (b.Review == nil) &&
+		(a.Review == nil) == (b.Review == nil) && a.Sandbox.Equal(b.Sandbox) &&
 		slices.Equal(a.Verify, b.Verify) && slices.Equal(a.Setup, b.Setup)
 }
 
