@@ -169,3 +169,31 @@ tasks:
 	wantIn(t, u.Run(repo, "bloom", "prompt", "context", "get", "COLOUR"), "green")
 	wantIn(t, u.Run(repo, "bloom", "questions"), "Add a changelog")
 }
+
+// Many people have only a key in their environment, and no settings that name a provider.
+func TestAKeyAloneIsEnough(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ agent, model, key, address, path string }{
+		{"claude", "claude-sonnet-4-5", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_BASE_URL", ""},
+		{"gemini", "gemini-2.5-flash", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", ""},
+		{"opencode", "anthropic/claude-sonnet-4-5", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "/v1"},
+	} {
+		t.Run(c.agent, func(t *testing.T) {
+			t.Parallel()
+			u, model := newUser(t, "npm"), mockmodel.Start(t)
+			model.Script = kit.Obedient
+			u.Install(kit.Tool(t, "agents/node_modules/.bin/"+c.agent))
+			u.Write(".npmrc", "registry="+startRegistry(t, "/none", "").URL)
+			u.Env = append(u.Env, c.key+"="+realKey, c.address+"="+model.URL+c.path, "OPENCODE_DISABLE_MODELS_FETCH=1")
+			repo := u.Repo("app", map[string]string{"tasks.yaml": fmt.Sprintf(`
+tasks:
+  - {id: touch, agent: %s, model: %s, sandbox: {hosts: [npm]}, max_attempts: 1, timeout: 1m, instructions: "RUN: touch a"}
+`, c.agent, c.model)})
+			out := run(t, u, repo, "touch")
+
+			if key := model.Requests()[0].Key; key != realKey || strings.Contains(out, "refused") {
+				t.Errorf("the model got the key %q:\n%s", key, out)
+			}
+		})
+	}
+}

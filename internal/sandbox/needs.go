@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -35,6 +36,16 @@ type Model struct {
 	// URLVariable, and {{url}} in Args, tell the CLI the address of the runner's proxy.
 	URLVariable string   `yaml:"url_variable"`
 	Args        []string `yaml:"args"`
+	// Settings are for a CLI that must be told to use a key once it has an address. They apply only if there is a key.
+	Settings []Setting `yaml:"settings"`
+}
+
+// Setting is a value for the sandbox's copy of a JSON file, unless the user has set one.
+type Setting struct {
+	File string `yaml:"file"`
+	// Path has the keys that lead to the value, with dots between them.
+	Path  string `yaml:"path"`
+	Value string `yaml:"value"`
 }
 
 // Provider finds the providers whose key and address stand side by side in the CLI's JSON settings.
@@ -64,6 +75,9 @@ func (n *Needs) Check() error {
 		}
 	}
 	for _, model := range n.Models {
+		if slices.ContainsFunc(model.Settings, func(s Setting) bool { return !slices.Contains(n.Files, s.File) || s.Path == "" }) {
+			return errors.New("each of a model's settings needs a path, and a file that is among the files")
+		}
 		if model.URL == "" && model.URLVariable == "" {
 			return fmt.Errorf("the model with the keys %v needs a url or a url_variable", model.Keys)
 		}

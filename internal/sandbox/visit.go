@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"net"
@@ -10,6 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/bloom/action/internal/sandbox/hosts"
 	"github.com/bloom/action/internal/sandbox/relay"
@@ -48,6 +52,9 @@ func (b *Box) Admit(guest Guest) (_ *Visit, err error) {
 	needs := guest.Needs
 	files, err := readSettings(needs.Files)
 	if err != nil {
+		return nil, err
+	}
+	if err := addSettings(files, needs.Models, guest.Env); err != nil {
 		return nil, err
 	}
 	swaps := &keySwaps{listen: func() (net.Listener, error) { return b.shim.Listen("tcp", "127.0.0.1:0") }, replacements: map[string]string{}}
@@ -136,6 +143,22 @@ func readSettings(names []string) (map[string]string, error) {
 		}
 	}
 	return files, nil
+}
+
+// addSettings puts into the files the settings of each model that the environment has a key for.
+func addSettings(files map[string]string, models []Model, env []string) (err error) {
+	for _, model := range models {
+		hasKey := slices.ContainsFunc(model.Keys, func(name string) bool { return lookUp(env, name) != "" })
+		for _, s := range model.Settings {
+			if !hasKey || gjson.Get(files[s.File], s.Path).Exists() {
+				continue
+			}
+			if files[s.File], err = sjson.Set(files[s.File], s.Path, s.Value); err != nil {
+				return fmt.Errorf("set %s in the sandbox's copy of %s: %w", s.Path, s.File, err)
+			}
+		}
+	}
+	return nil
 }
 
 // copyLogin copies a login into the sandbox's HOME, unless the CLI has renewed the copy since. Nothing is ever copied back.

@@ -20,6 +20,8 @@ sandbox:
     - keys: [GEMINI_API_KEY]
       url: https://generativelanguage.googleapis.com
       url_variable: GOOGLE_GEMINI_BASE_URL
+      # Given an address and no such setting, Gemini takes it for a gateway and refuses to start.
+      settings: [{file: .gemini/settings.json, path: security.auth.selectedType, value: gemini-api-key}]
   unneeded_hosts: [play.googleapis.com]
   env: [GEMINI_MODEL, GOOGLE_CLOUD_PROJECT]
   files: [.gemini/settings.json, .gemini/GEMINI.md]
