@@ -6,13 +6,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/bloom/action/e2e/kit"
 )
 
 func TestCommitsAreLikeTheUsersOwn(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "ssh-keygen")
-	u.Run(u.Home, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", u.Path("key"))
-	u.Write("signers", "test@example.com "+u.Run(u.Home, "cat", "key.pub"))
 	u.Write(".config/git/ignore", "*.scratch\n")
 	u.Write(".bloom/config.yaml", `
 agents:
@@ -20,9 +20,7 @@ agents:
     command: [sh, -ec, 'touch a x.scratch; git add -A; git commit -qm "Add a"; git gc -q; touch b; if bloom done work --summary WIP; then exit 1; fi; bloom done work --summary "Add b"']
 `)
 	repo := u.Repo("app", map[string]string{"tasks.yaml": "tasks:\n  - {id: work, agent: commits, sandbox: true, max_attempts: 1, instructions: Commit.}\n"})
-	for key, value := range map[string]string{"gpg.format": "ssh", "user.signingKey": u.Path("key"), "commit.gpgSign": "true", "gpg.ssh.allowedSignersFile": u.Path("signers")} {
-		u.Run(repo, "git", "config", key, value)
-	}
+	signCommits(u, repo)
 	u.Write("app/.git/hooks/commit-msg", "#!/bin/sh\n! grep -q WIP \"$1\" && printf '\\nChecked: sandbox=%s\\n' \"$BLOOM_SANDBOX\" >> \"$1\"\n")
 	u.Write("app/.git/hooks/pre-commit", "#!/bin/sh\necho \"sandbox=$BLOOM_SANDBOX\" >> hooked && git add hooked\n")
 	u.Run(repo, "chmod", "+x", ".git/hooks/commit-msg", ".git/hooks/pre-commit")
@@ -113,4 +111,36 @@ agents:
 		t.Errorf("the task's branch has %q", got)
 	}
 	wantIn(t, u.Run(repo, "bloom", "show", "slow"), "from the conversation")
+}
+
+// Signing makes the agent's commits anew, which must not make a later attempt, or the remote, lose track of them.
+func TestAJobIsSandboxedAndItsSignedWorkSurvivesBeingSentBack(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "ssh-keygen")
+	u.Write(".bloom/config.yaml", `
+agents:
+  commits:
+    command: [sh, -ec, 'echo "sandbox=$BLOOM_SANDBOX" >> log; git add log; git commit -qm "Add a line"; bloom done $BLOOM_TASK']
+`)
+	repo := u.Repo("app", map[string]string{
+		"bloom.config.yaml": "remote: origin\n",
+		"tasks.yaml":        "defaults: {agent: commits, sandbox: true, verify: test $(wc -l < log) = 2}\ntasks: []\n",
+	})
+	u.Run(u.Home, "git", "clone", "-q", "--bare", repo, "remote.git")
+	u.Run(repo, "sh", "-ec", "git remote add origin ../remote.git; git fetch -q")
+	signCommits(u, repo)
+	u.Run(repo, "bloom", "do", "Write the log")
+
+	tip := u.Run(u.Path("remote.git"), "git", "log", "-1", "--branches", "--format=%H", "--", "log")
+	if got := u.Run(repo, "git", "log", "--no-merges", "--format=%G? %s", "main.."+tip) + "\n" + u.Run(repo, "git", "show", tip+":log"); got != "G Add a line\nG Add a line\nsandbox=1\nsandbox=1" {
+		t.Errorf("the remote has:\n%s", got)
+	}
+}
+
+func signCommits(u *kit.User, repo string) {
+	u.Run(u.Home, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", u.Path("key"))
+	u.Write("signers", "test@example.com "+u.Run(u.Home, "cat", "key.pub"))
+	for key, value := range map[string]string{"gpg.format": "ssh", "user.signingKey": u.Path("key"), "commit.gpgSign": "true", "gpg.ssh.allowedSignersFile": u.Path("signers")} {
+		u.Run(repo, "git", "config", key, value)
+	}
 }
