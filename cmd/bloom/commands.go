@@ -18,7 +18,7 @@ type command struct {
 
 func commands() []command {
 	return []command{
-		{"Every day", "do", "Do one job now, on a branch of its own. Needs no plan.", &doCmd{}},
+		{"Every day", "do", "Have an agent do one job now. Needs no plan.", &doCmd{}},
 		{"Every day", "run", "Run the tasks of the plan, until all are done or the rest need you.", &runCmd{}},
 		{"Every day", "status", "Show what needs you, what each task did, and what to type next.", &statusCmd{}},
 		{"Every day", "diff", "Show what a task or the plan has changed.", &diffCmd{}},

@@ -11,7 +11,7 @@ import (
 )
 
 type doctorCmd struct {
-	Fix bool `help:"First take Bloom's refs back to their newest commits that are whole."`
+	Fix bool `help:"First repair Bloom's refs, if their newest commits are damaged, as after a power cut."`
 }
 
 func (*doctorCmd) Help() string {

@@ -5,7 +5,7 @@ import "context"
 type exportCmd struct{}
 
 func (*exportCmd) Help() string {
-	return "The output is a valid tasks.yaml whose starting values are today's progress.\n\n" + example("bloom export > snapshot.yaml")
+	return "The output is a valid tasks.yaml, with each task's status and notes as they are now.\n\n" + example("bloom export > snapshot.yaml")
 }
 
 func (*exportCmd) Run(ctx context.Context, a *app) error {

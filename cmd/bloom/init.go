@@ -21,7 +21,7 @@ type initCmd struct {
 }
 
 func (*initCmd) Help() string {
-	return "In a repository it adds the files that are missing, and changes none of yours, but that --github sets the remote. " +
+	return "In a repository it adds the files that are missing. It changes none of yours, except that --github sets the remote. " +
 		"An empty folder becomes a workspace for several repositories.\n\n" + example("bloom init", "bloom init --github", "bloom init shop")
 }
 

@@ -27,7 +27,7 @@ func (c *markCmd) Run(ctx context.Context, a *app) error {
 
 type doneCmd struct {
 	ID      string `arg:"" help:"The task."`
-	Land    bool   `help:"Land what is on the task's branch and in its worktree, at the next advance."`
+	Land    bool   `help:"Land what is on the task's branch and in its work tree, at the next advance."`
 	Summary string `placeholder:"TEXT" help:"What was changed, written as a commit message."`
 }
 

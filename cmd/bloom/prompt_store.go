@@ -28,7 +28,7 @@ type promptStoreCmd struct {
 }
 
 func (*promptStoreCmd) Help() string {
-	return "Here the last --file names the .prompt.md file, or - for standard input; one before it names the plan. " +
+	return "For this command, --file names the .prompt.md file, or - for standard input. To name the plan too, give --file twice, with the plan first. " +
 		"Versions never change, and a task takes the latest when an attempt starts.\n\n" +
 		example(`bloom prompt store auth --file auth.prompt.md --changes "Handle expired tokens"`)
 }

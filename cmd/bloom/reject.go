@@ -16,7 +16,7 @@ type rejectCmd struct {
 	Drop    bool     `xor:"how" help:"Leave the tasks blocked, so that they are not done again."`
 	DryRun  bool     `help:"Show what would be taken out, and change nothing."`
 	Message string   `placeholder:"TEXT" help:"The message of the commits that take the work out."`
-	Trust   bool     `help:"Run the verify of a plan that came through the remote alone."`
+	Trust   bool     `help:"Run the plan's verify commands, even if they are neither in your checkout nor on the default branch."`
 }
 
 func (*rejectCmd) Help() string {

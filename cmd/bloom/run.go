@@ -26,10 +26,10 @@ import (
 type runCmd struct {
 	Jobs    int      `short:"j" default:"4" env:"BLOOM_JOBS" placeholder:"N" help:"How many agents run at once (default 4)."`
 	Task    []string `sep:"none" placeholder:"ID" help:"Work only on this task or job. May be repeated."`
-	Agent   string   `placeholder:"NAME" help:"Use this agent CLI for every task but the shell ones."`
-	Watch   bool     `help:"Stay when nothing can move, and go on when something can. Also run jobs, and take /bloom do from issues."`
+	Agent   string   `placeholder:"NAME" help:"Use this agent CLI for every task, except those that are shell scripts."`
+	Watch   bool     `help:"Keep running when there is nothing to do, and go on when there is. Also run jobs, and take /bloom do from issues."`
 	DryRun  bool     `help:"Show what would run, and change nothing."`
-	Trust   bool     `help:"Also run tasks whose definitions came through the remote alone."`
+	Trust   bool     `help:"Also run tasks that are neither in your checkout nor on the default branch. Read them first."`
 	Plain   bool     `help:"Print lines, even on a terminal."`
 	Verbose bool     `short:"v" help:"Print lines, with the agents' output."`
 }

@@ -7,7 +7,7 @@ import (
 )
 
 type sandboxCmd struct {
-	Task    string   `placeholder:"ID" help:"Use this task's sandbox, and its worktree if it has one here."`
+	Task    string   `placeholder:"ID" help:"Use this task's sandbox, and its work tree if it has one here."`
 	Agent   string   `placeholder:"NAME" help:"Also give it this agent's settings, and the way to its model."`
 	Command []string `arg:"" optional:"" help:"The command to run, after --. By default, your shell."`
 }

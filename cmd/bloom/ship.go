@@ -18,10 +18,10 @@ import (
 type shipCmd struct {
 	Job     string `arg:"" optional:"" help:"The job to ship. Without one, the plan."`
 	PR      bool   `name:"pr" help:"Open one pull request for the plan, and leave the default branch alone."`
-	Land    string `enum:"merge,squash,rebase," default:"" placeholder:"STYLE" help:"merge, squash for one commit, or rebase for one a task. By default, that of the plan's defaults."`
+	Land    string `enum:"merge,squash,rebase," default:"" placeholder:"STYLE" help:"How to land it: merge, squash (one commit) or rebase (one commit for each task). By default, as the plan's defaults say."`
 	Partial bool   `help:"Ship what has landed, although some tasks are not done."`
 	Message string `placeholder:"TEXT" help:"The message of the merge or squash commit, or the title and text of the pull request."`
-	Trust   bool   `help:"Run the verify of a plan that came through the remote alone."`
+	Trust   bool   `help:"Run the plan's verify commands, even if they are neither in your checkout nor on the default branch."`
 }
 
 func (*shipCmd) Help() string {
@@ -52,7 +52,7 @@ func (c *shipCmd) Run(ctx context.Context, a *app) error {
 }
 
 type catchUpCmd struct {
-	Trust bool `help:"Run the verify of a plan that came through the remote alone."`
+	Trust bool `help:"Run the plan's verify commands, even if they are neither in your checkout nor on the default branch."`
 }
 
 func (*catchUpCmd) Help() string {

@@ -11,7 +11,7 @@ import (
 
 type stepCmd struct {
 	Start stepStartCmd `cmd:"" help:"Mark a step as started."`
-	Done  stepDoneCmd  `cmd:"" help:"Finish a step, or as its agent report it finished."`
+	Done  stepDoneCmd  `cmd:"" help:"Mark a step done. An agent reports with this."`
 	Show  stepShowCmd  `cmd:"" help:"Show one step."`
 	List  stepListCmd  `cmd:"" help:"List the steps of one task, or of all."`
 }
