@@ -33,6 +33,9 @@ func (t *Task) settleReview(own bool) {
 	if t.Review == nil {
 		return
 	}
+	if strings.EqualFold(t.Review.Agent, Human) {
+		t.Review.Agent = Human
+	}
 	turnedOff := slices.Contains([]string{"none", "no", "false", "off"}, strings.ToLower(t.Review.Agent))
 	if turnedOff || t.Checkpoint || t.Agent == "shell" && !own {
 		t.Review = nil

@@ -136,7 +136,9 @@ const itemOf = "an item of "
 func (f *File) decodeList(node *yaml.Node, v reflect.Value, key string, depth int) {
 	items := node.Content
 	if node.Kind != yaml.SequenceNode {
-		if node.Kind != yaml.ScalarNode || v.Type().Elem().Kind() == reflect.Pointer {
+		// An item with a short form is small, so one set of its keys is no list that has lost its dashes.
+		small := reflect.PointerTo(v.Type().Elem()).Implements(reflect.TypeFor[Short]())
+		if node.Kind != yaml.ScalarNode && !small || v.Type().Elem().Kind() == reflect.Pointer {
 			f.Errorf(node.Line, "%s must be a list, with \"- \" before each item", key)
 			return
 		}
