@@ -195,3 +195,20 @@ func TestStalenessAndCoverage(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilledCopyIsOursUntilItIsEdited(t *testing.T) {
+	state, workspace := open(t, newRepository(t), ""), t.TempDir()
+	v := store(t, state, "Use {{database}} for {{TASK_ID}}.\n")
+	for _, database := range []string{"SQLite", "PostgreSQL"} {
+		if err := state.Do(t.Context(), &SetContext{PlanID: shop.ID, Set: map[string]string{"database": database}}); err != nil {
+			t.Fatal(err)
+		}
+		copied := string(must(os.ReadFile(must(v.Deploy(read(state), workspace)))))
+		if !strings.HasSuffix(copied, "Use "+database+" for {{TASK_ID}}.\n") || FilledVersion([]byte(strings.ReplaceAll(copied, "\n", "\r\n"))) != 1 {
+			t.Fatalf("the copy is:\n%s", copied)
+		}
+		if edited := copied + "Mine.\n"; FilledVersion([]byte(edited)) != 0 {
+			t.Error("an edited copy counts as Bloom's")
+		}
+	}
+}
