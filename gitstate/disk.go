@@ -3,7 +3,6 @@ package gitstate
 import (
 	"bytes"
 	"context"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -29,7 +28,7 @@ const packAbove = 200
 // the network to git, whose cost and locking go-git does not match.
 type disk struct {
 	*git.Repo
-	packed  *git.ObjectReader
+	objects *git.ObjectReader
 	writing atomic.Pointer[os.File]
 }
 
@@ -37,10 +36,10 @@ type disk struct {
 //
 // Deprecated: its parameter cannot be made outside Bloom. Use [Open].
 func Disk(repo *git.Repo) git.Database {
-	return &disk{Repo: repo, packed: repo.ObjectReader()}
+	return &disk{Repo: repo, objects: repo.ObjectReader()}
 }
 
-func (d *disk) Close() { d.packed.Close() }
+func (d *disk) Close() { d.objects.Close() }
 
 // Now has no monotonic reading, since that clock stops while a laptop sleeps, and leases and limits do not.
 func (d *disk) Now() time.Time { return time.Now().Round(0) }
@@ -54,34 +53,11 @@ func (d *disk) Sleep(ctx context.Context, wait time.Duration) error {
 	}
 }
 
-func (d *disk) loosePath(hash Hash) string {
-	return filepath.Join(d.CommonDir, "objects", string(hash[:2]), string(hash[2:]))
-}
-
 func (d *disk) ReadObject(hash Hash) ([]byte, error) {
 	if !git.IsHash(string(hash)) {
 		return nil, git.ErrMissingObject
 	}
-	if data, err := d.readLoose(hash); err == nil {
-		return data, nil
-	}
-	return d.packed.Read(string(hash))
-}
-
-func (d *disk) readLoose(hash Hash) ([]byte, error) {
-	stored, err := os.ReadFile(d.loosePath(hash))
-	if err != nil {
-		return nil, err
-	}
-	reader, err := objfile.NewReader(bytes.NewReader(stored))
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	if _, _, err := reader.Header(); err != nil {
-		return nil, err
-	}
-	return io.ReadAll(reader)
+	return d.objects.Read(string(hash))
 }
 
 func (d *disk) WriteObjects(ctx context.Context, objects []git.Object) error {
@@ -97,7 +73,7 @@ func (d *disk) WriteObjects(ctx context.Context, objects []git.Object) error {
 }
 
 func (d *disk) writeLoose(object git.Object) error {
-	path := d.loosePath(object.Hash)
+	path := d.LoosePath(object.Hash)
 	// A fresh time keeps `git gc` from pruning an object that is about to be used again.
 	if now := time.Now(); os.Chtimes(path, now, now) == nil {
 		if info, err := os.Stat(path); err == nil && info.Size() > 0 { // A power cut leaves empty ones.

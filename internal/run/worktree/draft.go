@@ -61,7 +61,7 @@ func (t *Tree) Draft(ctx context.Context) (*Draft, error) {
 	return d, t.Export()
 }
 
-func (d *Draft) env() []string { return []string{"GIT_INDEX_FILE=" + d.tree.gitFile(d.index)} }
+func (d *Draft) env() []string { return d.tree.indexEnv(d.index) }
 
 // Close discards the draft's index.
 func (d *Draft) Close() { _ = d.tree.gitFiles().RemoveAll(d.index) }
@@ -75,7 +75,7 @@ type staging struct {
 
 func (d *Draft) stage(ctx context.Context) error {
 	t := d.tree
-	gitlinks, err := t.readIndex(ctx, d.env())
+	gitlinks, err := t.readIndex(ctx, d.index)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ var notCopied = []string{
 var privateSettings = []git.Setting{
 	{Key: "core.bare", Value: "false"}, {Key: "core.logallrefupdates", Value: "true"}, {Key: "core.sparsecheckout", Value: "false"},
 	{Key: "core.splitindex", Value: "false"}, {Key: "core.fsmonitor", Value: "false"}, {Key: "core.ignorestat", Value: "false"},
-	{Key: "gc.auto", Value: "0"}, {Key: "maintenance.auto", Value: "false"},
+	{Key: "index.version", Value: "2"}, {Key: "gc.auto", Value: "0"}, {Key: "maintenance.auto", Value: "false"},
 }
 
 func (p *Pool) settingsOf(ctx context.Context, origin *repos.Repo) (*settings, error) {

@@ -1,11 +1,8 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -145,50 +142,6 @@ func (t *Tree) fill(ctx context.Context, checkout Checkout) error {
 	}
 	_, err := t.Network(ctx, "reset", "--quiet", "--hard")
 	return err
-}
-
-// reuse makes a spare's files those of the tree, and reports whether they are as good as new.
-func (t *Tree) reuse(ctx context.Context, spare string) bool {
-	if os.Rename(filepath.Join(gitDirOf(spare), checkoutIndex), t.gitFile("index")) != nil {
-		return false
-	}
-	attributes, err := sweep(spare)
-	files := t.Origin.OpenPrivate(spare, t.GitDir, t.pool.launcher)
-	// Cleaning comes first, since a stray .gitattributes would change what is checked out.
-	for _, args := range [][]string{{"clean", "-ffdxq"}, {"reset", "--quiet", "--hard"}} {
-		if err == nil {
-			_, err = files.Network(ctx, args...)
-		}
-	}
-	if err != nil {
-		return false
-	}
-	// Git does not write a file again when only its attributes have changed.
-	if now, err := sweep(spare); err != nil || !maps.Equal(now, attributes) {
-		return false
-	}
-	// It moves last, so that a crash never leaves one task's files at another's path.
-	return os.Rename(spare, t.Top) == nil
-}
-
-// sweep removes every .git under dir, which `git clean` leaves in tracked folders. It returns the .gitattributes files by path.
-func sweep(dir string) (map[string]string, error) {
-	attributes := map[string]string{}
-	return attributes, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == ".git" && entry.IsDir():
-			return cmp.Or(git.RemoveAll(path), fs.SkipDir)
-		case entry.Name() == ".git":
-			return os.Remove(path)
-		case entry.Name() == ".gitattributes" && entry.Type().IsRegular():
-			content, err := os.ReadFile(path)
-			attributes[path] = string(content)
-			return err
-		}
-		return nil
-	})
 }
 
 // copyIndex copies an index within the git directory.

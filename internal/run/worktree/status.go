@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/bloom/action/internal/system/git"
 )
@@ -56,29 +55,49 @@ func (t *Tree) status(ctx context.Context, env []string) ([]statusEntry, error) 
 }
 
 // readIndex clears the flags with which an index hides edits, and returns the paths that it has as submodules.
-func (t *Tree) readIndex(ctx context.Context, env []string) (gitlinks []string, err error) {
-	out, err := t.Exec(ctx, git.Call{Args: []string{"ls-files", "-v", "--stage", "-z"}, Env: env})
+func (t *Tree) readIndex(ctx context.Context, index string) (gitlinks []string, err error) {
+	entries, err := t.indexEntries(ctx, index)
 	if err != nil {
 		return nil, err
 	}
 	var assumed, skipped []string
-	for _, line := range git.Fields(out) { // <tag> <mode> <object> <stage>\t<path>
-		about, path, _ := strings.Cut(line, "\t")
-		if len(about) < 2 {
-			return nil, errMalformed
+	for _, entry := range entries {
+		if entry.Submodule {
+			gitlinks = append(gitlinks, entry.Path)
 		}
-		if strings.HasPrefix(about[2:], git.SubmoduleMode) {
-			gitlinks = append(gitlinks, path)
-		}
-		if unicode.IsLower(rune(about[0])) {
-			assumed = append(assumed, path)
+		if entry.AssumeUnchanged {
+			assumed = append(assumed, entry.Path)
 		}
 		// A sparse checkout has not deleted the files that it leaves out.
-		if (about[0] == 'S' || about[0] == 's') && (exists(filepath.Join(t.Top, path)) || !exists(t.gitFile("info/sparse-checkout"))) {
-			skipped = append(skipped, path)
+		if entry.SkipWorktree && (exists(filepath.Join(t.Top, entry.Path)) || !exists(t.gitFile("info/sparse-checkout"))) {
+			skipped = append(skipped, entry.Path)
 		}
 	}
+	env := t.indexEnv(index)
 	return gitlinks, errors.Join(t.updateIndex(ctx, env, assumed, "--no-assume-unchanged"), t.updateIndex(ctx, env, skipped, "--no-skip-worktree"))
+}
+
+// indexEnv makes git use the index with that name in the git directory.
+func (t *Tree) indexEnv(index string) []string { return []string{"GIT_INDEX_FILE=" + t.gitFile(index)} }
+
+// indexEntries reads an index in the git directory. One that is split, sparse or compressed is rewritten in the plain format first.
+func (t *Tree) indexEntries(ctx context.Context, index string) ([]git.IndexEntry, error) {
+	parse := func() ([]git.IndexEntry, error) {
+		file, err := t.gitFiles().ReadFile(index)
+		if err != nil {
+			return nil, err
+		}
+		return git.ParseIndex(file)
+	}
+	entries, err := parse()
+	if !errors.Is(err, git.ErrIndexFormat) {
+		return entries, err
+	}
+	rewrite := []string{"-c", "index.sparse=false", "update-index", "--no-split-index", "--index-version=2", "--force-write-index"}
+	if _, err := t.Exec(ctx, git.Call{Args: rewrite, Env: t.indexEnv(index)}); err != nil {
+		return nil, err
+	}
+	return parse()
 }
 
 func (t *Tree) updateIndex(ctx context.Context, env, paths []string, options ...string) error {

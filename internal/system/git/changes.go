@@ -46,6 +46,10 @@ func (r *Repo) ChangedPaths(ctx context.Context, from, to Hash) ([]Change, error
 	if from == to {
 		return nil, nil
 	}
+	return r.changes.get([]Hash{from}, []Hash{to}, func() ([]Change, error) { return r.diffTrees(ctx, from, to) })
+}
+
+func (r *Repo) diffTrees(ctx context.Context, from, to Hash) ([]Change, error) {
 	out, err := r.Run(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", string(from), string(to))
 	if err != nil {
 		return nil, err

@@ -57,12 +57,23 @@ func WithTrailer(message, trailer string) string {
 
 // Log returns the commits that the tips contain and the excluded commits do not, children before parents.
 func (r *Repo) Log(ctx context.Context, tips, excluded []Hash) ([]Commit, error) {
-	const format = "--format=%H%n%T%n%P%n%an%n%ae%n%aI%n%B"
-	args := []string{"log", "-z", "--topo-order", "--no-notes", "--no-mailmap", "--encoding=UTF-8", format, "--stdin"}
 	revisions := revisionList(tips, excluded)
 	if revisions == nil {
 		return nil, nil
 	}
+	if r.Shallow() { // A fetch may yet bring more of the history.
+		return r.log(ctx, revisions)
+	}
+	return r.logs.get(tips, withoutRepeats(excluded), func() ([]Commit, error) { return r.log(ctx, revisions) })
+}
+
+func withoutRepeats(commits []Hash) []Hash {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit Hash) bool { return commit == "" })
+}
+
+func (r *Repo) log(ctx context.Context, revisions io.Reader) ([]Commit, error) {
+	const format = "--format=%H%n%T%n%P%n%an%n%ae%n%aI%n%B"
+	args := []string{"log", "-z", "--topo-order", "--no-notes", "--no-mailmap", "--encoding=UTF-8", format, "--stdin"}
 	out, err := r.Exec(ctx, Call{Args: args, Stdin: revisions})
 	if err != nil {
 		return nil, err

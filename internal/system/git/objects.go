@@ -7,17 +7,21 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 )
 
 // ErrMissingObject is returned for an object that the repository does not have.
 var ErrMissingObject = errors.New("missing or damaged object")
 
-// ObjectReader reads objects through one long-lived `git cat-file`, so that its
-// cost does not grow with the repository's packs. It is safe for concurrent use.
+// ObjectReader reads loose objects itself, and the others through one long-lived `git cat-file`,
+// so that its cost does not grow with the repository's packs. It is safe for concurrent use.
 type ObjectReader struct {
 	repo *Repo
 
@@ -27,7 +31,7 @@ type ObjectReader struct {
 	reply   *bufio.Reader
 }
 
-// ObjectReader returns a reader, which starts git on first use.
+// ObjectReader returns a reader, which starts git when it first needs it.
 func (r *Repo) ObjectReader() *ObjectReader { return &ObjectReader{repo: r} }
 
 // Read returns the content of the object that name resolves to.
@@ -97,6 +101,9 @@ func (r *Repo) AddPack(ctx context.Context, pack io.Reader) error {
 
 // Peek returns the size of an object, and its content unless that is larger than limit.
 func (o *ObjectReader) Peek(object Hash, limit int) (size int, content []byte, err error) {
+	if size, content, err = o.peekLoose(object, limit); err == nil {
+		return size, content, nil
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.cmd == nil {
@@ -110,4 +117,31 @@ func (o *ObjectReader) Peek(object Hash, limit int) (size int, content []byte, e
 		return 0, nil, fmt.Errorf("%w %s (git cat-file: %w); `git fsck` says more", ErrMissingObject, object, err)
 	}
 	return size, content, err
+}
+
+func (o *ObjectReader) peekLoose(object Hash, limit int) (int, []byte, error) {
+	if !IsHash(string(object)) {
+		return 0, nil, ErrMissingObject
+	}
+	file, err := os.Open(o.repo.LoosePath(object))
+	if err != nil {
+		return 0, nil, err
+	}
+	defer file.Close()
+	reader, err := objfile.NewReader(file)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer reader.Close()
+	_, size, err := reader.Header()
+	if err != nil || size > int64(limit) {
+		return int(size), nil, err
+	}
+	content, err := io.ReadAll(reader)
+	return len(content), content, err
+}
+
+// LoosePath is the file that holds an object for as long as it is in no pack.
+func (r *Repo) LoosePath(object Hash) string {
+	return filepath.Join(r.CommonDir, "objects", string(object[:2]), string(object[2:]))
 }

@@ -43,6 +43,10 @@ type Repo struct {
 	committer func() string
 	identity  func() []string
 	signing   func() (bool, error)
+
+	// A task's commits and changes are asked for when it is sealed, when it lands, and for the prompts of later tasks.
+	changes *memo[Change]
+	logs    *memo[Commit]
 }
 
 // Open finds the repository that holds dir. It starts no process in the usual
@@ -99,7 +103,7 @@ func isGitDir(dir string) bool {
 }
 
 func newRepo(top, gitDir string) (*Repo, error) {
-	r := &Repo{Top: top, GitDir: gitDir, CommonDir: gitDir}
+	r := &Repo{Top: top, GitDir: gitDir, CommonDir: gitDir, changes: &memo[Change]{}, logs: &memo[Commit]{}}
 	if common := readLine(filepath.Join(gitDir, "commondir")); common != "" {
 		r.CommonDir = relativeTo(gitDir, common)
 	}

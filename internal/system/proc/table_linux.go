@@ -12,6 +12,12 @@ import (
 // processes lists the process table. With since set it may leave out
 // processes whose pid was handed out before that one.
 func processes(since int) ([]process, error) {
+	if since > 0 && newestPID() == since { // Nothing has started after it, so there is no need to list /proc.
+		if p, err := lookup(since); err == nil {
+			return []process{p}, nil
+		}
+		return nil, nil
+	}
 	dir, err := os.Open("/proc")
 	if err != nil {
 		return nil, err
