@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"compress/zlib"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 )
 
 // ErrMissingObject is returned for an object that the repository does not have.
@@ -128,14 +127,18 @@ func (o *ObjectReader) peekLoose(object Hash, limit int) (int, []byte, error) {
 		return 0, nil, err
 	}
 	defer file.Close()
-	reader, err := objfile.NewReader(file)
+	inflated, err := zlib.NewReader(file)
 	if err != nil {
 		return 0, nil, err
 	}
-	defer reader.Close()
-	_, size, err := reader.Header()
-	if err != nil || size > int64(limit) {
-		return int(size), nil, err
+	reader := bufio.NewReaderSize(inflated, 64)
+	header, err := reader.ReadString(0) // It is the type, a space, the size and a NUL byte.
+	if err != nil {
+		return 0, nil, err
+	}
+	size, err := strconv.Atoi(header[strings.IndexByte(header, ' ')+1 : len(header)-1])
+	if err != nil || size > limit {
+		return size, nil, err
 	}
 	content, err := io.ReadAll(reader)
 	return len(content), content, err
