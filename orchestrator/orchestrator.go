@@ -79,6 +79,7 @@ func drive(ctx context.Context, options Options) (*Report, error) {
 		if err := r.begin(ctx, board); err != nil {
 			return nil, err
 		}
+		defer r.env.PackInBackground(ctx, board)()
 	}
 	l := r.newLoop()
 	return r.conclude(ctx, l, l.Run(ctx))

@@ -12,16 +12,21 @@ import (
 	"github.com/bloom/action/internal/system/git"
 )
 
+func runScript(t *testing.T, dir, script string) {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", script, err, out)
+	}
+}
+
 // indexAfter returns the index of a new repository in which a script has run.
 func indexAfter(t *testing.T, script string) []byte {
 	t.Helper()
-	cmd := exec.Command("sh", "-ec", "git init -q; "+script)
-	cmd.Dir = t.TempDir()
-	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	index, err := os.ReadFile(filepath.Join(cmd.Dir, ".git/index"))
+	dir := t.TempDir()
+	runScript(t, dir, "git init -q; "+script)
+	index, err := os.ReadFile(filepath.Join(dir, ".git/index"))
 	if err != nil {
 		t.Fatal(err)
 	}

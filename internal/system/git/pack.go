@@ -1,0 +1,90 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const (
+	// looseLimit is how many loose objects are worth packing. Git's own default is 6,700, but Bloom
+	// writes about 50 for each task, and each takes a whole block of the disk however small it is.
+	looseLimit = 1000
+	// packLimit and largestPacked keep one packing short. Large files gain little from it.
+	packLimit, largestPacked = 20_000, 1 << 20
+	// Objects are spread evenly over the folders, so a few of those tell how many there are.
+	objectFolders, sampledFolders = 256, 8
+)
+
+// PackIfDue moves the loose objects into a pack once there are many, unless the user has turned off git's own housekeeping.
+// It packs them whether or not anything refers to them, and leaves other packs alone, so no object is ever lost.
+func (r *Repo) PackIfDue(ctx context.Context) error {
+	estimate := len(r.looseObjects(sampledFolders)) * objectFolders / sampledFolders
+	if estimate < looseLimit {
+		return nil
+	}
+	limit, err := r.packingLimit(ctx)
+	if err != nil || limit <= 0 || estimate < limit {
+		return err
+	}
+	objects := r.looseObjects(objectFolders)
+	objects = objects[:min(len(objects), packLimit)]
+	if len(objects) == 0 {
+		return nil
+	}
+	args := []string{"pack-objects", "--quiet", "--threads=1", "--delta-base-offset", filepath.Join(r.CommonDir, "objects", "pack", "pack")}
+	if _, err := r.Exec(ctx, Call{Args: args, Stdin: revisionList(objects, nil)}); err != nil {
+		return err
+	}
+	// `git prune-packed` would remove the emptied folders too, from under a writer that has just made sure of one.
+	for _, object := range objects {
+		_ = os.Remove(r.LoosePath(object)) // A copy that stays does no harm.
+	}
+	return nil
+}
+
+// looseObjects lists the small loose objects in the first few folders.
+func (r *Repo) looseObjects(folders int) (objects []Hash) {
+	for i := range folders {
+		folder := fmt.Sprintf("%02x", i)
+		entries, _ := os.ReadDir(filepath.Join(r.CommonDir, "objects", folder)) // Git makes a folder when it first needs it.
+		for _, entry := range entries {
+			info, err := entry.Info()
+			// A power cut leaves empty files, which git would refuse to pack.
+			if name := folder + entry.Name(); err == nil && IsHash(name) && info.Size() > 0 && info.Size() <= largestPacked {
+				objects = append(objects, Hash(name))
+			}
+		}
+	}
+	return objects
+}
+
+// packingLimit returns the number of loose objects at which the user wants them packed, or 0 for never.
+func (r *Repo) packingLimit(ctx context.Context) (int, error) {
+	automatic, err := r.usersSetting(ctx, "maintenance.auto", "bool")
+	if err != nil || automatic == "false" {
+		return 0, err
+	}
+	limit, err := r.usersSetting(ctx, "gc.auto", "int")
+	if err != nil || limit == "" {
+		return looseLimit, err
+	}
+	return strconv.Atoi(limit)
+}
+
+// usersSetting returns a setting as the user's files have it, even one that Bloom overrides for its own commands.
+func (r *Repo) usersSetting(ctx context.Context, key, kind string) (value string, _ error) {
+	out, err := r.Run(ctx, "config", "--show-scope", "--type="+kind, "--get-all", key)
+	for line := range strings.Lines(out) {
+		if scope, found, _ := strings.Cut(strings.TrimSpace(line), "\t"); scope != "command" {
+			value = found
+		}
+	}
+	if ExitedWith(err, 1) {
+		return "", nil
+	}
+	return value, err
+}

@@ -1,0 +1,49 @@
+package git_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bloom/action/internal/system/git"
+)
+
+func TestPackIfDue(t *testing.T) {
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	ctx, dir := t.Context(), t.TempDir()
+	runScript(t, dir, "git init -q")
+	repo, err := git.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Nothing refers to these objects, so `git gc` would let them go.
+	add := func(from, to int) {
+		var stream strings.Builder
+		for i := from; i < to; i++ {
+			fmt.Fprintf(&stream, "blob\ndata 5\n%05d\n", i)
+		}
+		if _, err := repo.Exec(ctx, git.Call{Args: []string{"-c", "fastimport.unpackLimit=9999", "fast-import", "--quiet"}, Stdin: strings.NewReader(stream.String())}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantLoose := func(when string, want int) {
+		t.Helper()
+		err := repo.PackIfDue(ctx)
+		if loose, _ := filepath.Glob(filepath.Join(dir, ".git/objects/??/*")); err != nil || len(loose) != want {
+			t.Fatalf("%s: %d objects are loose, want %d; error: %v", when, len(loose), want, err)
+		}
+	}
+	add(0, 100)
+	wantLoose("with few", 100)
+	add(100, 1500)
+	for _, setting := range []string{"gc.auto 0", "gc.auto 5k", "maintenance.auto off"} {
+		runScript(t, dir, "git config "+setting)
+		wantLoose("with "+setting, 1500)
+		runScript(t, dir, "git config --unset "+strings.Fields(setting)[0])
+	}
+	wantLoose("with many", 0)
+	runScript(t, dir, `test $(git cat-file --batch-all-objects --batch-check | wc -l) -eq 1500`)
+}
