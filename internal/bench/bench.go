@@ -27,10 +27,16 @@ func newBench(dir string) *bench {
 	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", b.bloom, "github.com/bloom/action/cmd/bloom")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(build.Run())
-	write(dir, ".gitconfig", "[user]\nname = Bench\nemail = bench@example.test\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
+	write(dir, ".gitconfig", identity+noHousekeeping)
 	write(dir, ".bloom/config.yaml", benchAgent)
 	return b
 }
+
+// These are the parts of the user's git configuration. Housekeeping is off so that it disturbs no timing.
+const (
+	identity       = "[user]\nname = Bench\nemail = bench@example.test\n[init]\ndefaultBranch = main\n"
+	noHousekeeping = "[gc]\nauto = 0\n"
+)
 
 // benchAgent is prompted and reports as a model's CLI does, and runs the line of its instructions that begins with "Run: ".
 const benchAgent = `agents:

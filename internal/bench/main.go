@@ -3,7 +3,7 @@
 //
 //	go run ./internal/bench [PATTERN]
 //
-// PATTERN chooses among the groups: commands, hook, chain, parallel, scale, memory, idle, conflicts, order, clones and sandbox.
+// PATTERN chooses among the groups: commands, hook, chain, parallel, scale, memory, idle, conflicts, order, clones, disk, large, plans and sandbox.
 package main
 
 import (
@@ -30,7 +30,7 @@ func main() {
 		measure func(*bench)
 	}{
 		{"commands", commands}, {"hook", hook}, {"chain", chain}, {"parallel", parallel}, {"scale", scale}, {"memory", memory}, {"idle", idle},
-		{"conflicts", conflicts}, {"order", order}, {"clones", clones}, {"sandbox", sandbox},
+		{"conflicts", conflicts}, {"order", order}, {"clones", clones}, {"disk", disk}, {"large", large}, {"plans", plans}, {"sandbox", sandbox},
 	} {
 		if pattern.MatchString(group.name) {
 			group.measure(b)

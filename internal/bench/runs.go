@@ -29,7 +29,7 @@ func (b *bench) contest(work string, rounds int, plan, script string, jobs int) 
 	m := race(rounds,
 		func(int) figure { return b.once(b.repo(plan, 500), "sh", "-c", plainScript+script) },
 		func(int) figure { return b.once(b.repo(plan, 500), b.bloom, "run", "--jobs", fmt.Sprint(jobs)) })
-	compare(work, m[1], "a plain script", m[0], 1.5)
+	compare(work, m[1], "a plain script", m[0], 1)
 }
 
 func chain(b *bench) {
