@@ -26,9 +26,16 @@ func (p *Project) File() (string, error) {
 	return cmp.Or(p.file, DefaultFile), err
 }
 
+// KnownFile is [Project.File] for a project that was opened by its file, as those of [Workspace.Plans] are. It reads nothing.
+func (p *Project) KnownFile() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.file
+}
+
 // adoption returns the plan's adoption, or nil. The caller holds p.mu.
 func (p *Project) adoption(state *gitstate.Snapshot) (found *ledger.Adoption, err error) {
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := p.adoptions(state)
 	if err == nil && p.file == "" {
 		p.file, err = p.findFile(adoptions)
 	}
@@ -127,7 +134,7 @@ func (w *Workspace) Plans() ([]*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := w.adoptions(state)
 	var plans []*Project
 	for _, adoption := range adoptions {
 		if !adoption.Withdrawn {
@@ -157,7 +164,7 @@ func (w *Workspace) PlanFiles(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := w.adoptions(state)
 	if err != nil {
 		return nil, err
 	}

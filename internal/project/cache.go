@@ -16,8 +16,8 @@ import (
 	"github.com/bloom/action/internal/text/textfile"
 )
 
-// cachedPlans is how many parsed plans a clone keeps.
-const cachedPlans = 16
+// A clone keeps the newest cachedPlans parsed plans, and older ones for as long as all of them fit in cachedBytes.
+const cachedPlans, cachedBytes = 16, 2 << 20
 
 // build changes with the binary, so that no cache outlives the code that wrote it.
 var build = sync.OnceValue(func() string {
@@ -102,7 +102,13 @@ func (w *Workspace) prunePlans() {
 		}
 	}
 	slices.SortFunc(plans, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, old := range plans[min(len(plans), cachedPlans-1):] {
+	const blockSize = 4096
+	var size int64
+	for i, old := range plans {
+		size += max(old.Size(), blockSize)
+		if i < cachedPlans-1 || size <= cachedBytes {
+			continue
+		}
 		_ = os.Remove(filepath.Join(w.Home.DataDir("cache"), old.Name()))
 	}
 }

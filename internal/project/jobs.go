@@ -57,7 +57,7 @@ func (w *Workspace) Jobs() ([]*ledger.Adoption, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := w.adoptions(state)
 	jobs := slices.DeleteFunc(adoptions, func(a *ledger.Adoption) bool { return a.Job == nil })
 	slices.SortStableFunc(jobs, func(a, b *ledger.Adoption) int { return a.Since.Compare(b.Since) })
 	return jobs, err

@@ -58,6 +58,7 @@ type Workspace struct {
 
 	options Options
 	dir     string
+	catalog catalog
 	secrets func() *redact.Redactor
 	agents  func() (*agent.Registry, error)
 

@@ -60,9 +60,14 @@ func (e *examination) tryPush(ctx context.Context, p *project.Project) {
 	}
 }
 
-// refs returns the plans that have been adopted.
+// refs returns the adopted plans that matter to a run: the current one, and the others that are not finished.
 func (e *examination) refs(ctx context.Context, p *project.Project) []*project.Project {
-	plans, err := p.Plans()
+	plans, plansErr := p.Plans()
+	finished, err := p.FinishedPlans()
+	err = cmp.Or(plansErr, err)
+	current, _ := p.File() // Without a current plan, only the unfinished ones are read.
+	adopted := len(plans)
+	plans = slices.DeleteFunc(plans, func(one *project.Project) bool { return one.KnownFile() != current && finished[one.KnownFile()] != nil })
 	for _, one := range plans {
 		err = cmp.Or(err, readWhole(ctx, one))
 	}
@@ -77,7 +82,7 @@ func (e *examination) refs(ctx context.Context, p *project.Project) []*project.P
 		e.add("refs", Advice, words.Count(len(queued), "change has", "changes have")+" not reached the remote",
 			"bloom sync; if the host refuses refs/bloom/*, first: bloom config set refs branches")
 	default:
-		e.add("refs", OK, "refs/bloom/state holds "+words.Count(len(plans), "plan", "plans"), "")
+		e.add("refs", OK, "refs/bloom/state holds "+words.Count(adopted, "plan", "plans"), "")
 	}
 	return plans
 }

@@ -62,7 +62,7 @@ func (r *repository) sweep(ctx context.Context, lease time.Duration) error {
 	if err := r.sweepMarkers(ctx, lease); err != nil || r.dryRun {
 		return err
 	}
-	// Bloom's own git commands never pack, so that none of them is slow.
+	// A run packs only once there are many loose objects.
 	_, err := r.Run(ctx, "repack", "-d", "-q")
 	return err
 }

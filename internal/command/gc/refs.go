@@ -54,12 +54,13 @@ func (r *repository) sweepRefs(ctx context.Context) error {
 			r.removed("work ref", "refs/bloom/work/"+name)
 		}
 	}
+	unshipped, err := r.unshipped(ctx, branches)
+	if err != nil {
+		return err
+	}
 	var local []git.RefUpdate
 	for _, b := range branches {
-		dead, err := r.deadBranch(ctx, b, unlanded)
-		if err != nil {
-			return err
-		}
+		dead := r.deadBranch(b, unlanded, unshipped)
 		if dead && b.remote {
 			change.Moves = append(change.Moves, gitstate.Move{Branch: b.name, From: b.tip})
 		} else if dead {
@@ -102,18 +103,32 @@ func (r *repository) ownBranches() ([]branch, error) {
 	}), nil
 }
 
-func (r *repository) deadBranch(ctx context.Context, b branch, unlanded map[git.Hash]bool) (bool, error) {
+// unshipped returns those tips of the finished plans' branches, with their ancestors, that the default branch lacks.
+func (r *repository) unshipped(ctx context.Context, branches []branch) (map[git.Hash]bool, error) {
+	var tips []git.Hash
+	for _, b := range branches {
+		if slices.Contains(r.finishedPlans, b.name) {
+			tips = append(tips, b.tip)
+		}
+	}
+	if len(tips) == 0 {
+		return nil, nil
+	}
+	main, err := r.DefaultTip(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.Beyond(ctx, tips, []git.Hash{main})
+}
+
+func (r *repository) deadBranch(b branch, unlanded, unshipped map[git.Hash]bool) bool {
 	checkout := r.CheckoutOf(b.name)
 	inUse := r.needed[b.name] || !b.remote && checkout != nil && !r.vacated[checkout.Path]
 	if slices.Contains(r.finishedPlans, b.name) {
-		main, err := r.DefaultTip(ctx)
-		if err != nil || inUse {
-			return false, err
-		}
-		return r.Contains(ctx, main, b.tip)
+		return !inUse && !unshipped[b.tip]
 	}
 	if unlanded[b.tip] && !r.targets[b.name] {
 		r.keep(b.kind(), b.name, r.whyUnlanded(b.name))
 	}
-	return !unlanded[b.tip] && !inUse && !r.targets[b.name] && !r.unfinished(b.name), nil
+	return !unlanded[b.tip] && !inUse && !r.targets[b.name] && !r.unfinished(b.name)
 }

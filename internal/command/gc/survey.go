@@ -37,6 +37,7 @@ type repository struct {
 
 func survey(ctx context.Context, p *project.Project, dryRun bool) ([]*repository, error) {
 	p.Home.DefaultBranch(ctx)
+	p.Store().Track("bloom/") // This spares a fetch for each plan.
 	if err := p.Store().Sync(ctx); err != nil {
 		return nil, err
 	}
@@ -146,13 +147,9 @@ func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planF
 
 // unlanded returns those of the commits, with their ancestors, that no target has.
 func (r *repository) unlanded(ctx context.Context, commits ...git.Hash) (map[git.Hash]bool, error) {
-	var safe []git.Hash
-	for _, commit := range r.squashed {
-		if has, err := r.Has(ctx, commit); err != nil {
-			return nil, err
-		} else if has {
-			safe = append(safe, commit)
-		}
+	safe, err := r.Present(ctx, r.squashed)
+	if err != nil {
+		return nil, err
 	}
 	for target := range r.targets {
 		tip, err := r.Store.Branch(target)

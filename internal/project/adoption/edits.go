@@ -21,22 +21,30 @@ const (
 
 // Compare compares the file in the work tree with the board's plan.
 func Compare(w *project.Workspace, board *ledger.Board) Edits {
-	if !board.Adopted() || w.FollowsBranch() || w.Attempt.Attempt != "" {
+	if !board.Adopted() {
 		return Applied
 	}
-	content, err := config.ReadOptional(w.Path(board.Adoption.File))
+	return CompareAdopted(w, &board.Adoption)
+}
+
+// CompareAdopted is [Compare] for a plan whose board has not been read.
+func CompareAdopted(w *project.Workspace, adopted *ledger.Adoption) Edits {
+	if w.FollowsBranch() || w.Attempt.Attempt != "" {
+		return Applied
+	}
+	content, err := config.ReadOptional(w.Path(adopted.File))
 	if content == nil || err != nil {
 		return Applied
 	}
-	if ledger.SourceID(content) == board.Adoption.Source {
+	if ledger.SourceID(content) == adopted.Source {
 		return Applied
 	}
 	// This checkout, or the one that applied it, may have turned line ends into CRLF.
 	plain := bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
-	if ledger.SourceID(plain) == board.Adoption.Source || ledger.SourceID(bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))) == board.Adoption.Source {
+	if ledger.SourceID(plain) == adopted.Source || ledger.SourceID(bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))) == adopted.Source {
 		return Applied
 	}
-	if id := ledger.SourceID(content); id == board.Adoption.OnBranch || slices.Contains(board.Adoption.Earlier, id) {
+	if id := ledger.SourceID(content); id == adopted.OnBranch || slices.Contains(adopted.Earlier, id) {
 		return Outdated
 	}
 	return Unapplied

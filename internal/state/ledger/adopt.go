@@ -47,12 +47,20 @@ func AdoptionOf(r gitstate.Reader, planID string) (*Adoption, error) {
 	return gitstate.Load[Adoption](r, adoptionPath(planID))
 }
 
+// PlansDir has a folder for each plan.
+const PlansDir = "plans"
+
+// AdoptionIn returns the adoption in one of those folders, or nil if it has none.
+func AdoptionIn(r gitstate.Reader, dir string) (*Adoption, error) {
+	return gitstate.Load[Adoption](r, PlansDir+"/"+dir+"/plan.json")
+}
+
 // Adoptions returns every adopted plan.
 func Adoptions(r gitstate.Reader) ([]*Adoption, error) {
-	dirs, err := r.List("plans")
+	dirs, err := r.List(PlansDir)
 	var adoptions []*Adoption
 	for _, dir := range dirs {
-		adoption, err := gitstate.Load[Adoption](r, "plans/"+dir+"/plan.json")
+		adoption, err := AdoptionIn(r, dir)
 		if err != nil {
 			return nil, err
 		}

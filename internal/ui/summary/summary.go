@@ -3,13 +3,17 @@
 package summary
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
+	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/state/ledger"
@@ -132,9 +136,13 @@ func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown 
 // needsOf lists the open questions and blocked tasks of this plan, and then those of every other.
 func needsOf(ctx context.Context, p *project.Project, own *overview.Plan) ([]Need, error) {
 	needs := needsIn(own, "bloom")
-	others, err := p.ActivePlans()
+	others, othersErr := p.ActivePlans()
+	settled, err := settledPlans(p)
+	if err = cmp.Or(othersErr, err); err != nil {
+		return nil, err
+	}
 	for _, other := range others {
-		if file, err := other.File(); err != nil || file == own.File {
+		if file := other.KnownFile(); file == own.File || settled[file] != nil {
 			continue
 		}
 		view, err := overview.Of(ctx, other)
@@ -148,6 +156,21 @@ func needsOf(ctx context.Context, p *project.Project, own *overview.Plan) ([]Nee
 		needs = append(needs, needsIn(view, bloom)...)
 	}
 	return needs, err
+}
+
+// settledPlans returns, by file, the finished plans that have no open question and no edit, and so need nobody.
+func settledPlans(p *project.Project) (map[string]*ledger.Adoption, error) {
+	finished, finishedErr := p.FinishedPlans()
+	records, err := p.Store().Read(gitstate.Questions)
+	if err = cmp.Or(finishedErr, err); err != nil {
+		return nil, err
+	}
+	questions, err := ledger.Questions(records)
+	maps.DeleteFunc(finished, func(_ string, adopted *ledger.Adoption) bool {
+		asks := slices.ContainsFunc(questions, func(q *ledger.Question) bool { return q.Plan == adopted.ID && q.Status == ledger.Pending })
+		return asks || adoption.CompareAdopted(p.Workspace, adopted) != adoption.Applied
+	})
+	return finished, err
 }
 
 func needsIn(view *overview.Plan, bloom string) []Need {
