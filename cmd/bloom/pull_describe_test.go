@@ -28,7 +28,7 @@ call() {
 		echo '{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}}'
 		echo '{"jsonrpc": "2.0", "method": "notifications/initialized"}'
 		echo '{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "'$1'", "arguments": '"$2"'}}'
-		until grep -qs '"id":2' $OUT/$1; do sleep 0.05; done
+		until grep -qs '"id":2' $OUT/$1; do sleep 0.1; done
 	} | bloom mcp > $OUT/$1
 }
 if [ $N = 1 ]; then

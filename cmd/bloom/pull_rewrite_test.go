@@ -13,7 +13,7 @@ const keyAgent = `echo $N >> a.txt; [ $N != 1 ] || { git add -A; git commit -qm 
 `
 
 // pausing makes the agent's second turn wait for during.
-const pausing = `[ $N != 2 ] || { touch "$HOME/paused"; until [ -e "$HOME/resumed" ]; do sleep 0.05; done; }`
+const pausing = `[ $N != 2 ] || { touch "$HOME/paused"; until [ -e "$HOME/resumed" ]; do sleep 0.1; done; }`
 
 // asPerson runs a script in a new clone of the server's repository, where no rule holds.
 func (s *site) asPerson(branch, script string) {
@@ -25,9 +25,9 @@ func (s *site) asPerson(branch, script string) {
 func (s *site) during(act func()) string {
 	s.t.Helper()
 	s.sh(`(bloom run > "$HOME/run" 2>&1 || true; touch "$HOME/ended") >/dev/null 2>&1 &
-		until [ -e "$HOME/paused" ]; do [ ! -e "$HOME/ended" ] || { cat "$HOME/run"; exit 1; }; sleep 0.05; done`)
+		until [ -e "$HOME/paused" ]; do [ ! -e "$HOME/ended" ] || { cat "$HOME/run"; exit 1; }; sleep 0.1; done`)
 	act()
-	return s.sh(`touch "$HOME/resumed"; until [ -e "$HOME/ended" ]; do sleep 0.05; done; cat "$HOME/run"`)
+	return s.sh(`touch "$HOME/resumed"; until [ -e "$HOME/ended" ]; do sleep 0.1; done; cat "$HOME/run"`)
 }
 
 // nowhere checks that no branch of the server, and none of Bloom's refs there, has a file in its history.

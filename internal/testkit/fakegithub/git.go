@@ -8,6 +8,7 @@ import (
 	"net/http/cgi"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,8 +45,8 @@ func (s *Server) mustGit(args ...string) string {
 
 // tip returns the commit of a branch, or "".
 func (s *Server) tip(branch string) string {
-	sha, _ := s.git("rev-parse", "--verify", "-q", "refs/heads/"+branch)
-	return sha
+	sha, _ := os.ReadFile(filepath.Join(s.Dir, "refs", "heads", branch)) // Nothing packs the refs here.
+	return strings.TrimSpace(string(sha))
 }
 
 func (s *Server) contains(tip, commit string) bool {

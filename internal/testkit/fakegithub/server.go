@@ -112,6 +112,7 @@ func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{t: t, Dir: t.TempDir(), permissions: map[string]string{Owner: "admin"}, api: http.NewServeMux(), asyncMerges: map[string]string{}}
 	s.mustGit("init", "-q", "--bare", "--initial-branch=main")
+	s.mustGit("config", "receive.autogc", "false")
 	s.installHook()
 	s.route()
 	mux := http.NewServeMux()

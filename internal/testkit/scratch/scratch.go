@@ -31,7 +31,7 @@ func Tools(t testing.TB) string {
 func Env(t testing.TB, path ...string) []string {
 	t.Helper()
 	home := t.TempDir()
-	config := "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n[advice]\ndetachedHead = false\n"
+	config := "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n[advice]\ndetachedHead = false\n[receive]\nautogc = false\n"
 	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o644); err != nil {
 		t.Fatal(err)
 	}
