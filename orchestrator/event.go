@@ -121,7 +121,8 @@ func (e *emitter) emit(event Event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if event.Type == TaskCompleted {
-		e.done = append(e.done, event.Task)
+		// A task lands twice in one run if a revised prompt has sent it back.
+		e.done = append(slices.DeleteFunc(slices.Clone(e.done), func(id string) bool { return id == event.Task }), event.Task)
 	}
 	if e.handle != nil {
 		event.Time, event.Plan = time.Now().UTC(), e.plan

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent/attemptlog"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -16,7 +17,7 @@ type logsCmd struct {
 }
 
 func (*logsCmd) Help() string {
-	return "Output stays in the clone where the attempt ran.\n\n" + example("bloom logs login")
+	return "Each attempt is followed by the output of its reviewer. Output stays in the clone where the attempt ran.\n\n" + example("bloom logs login")
 }
 
 type attemptOutput struct {
@@ -24,6 +25,8 @@ type attemptOutput struct {
 	Agent   string `json:"agent"`
 	Outcome string `json:"outcome"`
 	Output  string `json:"output"`
+	// Reviews has the runs of reviewing agents that followed the attempt.
+	Reviews []attemptOutput `json:"reviews,omitempty"`
 }
 
 func (c *logsCmd) Run(ctx context.Context, a *app) error {
@@ -44,21 +47,39 @@ func (c *logsCmd) Run(ctx context.Context, a *app) error {
 		if c.Attempt != 0 && c.Attempt != n+1 {
 			continue
 		}
-		var text strings.Builder
-		var to io.Writer = &text
-		if !a.JSON {
-			to = a.stdout
-			fmt.Fprintf(a.stderr, "── attempt %d: %s %s\n", n+1, words.Inert(attempt.Agent), attempt.Outcome)
-		}
-		if found, err := attemptlog.Copy(to, a.project.LogFile(board.Key(i), attempt.ID)); err != nil {
+		output, err := a.printOutput(board.Key(i), "attempt", n+1, attempt)
+		if err != nil {
 			return err
-		} else if !found {
-			a.warn(fmt.Sprintf("the output of attempt %d is not in this clone", n+1))
 		}
-		outputs = append(outputs, attemptOutput{n + 1, attempt.Agent, string(attempt.Outcome), text.String()})
+		for r, review := range task.Reviews {
+			if review.StartedAt.Before(attempt.StartedAt) || n+1 < len(task.History) && !review.StartedAt.Before(task.History[n+1].StartedAt) {
+				continue
+			}
+			reviewed, err := a.printOutput(board.Key(i), "review", r+1, review)
+			if err != nil {
+				return err
+			}
+			output.Reviews = append(output.Reviews, reviewed)
+		}
+		outputs = append(outputs, output)
 	}
 	if a.JSON {
 		return printJSON(a, outputs)
 	}
 	return nil
+}
+
+// printOutput prints what one run of an agent has printed. With --json it returns that instead.
+func (a *app) printOutput(key ledger.Key, kind string, number int, run ledger.Attempt) (attemptOutput, error) {
+	var text strings.Builder
+	var to io.Writer = &text
+	if !a.JSON {
+		to = a.stdout
+		fmt.Fprintf(a.stderr, "── %s %d: %s %s\n", kind, number, words.Inert(run.Agent), run.Outcome)
+	}
+	found, err := attemptlog.Copy(to, a.project.LogFile(key, run.ID))
+	if err == nil && !found {
+		a.warn(fmt.Sprintf("the output of %s %d is not in this clone", kind, number))
+	}
+	return attemptOutput{Attempt: number, Agent: run.Agent, Outcome: string(run.Outcome), Output: text.String()}, err
 }

@@ -75,8 +75,11 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if a.inSandbox && !isOneOf(runInside, parsed) {
-		return a.relayOut(ctx, args, parsed)
+	if a.inSandbox {
+		if !a.runsInside(parsed) {
+			return a.relayOut(ctx, args, parsed)
+		}
+		_ = os.Unsetenv("BLOOM_DIR") // The user's checkout is not in the sandbox.
 	}
 	if forSandbox() {
 		if err := a.relayIn(parsed); err != nil {

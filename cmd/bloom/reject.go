@@ -39,6 +39,8 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 	}
 	lines := result.Lines()
 	switch {
+	case a.project.Attempt.Attempt != "":
+		lines = []string{"Your rejection of " + c.ID + " is recorded. There is nothing more to do, so exit now."}
 	case c.DryRun:
 		lines = append(lines, "This was a dry run, and nothing has changed")
 	case !c.Drop && len(result.Tasks) > 0 && result.Tasks[0].Blocked:

@@ -17,11 +17,15 @@ import (
 // relayed are the commands that an agent in a sandbox can have run outside it. None of them takes a path or starts a program.
 var relayed = []string{
 	"list", "show", "next", "status", "diff", "start", "done", "block", "note", "step", "add", "ask", "questions", "wait-answer", "approve", "reject", "mcp",
+	"validate",
 	"prompt store", "prompt list", "prompt show", "prompt history", "prompt diff", "prompt context",
 }
 
-// runInside are the commands that need only the work tree, and so run in the sandbox itself. Bloom's pre-commit hook calls one.
-var runInside = []string{"validate", "prompt validate", "schema"}
+// runsInside reports whether a command needs only the work tree, and so runs in the sandbox itself. Bloom's pre-commit hook calls one.
+func (a *app) runsInside(parsed *kong.Context) bool {
+	namesPlan := a.File != "" || a.Dir != ""
+	return isOneOf([]string{"prompt validate", "schema"}, parsed) || namesPlan && parsed.Command() == "validate"
+}
 
 func isOneOf(commands []string, parsed *kong.Context) bool {
 	return slices.ContainsFunc(commands, func(name string) bool { return strings.HasPrefix(parsed.Command()+" ", name+" ") })
@@ -50,7 +54,7 @@ func (a *app) relayOut(ctx context.Context, args []string, parsed *kong.Context)
 // relayIn is the bloom that the runner starts for a sandbox. Its environment names the task, and nothing on its command line can change that.
 func (a *app) relayIn(parsed *kong.Context) error {
 	if !isOneOf(relayed, parsed) {
-		return fmt.Errorf("`%s` is not for an agent in the sandbox, which reports with done, step done, block, note and ask", parsed.Selected().FullPath())
+		return fmt.Errorf("`%s` is not for an agent in the sandbox, which has these commands: %s", parsed.Selected().FullPath(), strings.Join(relayed, ", "))
 	}
 	for _, step := range parsed.Path {
 		flag := step.Flag

@@ -101,6 +101,10 @@ func feedback(f Feedback) string {
 	case DependencyRejected:
 		heading = "# A task that yours builds on was rejected\n\nIt has been done again, and your earlier change is in this worktree, on top of its new work. " +
 			"The reason below is about that task, not yours. Change your work only as far as it has to follow."
+	case PromptRevised:
+		heading = "# Your prompt has been revised\n\nYour earlier work has landed, and is in this worktree. Change it to meet the new version."
+	case TakenOver:
+		heading = "# You are taking over from another agent\n\nIts provider cut it off, perhaps in the middle of an edit. See what it left with `git status` and `git log`, and go on from there."
 	case DependencyRedone:
 		heading = "# Tasks that yours builds on have run again\n\nThey had the prompt that you stored, and their new work is in this worktree. " +
 			"Do your task again on that work. Storing yet another version makes them run once more."

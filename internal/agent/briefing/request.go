@@ -121,5 +121,7 @@ const (
 	ScopeViolated      FeedbackKind = "scope"
 	Rejected           FeedbackKind = "rejected"
 	DependencyRejected FeedbackKind = "dependency_rejected"
+	PromptRevised      FeedbackKind = "prompt_revised"
+	TakenOver          FeedbackKind = "taken_over"
 	DependencyRedone   FeedbackKind = "dependency_redone"
 )

@@ -104,6 +104,32 @@ type needs struct {
 	repos map[string][]plannedTask
 }
 
+// addAgents notes the agents that a task cannot do without. Of its own and its fallbacks, one that can start is enough.
+func (n needs) addAgents(p *project.Project, t *plan.Task) {
+	worker := p.AgentFor(t.Agent, "")
+	if len(t.Fallback) > 0 && !canStart(p, worker) {
+		if i := slices.IndexFunc(t.Fallback, func(c plan.AgentChoice) bool { return canStart(p, c.Agent) }); i >= 0 {
+			worker = t.Fallback[i].Agent
+		}
+	}
+	n.agents[worker] = true
+	for _, next := range t.Escalate {
+		n.agents[cmp.Or(next.Agent, worker)] = true
+	}
+	if t.Review != nil && t.Review.Agent != plan.Human {
+		n.agents[t.Review.Agent] = true
+	}
+}
+
+func canStart(p *project.Project, name string) bool {
+	agents, err := p.Agents()
+	if err != nil {
+		return false
+	}
+	definition, err := agents.Get(name)
+	return err == nil && definition.Check() == nil
+}
+
 func (e *examination) plans(ctx context.Context, current *project.Project, adopted []*project.Project) needs {
 	n := needs{agents: map[string]bool{}, sandboxed: map[string]bool{}, repos: map[string][]plannedTask{}}
 	if file, err := current.File(); err == nil {
@@ -130,7 +156,7 @@ func (e *examination) plans(ctx context.Context, current *project.Project, adopt
 		seen[board.Adoption.ID] = true
 		for i := range board.Len() {
 			if t := board.Task(i); board.Status(i) != plan.Done && !t.Checkpoint {
-				n.agents[p.AgentFor(t.Agent, "")] = true
+				n.addAgents(p, t)
 				if t.Sandbox != nil || p.User.Sandbox != nil {
 					n.sandboxed[p.AgentFor(t.Agent, "")] = true
 				}
@@ -183,7 +209,7 @@ func (e *examination) agents(registry *agent.Registry, needed map[string]bool) {
 			ready, anyModel = append(ready, name), anyModel || !definition.ExitIsDone
 		} else if needed[name] {
 			missing = true
-			e.add("agents", Problem, "the plan needs "+name+", but "+err.Error(), "mend that, or choose another: bloom config set agent.defaultNonInteractive NAME")
+			e.add("agents", Problem, "the plan needs "+name+", but "+err.Error(), "mend that, or name another in the plan, or for tasks that name none: bloom config set agent.defaultNonInteractive NAME")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(needed)) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
@@ -53,7 +54,8 @@ func Reruns(ctx context.Context, w *project.Workspace, board *ledger.Board, task
 		}
 		reopens = append(reopens, &ledger.Reopen{
 			Key: board.Key(i), Landed: cmp.Or(p.Landed, &ledger.Landed{}).Commit,
-			Reason: task + " has revised its prompt", Review: RevisionNote(l.Describe(revised[unseen])),
+			Reason: "the task " + task + " has revised the prompt for this one", Feedback: string(briefing.PromptRevised),
+			Review: RevisionNote(l.Describe(revised[unseen])),
 		})
 	}
 	return reopens, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/bloom/action/internal/agent"
@@ -148,7 +149,7 @@ func (a *attempt) checkRevisions(ctx context.Context) error {
 		ids = append(ids, reopen.Task)
 	}
 	ending := job.FailWith(briefing.DependencyRedone, "it has sent back "+words.Some(ids)+" with a revised prompt", "")
-	ending.Reopens = reopens
+	ending.Reopens, ending.Feedback.Summary = reopens, "These have run again: "+strings.Join(ids, ", ")+"."
 	return ending
 }
 

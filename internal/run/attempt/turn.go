@@ -179,6 +179,9 @@ func (a *attempt) brief(ctx context.Context, p *ledger.Progress) (*brief.Brief, 
 	if failure := a.place.setupFailure; failure != nil {
 		b.Feedback = append(b.Feedback, briefing.Feedback{Kind: briefing.AttemptFailed, Summary: failure.Summary(), Detail: failure.Output})
 	}
+	if n := len(p.History); n > 1 && p.History[n-2].Agent != a.agent.Name && p.History[n-2].Outcome == ledger.RateLimited {
+		b.Feedback = append(b.Feedback, briefing.Feedback{Kind: briefing.TakenOver})
+	}
 	a.prompts = b.Prompts
 	return b, nil
 }

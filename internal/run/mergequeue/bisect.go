@@ -149,11 +149,11 @@ func (j *landingJob) verify(ctx context.Context, commit, files git.Hash, candida
 		first.Verified = name
 		return nil, nil
 	}
-	var ids []string
-	for _, c := range candidates {
-		ids = append(ids, c.Task.ID)
+	var others []string
+	for _, c := range candidates[1:] {
+		others = append(others, c.Task.ID)
 	}
-	j.Runner.Events.Info(first.Task.ID, "verifying "+words.Some(ids)+" on "+j.target.Branch)
+	j.Runner.Events.Info(first.Task.ID, strings.TrimSuffix("is being verified on "+j.target.Branch+", together with "+words.Some(others), ", together with "))
 	failure, err := j.Verifier.Verify(ctx, commit, candidates)
 	if err == nil {
 		j.verified[files] = failure

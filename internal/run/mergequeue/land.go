@@ -255,7 +255,7 @@ func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcom
 		landed := &delivery.Finishes[i].Landed
 		j.drop(c.Candidate)
 		if c.Guest {
-			j.Runner.Events.Info(c.Task.ID, "landed for the runner that has it, which reports it")
+			j.Runner.Events.Info(c.Task.ID, "landed with this batch, on behalf of another runner")
 			continue
 		}
 		merged := event.Event{Type: event.GitMerged, Task: c.Task.ID, Branch: c.Branch, Target: j.target.Branch, Commit: landed.Commit}

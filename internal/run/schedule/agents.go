@@ -126,7 +126,7 @@ func (s *Snapshot) agentHold(name string, last *ledger.Attempt, p *ledger.Progre
 		case !known:
 			return Hold{Kind: Broken, Reason: fmt.Sprintf("unknown agent %q; `bloom agent list` shows those that are defined here", name)}
 		case agent.Problem != "":
-			return Hold{Kind: Broken, Reason: agent.Problem}
+			return Hold{Kind: Broken, Reason: agent.Problem, Next: "bloom doctor"}
 		}
 	}
 	// A limit holds one agent on one machine. The record carries it over to that machine's next run.

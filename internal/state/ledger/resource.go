@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"path"
+	"slices"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
@@ -46,7 +47,7 @@ func (res Resource) String() string {
 		return "branch " + res.Branch
 	}
 	if res.File != "" {
-		return "a conflict to resolve in " + res.File
+		return "the turn to resolve a conflict in " + res.File
 	}
 	return "agent " + res.AgentName
 }
@@ -77,7 +78,9 @@ func (res Resource) holder(r gitstate.Reader, asker Key) (*Key, error) {
 		return nil, err
 	}
 	running := p.Claim != nil && p.Status != plan.PendingMerge
-	if running || res.File != "" && p.Claim != nil || res.Branch != "" && p.Branch != "" && p.Status != plan.Done {
+	// A resolved conflict keeps its place until it has landed, through a review too. People merge pull requests in any order.
+	resolved := slices.Contains(p.Conflicted, res.File) && p.Status == plan.PendingMerge && !p.Offered()
+	if running || resolved || res.Branch != "" && p.Branch != "" && p.Status != plan.Done {
 		return last, nil
 	}
 	return nil, nil
