@@ -6,7 +6,8 @@ defaults:
 tasks:
   - id: hello
     title: Check that Bloom works here
-    checkpoint: true # waits for a person's yes, from any clone
+    agent: shell # runs the instructions with sh; leave this out to use your coding agent
+    instructions: echo "Hello from Bloom"
 
   # - id: readme
   #   title: Describe how to run the tests

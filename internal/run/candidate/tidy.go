@@ -42,7 +42,10 @@ func (s *source) Tidy(ctx context.Context, c *mergequeue.Candidate, change *gits
 // copy of the target up to the remote's. Both are conveniences, so a failure is only a warning.
 func (s *source) Landed(ctx context.Context, c *mergequeue.Candidate, tip git.Hash) {
 	task := s.task
-	err := errors.Join(work.Observe(ctx, task.Repo, task.Target, tip), s.deleteBranch(ctx, c.Progress), s.followTarget(ctx, tip))
+	err := s.deleteBranch(ctx, c.Progress)
+	if made, _ := task.Repo.Store.Branch(task.Target); made != "" { // Work that changes nothing need not have made it.
+		err = errors.Join(err, work.Observe(ctx, task.Repo, task.Target, tip), s.followTarget(ctx, tip))
+	}
 	if err != nil {
 		s.env.Events.Warn(task.Key.Task, "after landing: "+err.Error())
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/event"
 	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/landing"
@@ -274,7 +275,12 @@ func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcom
 
 func (j *landingJob) planDelivery(ctx context.Context, from git.Hash, outcome *outcome) (landing.Delivery, error) {
 	delivery := landing.Delivery{Change: gitstate.Change{DropWork: map[string]git.Hash{}}}
-	if err := outcome.accepted[0].Source.Move(ctx, &delivery, from, outcome.tip); err != nil {
+	first, to := outcome.accepted[0], outcome.tip
+	changes := slices.ContainsFunc(outcome.accepted, func(a *acceptance) bool { return !a.landed.NoChanges })
+	if from == "" && !changes && j.target.Store.Shared() && j.target.Branch == plan.Branch(first.Holder.Plan) && first.Task.BaseBranch == "" {
+		to = "" // The team's remote gets the plan's branch only once there is work to put on it.
+	}
+	if err := first.Source.Move(ctx, &delivery, from, to); err != nil {
 		return delivery, err
 	}
 	for _, c := range outcome.accepted {
