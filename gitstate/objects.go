@@ -15,8 +15,11 @@ import (
 	"github.com/bloom/action/internal/system/git"
 )
 
-// cachedTrees bounds the memory of a process that runs for days.
-const cachedTrees = 1024
+// These bound the memory of a process that runs for days.
+const (
+	cachedTrees, cachedObjects = 1024, 512
+	largestCached              = 4 << 10
+)
 
 // objectReader is the database, or a draft of new objects laid over it.
 type objectReader interface {
@@ -28,9 +31,29 @@ type objectCache struct {
 	db    git.Database
 	mu    sync.Mutex
 	trees map[Hash][]object.TreeEntry
+	// small has commits and records. Every look at a log reads its newest commit and its format again.
+	small map[Hash][]byte
 }
 
-func (c *objectCache) read(hash Hash) ([]byte, error) { return c.db.ReadObject(hash) }
+func (c *objectCache) read(hash Hash) ([]byte, error) {
+	c.mu.Lock()
+	data, known := c.small[hash]
+	c.mu.Unlock()
+	if known {
+		return slices.Clone(data), nil
+	}
+	data, err := c.db.ReadObject(hash)
+	if err != nil || len(data) > largestCached {
+		return data, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.small == nil || len(c.small) >= cachedObjects {
+		c.small = map[Hash][]byte{}
+	}
+	c.small[hash] = slices.Clone(data)
+	return data, nil
+}
 
 func (c *objectCache) tree(hash Hash) ([]object.TreeEntry, error) {
 	c.mu.Lock()
@@ -39,7 +62,7 @@ func (c *objectCache) tree(hash Hash) ([]object.TreeEntry, error) {
 	if ok || hash == "" {
 		return entries, nil
 	}
-	data, err := c.read(hash)
+	data, err := c.db.ReadObject(hash)
 	if err != nil {
 		return nil, err
 	}
