@@ -11,11 +11,15 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 )
 
-// packingInterval is how often a runner looks whether its repositories need packing.
-const packingInterval = 2 * time.Second
+const (
+	// packingInterval is how often a runner looks whether its repositories need packing.
+	packingInterval = 2 * time.Second
+	// packingGrace is how long packing may go on after the run's own work. It usually needs a fraction of that.
+	packingGrace = time.Second
+)
 
-// PackInBackground keeps the plan's repositories packed. Git does that after `git commit` and the like, which Bloom never runs.
-// stop cuts short a packing that is under way, so that none holds up the end of a run.
+// PackInBackground keeps the plan's repositories packed until stop is called.
+// Git does that after `git commit` and the like, which Bloom never runs.
 func (e Env) PackInBackground(ctx context.Context, board *ledger.Board) (stop func()) {
 	all := []*repos.Repo{e.Project.Home}
 	for _, name := range board.Repos() {
@@ -25,33 +29,41 @@ func (e Env) PackInBackground(ctx context.Context, board *ledger.Board) (stop fu
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
+	stopping, done := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(done)
 		var packedAt gitstate.Hash
-		for {
-			// Only a change of state comes with new objects, so an idle runner does not look.
+		for last := false; ; {
+			// New objects come with a change of state, so an idle runner does not look.
 			if state, err := e.State.Read(gitstate.State); err == nil && state.Commit() != packedAt {
-				packedAt = state.Commit()
-				packRepos(ctx, all)
+				packedAt, all = state.Commit(), pack(ctx, all)
+			}
+			if last {
+				return
 			}
 			select {
-			case <-ctx.Done():
-				return
+			case <-stopping:
+				last = true
 			case <-time.After(packingInterval):
 			}
 		}
 	}()
 	return func() {
-		cancel()
+		defer cancel()
+		defer time.AfterFunc(packingGrace, cancel).Stop()
+		close(stopping)
 		<-done
 	}
 }
 
-func packRepos(ctx context.Context, all []*repos.Repo) {
+// pack packs the repositories that are due, and returns those that are worth trying again in this run.
+func pack(ctx context.Context, all []*repos.Repo) (again []*repos.Repo) {
 	for _, repo := range all {
 		if err := repo.PackIfDue(ctx); err != nil { // The objects stay loose, which only takes more room.
-			slog.Debug("packing failed", "dir", repo.Dir(), "error", err)
+			slog.Debug("not packing", "dir", repo.Dir(), "reason", err)
+			continue
 		}
+		again = append(again, repo)
 	}
+	return again
 }

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,13 +12,16 @@ import (
 
 const (
 	// looseLimit is how many loose objects are worth packing. Git's own default is 6,700, but Bloom
-	// writes about 50 for each task, and each takes a whole block of the disk however small it is.
-	looseLimit = 1000
+	// writes about 60 for each task, and each takes a whole block of the disk however small it is.
+	looseLimit = 600
 	// packLimit and largestPacked keep one packing short. Large files gain little from it.
 	packLimit, largestPacked = 20_000, 1 << 20
 	// Objects are spread evenly over the folders, so a few of those tell how many there are.
-	objectFolders, sampledFolders = 256, 8
+	objectFolders, sampledFolders = 256, 16
 )
+
+// ErrPackingOff says that gc.auto or maintenance.auto has turned git's housekeeping off.
+var ErrPackingOff = errors.New("git's housekeeping is turned off")
 
 // PackIfDue moves the loose objects into a pack once there are many, unless the user has turned off git's own housekeeping.
 // It packs them whether or not anything refers to them, and leaves other packs alone, so no object is ever lost.
@@ -27,8 +31,13 @@ func (r *Repo) PackIfDue(ctx context.Context) error {
 		return nil
 	}
 	limit, err := r.packingLimit(ctx)
-	if err != nil || limit <= 0 || estimate < limit {
+	switch {
+	case err != nil:
 		return err
+	case limit <= 0:
+		return ErrPackingOff
+	case estimate < limit:
+		return nil
 	}
 	objects := r.looseObjects(objectFolders)
 	objects = objects[:min(len(objects), packLimit)]

@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ func TestPackIfDue(t *testing.T) {
 	wantLoose := func(when string, want int) {
 		t.Helper()
 		err := repo.PackIfDue(ctx)
-		if loose, _ := filepath.Glob(filepath.Join(dir, ".git/objects/??/*")); err != nil || len(loose) != want {
+		if loose, _ := filepath.Glob(filepath.Join(dir, ".git/objects/??/*")); err != nil && !errors.Is(err, git.ErrPackingOff) || len(loose) != want {
 			t.Fatalf("%s: %d objects are loose, want %d; error: %v", when, len(loose), want, err)
 		}
 	}
