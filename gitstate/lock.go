@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bloom/action/internal/system/git"
@@ -53,15 +54,20 @@ func (s *Store) readLock(ref string, hash Hash) (*Lock, error) {
 
 // Acquire takes the lock on a branch if it is free, and otherwise returns [ErrLocked].
 func (s *Store) Acquire(ctx context.Context, target string, holder Runner, lease time.Duration) (*Lock, error) {
-	lock := &Lock{ID: newID(), Target: target, Holder: holder}
+	lock := &Lock{Target: target, Holder: holder}
+	var tried []string
 	return lock, s.writeAgreed(ctx, nil, func(d *draft) ([]git.RefUpdate, error) {
 		current, err := s.Lock(target)
 		switch {
 		case err != nil:
 			return nil, err
 		case current == nil:
+			// Each try has an id of its own. A push that arrives late could otherwise bring back a lock that has been broken.
+			lock.ID = newID()
+			tried = append(tried, lock.ID)
 			return s.writeLock(d, *lock, "", lease)
-		case current.ID == lock.ID: // Only the reply was lost.
+		case slices.Contains(tried, current.ID): // Only the reply was lost.
+			lock.ID = current.ID
 			return nil, nil
 		}
 		return nil, fmt.Errorf("%s: %w", target, ErrLocked)
