@@ -78,7 +78,7 @@ func (t *tree) watch(ctx context.Context, exited <-chan struct{}) (cancelled boo
 		case <-ctx.Done():
 			return true
 		case <-time.After(pause):
-			_, _ = t.living() // end reports a table that cannot be read
+			_, _ = t.livingAfter(time.Now().Add(-pause / 2)) // end reports a table that cannot be read
 		}
 	}
 }
@@ -124,13 +124,20 @@ func (t *tree) end() error {
 	}
 }
 
-func (t *tree) living() ([]int, error) {
+// table returns the rows that may be the tree's, as they were at some time after the given one.
+func (t *tree) table(after time.Time) ([]process, error) {
 	// Pids cannot have gone full circle in an instant, so only the newest can be ours.
-	since := 0
 	if time.Since(t.began) < 500*time.Millisecond && len(t.listed) == 0 {
-		since = t.leader
+		return processes(t.leader)
 	}
-	table, err := processes(since)
+	return lastReading.after(after)
+}
+
+func (t *tree) living() ([]int, error) { return t.livingAfter(time.Now()) }
+
+// livingAfter is [tree.living] for a caller that can do with an earlier reading. That must still be newer than the tree's last.
+func (t *tree) livingAfter(after time.Time) ([]int, error) {
+	table, err := t.table(after)
 	if err != nil {
 		return nil, err
 	}
