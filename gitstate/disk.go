@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/storage/memory"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bloom/action/internal/system/flock"
 	"github.com/bloom/action/internal/system/git"
@@ -64,12 +66,13 @@ func (d *disk) WriteObjects(ctx context.Context, objects []git.Object) error {
 	if len(objects) > packAbove {
 		return d.writePack(ctx, objects)
 	}
+	// Every other writer waits meanwhile, and the order does not matter until a ref names the objects.
+	var writes errgroup.Group
+	writes.SetLimit(runtime.GOMAXPROCS(0))
 	for _, object := range objects {
-		if err := d.writeLoose(object); err != nil {
-			return err
-		}
+		writes.Go(func() error { return d.writeLoose(object) })
 	}
-	return nil
+	return writes.Wait()
 }
 
 func (d *disk) writeLoose(object git.Object) error {

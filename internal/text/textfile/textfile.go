@@ -84,10 +84,13 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
 	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Close()); err != nil {
+	if err = errors.Join(err, draft.Chmod(mode), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name())
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	return os.Rename(draft.Name(), path)
+	return nil
 }
