@@ -72,7 +72,13 @@ func (r *runner) prospect(ctx context.Context) (*ledger.Board, error) {
 	}
 	if board.Adopted() && !r.appliesFile(board) {
 		adoption.WarnOfEdits(p.Workspace, board)
-	} else if board, err = adoption.Prospect(ctx, p); err != nil {
+		return board, r.checkOptions(board)
+	}
+	file, err := p.Validate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if board, err = adoption.Prospect(ctx, p, file); err != nil {
 		return nil, err
 	}
 	return board, r.checkOptions(board)

@@ -31,7 +31,7 @@ func (*validateCmd) Run(ctx context.Context, a *app) error {
 		Problems yamlfile.Problems `json:"problems"`
 	}{problems.Err() == nil, len(document.Tasks), append(yamlfile.Problems{}, problems...)}
 	if result.Valid {
-		board, err := adoption.Prospect(ctx, p)
+		board, err := adoption.Prospect(ctx, p, document)
 		if err != nil {
 			return err
 		}

@@ -100,7 +100,12 @@ func (p *Project) draft(ctx context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ledger.DraftBoard(compiled, cmp.Or(compiled.ID, DefaultPlanID(file)), file), nil
+	return Draft(compiled, file), nil
+}
+
+// Draft returns the board of a plan whose file has not been adopted.
+func Draft(written *plan.Plan, file string) *ledger.Board {
+	return ledger.DraftBoard(written, cmp.Or(written.ID, DefaultPlanID(file)), file)
 }
 
 // FollowsBranch reports whether files count only as they are on the default branch.

@@ -26,8 +26,15 @@ func (w *Workspace) CheckWith(file string, content []byte, additions plan.Additi
 	return document, agentsErr
 }
 
+// CheckedFile is a plan's file together with what [Workspace.Check] makes of it.
+type CheckedFile struct {
+	*plan.Document
+	File    string
+	Content []byte
+}
+
 // Validate is [Workspace.Check] for the plan's file as it stands.
-func (p *Project) Validate(ctx context.Context) (*plan.Document, error) {
+func (p *Project) Validate(ctx context.Context) (*CheckedFile, error) {
 	file, err := p.File()
 	if err != nil {
 		return nil, err
@@ -36,5 +43,6 @@ func (p *Project) Validate(ctx context.Context) (*plan.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.Check(file, content)
+	document, err := p.Check(file, content)
+	return &CheckedFile{document, file, content}, err
 }

@@ -200,28 +200,24 @@ func follow(ctx context.Context, p *project.Project, adoption *ledger.Adoption, 
 }
 
 // Prospect returns the board as it would be if the file were applied, and changes nothing.
-func Prospect(ctx context.Context, p *project.Project) (*ledger.Board, error) {
+func Prospect(ctx context.Context, p *project.Project, file *project.CheckedFile) (*ledger.Board, error) {
+	written, compileErr := file.Compile()
+	adoption, err := p.Adoption()
+	if err := cmp.Or(compileErr, err); err != nil {
+		return nil, err
+	}
+	if adoption == nil {
+		return project.Draft(written, file.File), nil
+	}
 	now, err := p.Board(ctx)
 	if err != nil {
 		return nil, err
 	}
-	content, err := p.PlanSource(ctx, now.Adoption.File)
+	edited, err := withAdditions(now, file.Content, written)
 	if err != nil {
 		return nil, err
 	}
-	document, err := p.Check(now.Adoption.File, content)
-	if err != nil {
-		return nil, err
-	}
-	written, err := document.Compile()
-	if err != nil || !now.Adopted() {
-		return now, err
-	}
-	edited, err := withAdditions(now, content, written)
-	if err != nil {
-		return nil, err
-	}
-	return now.Edited(edited, ledger.SourceID(content))
+	return now.Edited(edited, ledger.SourceID(file.Content))
 }
 
 // withAdditions returns another version of the board's file, whose plan is written, with the tasks that were added to the board.
