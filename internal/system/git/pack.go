@@ -84,16 +84,12 @@ func (r *Repo) packingLimit(ctx context.Context) (int, error) {
 	return strconv.Atoi(limit)
 }
 
-// usersSetting returns a setting as the user's files have it, even one that Bloom overrides for its own commands.
-func (r *Repo) usersSetting(ctx context.Context, key, kind string) (value string, _ error) {
-	out, err := r.Run(ctx, "config", "--show-scope", "--type="+kind, "--get-all", key)
-	for line := range strings.Lines(out) {
-		if scope, found, _ := strings.Cut(strings.TrimSpace(line), "\t"); scope != "command" {
-			value = found
-		}
+// usersSetting returns the user's value for a setting that Bloom overrides in its own commands, or "".
+func (r *Repo) usersSetting(ctx context.Context, key, kind string) (string, error) {
+	out, err := r.Run(ctx, "config", "--type="+kind, "--get-all", key)
+	values := strings.Fields(out)
+	if err != nil || len(values) < 2 {
+		return "", err
 	}
-	if ExitedWith(err, 1) {
-		return "", nil
-	}
-	return value, err
+	return values[len(values)-2], nil // The last is Bloom's own.
 }

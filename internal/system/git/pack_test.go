@@ -45,6 +45,11 @@ func TestPackIfDue(t *testing.T) {
 		wantLoose("with "+setting, 1500)
 		runScript(t, dir, "git config --unset "+strings.Fields(setting)[0])
 	}
+	t.Setenv("GIT_CONFIG_COUNT", "1")
+	t.Setenv("GIT_CONFIG_KEY_0", "gc.auto")
+	t.Setenv("GIT_CONFIG_VALUE_0", "0")
+	wantLoose("with gc.auto 0 in the environment", 1500)
+	t.Setenv("GIT_CONFIG_COUNT", "0")
 	wantLoose("with many", 0)
 	runScript(t, dir, `test $(git cat-file --batch-all-objects --batch-check | wc -l) -eq 1500`)
 }
