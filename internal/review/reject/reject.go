@@ -210,7 +210,7 @@ func (r *rejection) reopening(key ledger.Key, p *ledger.Progress) *ledger.Reopen
 // locate notes where a task has work to take out, or says why that cannot be done.
 func (r *rejection) locate(ctx context.Context, t *affected, round *ledger.Round) error {
 	landed := t.progress.Landed
-	if r.Keep || landed == nil || landed.Commit == "" || landed.NoChanges && len(t.progress.Earlier) == 0 {
+	if r.Keep || !t.progress.ChangedTarget() || landed.Commit == "" {
 		return nil
 	}
 	repo, err := r.session.Project.Repo(ctx, t.def.Repo)

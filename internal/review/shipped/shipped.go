@@ -53,13 +53,24 @@ func find(ctx context.Context, p *project.Project, board *ledger.Board, round *l
 		return ledger.Shipment{}, nil
 	}
 	shipment, err := Of(ctx, board, round, branch, tip)
-	if err == nil && len(shipment.Tasks) > 0 {
+	// The default branch has all of a branch on which no task has changed anything, and yet nobody has shipped it.
+	if err == nil && changesFiles(board, branch, shipment) {
 		shipment.Commit, err = arrival(ctx, branch.Repo, main, shipment.Tip)
 	}
 	if shipment.Commit == "" && err == nil {
 		p.WriteCache(cache, []byte(asked))
 	}
 	return shipment, err
+}
+
+func changesFiles(board *ledger.Board, branch *change.Branch, shipment ledger.Shipment) bool {
+	return slices.ContainsFunc(branch.Tasks, func(i int) bool {
+		if _, listed := shipment.Tasks[board.TaskID(i)]; !listed {
+			return false
+		}
+		p, err := board.Progress(i) // It has been read for the shipment.
+		return err == nil && p.ChangedTarget()
+	})
 }
 
 // Of returns what shipping a branch at tip would ship: the tasks that it has, less those that were shipped before.

@@ -270,6 +270,11 @@ func (p *Progress) forgetReports() {
 	}
 }
 
+// ChangedTarget reports whether the task has landed, and has changed a file then or in a landing before it was reopened.
+func (p *Progress) ChangedTarget() bool {
+	return p.Landed != nil && (!p.Landed.NoChanges || slices.ContainsFunc(p.Earlier, func(w Work) bool { return w.Base != w.Tip }))
+}
+
 func (p *Progress) finish(now time.Time, landed *Landed) {
 	p.release(now, Superseded, "")
 	p.forgetReports()
