@@ -166,7 +166,8 @@ func (p *Plan) AllNeeds(i int) []int {
 }
 
 // PathLengths returns, for each task, how many tasks are on the longest path of dependents that begins with it.
-func (p *Plan) PathLengths() []int {
+// A path ends before a task that is done.
+func (p *Plan) PathLengths(done func(int) bool) []int {
 	lengths, dependents := make([]int, p.Len()), make([]int, p.Len())
 	for i := range p.Len() {
 		for need := range p.Needs(i) {
@@ -181,7 +182,9 @@ func (p *Plan) PathLengths() []int {
 	}
 	for ; len(known) > 0; known = known[1:] {
 		i := known[0]
-		lengths[i]++
+		if lengths[i]++; done(i) {
+			lengths[i] = 0
+		}
 		for need := range p.Needs(i) {
 			lengths[need] = max(lengths[need], lengths[i])
 			dependents[need]--

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 )
@@ -75,6 +77,39 @@ func TestASlotWaitsBrieflyForTheLongestPath(t *testing.T) {
 	s.Now = agenda.Wake
 	if start := a.decide(s).Start; len(start) != 1 || start[0].Task != 0 {
 		t.Errorf("when the landing is slow, it starts %v", start)
+	}
+}
+
+func TestFinishedTasksMakeNoPathLonger(t *testing.T) {
+	a := adopt(t, `
+tasks:
+  - {id: short}
+  - {id: old, depends_on: short, status: done}
+  - {id: older, depends_on: old, status: done}
+  - {id: long}
+  - {id: next, depends_on: long}`)
+	if start := a.decide(a.snapshot(1)).Start; len(start) != 1 || start[0].Task != 3 {
+		t.Errorf("it starts %v, and not the head of the unfinished chain", start)
+	}
+}
+
+func TestAFailedResolutionWaitsForItsTurnAgain(t *testing.T) {
+	a := adopt(t, "tasks: [{id: failed}, {id: resolving}]")
+	attempt := func(task int, outcome ledger.Outcome, files ...string) {
+		claim, err := Start{Task: task}.Claim(a.snapshot(1).Board, gitstate.Runner{ID: "me"}, "clone", ledger.NewID("a-"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		a.do(claim)
+		a.do(&ledger.End{Holder: ledger.Holder{Key: claim.Key, Attempt: claim.Attempt}, Outcome: outcome, Limit: 5, Conflicted: files})
+	}
+	attempt(0, ledger.Conflicted, "CHANGES")
+	attempt(1, ledger.Conflicted, "CHANGES")
+	attempt(0, ledger.Failed)
+	s := a.snapshot(2)
+	s.Now = s.Now.Add(time.Minute) // That is after the pause before a retry.
+	if start := a.decide(s).Start; len(start) != 1 {
+		t.Errorf("it starts %v, though only one task at a time may resolve a file", start)
 	}
 }
 

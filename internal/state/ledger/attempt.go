@@ -240,7 +240,8 @@ func (o *End) applyTo(p *Progress, now time.Time) {
 	p.Review = nil
 	p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
 	p.From, p.FixesTarget = cmp.Or(o.From, p.From), p.FixesTarget || o.FixesTarget
-	if o.Outcome == Conflicted || o.Outcome == Failed {
+	// Work that fails before it is sealed still has its conflict to resolve.
+	if o.Outcome == Conflicted || o.Outcome == Failed && p.Status == plan.PendingMerge {
 		p.Conflicted = o.Conflicted
 	}
 	if o.ForgetBase {

@@ -145,6 +145,11 @@ func (b *Board) Adopted() bool { return b.state != nil }
 // Key names the i-th task.
 func (b *Board) Key(i int) Key { return Key{b.Adoption.ID, b.TaskID(i)} }
 
+// PathLengths returns, for each task, how many unfinished tasks are on the longest path that begins with it.
+func (b *Board) PathLengths() []int {
+	return b.Plan.PathLengths(func(i int) bool { return b.Status(i) == plan.Done })
+}
+
 // Status is the i-th task's.
 func (b *Board) Status(i int) plan.Status { return plan.Statuses[b.marks[i]&statusBits] }
 
