@@ -4,6 +4,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -115,6 +116,12 @@ func (t *Task) AttemptLimit() int { return cmp.Or(t.MaxAttempts, DefaultMaxAttem
 
 // TimeLimit is how long one attempt may take.
 func (t *Task) TimeLimit() time.Duration { return cmp.Or(time.Duration(t.Timeout), DefaultTimeout) }
+
+// VerifiesAlike reports whether one run of verify serves two tasks. It cannot if a command names the task.
+func (t *Task) VerifiesAlike(other *Task) bool {
+	namesTask := slices.ContainsFunc(t.Verify, func(command string) bool { return strings.Contains(command, "BLOOM_TASK") })
+	return slices.Equal(t.Verify, other.Verify) && (!namesTask || t.ID == other.ID)
+}
 
 // Definition returns the task without its starting progress: what is to be done, and how.
 func (t *Task) Definition() Task {

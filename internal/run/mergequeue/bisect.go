@@ -178,7 +178,7 @@ func (j *landingJob) isRed(ctx context.Context, commit git.Hash, c *Candidate) (
 	}
 	failure, tried := j.verified[commit]
 	if !tried {
-		j.Runner.Events.Info(c.Task.ID, "trying verify on "+j.target.Branch+" alone")
+		j.Runner.Events.Info(c.Task.ID, "failed verify, so "+j.target.Branch+" is being verified without its work")
 		var err error
 		if failure, err = j.Verifier.Verify(ctx, commit, []*Candidate{c}); err != nil {
 			return false, err
@@ -192,7 +192,7 @@ func (j *landingJob) isRed(ctx context.Context, commit git.Hash, c *Candidate) (
 func sharingVerify(board *ledger.Board, t *plan.Task) []int {
 	var tasks []int
 	for i := range board.Len() {
-		if other := board.Task(i); other.Repo == t.Repo && other.Target("", "") == t.Target("", "") && slices.Equal(other.Verify, t.Verify) {
+		if other := board.Task(i); other.Repo == t.Repo && other.Target("", "") == t.Target("", "") && other.VerifiesAlike(t) {
 			tasks = append(tasks, i)
 		}
 	}

@@ -92,7 +92,7 @@ func (c *Candidate) inPlace() bool { return c.Branch == c.Target.Branch }
 // batchesWith reports whether two candidates for one target can be verified and landed together.
 func (c *Candidate) batchesWith(other *Candidate) bool {
 	alone := func(c *Candidate) bool { return c.Pull != nil || c.Task.Review != nil || c.inPlace() }
-	return !alone(c) && !alone(other) && slices.Equal(c.Task.Verify, other.Task.Verify) && c.Task.Sandbox.Equal(other.Task.Sandbox)
+	return !alone(c) && !alone(other) && c.Task.VerifiesAlike(other.Task) && c.Task.Sandbox.Equal(other.Task.Sandbox)
 }
 
 // Batch is the candidates that go to one target together.
@@ -147,7 +147,7 @@ func (b Batch) gatherUntil(atWork AtWork) time.Time {
 		return time.Time{}
 	}
 	moreToCome := slices.ContainsFunc(atWork.Own, func(t *plan.Task) bool {
-		return t.Repo == first.Task.Repo && t.MergeInto == first.Task.MergeInto && slices.Equal(t.Verify, first.Task.Verify)
+		return t.Repo == first.Task.Repo && t.MergeInto == first.Task.MergeInto && t.VerifiesAlike(first.Task)
 	})
 	unhurried := !slices.ContainsFunc(b, func(c *Candidate) bool { return !c.Unhurried })
 	var wait time.Duration
