@@ -71,6 +71,8 @@ type landingJob struct {
 	// invited has the guests that have been tried, each of which gets one chance.
 	invited map[ledger.Holder]bool
 	lock    *gitstate.Lock
+	// planVersion is the version of the plan that the pending candidates were last checked against.
+	planVersion git.Hash
 	// verified has what became of each tree that was tried; nil means that it passed.
 	verified map[git.Hash]*job.Ending
 	result   Result
@@ -89,7 +91,7 @@ func (l *Lander) Land(ctx context.Context, batch Batch, guests Guests) Result {
 		err = j.round(ctx)
 		if errors.Is(err, gitstate.ErrLockLost) {
 			j.lock = nil
-		} else if !errors.Is(err, gitstate.ErrBranchMoved) && !errors.Is(err, ledger.ErrSuperseded) {
+		} else if !errors.Is(err, gitstate.ErrBranchMoved) && !errors.Is(err, ledger.ErrSuperseded) && !errors.Is(err, ledger.ErrPlanEdited) {
 			break
 		}
 		if ctx.Err() != nil {
@@ -205,6 +207,10 @@ func (j *landingJob) checkStillWanted(ctx context.Context, from, onto git.Hash) 
 	if len(j.verified) == 0 {
 		return nil
 	}
+	// The landing's push would not notice a message that another clone has sent meanwhile.
+	if err := j.Runner.State.Fetch(ctx); err != nil {
+		return err
+	}
 	before := len(j.pending)
 	if err := j.recheck(ctx); err != nil || len(j.pending) != before {
 		return cmp.Or(err, ledger.ErrSuperseded)
@@ -245,6 +251,7 @@ func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcom
 		j.Runner.Events(push)
 	}
 	delivery.Unlock = j.lock
+	delivery.Conditions = []gitstate.Op{&ledger.RequireVersion{OnPlan: ledger.OnPlan{Plan: first.Holder.Plan}, Version: j.planVersion}}
 	if err := j.site.Land(ctx, delivery, j.Runner.Lease); err != nil {
 		return err
 	}

@@ -21,6 +21,11 @@ var errEdited = errors.New("the task has been edited")
 
 // recheck reads the candidates' records, and drops those that are not to land as they were claimed.
 func (j *landingJob) recheck(ctx context.Context) error {
+	board, err := j.Runner.Board(ctx)
+	if err != nil {
+		return err
+	}
+	j.planVersion = board.Adoption.Version()
 	for _, c := range slices.Clone(j.pending) {
 		if err := j.settleOn(ctx, c, j.checkCurrent(ctx, c)); err != nil {
 			return err

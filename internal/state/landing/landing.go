@@ -46,6 +46,8 @@ type Delivery struct {
 	// Change has the lock, the moves, the notes and the work refs to drop.
 	gitstate.Change
 	Finishes []*ledger.Finish
+	// Conditions change nothing. If one of them is refused, the target does not move.
+	Conditions []gitstate.Op
 	// Move, if set, moves the target in a way that cannot share an update with the lock.
 	Move func() error
 }
@@ -63,10 +65,10 @@ func (s Site) Land(ctx context.Context, d Delivery, lease time.Duration) error {
 		begins = append(begins, begin)
 	}
 	if s.Plan == s.Repo && d.Move == nil {
-		d.Ops = slices.Concat(finishes, d.Ops)
+		d.Ops = slices.Concat(d.Conditions, finishes, d.Ops)
 		return s.Plan.Commit(ctx, d.Change)
 	}
-	if err := s.Plan.Commit(ctx, gitstate.Change{Ops: begins}); err != nil {
+	if err := s.Plan.Commit(ctx, gitstate.Change{Ops: slices.Concat(d.Conditions, begins)}); err != nil {
 		return err
 	}
 	if err := s.move(ctx, d, lease); err != nil {

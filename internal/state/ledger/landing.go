@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"errors"
+
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 )
@@ -133,4 +135,28 @@ func (o *MarkPushed) Apply(tx *gitstate.Tx) error {
 		}
 		return nil
 	})
+}
+
+// ErrPlanEdited is the refusal of [RequireVersion].
+var ErrPlanEdited = errors.New("the plan has been edited meanwhile")
+
+// RequireVersion changes nothing, and so is never stored. It refuses the change that it is a part of if the plan is no longer at a version.
+type RequireVersion struct {
+	OnPlan
+	Version gitstate.Hash `json:"version"`
+}
+
+// Kind implements [gitstate.Op].
+func (*RequireVersion) Kind() string { return "require-version" }
+
+// Summary implements [gitstate.Op].
+func (o *RequireVersion) Summary() string { return "Check that " + o.Plan + " has not been edited" }
+
+// Apply implements [gitstate.Op].
+func (o *RequireVersion) Apply(tx *gitstate.Tx) error {
+	adoption, err := AdoptionOf(tx, o.Plan)
+	if err == nil && (adoption == nil || adoption.Version() != o.Version) {
+		return gitstate.Refuse("%s: %w", o.Plan, ErrPlanEdited)
+	}
+	return err
 }
