@@ -65,12 +65,12 @@ func (r *runner) checkAlone(ctx context.Context) error {
 
 // appliesFile reports whether starting this runner adopts the file in the work tree.
 // A linked worktree may hold an old version, which must not wind the plan back.
-func (r *runner) appliesFile(board *ledger.Board) bool {
+func (r *runner) appliesFile(ctx context.Context, board *ledger.Board) bool {
 	if !r.plan.StartsAgents || r.plan.FollowsBranch() {
 		return false
 	}
 	p := r.env.Project
-	edits := adoption.Compare(p.Workspace, board)
+	edits := adoption.Compare(ctx, p.Workspace, board)
 	return edits == adoption.Unapplied || edits == adoption.Outdated && p.Home.Top == p.Home.MainTop()
 }
 
@@ -93,7 +93,7 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 			return nil, fmt.Errorf("%s is not in the work tree, so its plan may have been given up; put it back to run it", board.Adoption.File)
 		}
 	}
-	if r.appliesFile(board) {
+	if r.appliesFile(ctx, board) {
 		applied, err := adoption.Apply(ctx, p, adoption.InPassing)
 		if err != nil {
 			return nil, err
@@ -105,7 +105,7 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 			return nil, err
 		}
 	}
-	adoption.WarnOfEdits(p.Workspace, board)
+	adoption.WarnOfEdits(ctx, p.Workspace, board)
 	return board, nil
 }
 

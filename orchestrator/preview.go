@@ -70,8 +70,8 @@ func (r *runner) prospect(ctx context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	if board.Adopted() && !r.appliesFile(board) {
-		adoption.WarnOfEdits(p.Workspace, board)
+	if board.Adopted() && !r.appliesFile(ctx, board) {
+		adoption.WarnOfEdits(ctx, p.Workspace, board)
 		return board, r.checkOptions(board)
 	}
 	file, err := p.Validate(ctx)

@@ -138,7 +138,7 @@ func (c *promptCompileCmd) brief(ctx context.Context, p *project.Project, name s
 	if err != nil {
 		return nil, err
 	}
-	adoption.WarnOfEdits(p.Workspace, board)
+	adoption.WarnOfEdits(ctx, p.Workspace, board)
 	i, err := board.Lookup(c.Task)
 	if err != nil {
 		return nil, err

@@ -149,7 +149,7 @@ func (a *app) offerToApply(ctx context.Context) error {
 	if errors.Is(err, project.ErrNoPlan) { // The run knows whether it needs one.
 		return nil
 	}
-	if err != nil || adoption.Compare(p.Workspace, board) != adoption.Unapplied {
+	if err != nil || adoption.Compare(ctx, p.Workspace, board) != adoption.Unapplied {
 		return err
 	}
 	fmt.Fprintf(a.stderr, "%s has edits that are not applied. Apply them, for every runner? [y/N] ", board.Adoption.File)

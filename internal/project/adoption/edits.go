@@ -2,11 +2,13 @@ package adoption
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // Edits says how the file in the work tree stands to the adopted plan.
@@ -20,39 +22,53 @@ const (
 )
 
 // Compare compares the file in the work tree with the board's plan.
-func Compare(w *project.Workspace, board *ledger.Board) Edits {
+func Compare(ctx context.Context, w *project.Workspace, board *ledger.Board) Edits {
 	if !board.Adopted() {
 		return Applied
 	}
-	return CompareAdopted(w, &board.Adoption)
+	return CompareAdopted(ctx, w, &board.Adoption)
 }
 
 // CompareAdopted is [Compare] for a plan whose board has not been read.
-func CompareAdopted(w *project.Workspace, adopted *ledger.Adoption) Edits {
+func CompareAdopted(ctx context.Context, w *project.Workspace, adopted *ledger.Adoption) Edits {
 	if w.FollowsBranch() || w.Attempt.Attempt != "" {
 		return Applied
 	}
 	content, err := config.ReadOptional(w.Path(adopted.File))
-	if content == nil || err != nil {
+	switch {
+	case content == nil || err != nil || isVersion(content, adopted.Source):
 		return Applied
-	}
-	if ledger.SourceID(content) == adopted.Source {
-		return Applied
-	}
-	// This checkout, or the one that applied it, may have turned line ends into CRLF.
-	plain := bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
-	if ledger.SourceID(plain) == adopted.Source || ledger.SourceID(bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))) == adopted.Source {
-		return Applied
-	}
-	if id := ledger.SourceID(content); id == adopted.OnBranch || slices.Contains(adopted.Earlier, id) {
+	case isVersion(content, adopted.OnBranch) || overtaken(ctx, w, adopted, content):
 		return Outdated
 	}
 	return Unapplied
 }
 
+// isVersion reports whether content is one of some versions of a file. This checkout, or the one that applied it, may have turned line ends into CRLF.
+func isVersion(content []byte, versions ...git.Hash) bool {
+	if slices.Contains(versions, ledger.SourceID(content)) {
+		return true
+	}
+	plain := bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+	return slices.Contains(versions, ledger.SourceID(plain)) || slices.Contains(versions, ledger.SourceID(bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))))
+}
+
+// overtaken reports whether content is a version from before the adopted one. It was either adopted
+// itself, or is the default branch's from when this checkout last pulled, and has been changed there since.
+func overtaken(ctx context.Context, w *project.Workspace, adopted *ledger.Adoption, content []byte) bool {
+	if isVersion(content, adopted.Earlier...) {
+		return true
+	}
+	// Where git cannot tell, as in a shallow clone, the file counts as the user's own edit.
+	head, _ := w.Home.Head(ctx)
+	pulled, _ := w.Home.MergeBase(ctx, head, adopted.Commit)
+	version, _ := w.Home.FileID(ctx, pulled, adopted.File)
+	return version != adopted.OnBranch && isVersion(content, version)
+}
+
 // WarnOfEdits says if the file in the work tree is not the plan that the board shows.
-func WarnOfEdits(w *project.Workspace, board *ledger.Board) {
-	switch file := board.Adoption.File; Compare(w, board) {
+func WarnOfEdits(ctx context.Context, w *project.Workspace, board *ledger.Board) {
+	switch file := board.Adoption.File; Compare(ctx, w, board) {
 	case Unapplied:
 		w.Warnf("%s has edits that are not applied; run `bloom apply`", file)
 	case Outdated:

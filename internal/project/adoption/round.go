@@ -26,11 +26,11 @@ var ErrUnapplied = errors.New("has tasks that are not applied")
 // CheckApplied returns [ErrUnapplied] if the file in the work tree asks for work that the adopted plan does not.
 func CheckApplied(ctx context.Context, p *project.Project) error {
 	board, err := p.Board(ctx)
-	if err != nil || Compare(p.Workspace, board) == Applied {
+	if err != nil || Compare(ctx, p.Workspace, board) == Applied {
 		return err
 	}
 	content, err := p.PlanSource(ctx, board.Adoption.File)
-	if err != nil || slices.Contains(board.Adoption.Earlier, ledger.SourceID(content)) {
+	if err != nil || overtaken(ctx, p.Workspace, &board.Adoption, content) {
 		return err
 	}
 	edited, err := plan.Parse(board.Adoption.File, content).Compile()
@@ -64,7 +64,7 @@ type Difference struct {
 // Lines words the difference, with what a person would least expect first.
 func (d Difference) Lines() (lines []string) {
 	if d.Round > 0 {
-		lines = append(lines, fmt.Sprintf("Round %d begins, with its whole budget", d.Round))
+		lines = append(lines, fmt.Sprintf("Round %d begins, with nothing spent yet", d.Round))
 	}
 	for _, part := range []struct {
 		label string

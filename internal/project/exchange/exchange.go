@@ -35,7 +35,7 @@ func Board(ctx context.Context, p *project.Project) (*ledger.Board, error) {
 	}
 	board, err := p.Board(ctx)
 	if err == nil {
-		adoption.WarnOfEdits(p.Workspace, board)
+		adoption.WarnOfEdits(ctx, p.Workspace, board)
 	}
 	return board, err
 }

@@ -60,7 +60,7 @@ func add(ctx context.Context, p *project.Project, task plan.Added, outsider stri
 	if err != nil {
 		return Result{}, err
 	}
-	adoption.WarnOfEdits(p.Workspace, board)
+	adoption.WarnOfEdits(ctx, p.Workspace, board)
 	op := &ledger.AddTask{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, Added: task}
 	if op.Text, err = cleanText(p.Workspace, task.Text); err != nil {
 		return Result{}, err

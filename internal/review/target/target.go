@@ -197,7 +197,7 @@ func (s *Session) Defaults(ctx context.Context, board *ledger.Board, trust bool)
 	defaults := plan.Parse(file, source).Defaults
 	inWorkTree, _ := p.ReadFile(ctx, file) // A file that cannot be read vouches for nothing.
 	runsNothing := len(defaults.Verify)+len(defaults.Setup)+len(defaults.Teardown)+len(defaults.Copy) == 0 && defaults.Sandbox == nil
-	seen := inWorkTree != nil && adoption.Compare(p.Workspace, board) == adoption.Applied
+	seen := inWorkTree != nil && adoption.Compare(ctx, p.Workspace, board) == adoption.Applied
 	if board.Adoption.Job != nil {
 		seen = bytes.Equal(inWorkTree, source)
 	}

@@ -40,6 +40,8 @@ type Plan struct {
 	Queued []string `json:"queued,omitempty"`
 	// Edits says how the plan's file differs from the plan that is shown, if it does.
 	Edits string `json:"edits,omitempty"`
+	// Outdated says that the file is only older than the plan, and has no edits of the user's.
+	Outdated bool `json:"-"`
 }
 
 // Task is what a list or a graph shows of a task.
@@ -121,7 +123,9 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 			o.Tasks[i].Messages = append(o.Tasks[i].Messages, message)
 		}
 	}
-	o.CriticalPath, o.Edits, o.Offline = criticalPath(o.Tasks), editsOf(p, board), p.Offline()
+	edits := adoption.Compare(ctx, p.Workspace, board)
+	o.Edits, o.Outdated = describeEdits(edits, board.Adoption.File), edits == adoption.Outdated
+	o.CriticalPath, o.Offline = criticalPath(o.Tasks), p.Offline()
 	o.Queued, err = Queued(p)
 	return o, err
 }
@@ -147,12 +151,12 @@ func Queued(p *project.Project) (summaries []string, _ error) {
 	return summaries, err
 }
 
-func editsOf(p *project.Project, board *ledger.Board) string {
-	switch adoption.Compare(p.Workspace, board) {
+func describeEdits(edits adoption.Edits, file string) string {
+	switch edits {
 	case adoption.Unapplied:
-		return board.Adoption.File + " has edits that are not applied. Apply them with bloom apply."
+		return file + " has edits that are not applied. Apply them with bloom apply."
 	case adoption.Outdated:
-		return board.Adoption.File + " is an older version of this plan. Pull to bring it up to date."
+		return file + " is an older version of this plan. Pull to bring it up to date."
 	}
 	return ""
 }

@@ -137,7 +137,7 @@ func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown 
 func needsOf(ctx context.Context, p *project.Project, own *overview.Plan) ([]Need, error) {
 	needs := needsIn(own, "bloom")
 	others, othersErr := p.ActivePlans()
-	settled, err := settledPlans(p)
+	settled, err := settledPlans(ctx, p)
 	if err = cmp.Or(othersErr, err); err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func needsOf(ctx context.Context, p *project.Project, own *overview.Plan) ([]Nee
 }
 
 // settledPlans returns, by file, the finished plans that have no open question and no edit, and so need nobody.
-func settledPlans(p *project.Project) (map[string]*ledger.Adoption, error) {
+func settledPlans(ctx context.Context, p *project.Project) (map[string]*ledger.Adoption, error) {
 	finished, finishedErr := p.FinishedPlans()
 	records, err := p.Store().Read(gitstate.Questions)
 	if err = cmp.Or(finishedErr, err); err != nil {
@@ -168,7 +168,7 @@ func settledPlans(p *project.Project) (map[string]*ledger.Adoption, error) {
 	questions, err := ledger.Questions(records)
 	maps.DeleteFunc(finished, func(_ string, adopted *ledger.Adoption) bool {
 		asks := slices.ContainsFunc(questions, func(q *ledger.Question) bool { return q.Plan == adopted.ID && q.Status == ledger.Pending })
-		return asks || adoption.CompareAdopted(p.Workspace, adopted) != adoption.Applied
+		return asks || adoption.CompareAdopted(ctx, p.Workspace, adopted) != adoption.Applied
 	})
 	return finished, err
 }
@@ -186,7 +186,9 @@ func needsIn(view *overview.Plan, bloom string) []Need {
 			needs = append(needs, Need{view.ID, t.ID, "blocked: " + t.Detail, bloom + " reset " + shellquote.Quote(t.ID)})
 		}
 	}
-	if view.Edits != "" {
+	if view.Outdated {
+		needs = append(needs, Need{Plan: view.ID, Text: view.Edits, Command: "git pull"})
+	} else if view.Edits != "" {
 		needs = append(needs, Need{Plan: view.ID, Text: view.Edits, Command: bloom + " apply"})
 	}
 	return needs
