@@ -112,7 +112,7 @@ func splitRemote(remote string) (site *url.URL, repository string) {
 	if before, after, ok := strings.Cut(remote, ":"); ok && !strings.HasPrefix(after, "//") && !strings.Contains(before, "/") {
 		remote = "ssh://" + before + "/" + after
 	}
-	u, err := url.Parse(remote)
+	u, err := url.Parse(redact.WithoutLogin(remote))
 	if err != nil || u.Host == "" {
 		return &url.URL{}, ""
 	}

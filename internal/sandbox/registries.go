@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/bloom/action/internal/sandbox/hosts"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // registry is where one of the user's tools gets its packages.
@@ -59,6 +60,7 @@ func askRegistry(ctx context.Context, tool string) (registry, error) {
 
 // allow adds the rule for an address, and returns the address without its user and password.
 func (r *registry) allow(address string) string {
+	address = redact.WithoutLogin(address)
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" {
 		return address

@@ -14,6 +14,7 @@ import (
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/flock"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/internal/text/suggest"
 )
 
@@ -46,7 +47,7 @@ func (r Repos) List() []Repo {
 }
 
 func (r Repos) describe(listed config.Repo) Repo {
-	described := Repo{Name: listed.Name, URL: public(listed.URL)}
+	described := Repo{Name: listed.Name, URL: redact.WithoutLogin(listed.URL)}
 	if repo := r.clone(listed.Name); repo != nil {
 		described.Cloned, described.DefaultBranch = true, defaultBranch(repo)
 		if checkout := repo.CheckoutOf(described.DefaultBranch); checkout != nil {
@@ -100,11 +101,11 @@ func (r Repos) Clone(ctx context.Context, source, dir, name string) (Repo, bool,
 	}
 	name = cmp.Or(name, nameOf(address))
 	if listed, err := r.find(name); err == nil {
-		if known, _ := resolve(listed.URL, r.Top(), r.User.GitProtocol); public(known) != public(address) {
+		if known, _ := resolve(listed.URL, r.Top(), r.User.GitProtocol); redact.WithoutLogin(known) != redact.WithoutLogin(address) {
 			return Repo{}, false, fmt.Errorf("there is already another repo called %s; give this one a name with --name", name)
 		}
 	}
-	return r.add(ctx, config.Repo{Name: name, URL: public(address)}, func(repo *git.Repo) error { return fill(ctx, repo, address) })
+	return r.add(ctx, config.Repo{Name: name, URL: redact.WithoutLogin(address)}, func(repo *git.Repo) error { return fill(ctx, repo, address) })
 }
 
 // Create starts a repository with one empty commit and lists it. The address, if any, becomes its remote.
@@ -118,7 +119,7 @@ func (r Repos) Create(ctx context.Context, name, source, dir string) (_ Repo, cr
 			return Repo{}, false, err
 		}
 	}
-	return r.add(ctx, config.Repo{Name: name, URL: public(address)}, func(repo *git.Repo) error {
+	return r.add(ctx, config.Repo{Name: name, URL: redact.WithoutLogin(address)}, func(repo *git.Repo) error {
 		if address != "" {
 			if _, err := repo.Run(ctx, "remote", "add", "--", origin, address); err != nil {
 				return err
@@ -139,7 +140,7 @@ func (r Repos) add(ctx context.Context, entry config.Repo, prepare func(*git.Rep
 		if changed, err = true, r.build(ctx, entry.Name, prepare); err != nil {
 			return Repo{}, false, err
 		}
-	} else if _, unlisted := r.find(entry.Name); unlisted != nil && public(repo.RemoteURL(ctx, origin)) != entry.URL {
+	} else if _, unlisted := r.find(entry.Name); unlisted != nil && redact.WithoutLogin(repo.RemoteURL(ctx, origin)) != entry.URL {
 		return Repo{}, false, fmt.Errorf("%s holds another repository; move it away, or choose another name", r.folder(entry.Name))
 	}
 	if listed, err := r.find(entry.Name); err == nil {
@@ -203,7 +204,7 @@ func fill(ctx context.Context, repo *git.Repo, address string) error {
 		return err
 	}
 	if err := fetch(ctx, repo); err != nil {
-		return fmt.Errorf("cannot clone %s: %w", public(address), err)
+		return fmt.Errorf("cannot clone %s: %w", redact.WithoutLogin(address), err)
 	}
 	branches, err := repo.Refs(originHeads)
 	if err != nil || len(branches) == 0 {
@@ -216,7 +217,7 @@ func fill(ctx context.Context, repo *git.Repo, address string) error {
 			return cmp.Or(headErr, err)
 		}
 	}
-	return fmt.Errorf("%s has no default branch; choose one there", public(address))
+	return fmt.Errorf("%s has no default branch; choose one there", redact.WithoutLogin(address))
 }
 
 func fetch(ctx context.Context, repo *git.Repo) error {

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -48,16 +47,6 @@ func resolve(source, dir, protocol string) (string, error) {
 func nameOf(address string) string {
 	address = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(address, "/"), ".git"), "/")
 	return address[strings.LastIndexAny(address, "/:")+1:]
-}
-
-// public takes the credentials out of an address, which is about to go into a committed file.
-func public(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.User == nil || u.Scheme != "http" && u.Scheme != "https" {
-		return address
-	}
-	u.User = nil
-	return u.String()
 }
 
 func checkName(name string) error {

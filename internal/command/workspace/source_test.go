@@ -28,19 +28,6 @@ func TestWhatAPersonTypesBecomesAnAddressAndAName(t *testing.T) {
 	}
 }
 
-func TestAnAddressThatIsCommittedLosesItsCredentialsButNotItsSSHUser(t *testing.T) {
-	for address, want := range map[string]string{
-		"https://user:p%40ss@example.test/app.git": "https://example.test/app.git",
-		"http://token@example.test:3000/app":       "http://example.test:3000/app",
-		"ssh://git@example.test/app.git":           "ssh://git@example.test/app.git",
-		"git@example.test:app.git":                 "git@example.test:app.git",
-	} {
-		if got := public(address); got != want {
-			t.Errorf("%s becomes %s", address, got)
-		}
-	}
-}
-
 // Removing a repository deletes the folder of that name.
 func TestARepositorysNameIsThatOfOneOrdinaryFolder(t *testing.T) {
 	for name, allowed := range map[string]bool{"app": true, "my.app-2": true, "": false, "..": false, ".git": false, "a/b": false, "-f": false, "a\nb": false} {

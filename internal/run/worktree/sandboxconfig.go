@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"cmp"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // sandboxSettings is the user's git configuration, as a sandboxed tree needs it.
@@ -44,7 +44,7 @@ func settingsForSandbox(all []git.Setting) sandboxSettings {
 		case key == "extensions.partialclone" || isRemote && field == ".promisor":
 			s.partial = true
 		case isRemote && field == ".url":
-			s.config = append(s.config, git.Setting{Key: key, Value: withoutPassword(setting.Value)})
+			s.config = append(s.config, git.Setting{Key: key, Value: redact.WithoutLogin(setting.Value)})
 		case isRemote && field == ".fetch", slices.ContainsFunc(sandboxedKeys, func(start string) bool { return strings.HasPrefix(key, start) }):
 			s.config = append(s.config, setting)
 		}
@@ -58,14 +58,4 @@ func settingsForSandbox(all []git.Setting) sandboxSettings {
 	// The sandbox has no key, so its commits are signed outside, at sealing.
 	s.config = append(s.config, git.Setting{Key: "commit.gpgsign", Value: "false"}, git.Setting{Key: "tag.gpgsign", Value: "false"})
 	return s
-}
-
-// withoutPassword drops the user and password of an HTTP address. A token often stands in the place of the user.
-func withoutPassword(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || !strings.HasPrefix(u.Scheme, "http") {
-		return address
-	}
-	u.User = nil
-	return u.String()
 }

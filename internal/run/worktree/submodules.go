@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // submodule is an entry of .gitmodules.
@@ -158,7 +159,7 @@ func (t *Tree) cloneSubmodule(ctx context.Context, parent, theirs *git.Repo, s s
 		return nil
 	}
 	if t.Sandboxed() {
-		url = withoutPassword(url)
+		url = redact.WithoutLogin(url)
 	}
 	_, err = repo.Run(ctx, "remote", "set-url", "origin", url)
 	return err

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"github.com/bloom/action/internal/text/redact"
 )
 
 // SplitRemoteError reports a remote that fetches from one repository and pushes to another. It matches [ErrRefused].
@@ -56,7 +58,7 @@ func parseAddress(dir, address string) *url.URL {
 	if hasColon && !strings.HasPrefix(path, "//") && !strings.Contains(host, "/") {
 		address = "ssh://" + host + "/" + strings.TrimPrefix(path, "/")
 	}
-	parsed, err := url.Parse(address)
+	parsed, err := url.Parse(redact.WithoutLogin(address))
 	if err != nil || parsed.Scheme == "" {
 		return &url.URL{Path: filepath.Clean(relativeTo(dir, address))}
 	}

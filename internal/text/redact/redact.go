@@ -3,7 +3,6 @@ package redact
 
 import (
 	"io"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -37,8 +36,7 @@ func FromEnv(environ []string) *Redactor {
 				}
 			}
 		} else if strings.Contains(value, "@") {
-			if u, err := url.Parse(value); err == nil {
-				password, _ := u.User.Password()
+			for _, password := range passwordsOf(value) {
 				r.add(password)
 			}
 		}
