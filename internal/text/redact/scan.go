@@ -40,8 +40,9 @@ func (r *Redactor) scan(out, text []byte, before byte, final bool) ([]byte, int)
 			return append(out, text[copied:i]...), i
 		}
 		if to > 0 {
-			out = append(append(out, text[copied:i+from]...), Mask...)
-			copied = i + to
+			// What comes before an address's password is its user, and that may be a token too.
+			out, _ = r.scan(append(out, text[copied:i]...), text[i:i+from], before, true)
+			out, copied = append(out, Mask...), i+to
 			i = copied - 1
 		}
 	}
