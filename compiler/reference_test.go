@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bloom/action/compiler"
+	"github.com/bloom/action/internal/testkit/property"
 )
 
 var (
@@ -56,7 +57,7 @@ func reference(template string, options compiler.Options) (text string, ok bool)
 func TestAgreesWithReference(t *testing.T) {
 	filler := rapid.SampledFrom([]string{"", "\n", "\n", "\r\n", " ", "\t", "word", "é", "{{A}}", "{{B}}", "{{UNSET}}", "{{", "B", "}}", "$", "```", "<!-- note -->"})
 	capability := rapid.SampledFrom(compiler.AllCapabilities()[:4])
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var template strings.Builder
 		depth := 0
 		open := func() {

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/bloom/action/internal/testkit/property"
 	"github.com/bloom/action/internal/text/redact"
 )
 
@@ -73,7 +74,7 @@ func TestWhatIsSentIsInertAndFits(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{
 		"@", "all", "<", "!", "--", "[", "&#64;", "\n", " ", "é", "`", "```", "~~~", "/bloom retry", "very-secret", mark("k"), strings.Repeat("世", 9000),
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "text"), "")
 		body := f.body("", text)
 		if live.MatchString(body) || len(body) > maxBody || !utf8.ValidString(body) {

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bloom/action/compiler"
+	"github.com/bloom/action/internal/testkit/property"
 )
 
 func load(t testing.TB, agents string) (*Registry, error) {
@@ -171,7 +172,7 @@ func TestEnviron(t *testing.T) {
 }
 
 func TestLinesAreBoundedAndLoseNothingWhenSplit(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var got, want strings.Builder
 		w := &lineWriter{limit: 8, split: true, line: func(line []byte) {
 			if got.Write(line); len(line) > 8 {

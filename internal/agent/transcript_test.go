@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/bloom/action/internal/testkit/property"
 	"github.com/bloom/action/internal/text/redact"
 )
 
@@ -34,7 +35,7 @@ func TestUnfinishedLineIsLogged(t *testing.T) {
 
 func TestLogIsTheSameHoweverOutputArrives(t *testing.T) {
 	parts := []string{"word ", "\n", "\r", "日本", "\x1b[31m", "correct-horse", "correct\x1b[0m-horse", "."}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		output := strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 12).Draw(t, "output"), "")
 		var pieces []string
 		for rest := output; rest != ""; {

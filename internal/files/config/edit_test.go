@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/testkit/property"
 )
 
 func TestAnEditKeepsTheRestOfTheFile(t *testing.T) {
@@ -16,7 +17,7 @@ func TestAnEditKeepsTheRestOfTheFile(t *testing.T) {
 		"\ufeffother: kept\r\na: # one\r\n", "a: text # one\nother: kept", "a: |\n  long\n\n  text\n\n# one\nother: kept\n",
 		"# one\na:\n  # two\n  b: [x] # three\n  c: 1\n  # four\n\n# five\nother: kept\n", "x-shared: &s kept\na: {b: 1} # one\nother: *s\n",
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		before := rapid.SampledFrom(files).Draw(t, "file")
 		path := rapid.SampledFrom([][]string{{"a"}, {"a", "b"}, {"a", "b", "c"}, {"z", "y"}}).Draw(t, "path")
 		value := rapid.StringMatching(`no|1\.10|~|[a-z]([ -~\n]{0,12}[a-z])?`).Draw(t, "value")

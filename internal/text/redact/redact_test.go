@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/bloom/action/internal/testkit/property"
 )
 
 var (
@@ -27,6 +29,7 @@ func TestString(t *testing.T) {
 		"> second line of the key":           "> [redacted]",
 		"Bearer " + token + "\n":             "Bearer [redacted]\n",
 		"https://x-access-token:abc@host/r":  "https://x-access-token:[redacted]@host/r",
+		"https://" + token + ":basic@host/r": "https://[redacted]:[redacted]@host/r",
 		"sk-ant-api03-" + token[4:] + " end": "[redacted] end",
 	} {
 		if got := r.String(text); got != want {
@@ -46,7 +49,7 @@ func TestString(t *testing.T) {
 func TestWriterAgreesWithStringHoweverTextIsSplit(t *testing.T) {
 	r := FromEnv(environ)
 	pieces := rapid.SampledFrom([]string{"hunter2", "-and-more", token, "gh", "p_", "://", "u:p", "@", " ", "\n", "x", "s", strings.Repeat("Z", 600)})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		var out bytes.Buffer
 		w := r.Writer(&out)

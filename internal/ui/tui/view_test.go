@@ -11,6 +11,7 @@ import (
 
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/testkit/property"
 	"github.com/bloom/action/internal/ui/overview"
 )
 
@@ -26,7 +27,7 @@ func TestViewFitsAndStaysInert(t *testing.T) {
 	for _, letter := range "aisgG?/nl" {
 		keys = append(keys, tea.KeyPressMsg{Code: letter, Text: string(letter)})
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		plan := &overview.Plan{Title: text.Draw(t, "title"), Questions: []*ledger.Question{{Task: text.Draw(t, "asker"), Text: text.Draw(t, "question")}}}
 		for i := range rapid.IntRange(0, 6).Draw(t, "tasks") {
 			plan.Tasks = append(plan.Tasks, overview.Task{
