@@ -75,6 +75,7 @@ func (a *app) task(ctx context.Context, id string) (*tasks.Task, error) {
 	if err := a.focus(ctx, id); err != nil {
 		return nil, err
 	}
+	go a.project.Home.Identity() // The change will need it, and git can find it while the plan is being read.
 	return tasks.Find(ctx, a.project, id)
 }
 
