@@ -32,7 +32,7 @@ var sabotages = []sabotage{
 	},
 	{
 		name: "land without checking the claim", file: "internal/state/landing/landing.go",
-		sound: "gitstate.Change{Ops: begins}); err != nil {", broken: "gitstate.Change{Ops: begins}); err != nil && !gitstate.IsRefusal(err) {",
+		sound: "slices.Concat(d.Conditions, begins)}); err != nil {", broken: "slices.Concat(d.Conditions, begins)}); err != nil && !gitstate.IsRefusal(err) {",
 		test: "TestSimulation", complaint: "without holding its claim",
 	},
 	{

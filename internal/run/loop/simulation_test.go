@@ -40,12 +40,14 @@ var simFaults = simworld.Faults{Crash: 0.004, Stall: 0.01, Partition: 0.01, Lost
 // TestSimulation runs the real loop, scheduler, merge queue and state under faults. Seeds
 // take turns at the three ways of landing, and at landing in the plan's repository or in another.
 func TestSimulation(t *testing.T) {
-	const shards = 4
+	// The workers share one counter, so that the first failing seed is reached soon however few of them run at once.
+	const workers = 4
+	var taken atomic.Uint64
 	var failed atomic.Bool
-	for shard := range uint64(shards) {
-		t.Run(fmt.Sprint(shard), func(t *testing.T) {
+	for worker := range workers {
+		t.Run(fmt.Sprint(worker), func(t *testing.T) {
 			t.Parallel()
-			for seed := shard; seed < *schedules && !failed.Load(); seed += shards {
+			for seed := taken.Add(1) - 1; seed < *schedules && !failed.Load(); seed = taken.Add(1) - 1 {
 				synctest.Test(t, func(t *testing.T) {
 					defer func() { failed.CompareAndSwap(false, t.Failed()) }()
 					s := newSimulation(t, seed, "", 3)
