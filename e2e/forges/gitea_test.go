@@ -90,7 +90,7 @@ func (g *gitea) site(remote, token string) forgetest.Site {
 			return err
 		},
 		Merge: func(number int, method string) (err error) {
-			for range 10 { // Gitea checks a pull request again after every push.
+			for range 30 { // Gitea checks a pull request again after every push.
 				_, err = g.try("acme", pull("POST", number)+"/merge", `{"Do":%q}`, method)
 				if err == nil || !strings.Contains(err.Error(), "try again later") {
 					break
@@ -155,6 +155,9 @@ INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$1000$16
 [queue]
 TYPE = channel
+; Under load a channel can count a pull request as queued for good, and it then never becomes mergeable.
+[queue.pr_patch_checker]
+TYPE = level
 [api]
 MAX_RESPONSE_ITEMS = 2
 [cron.update_checker]

@@ -116,6 +116,17 @@ func (s *suite) propose(branch, file string, draft bool) prs.PullRequest {
 	return pull
 }
 
+// merge asks again while the forge is still checking the pull request, as a runner does.
+func (s *suite) merge(number int, head string, options prs.MergeOptions) (commit string, err error) {
+	for range 3 {
+		commit, err = s.Forge.Merge(s.Context(), number, head, options)
+		if err == nil || !strings.Contains(err.Error(), "try again later") {
+			break
+		}
+	}
+	return commit, err
+}
+
 func (s *suite) ok(err error) {
 	s.Helper()
 	s.is(err, nil)
@@ -178,7 +189,7 @@ func (s *suite) merges() {
 		s.is(err, prs.ErrHeadMoved)
 
 		s.AllowOnly(method)
-		commit, err := forge.Merge(ctx, pull.Number, head, prs.MergeOptions{Title: "Land it", Message: "Bloom-Task: p/t"})
+		commit, err := s.merge(pull.Number, head, prs.MergeOptions{Title: "Land it", Message: "Bloom-Task: p/t"})
 		s.ok(err)
 		parents := map[prs.MergeMethod]int{prs.MergeCommit: 2, prs.Rebase: 1, prs.Squash: 1}[method]
 		if main := s.fromMain(); commit != main || len(strings.Fields(s.git("log", "-1", "--format=%P"))) != parents {
@@ -200,7 +211,7 @@ func (s *suite) merges() {
 
 func (s *suite) conflict() {
 	first, second := s.propose("left", "same.txt", false), s.propose("right", "same.txt", false)
-	_, err := s.Forge.Merge(s.Context(), first.Number, first.HeadSHA, prs.MergeOptions{})
+	_, err := s.merge(first.Number, first.HeadSHA, prs.MergeOptions{})
 	s.ok(err)
 	s.AfterPushes()
 	_, err = s.Forge.Merge(s.Context(), second.Number, second.HeadSHA, prs.MergeOptions{})
@@ -396,6 +407,6 @@ func (s *suite) rules() {
 	}
 	s.Review(pull.Number, Writer, true, "", "")
 	s.SetStatus(pull.HeadSHA, "test", "success", "")
-	_, err = forge.Merge(ctx, pull.Number, pull.HeadSHA, prs.MergeOptions{})
+	_, err = s.merge(pull.Number, pull.HeadSHA, prs.MergeOptions{})
 	s.is(err, prs.ErrBehind)
 }
