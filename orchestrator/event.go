@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/event"
 )
 
 // EventType says what an [Event] reports.

@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/proposals"
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/candidate"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/loop"
 	"github.com/bloom/action/internal/run/manual"
@@ -23,11 +22,12 @@ import (
 	"github.com/bloom/action/internal/run/notify"
 	"github.com/bloom/action/internal/run/pullflow"
 	"github.com/bloom/action/internal/run/schedule"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // runner puts the parts of a run together for one call of this package.

@@ -9,8 +9,8 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/ui/console"
+	"github.com/bloom/action/internal/work/change"
 )
 
 type diffCmd struct {

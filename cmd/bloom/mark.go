@@ -7,7 +7,7 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/tasks"
-	"github.com/bloom/action/internal/run/seal"
+	"github.com/bloom/action/internal/work/seal"
 )
 
 // markCmd is ready, start and todo.

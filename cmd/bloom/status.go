@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/overview"
 	"github.com/bloom/action/internal/ui/summary"
+	"github.com/bloom/action/internal/work/change"
 )
 
 type statusCmd struct{}

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/seal"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/work/seal"
 )
 
 type stepCmd struct {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/command/gc"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/internal/testkit/testclone"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 func collect(t *testing.T, c *testclone.Clone, dryRun bool) *gc.Result {

@@ -9,10 +9,10 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // repository is what the plans say about one repository.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 func (r *repository) sweepWorktrees(ctx context.Context) error {

@@ -13,9 +13,9 @@ import (
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Request says what to run, and in whose sandbox. Its texts may all be empty.

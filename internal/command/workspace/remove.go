@@ -12,9 +12,9 @@ import (
 
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Remove deletes a clone with the worktrees that Bloom made for it, and takes it off

@@ -11,10 +11,10 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // ErrNewPlan marks a file that is not adopted because it looks like a new plan, while the last one is still open.

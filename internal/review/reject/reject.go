@@ -16,11 +16,11 @@ import (
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/project/tasks"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/review/target"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // Request is a person's rejection of a task.

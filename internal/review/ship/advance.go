@@ -5,9 +5,9 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/reject"
 	"github.com/bloom/action/internal/review/shipped"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // Advance does what is due for a plan as a whole before its tasks move: it finishes a

@@ -14,11 +14,11 @@ import (
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/review/target"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // catchUpTrailer marks a merge of the default branch into the plan's, and names the default branch.

@@ -10,10 +10,10 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/reject"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/work/change"
 	"github.com/bloom/action/prs"
 )
 

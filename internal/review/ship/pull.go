@@ -8,11 +8,11 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/shipped"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/change"
 	"github.com/bloom/action/prs"
 )
 

@@ -9,10 +9,10 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/review/target"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
 )
 
 // rebase replays the plan's branch onto the default branch, as one commit for each task and

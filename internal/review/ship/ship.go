@@ -15,13 +15,13 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/reject"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/review/target"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // Request says how to ship.

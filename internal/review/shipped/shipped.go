@@ -14,10 +14,10 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // WorkDir holds the work refs that keep shipped branches, whose commits the default branch may lack. `bloom why` reads them.

@@ -18,14 +18,14 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/gate"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 const lockPoll = 300 * time.Millisecond

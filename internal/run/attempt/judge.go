@@ -9,13 +9,13 @@ import (
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/promptstore"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // judge says whether a turn has finished the task. If not, and there is no

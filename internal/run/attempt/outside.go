@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // outside watches what a turn does beyond its own branch. Without a sandbox nothing stops

@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // place is an attempt's work tree, and what is known of how it was prepared.

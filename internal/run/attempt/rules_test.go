@@ -13,13 +13,13 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/project/brief"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/testkit/simworld"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // inMemory returns an attempt that has no repository, which is enough for deciding how one ends.

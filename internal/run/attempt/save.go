@@ -9,13 +9,13 @@ import (
 	"sync"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/seal"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/seal"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // saver takes an attempt's work out of its tree: onto the task's branch, and onto the

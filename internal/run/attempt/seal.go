@@ -6,13 +6,13 @@ import (
 	"errors"
 
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/seal"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/seal"
 )
 
 // sealer returns what commits the work in the attempt's tree, with upstream as it is now.

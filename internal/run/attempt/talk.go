@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // Conversation is the command that continues a task's conversation in a terminal.

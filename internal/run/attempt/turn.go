@@ -11,11 +11,11 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/brief"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/work/job"
 )
 
 const (

@@ -11,16 +11,16 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/gate"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/manual"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // New returns the i-th task of a board, which holder has claimed, as a candidate.

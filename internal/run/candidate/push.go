@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/schedule"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // Pusher pushes the tasks that have landed in this clone alone: for push_to_remote,

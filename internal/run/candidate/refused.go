@@ -6,12 +6,12 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // workflowsDir is where GitHub lets a job's own token change nothing.

@@ -6,11 +6,11 @@ import (
 	"maps"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
 )
 
 // Tidy drops the task's work refs, and pushes or deletes the remote's copy of a branch that the plan names.

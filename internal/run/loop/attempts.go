@@ -7,9 +7,9 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/attempt"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // attempts are the agents that a runner has at work, and what their endings have taught it.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // A remote cannot call back, so it is asked: soon after a change, and less often the longer nothing happens.

@@ -10,18 +10,18 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/attempt"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/loop"
 	"github.com/bloom/action/internal/run/mergequeue"
 	"github.com/bloom/action/internal/run/schedule"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/testkit/simworld"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // simRunner is all that the real loop and merge queue need of a machine, with no files and no processes.

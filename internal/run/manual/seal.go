@@ -9,15 +9,15 @@ import (
 
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/project/brief"
-	"github.com/bloom/action/internal/run/gate"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/seal"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/seal"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Seal seals the work of a task that a person has said to land: with `bloom done --land`, or with a

@@ -11,11 +11,11 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/work"
 )
 
 // search looks at what a branch has gained since it was at an earlier commit.

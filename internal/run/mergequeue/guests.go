@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/event"
 )
 
 // Guests returns other runners' sealed work that could land together with a candidate.

@@ -8,12 +8,12 @@ import (
 	"sync"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // maxRounds bounds how often one batch starts over because its target moved or its lock was broken.

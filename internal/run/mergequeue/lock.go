@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // takeLock waits for the target's merge lock, unless this batch has it already. It returns

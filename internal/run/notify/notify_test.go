@@ -4,11 +4,11 @@ import (
 	"testing"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/notify"
 	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/testkit/testclone"
+	"github.com/bloom/action/internal/work/job"
 )
 
 func TestRunnersOfOneCloneTellOfEachThingOnce(t *testing.T) {

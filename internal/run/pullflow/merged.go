@@ -8,11 +8,11 @@ import (
 	"sort"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/event"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
 )
 
 // FinishIfMerged finishes the i-th task of a board if its offered commit is on its target, which takes no forge to see.

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/prs"
 )
 

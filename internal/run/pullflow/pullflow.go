@@ -9,7 +9,7 @@ import (
 
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/work"
+	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/prs"
 )
 

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent/briefing"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/prs"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
 )
 
 // offerAgainIfRewritten hands the work back to the merge queue if people have force-pushed its branch, or if

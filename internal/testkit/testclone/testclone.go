@@ -13,18 +13,18 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/schedule"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/testkit/scratch"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Clone is a checkout of main, opened as a project. Its methods end the test if they fail.

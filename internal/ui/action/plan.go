@@ -6,9 +6,9 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/ui/console"
+	"github.com/bloom/action/internal/work/change"
 	"github.com/bloom/action/orchestrator"
 )
 

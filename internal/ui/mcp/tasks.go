@@ -13,8 +13,8 @@ import (
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/project/intake"
 	"github.com/bloom/action/internal/project/tasks"
-	"github.com/bloom/action/internal/run/seal"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/work/seal"
 )
 
 func (t tools) addTaskTools(server *sdk.Server) {

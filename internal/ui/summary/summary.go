@@ -14,12 +14,12 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // Summary is one plan at one moment.

@@ -7,7 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/bloom/action/internal/review/change"
+	"github.com/bloom/action/internal/work/change"
 )
 
 // A diffView shows a task's change on the whole screen.

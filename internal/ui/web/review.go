@@ -10,13 +10,13 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/change"
 	"github.com/bloom/action/internal/review/reject"
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/ui/overview"
 	"github.com/bloom/action/internal/ui/summary"
+	"github.com/bloom/action/internal/work/change"
 )
 
 const usualContext = 3

@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/run/gate"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // inspect puts the proposal on what is upstream, passes it through the gates, and gathers the warnings.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // Update is work that has been put on what is upstream of it.

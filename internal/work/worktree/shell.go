@@ -16,7 +16,6 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/flock"
@@ -25,6 +24,7 @@ import (
 	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // teardownLimit is how long teardown may take.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // maxText is the size above which a file is not searched for conflict markers or tests.

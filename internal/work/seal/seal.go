@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/gate"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Sealer commits the work in one task's tree.

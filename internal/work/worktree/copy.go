@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // pipeWait is how long a named pipe, such as a password manager's .env, has to give its content.

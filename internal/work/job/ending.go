@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/event"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 )

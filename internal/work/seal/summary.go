@@ -12,8 +12,8 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/tasks"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // ReportDone says that a task is done, or one of its steps if step is set. If its agent gives a

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
 )
 
 // Draft is what a commit of the tree's files would hold, and what it would leave out.

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bloom/action/internal/run/gate"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/seal"
-	"github.com/bloom/action/internal/run/work"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/internal/testkit/testclone"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/seal"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // afterAgent returns the sealer of the task a, in whose new tree an agent has run a script.

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/event"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // RemoteTip returns where a branch is on the remote that has the pull requests, as last fetched.

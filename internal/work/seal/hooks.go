@@ -7,10 +7,10 @@ import (
 	"io"
 
 	"github.com/bloom/action/internal/agent/briefing"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // runHooks runs the user's hooks for the commit that Bloom makes, and makes it again if they change it.

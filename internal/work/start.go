@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // Start is the work that an attempt goes on from.

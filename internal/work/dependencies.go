@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // dependency is a finished task in the same repository that a task builds on.

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/work"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/testkit/simworld"
+	"github.com/bloom/action/internal/work"
 )
 
 // People add to the target, rewind it and rewrite it while a task works. After the rule has been applied,

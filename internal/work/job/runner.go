@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/event"
 	"github.com/bloom/action/internal/state/ledger"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/internal/testkit/testclone"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 const onePlan = "tasks: [{id: a}]"

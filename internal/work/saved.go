@@ -10,11 +10,11 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/text/textfile"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // setAsideDir holds the work refs that no attempt will continue. `bloom gc` lists them.

@@ -11,9 +11,9 @@ import (
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/job"
-	"github.com/bloom/action/internal/run/worktree"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Verify runs verify for tasks that share it, in a tree that holds only commit and what their `copy` and

@@ -8,11 +8,11 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/job"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/job"
 )
 
 // Task is one task's work in a real repository: where it is done, where it goes, and what it carries.
