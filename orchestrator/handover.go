@@ -9,8 +9,8 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/loop"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 )
 
 // Conversation is the command that continues a task's conversation in a terminal.

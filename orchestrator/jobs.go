@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/project/issues"
 	"github.com/bloom/action/internal/run/loop"
+	"github.com/bloom/action/internal/steer/issues"
 	"github.com/bloom/action/prs"
 )
 

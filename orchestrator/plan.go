@@ -6,9 +6,9 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/project/tasks"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/steer"
 )
 
 // Plan is an open plan, on which a program does what a person does with the bloom command.
@@ -69,7 +69,7 @@ func (p *Plan) snapshot(ctx context.Context) (*schedule.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tasks.Snapshot(ctx, p.project.Workspace, board)
+	return steer.Snapshot(ctx, p.project.Workspace, board)
 }
 
 func describeTask(s *schedule.Snapshot, i int) (Task, error) {
@@ -119,13 +119,13 @@ func (p *Plan) Questions(ctx context.Context) ([]OpenQuestion, error) {
 
 // Answer answers a question. The next run or advance acts on it.
 func (p *Plan) Answer(ctx context.Context, question, answer string) error {
-	_, err := tasks.Answer(ctx, p.project, question, answer)
+	_, err := steer.Answer(ctx, p.project, question, answer)
 	return err
 }
 
 // Reset makes a task ready again, with all its attempts. Its work so far is kept.
 func (p *Plan) Reset(ctx context.Context, task string) error {
-	t, err := tasks.Find(ctx, p.project, task)
+	t, err := steer.Find(ctx, p.project, task)
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/adoption"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 )
 
 // Planned is a task that [Run] would come to.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/text/words"
 )
 

@@ -15,18 +15,18 @@ import (
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/candidate"
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/loop"
 	"github.com/bloom/action/internal/run/manual"
 	"github.com/bloom/action/internal/run/mergequeue"
 	"github.com/bloom/action/internal/run/notify"
 	"github.com/bloom/action/internal/run/pullflow"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
@@ -35,8 +35,8 @@ type runner struct {
 	options  Options
 	began    time.Time
 	events   *emitter
-	env      local.Env
-	plan     *local.Plan
+	env      machine.Env
+	plan     *machine.Plan
 	notifier *notify.Notifier
 	pusher   *candidate.Pusher
 	awake    proc.Awake
@@ -61,13 +61,13 @@ func open(ctx context.Context, options Options) (*runner, error) {
 	}
 	sink := event.Sink(events.forward)
 	self := project.NewRunner(options.Job)
-	env := local.Env{
+	env := machine.Env{
 		Runner:  job.Runner{Self: self, Lease: time.Duration(p.Config.Lease), State: p.Store(), Board: p.Board, Events: sink, Redact: p.Redact},
 		Project: p, Pool: worktree.NewPool(p.Home, self, proc.Direct{}),
 	}
 	return &runner{
 		options: options, began: time.Now(), events: events, env: env, notifier: &notify.Notifier{Project: p, Events: sink},
-		plan: &local.Plan{Env: env, StartsAgents: options.Jobs > 0, Agent: options.Agent, TrustAll: options.Trust, DefaultBranchOnly: options.DefaultBranchOnly},
+		plan: &machine.Plan{Env: env, StartsAgents: options.Jobs > 0, Agent: options.Agent, TrustAll: options.Trust, DefaultBranchOnly: options.DefaultBranchOnly},
 	}, nil
 }
 
@@ -83,7 +83,7 @@ func (r *runner) newLoop() *loop.Loop {
 	env := r.env
 	flow := &pullflow.Flow{Env: env}
 	byHand := &manual.Watcher{Env: env, PullMerged: flow.FinishIfMerged}
-	prompts := &local.PromptArchiver{Env: env}
+	prompts := &machine.PromptArchiver{Env: env}
 	r.pusher = &candidate.Pusher{Env: env, Retry: r.options.Watch}
 	return loop.New(loop.Config{
 		Runner: env.Runner, Plan: r.plan, Worker: worker{env, flow},
@@ -175,7 +175,7 @@ func (r *runner) conclude(ctx context.Context, l *loop.Loop, failure error) (*Re
 
 // worker implements [loop.Worker] on this machine.
 type worker struct {
-	env  local.Env
+	env  machine.Env
 	flow *pullflow.Flow
 }
 

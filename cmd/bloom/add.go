@@ -10,8 +10,8 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/project/intake"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer/intake"
 	"github.com/bloom/action/internal/text/words"
 )
 

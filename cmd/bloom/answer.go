@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/steer"
 )
 
 type answerCmd struct {
@@ -26,7 +26,7 @@ func (c *answerCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	q, err := tasks.Answer(ctx, p, c.ID, text)
+	q, err := steer.Answer(ctx, p, c.ID, text)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (c *waitAnswerCmd) Run(ctx context.Context, a *app) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%s was not answered within %v", c.ID, c.Timeout))
 		defer cancel()
 	}
-	q, err := tasks.WaitAnswer(ctx, p, c.ID)
+	q, err := steer.WaitAnswer(ctx, p, c.ID)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -71,12 +71,12 @@ func (a *app) board(ctx context.Context) (*ledger.Board, error) {
 }
 
 // task returns a task, for a command that changes it.
-func (a *app) task(ctx context.Context, id string) (*tasks.Task, error) {
+func (a *app) task(ctx context.Context, id string) (*steer.Task, error) {
 	if err := a.focus(ctx, id); err != nil {
 		return nil, err
 	}
 	go a.project.Home.Identity() // The change will need it, and git can find it while the plan is being read.
-	return tasks.Find(ctx, a.project, id)
+	return steer.Find(ctx, a.project, id)
 }
 
 // interactive reports whether a person is there to answer a prompt.

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 )
 
 type askCmd struct {
@@ -34,11 +34,11 @@ func (c *askCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	q, err := tasks.Ask(ctx, p, ledger.Question{
+	q, err := steer.Ask(ctx, p, ledger.Question{
 		Task: c.Task, Agent: c.Agent, Text: text, Type: ledger.QuestionType(c.Type),
 		Choices: c.Choices, OnYes: c.OnYes, OnNo: c.OnNo, AddNote: c.AddNote,
 	})
-	if _, bad := errors.AsType[tasks.BadQuestion](err); bad {
+	if _, bad := errors.AsType[steer.BadQuestion](err); bad {
 		return usageError{err}
 	} else if err != nil {
 		return err

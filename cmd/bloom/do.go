@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project/intake"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer/intake"
 )
 
 type doCmd struct {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/project/intake"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer/intake"
 )
 
 // focus turns the command to the job that has the task with an id. With no id, it turns

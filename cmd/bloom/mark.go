@@ -6,8 +6,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project/tasks"
-	"github.com/bloom/action/internal/work/seal"
+	"github.com/bloom/action/internal/steer"
 )
 
 // markCmd is ready, start and todo.
@@ -45,7 +44,7 @@ func (c *doneCmd) Run(ctx context.Context, a *app) error {
 		status, task.Summary = plan.PendingMerge, a.project.Redact(strings.TrimSpace(c.Summary))
 		err = task.SetStatus(ctx, status, "")
 	} else {
-		err = seal.ReportDone(ctx, a.project, task, "", c.Summary)
+		err = steer.ReportDone(ctx, a.project, task, "", c.Summary)
 	}
 	if err != nil {
 		return err
@@ -82,7 +81,7 @@ func (a *app) setStatus(ctx context.Context, id string, status plan.Status, reas
 	return a.statusChanged(ctx, task, status)
 }
 
-func (a *app) statusChanged(ctx context.Context, task *tasks.Task, status plan.Status) error {
+func (a *app) statusChanged(ctx context.Context, task *steer.Task, status plan.Status) error {
 	id, was := task.ID, task.Progress
 	switch {
 	case task.ByAgent() && status == plan.Done:

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 )
 
 type nextCmd struct {
@@ -19,7 +19,7 @@ func (c *nextCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := tasks.Snapshot(ctx, a.project.Workspace, board)
+	snapshot, err := steer.Snapshot(ctx, a.project.Workspace, board)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/project/library"
 	"github.com/bloom/action/internal/project/promptstore"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/command/lint"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/library"
 	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/review/reject"
 	"github.com/bloom/action/internal/text/words"

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 type questionsCmd struct {
@@ -70,7 +70,7 @@ func (c *questionsCmd) Run(ctx context.Context, a *app) error {
 
 func (a *app) questionsOf(board *ledger.Board, all bool) ([]*ledger.Question, error) {
 	questions, err := a.project.Questions(board.Adoption.ID)
-	return slices.DeleteFunc(questions, func(q *ledger.Question) bool { return !all && !overview.StillOpen(board, q) }), err
+	return slices.DeleteFunc(questions, func(q *ledger.Question) bool { return !all && !view.StillOpen(board, q) }), err
 }
 
 type clearAnsweredCmd struct{}
@@ -88,7 +88,7 @@ func (*clearAnsweredCmd) Run(ctx context.Context, a *app) error {
 		Cleared int `json:"cleared"`
 		Kept    int `json:"kept"`
 	}
-	if result.Cleared, result.Kept, err = tasks.ClearAnswered(ctx, a.project.Workspace, board.Adoption.ID); err != nil {
+	if result.Cleared, result.Kept, err = steer.ClearAnswered(ctx, a.project.Workspace, board.Adoption.ID); err != nil {
 		return err
 	}
 	if result.Kept > 0 {

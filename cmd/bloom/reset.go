@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -30,7 +30,7 @@ func (c *resetCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		ids, err := tasks.ResetStuck(ctx, p)
+		ids, err := steer.ResetStuck(ctx, p)
 		if err != nil {
 			return err
 		}

@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
-	"github.com/bloom/action/internal/ui/summary"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/change"
 )
 
@@ -22,7 +21,7 @@ func (*statusCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	change.Fetch(ctx, a.project, board)
-	s, err := summary.Of(ctx, a.project)
+	s, err := view.Summarize(ctx, a.project)
 	if err != nil {
 		return err
 	}
@@ -39,7 +38,7 @@ func (*statusCmd) Run(ctx context.Context, a *app) error {
 }
 
 // describeNeeds words what needs a person, and then the heading of the plan's tasks.
-func describeNeeds(s *summary.Summary) string {
+func describeNeeds(s *view.Summary) string {
 	var text strings.Builder
 	if len(s.Needs) > 0 {
 		text.WriteString("Needs you\n")
@@ -54,7 +53,7 @@ func describeNeeds(s *summary.Summary) string {
 	}
 	done := 0
 	for _, t := range s.Tasks {
-		if t.State == overview.Done {
+		if t.State == view.Done {
 			done++
 		}
 	}
@@ -62,12 +61,12 @@ func describeNeeds(s *summary.Summary) string {
 	return text.String()
 }
 
-func taskRows(tasks []summary.Task) [][]string {
+func taskRows(tasks []view.TaskSummary) [][]string {
 	rows := [][]string{{"TASK", "STATE", "SIZE", "COST", "SUMMARY"}}
 	for _, t := range tasks {
 		subject, _, _ := strings.Cut(t.Summary, "\n")
 		said := cmp.Or(subject, t.Title)
-		if t.State != overview.Done {
+		if t.State != view.Done {
 			said = joinSome(": ", said, t.Detail)
 		}
 		rows = append(rows, []string{t.ID, string(t.State), describeSize(t.Size), t.Usage.Cost(), said})
@@ -83,7 +82,7 @@ func describeSize(size change.Size) string {
 }
 
 // describeEnd words the warnings, the branches and what to type next.
-func describeEnd(s *summary.Summary) string {
+func describeEnd(s *view.Summary) string {
 	var warnings, branches strings.Builder
 	for _, t := range s.Tasks {
 		for _, warning := range t.Warnings {
@@ -115,7 +114,7 @@ func describeEnd(s *summary.Summary) string {
 	return text
 }
 
-func describeBranch(b summary.Branch) string {
+func describeBranch(b view.Branch) string {
 	behind := words.Count(b.Behind, "commit", "commits") + " behind " + b.Default
 	switch {
 	case b.Shipped:

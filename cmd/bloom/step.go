@@ -6,7 +6,7 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/work/seal"
+	"github.com/bloom/action/internal/steer"
 )
 
 type stepCmd struct {
@@ -76,7 +76,7 @@ func (a *app) setStep(ctx context.Context, id string, status plan.StepStatus, su
 		return err
 	}
 	if status == plan.StepDone {
-		err = seal.ReportDone(ctx, a.project, task, id, summary)
+		err = steer.ReportDone(ctx, a.project, task, id, summary)
 	} else {
 		err = task.SetStep(ctx, id, status)
 	}

@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"github.com/bloom/action/internal/ui/diagram"
-	"github.com/bloom/action/internal/ui/overview"
 	"github.com/bloom/action/internal/ui/web"
+	"github.com/bloom/action/internal/view"
 )
 
 const usualPort = 3000
@@ -57,11 +57,11 @@ func (c *viewCmd) Run(ctx context.Context, a *app) error {
 	return web.Serve(ctx, listener, a.project)
 }
 
-func (a *app) overview(ctx context.Context) (*overview.Plan, error) {
+func (a *app) overview(ctx context.Context) (*view.Plan, error) {
 	if _, err := a.board(ctx); err != nil {
 		return nil, err
 	}
-	return overview.Of(ctx, a.project)
+	return view.Of(ctx, a.project)
 }
 
 func (c *viewCmd) listen(ctx context.Context) (net.Listener, error) {

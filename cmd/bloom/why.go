@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/review/why"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/view/why"
 )
 
 type whyCmd struct {

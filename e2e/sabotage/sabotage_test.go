@@ -41,7 +41,7 @@ var sabotages = []sabotage{
 		test: "TestSimulation", complaint: "have not passed verify",
 	},
 	{
-		name: "ignore the budget", file: "internal/run/schedule/decide.go",
+		name: "ignore the budget", file: "internal/state/schedule/decide.go",
 		sound: "start.Allowance, affordable = budget.reserve()", broken: "_ = budget",
 		test: "TestSimulationKeepsToTheBudget", complaint: "of a budget of",
 	},

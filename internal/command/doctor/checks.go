@@ -13,8 +13,8 @@ import (
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -171,7 +171,7 @@ func (e *examination) plans(ctx context.Context, current *project.Project, adopt
 }
 
 func (e *examination) claims(p *project.Project, board *ledger.Board) {
-	stuck, err := tasks.Stuck(p.Workspace, board)
+	stuck, err := steer.Stuck(p.Workspace, board)
 	var abandoned, waiting []string
 	for _, task := range stuck {
 		if task.Claim != nil {

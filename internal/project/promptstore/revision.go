@@ -10,9 +10,9 @@ import (
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent/briefing"
-	"github.com/bloom/action/internal/command/library"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/library"
 	"github.com/bloom/action/internal/state/ledger"
 )
 

@@ -15,10 +15,10 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/review/shipped"
 	"github.com/bloom/action/internal/review/target"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work/change"
 )
@@ -114,7 +114,7 @@ func rejectInReview(ctx context.Context, p *project.Project, request Request) (*
 	if request.DryRun || request.Drop {
 		return nil, nil
 	}
-	task, err := tasks.Find(ctx, p, request.Task)
+	task, err := steer.Find(ctx, p, request.Task)
 	if err != nil || !task.Progress.AwaitsReview() {
 		return nil, err
 	}

@@ -13,12 +13,12 @@ import (
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
@@ -54,7 +54,7 @@ type Result struct {
 
 // attempt is the state of one [Run].
 type attempt struct {
-	env    local.Env
+	env    machine.Env
 	spec   Spec
 	task   *plan.Task
 	agent  *agent.Definition
@@ -73,7 +73,7 @@ type attempt struct {
 }
 
 // Run makes an attempt. To stop it, cancel ctx with the reason as the cause; its work is kept however it ends.
-func Run(ctx context.Context, env local.Env, spec Spec) Result {
+func Run(ctx context.Context, env machine.Env, spec Spec) Result {
 	a := newAttempt(env, spec)
 	defer a.log.Close()
 	a.tell(event.Event{Type: event.TaskFound})
@@ -91,7 +91,7 @@ func Run(ctx context.Context, env local.Env, spec Spec) Result {
 	return a.result
 }
 
-func newAttempt(env local.Env, spec Spec) *attempt {
+func newAttempt(env machine.Env, spec Spec) *attempt {
 	a := &attempt{env: env, spec: spec, task: spec.Board.Task(spec.Task), meter: newMeter()}
 	a.log = attemptlog.Open(env.Project.LogFile(spec.Holder.Key, spec.Holder.Attempt))
 	if p, err := spec.Board.Progress(spec.Task); err == nil { // The claim has read this record already.

@@ -8,17 +8,17 @@ import (
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
 // checkout puts a task's newest work in its tree, on top of everything that it builds on.
 type checkout struct {
-	env      local.Env
+	env      machine.Env
 	work     *work.Task
 	upstream *work.Upstream
 	progress *ledger.Progress

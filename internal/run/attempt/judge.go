@@ -12,8 +12,8 @@ import (
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/promptstore"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
 )

@@ -12,18 +12,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
 // outside watches what a turn does beyond its own branch. Without a sandbox nothing stops
 // an agent from reaching the user's checkout or a target, but the user is told if it has.
 type outside struct {
-	env    local.Env
+	env    machine.Env
 	work   *work.Task
 	tree   *worktree.Tree
 	holder ledger.Holder

@@ -8,12 +8,12 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/project/brief"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
@@ -21,7 +21,7 @@ import (
 const maxReviewedDiff = 100 << 10
 
 // Review has an agent judge a task's sealed work, in a new conversation and a copy that is thrown away.
-func Review(ctx context.Context, env local.Env, spec Spec) Result {
+func Review(ctx context.Context, env machine.Env, spec Spec) Result {
 	a := newAttempt(env, spec)
 	defer a.log.Close()
 	err := a.withinTimeLimit(ctx, a.review)

@@ -15,11 +15,11 @@ import (
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/project/brief"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/testkit/simworld"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // inMemory returns an attempt that has no repository, which is enough for deciding how one ends.
@@ -27,7 +27,7 @@ func inMemory() *attempt {
 	runner := job.Runner{
 		State: gitstate.New(simworld.New(0).NewRemote().View(nil), gitstate.Options{}), Events: func(event.Event) {}, Redact: func(text string) string { return text },
 	}
-	return &attempt{env: local.Env{Runner: runner}, agent: &agent.Definition{Name: "coder"}, meter: newMeter()}
+	return &attempt{env: machine.Env{Runner: runner}, agent: &agent.Definition{Name: "coder"}, meter: newMeter()}
 }
 
 func TestAnAttemptIsSpentOnlyOnTheAgentsOwnFailure(t *testing.T) {

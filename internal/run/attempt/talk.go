@@ -7,9 +7,9 @@ import (
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/event"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // Conversation is the command that continues a task's conversation in a terminal.
@@ -20,7 +20,7 @@ type Conversation struct {
 }
 
 // Talk is an attempt in which a person has the conversation: talk runs it. Then the work is kept and the task given back.
-func Talk(ctx context.Context, env local.Env, spec Spec, talk func(Conversation) error) error {
+func Talk(ctx context.Context, env machine.Env, spec Spec, talk func(Conversation) error) error {
 	a := newAttempt(env, spec)
 	defer a.log.Close()
 	err := a.talk(ctx, talk)

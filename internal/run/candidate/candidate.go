@@ -11,7 +11,6 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/run/manual"
 	"github.com/bloom/action/internal/run/mergequeue"
 	"github.com/bloom/action/internal/state/landing"
@@ -21,10 +20,11 @@ import (
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/gate"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // New returns the i-th task of a board, which holder has claimed, as a candidate.
-func New(ctx context.Context, env local.Env, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, *work.Task, error) {
+func New(ctx context.Context, env machine.Env, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, *work.Task, error) {
 	task, err := env.Work(ctx, board, i)
 	if err != nil {
 		return nil, nil, err
@@ -37,7 +37,7 @@ func New(ctx context.Context, env local.Env, board *ledger.Board, i int, holder 
 
 // source implements [mergequeue.Source].
 type source struct {
-	env  local.Env
+	env  machine.Env
 	task *work.Task
 }
 
@@ -171,7 +171,7 @@ func fastForward(ctx context.Context, checkout *git.Checkout, to git.Hash) error
 }
 
 // Verifier implements [mergequeue.Verifier].
-type Verifier struct{ Env local.Env }
+type Verifier struct{ Env machine.Env }
 
 // Verify runs the candidates' verify on commit. Its output goes to the log of each.
 func (v Verifier) Verify(ctx context.Context, commit git.Hash, candidates []*mergequeue.Candidate) (*job.Ending, error) {

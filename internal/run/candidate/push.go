@@ -7,18 +7,18 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // Pusher pushes the tasks that have landed in this clone alone: for push_to_remote,
 // or because the plan has come to be shared since. It is not safe for concurrent use.
 type Pusher struct {
-	Env local.Env
+	Env machine.Env
 	// Retry says to try a push that has failed again later, as a runner that stays does.
 	Retry bool
 

@@ -6,12 +6,12 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // workflowsDir is where GitHub lets a job's own token change nothing.
@@ -27,7 +27,7 @@ func (s *source) Refusal(ctx context.Context) error {
 }
 
 // Salvage saves what it can of the work that the host has refused, which a CI job is about to take with it.
-func Salvage(ctx context.Context, env local.Env) error {
+func Salvage(ctx context.Context, env machine.Env) error {
 	board, err := env.Board(ctx)
 	for i := 0; err == nil && i < board.Len(); i++ {
 		if env.Project.WorkRefusal(board.Key(i).WorkName(env.Clone)) == nil || board.Status(i) == plan.Done {

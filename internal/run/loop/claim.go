@@ -11,9 +11,9 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/work/job"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/event"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 )
 
 // never stands for a wait that has no end of its own.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/state/schedule"
 )
 
 // polls decides when the forge is asked: at once when there is something new to ask about, and otherwise when its last news says.

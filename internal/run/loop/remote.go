@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/work/job"
 )
 

@@ -9,20 +9,20 @@ import (
 
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/project/brief"
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/gate"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/seal"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Seal seals the work of a task that a person has said to land: with `bloom done --land`, or with a
 // yes to its agent's question. The first waives the task's scope, and the second does not.
-func Seal(ctx context.Context, env local.Env, task *work.Task, holder ledger.Holder) error {
+func Seal(ctx context.Context, env machine.Env, task *work.Task, holder ledger.Holder) error {
 	p, err := env.Held(holder)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func Seal(ctx context.Context, env local.Env, task *work.Task, holder ledger.Hol
 	return cmp.Or(tree.KeepLeftOut(result.LeftOut), env.Pool.Release(tree))
 }
 
-func gatesFor(ctx context.Context, env local.Env, task *work.Task, p *ledger.Progress) ([]gate.Gate, error) {
+func gatesFor(ctx context.Context, env machine.Env, task *work.Task, p *ledger.Progress) ([]gate.Gate, error) {
 	last := p.LastAttempt()
 	if last.Outcome != ledger.Asked {
 		return nil, nil
@@ -83,7 +83,7 @@ func gatesFor(ctx context.Context, env local.Env, task *work.Task, p *ledger.Pro
 }
 
 // findWork returns where the task's newest work is: in its tree, or on a branch.
-func findWork(ctx context.Context, env local.Env, task *work.Task, u *work.Upstream, p *ledger.Progress) (*worktree.Tree, work.Start, error) {
+func findWork(ctx context.Context, env machine.Env, task *work.Task, u *work.Upstream, p *ledger.Progress) (*worktree.Tree, work.Start, error) {
 	tree, current, err := env.Tree(ctx, task, p)
 	if err != nil {
 		return nil, work.Start{}, err
@@ -116,7 +116,7 @@ func findWork(ctx context.Context, env local.Env, task *work.Task, u *work.Upstr
 	return tree, start, err
 }
 
-func sealTree(ctx context.Context, env local.Env, holder ledger.Holder, s *seal.Sealer) (*seal.Result, error) {
+func sealTree(ctx context.Context, env machine.Env, holder ledger.Holder, s *seal.Sealer) (*seal.Result, error) {
 	if len(s.Tree.MergeHeads()) > 0 {
 		return nil, job.Fail("a merge is unfinished in %s", s.Tree.Top)
 	}

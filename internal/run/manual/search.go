@@ -10,17 +10,17 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // search looks at what a branch has gained since it was at an earlier commit.
 type search struct {
-	env   local.Env
+	env   machine.Env
 	board *ledger.Board
 	branch
 	tip, since git.Hash

@@ -7,10 +7,10 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // branch is a branch on which people can finish tasks, or take their work out again.
@@ -21,7 +21,7 @@ type branch struct {
 
 // Watcher finishes the tasks that people have finished through git. It is not safe for concurrent use.
 type Watcher struct {
-	Env local.Env
+	Env machine.Env
 	// PullMerged finishes a task whose offered commit is on its target, and reports whether it has.
 	PullMerged func(ctx context.Context, board *ledger.Board, i int) (bool, error)
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/workflows"
-	"github.com/bloom/action/internal/run/schedule"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"

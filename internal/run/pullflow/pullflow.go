@@ -8,14 +8,14 @@ import (
 	"sync"
 
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/run/local"
 	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/prs"
 )
 
 // Flow reaches the forges of a run's repositories. It is safe for concurrent use.
 type Flow struct {
-	Env local.Env
+	Env machine.Env
 
 	mu     sync.Mutex
 	forges map[*repos.Repo]*prs.Client
@@ -57,7 +57,7 @@ func stopsPoll(err error) bool {
 // Pull is one task's pull request, which may not be open yet. It implements [mergequeue.PullRequest].
 type Pull struct {
 	flow *Flow
-	env  local.Env
+	env  machine.Env
 	task *work.Task
 }
 

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/prs"
 )

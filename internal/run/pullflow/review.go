@@ -8,8 +8,8 @@ import (
 
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/prs"
 )

@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/project/tasks"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
 )
 
 // statusComment says where the plan stands, and one task or else all that are unfinished.
 func (p *poll) statusComment(ctx context.Context, board *ledger.Board, task string) (string, error) {
-	s, err := tasks.Snapshot(ctx, p.env.Project.Workspace, board)
+	s, err := steer.Snapshot(ctx, p.env.Project.Workspace, board)
 	if err != nil {
 		return "", err
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/prs"
 )
 
@@ -36,7 +36,7 @@ type Watcher struct {
 // poll is one round of questions to the forges.
 type poll struct {
 	flow     *Flow
-	env      local.Env
+	env      machine.Env
 	board    *ledger.Board
 	interval time.Duration
 	threads  []*ledger.Thread

@@ -16,14 +16,14 @@ import (
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
-	"github.com/bloom/action/internal/run/local"
-	"github.com/bloom/action/internal/run/schedule"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
@@ -31,7 +31,7 @@ import (
 type Clone struct {
 	*project.Project
 	// Env is that of a runner in this process.
-	Env local.Env
+	Env machine.Env
 
 	t        testing.TB
 	mu       sync.Mutex
@@ -65,7 +65,7 @@ func Open(t testing.TB, options project.Options) *Clone {
 	runner := job.Runner{
 		Self: self, Clone: p.CloneID(), Lease: time.Duration(p.Config.Lease), State: p.Store(), Board: p.Board, Events: func(event.Event) {}, Redact: p.Redact,
 	}
-	c.Project, c.Env = p, local.Env{Runner: runner, Project: p, Pool: worktree.NewPool(p.Home, self, proc.Direct{})}
+	c.Project, c.Env = p, machine.Env{Runner: runner, Project: p, Pool: worktree.NewPool(p.Home, self, proc.Direct{})}
 	t.Cleanup(p.Close)
 	t.Cleanup(c.Env.Pool.Close)
 	return c

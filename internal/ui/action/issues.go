@@ -9,7 +9,7 @@ import (
 
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/project/issues"
+	"github.com/bloom/action/internal/steer/issues"
 	"github.com/bloom/action/prs"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/diagram"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/orchestrator"
 	"github.com/bloom/action/prs"
 )
@@ -22,13 +22,13 @@ const (
 
 // summarise shows on the run's page where a plan stands.
 func (s *step) summarise(ctx context.Context, p *project.Project, report *orchestrator.Report) error {
-	view, err := overview.Of(context.WithoutCancel(ctx), p)
+	shown, err := view.Of(context.WithoutCancel(ctx), p)
 	if err != nil {
 		return err
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "## %s\n\n%d of %s done.", s.cell(view.Name()), view.Count(overview.Done), words.Count(len(view.Tasks), "task", "tasks"))
-	if cost := view.Spent.Cost(); cost != "" {
+	fmt.Fprintf(&b, "## %s\n\n%d of %s done.", s.cell(shown.Name()), shown.Count(view.Done), words.Count(len(shown.Tasks), "task", "tasks"))
+	if cost := shown.Spent.Cost(); cost != "" {
 		fmt.Fprintf(&b, " Spent: %s.", s.cell(cost))
 	}
 	var rows []string
@@ -50,10 +50,10 @@ func (s *step) summarise(ctx context.Context, p *project.Project, report *orches
 		fmt.Fprintf(&b, "\nThe log has %d more.", len(rows)-maxRows)
 	}
 	arrows := 0
-	for _, task := range view.Tasks {
+	for _, task := range shown.Tasks {
 		arrows += len(task.Needs)
 	}
-	if graph := diagram.Mermaid(view); len(graph) <= maxGraph && arrows <= maxArrows {
+	if graph := diagram.Mermaid(shown); len(graph) <= maxGraph && arrows <= maxArrows {
 		b.WriteString("\n\n```mermaid\n" + strings.TrimSpace(s.redact(graph)) + "\n```\n\n")
 	} else {
 		b.WriteString("\n\nThe graph is too large to draw here; `bloom view` shows it.\n\n")

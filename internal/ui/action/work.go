@@ -16,8 +16,8 @@ import (
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/orchestrator"
 )
@@ -134,7 +134,7 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 	if due, err := hasErrands(ctx, p); due || err != nil {
 		return due, err
 	}
-	snapshot, err := tasks.Snapshot(ctx, p.Workspace, board)
+	snapshot, err := steer.Snapshot(ctx, p.Workspace, board)
 	if err != nil {
 		return false, err
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 const (
@@ -16,19 +16,19 @@ const (
 	ink          = "#1f2328"
 )
 
-func colors(state overview.State) (fill, border string) {
+func colors(state view.State) (fill, border string) {
 	switch state {
-	case overview.Done:
+	case view.Done:
 		return "#dcf5e3", "#1a7f45"
-	case overview.Landing:
+	case view.Landing:
 		return "#ece4fd", "#7c4ddb"
-	case overview.Running:
+	case view.Running:
 		return "#dcebff", "#1f6feb"
-	case overview.Asking:
+	case view.Asking:
 		return "#fdf0cd", "#a86500"
-	case overview.Blocked:
+	case view.Blocked:
 		return "#fde3e1", "#cf2f2f"
-	case overview.Ready:
+	case view.Ready:
 		return "#ffffff", "#0e7f8a"
 	}
 	return "#f4f4f5", "#8b8d98"
@@ -40,7 +40,7 @@ type edge struct {
 	critical bool
 }
 
-func edges(p *overview.Plan) iter.Seq[edge] {
+func edges(p *view.Plan) iter.Seq[edge] {
 	position, before := map[string]int{}, map[string]string{}
 	for i, t := range p.Tasks {
 		position[t.ID] = i
@@ -59,7 +59,7 @@ func edges(p *overview.Plan) iter.Seq[edge] {
 	}
 }
 
-func label(t overview.Task) (title, caption string) {
+func label(t view.Task) (title, caption string) {
 	if caption = string(t.State); t.Title != "" {
 		caption = words.Line(t.ID, longestLabel) + " · " + caption
 	}
@@ -68,7 +68,7 @@ func label(t overview.Task) (title, caption string) {
 
 // Mermaid returns a flowchart, with the critical path in thick arrows. It holds
 // no backtick, so it is safe inside a Markdown fence.
-func Mermaid(p *overview.Plan) string {
+func Mermaid(p *view.Plan) string {
 	var text strings.Builder
 	text.WriteString("flowchart LR\n")
 	for i, t := range p.Tasks {
@@ -82,7 +82,7 @@ func Mermaid(p *overview.Plan) string {
 		}
 		fmt.Fprintf(&text, "  t%d %s t%d\n", e.from, arrow, e.to)
 	}
-	for _, state := range overview.States() {
+	for _, state := range view.States() {
 		if fill, border := colors(state); p.Count(state) > 0 {
 			fmt.Fprintf(&text, "  classDef %s fill:%s,stroke:%s,color:%s\n", state, fill, border, ink)
 		}
@@ -104,7 +104,7 @@ func mermaidText(text string) string {
 }
 
 // Dot returns a Graphviz digraph, with the critical path in thick arrows.
-func Dot(p *overview.Plan) string {
+func Dot(p *view.Plan) string {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace
 	var text strings.Builder
 	text.WriteString("digraph plan {\n  rankdir=LR\n  node [shape=box, style=\"rounded,filled\", fontname=Helvetica]\n")

@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 func TestATitleCannotBreakOutOfItsNode(t *testing.T) {
 	const title = "a\"] --> x[\"`<b>\\"
-	p := &overview.Plan{
-		Tasks:        []overview.Task{{ID: "first", Title: title, State: overview.Done}, {ID: "second", State: overview.Ready, Needs: []string{"first"}}},
+	p := &view.Plan{
+		Tasks:        []view.Task{{ID: "first", Title: title, State: view.Done}, {ID: "second", State: view.Ready, Needs: []string{"first"}}},
 		CriticalPath: []string{"first", "second"},
 	}
 	mermaid := Mermaid(p)

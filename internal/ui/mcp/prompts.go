@@ -15,7 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/project/library"
 	"github.com/bloom/action/internal/project/promptstore"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/bloom/action/internal/project/tasks"
+	"github.com/bloom/action/internal/steer"
 )
 
 func (t tools) addReviewTools(server *sdk.Server) {
@@ -30,7 +30,7 @@ func (t tools) reviewTask(ctx context.Context, in reviewInput) (string, error) {
 	if in.Verdict != "approve" && in.Verdict != "reject" {
 		return "", fmt.Errorf("verdict is approve or reject, not %q", in.Verdict)
 	}
-	task, err := tasks.Find(ctx, t.project, id)
+	task, err := steer.Find(ctx, t.project, id)
 	if err != nil {
 		return "", err
 	}

@@ -11,10 +11,9 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/project/intake"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/work/seal"
+	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/steer/intake"
 )
 
 func (t tools) addTaskTools(server *sdk.Server) {
@@ -119,7 +118,7 @@ func (t tools) reportProgress(ctx context.Context, in progressInput) (string, er
 	case status == "" && in.Note == "":
 		return "", errors.New("give a note or a status")
 	}
-	task, err := tasks.Find(ctx, t.project, id)
+	task, err := steer.Find(ctx, t.project, id)
 	if err != nil {
 		return "", err
 	}
@@ -131,17 +130,17 @@ func (t tools) reportProgress(ctx context.Context, in progressInput) (string, er
 	return t.reportStatus(ctx, task, status, in)
 }
 
-func (t tools) reportStatus(ctx context.Context, task *tasks.Task, status plan.Status, in progressInput) (string, error) {
+func (t tools) reportStatus(ctx context.Context, task *steer.Task, status plan.Status, in progressInput) (string, error) {
 	if status == plan.Blocked {
 		return task.ID + " is reported blocked", task.SetStatus(ctx, status, in.Note)
 	}
 	if in.Step == "" {
-		return task.ID + " is reported done", seal.ReportDone(ctx, t.project, task, "", in.Summary)
+		return task.ID + " is reported done", steer.ReportDone(ctx, t.project, task, "", in.Summary)
 	}
 	var steps []string
 	for _, step := range task.Steps {
 		if steps = append(steps, step.ID); step.ID == in.Step {
-			return in.Step + " is reported done", seal.ReportDone(ctx, t.project, task, in.Step, in.Summary)
+			return in.Step + " is reported done", steer.ReportDone(ctx, t.project, task, in.Step, in.Summary)
 		}
 	}
 	return "", fmt.Errorf("%s has no step %q; its steps are: %s", task.ID, in.Step, cmp.Or(strings.Join(steps, ", "), "none"))
@@ -160,7 +159,7 @@ func (t tools) askQuestion(ctx context.Context, in questionInput) (string, error
 		return "", fmt.Errorf("type is open, yes_no or choice, not %q", kind)
 	}
 	asker := cmp.Or(t.project.Attempt.Task, "agent")
-	return asJSON(tasks.Ask(ctx, t.project, ledger.Question{Task: in.ID, Agent: asker, Text: in.Question, Type: kind, Choices: in.Choices}))
+	return asJSON(steer.Ask(ctx, t.project, ledger.Question{Task: in.ID, Agent: asker, Text: in.Question, Type: kind, Choices: in.Choices}))
 }
 
 type answerInput struct {
@@ -173,7 +172,7 @@ func (t tools) getAnswer(ctx context.Context, in answerInput) (string, error) {
 	}
 	q, err := t.project.Question(in.ID)
 	if err == nil && q.Status == ledger.Answered {
-		q, err = tasks.WaitAnswer(ctx, t.project, in.ID) // It returns at once, and records that the agent has its answer.
+		q, err = steer.WaitAnswer(ctx, t.project, in.ID) // It returns at once, and records that the agent has its answer.
 	}
 	return asJSON(q, err)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 // The terminal's own colours suit its background, whether that is light or dark.
@@ -27,19 +27,19 @@ func bold(text string) string                 { return lipgloss.NewStyle().Bold(
 func faint(text string) string                { return lipgloss.NewStyle().Faint(true).Render(text) }
 func reversed(text string) string             { return lipgloss.NewStyle().Reverse(true).Render(text) }
 
-func look(state overview.State) (symbol string, c color.Color) {
+func look(state view.State) (symbol string, c color.Color) {
 	switch state {
-	case overview.Done:
+	case view.Done:
 		return "✓", green
-	case overview.Landing:
+	case view.Landing:
 		return "◆", magenta
-	case overview.Running:
+	case view.Running:
 		return "●", blue
-	case overview.Asking:
+	case view.Asking:
 		return "?", yellow
-	case overview.Blocked:
+	case view.Blocked:
 		return "✗", red
-	case overview.Ready:
+	case view.Ready:
 		return "○", cyan
 	}
 	return "·", grey

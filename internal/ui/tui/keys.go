@@ -9,10 +9,10 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 func keyHelp() [][2]string {
@@ -68,8 +68,8 @@ func (m *model) navigate(key string) {
 	case key == "right" || key == "l":
 		m.selected = min(len(m.plan.Tasks)-1, m.selected+m.listPage())
 	case key == "tab":
-		m.selectNext(func(t overview.Task) bool {
-			return t.Busy() || slices.Contains([]overview.State{overview.Running, overview.Asking, overview.Blocked}, t.State)
+		m.selectNext(func(t view.Task) bool {
+			return t.Busy() || slices.Contains([]view.State{view.Running, view.Asking, view.Blocked}, t.State)
 		})
 	case key == "n":
 		m.search(m.query)
@@ -93,7 +93,7 @@ func (m *model) navigate(key string) {
 func (m *model) listPage() int { return max(1, m.bodyHeight()-2) }
 
 // selectNext selects the first task after the selected one that matches, and starts again at the top if it must.
-func (m *model) selectNext(matches func(overview.Task) bool) (found bool) {
+func (m *model) selectNext(matches func(view.Task) bool) (found bool) {
 	for step := range m.plan.Tasks {
 		i := (m.selected + step + 1) % len(m.plan.Tasks)
 		if matches(m.plan.Tasks[i]) {
@@ -108,7 +108,7 @@ func (m *model) selectNext(matches func(overview.Task) bool) (found bool) {
 func (m *model) search(query string) {
 	m.query = query
 	wanted := strings.Fields(strings.ToLower(query))
-	found := m.selectNext(func(t overview.Task) bool {
+	found := m.selectNext(func(t view.Task) bool {
 		text := strings.ToLower(t.ID + " " + t.Title + " " + string(t.State))
 		return !slices.ContainsFunc(wanted, func(word string) bool { return !strings.Contains(text, word) })
 	})
@@ -136,17 +136,17 @@ func (m *model) command(key string) tea.Cmd {
 			text, done = "No agent is working on it. The next one gets what you say.", "Kept for the next agent of "+id
 		}
 		m.dialog = &dialog{title: "Message to " + id, text: text, done: done,
-			send: func(ctx context.Context, text string) error { return overview.Interject(ctx, m.project, id, text) }}
+			send: func(ctx context.Context, text string) error { return view.Interject(ctx, m.project, id, text) }}
 	case "r":
 		return func() tea.Msg {
-			if err := overview.Retry(m.ctx, m.project, id); err != nil {
+			if err := view.Retry(m.ctx, m.project, id); err != nil {
 				return failure(err)
 			}
 			return m.success(id+" is ready again", time.Now())
 		}
 	case "y":
 		return func() tea.Msg {
-			if err := overview.Approve(m.ctx, m.project, id); err != nil {
+			if err := view.Approve(m.ctx, m.project, id); err != nil {
 				return failure(err)
 			}
 			return m.success("Approved "+id, time.Now())
@@ -155,7 +155,7 @@ func (m *model) command(key string) tea.Cmd {
 		m.dialog = &dialog{title: "Stop " + id + "?", text: "Its work so far is kept, and r starts it again.", confirms: true, done: "Stopped " + id,
 			send: func(ctx context.Context, _ string) error {
 				m.feed.stoppedTask.Store(true)
-				return overview.Stop(ctx, m.project, id)
+				return view.Stop(ctx, m.project, id)
 			}}
 	case "q":
 		busy := 0
@@ -198,7 +198,7 @@ func (m *model) answer() {
 	}
 	m.dialog = &dialog{title: asker(q) + " asks", text: q.Text, choices: q.Choices, done: "Answered",
 		send: func(ctx context.Context, text string) error {
-			_, err := tasks.Answer(ctx, m.project, q.ID, text)
+			_, err := steer.Answer(ctx, m.project, q.ID, text)
 			return err
 		}}
 	if q.Type == ledger.YesNo {

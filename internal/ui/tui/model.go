@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 type (
 	planMsg struct {
-		plan *overview.Plan
+		plan *view.Plan
 		err  error
 	}
 	frameMsg time.Time
@@ -40,7 +40,7 @@ type model struct {
 	runs     bool
 	stopWork func()
 
-	plan          *overview.Plan
+	plan          *view.Plan
 	now, opened   time.Time
 	width, height int
 
@@ -58,7 +58,7 @@ type model struct {
 	diff                      *diffView
 }
 
-func newModel(ctx context.Context, p *project.Project, plan *overview.Plan, events *feed) *model {
+func newModel(ctx context.Context, p *project.Project, plan *view.Plan, events *feed) *model {
 	now := time.Now()
 	m := &model{ctx: ctx, project: p, feed: events, plan: plan, now: now, opened: now, width: 80, height: 24}
 	m.setPlan(plan)
@@ -114,15 +114,15 @@ func (m *model) showWarning() {
 	}
 }
 
-func (m *model) setPlan(plan *overview.Plan) {
+func (m *model) setPlan(plan *view.Plan) {
 	id := m.task().ID
 	m.plan = plan
-	m.selected = max(0, slices.IndexFunc(plan.Tasks, func(t overview.Task) bool { return t.ID == id }))
+	m.selected = max(0, slices.IndexFunc(plan.Tasks, func(t view.Task) bool { return t.ID == id }))
 	if m.chosen || m.dialog != nil || working(m.task()) {
 		return
 	}
-	for _, state := range []overview.State{overview.Running, overview.Asking, overview.Landing, overview.Blocked} {
-		if i := slices.IndexFunc(plan.Tasks, func(t overview.Task) bool { return t.State == state }); i >= 0 {
+	for _, state := range []view.State{view.Running, view.Asking, view.Landing, view.Blocked} {
+		if i := slices.IndexFunc(plan.Tasks, func(t view.Task) bool { return t.State == state }); i >= 0 {
 			m.selected = i
 			return
 		}
@@ -130,20 +130,20 @@ func (m *model) setPlan(plan *overview.Plan) {
 }
 
 // task is the selected task, or an empty one in an empty plan.
-func (m *model) task() overview.Task {
+func (m *model) task() view.Task {
 	if m.selected >= len(m.plan.Tasks) {
-		return overview.Task{}
+		return view.Task{}
 	}
 	return m.plan.Tasks[m.selected]
 }
 
 // working reports whether a task has output worth watching now.
-func working(t overview.Task) bool {
-	return t.State == overview.Running || t.Verifies && !t.LandingSince.IsZero()
+func working(t view.Task) bool {
+	return t.State == view.Running || t.Verifies && !t.LandingSince.IsZero()
 }
 
 // onShow returns the tasks that have a pane: the selected one, and as many working ones as fit.
-func (m *model) onShow() (tasks []overview.Task) {
+func (m *model) onShow() (tasks []view.Task) {
 	others := m.bodyHeight()/shortestPane - 1
 	for i, t := range m.plan.Tasks {
 		if i == m.selected {

@@ -10,7 +10,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 const (
@@ -38,7 +38,7 @@ type row struct {
 	paint func(string) string
 }
 
-func (m *model) logOf(t overview.Task) string {
+func (m *model) logOf(t view.Task) string {
 	if len(t.Attempts) == 0 {
 		return ""
 	}
@@ -103,7 +103,7 @@ func (p *pane) visible(height int) (rows []string) {
 }
 
 // measure finds an agent's processes by its attempt's id, whichever Bloom on this machine started them.
-func (p *pane) measure(t overview.Task, now time.Time) {
+func (p *pane) measure(t view.Task, now time.Time) {
 	if t.Runner == "" || len(t.Attempts) == 0 {
 		p.load = proc.Load{}
 	} else if now.Sub(p.load.At) >= time.Second {
@@ -112,7 +112,7 @@ func (p *pane) measure(t overview.Task, now time.Time) {
 	}
 }
 
-func (m *model) paneView(t overview.Task, width, height int) []string {
+func (m *model) paneView(t view.Task, width, height int) []string {
 	p := m.panes[t.ID]
 	activity := m.feed.doing(t.ID)
 	symbol, c := look(t.State)
@@ -122,7 +122,7 @@ func (m *model) paneView(t overview.Task, width, height int) []string {
 	}
 
 	note, footer := []string{t.Agent}, []string{}
-	if t.Steps > 0 && t.State == overview.Running {
+	if t.Steps > 0 && t.State == view.Running {
 		note = append(note, fmt.Sprintf("step %d/%d", min(t.StepsDone+1, t.Steps), t.Steps))
 	}
 	if len(t.Attempts) > 1 {
@@ -139,7 +139,7 @@ func (m *model) paneView(t overview.Task, width, height int) []string {
 	frame.note, frame.footer = faint(dotted(note...)), faint(dotted(append(footer, t.Usage.Cost())...))
 
 	var status []string
-	if t.State != overview.Running && t.State != overview.Landing {
+	if t.State != view.Running && t.State != view.Landing {
 		activity = ""
 	}
 	if !t.LandingSince.IsZero() {

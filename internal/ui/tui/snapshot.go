@@ -10,11 +10,11 @@ import (
 
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 // Snapshot returns the view's content as plain text, for a pipe.
-func Snapshot(plan *overview.Plan, now time.Time) string {
+func Snapshot(plan *view.Plan, now time.Time) string {
 	lines := []string{dotted(plan.Name(), totals(plan, elapsedIn(plan, now))), ""}
 	idWidth := 0
 	for _, t := range plan.Tasks {
@@ -37,8 +37,8 @@ func Snapshot(plan *overview.Plan, now time.Time) string {
 }
 
 // totals words the plan's progress, and its spending against its budget.
-func totals(plan *overview.Plan, elapsed time.Duration) string {
-	parts := []string{fmt.Sprintf("%d/%d done", plan.Count(overview.Done), len(plan.Tasks))}
+func totals(plan *view.Plan, elapsed time.Duration) string {
+	parts := []string{fmt.Sprintf("%d/%d done", plan.Count(view.Done), len(plan.Tasks))}
 	switch spent, budget := plan.Spent, plan.Budget; {
 	case budget.USD != nil:
 		parts = append(parts, ledger.Dollars(spent.USD)+" of "+ledger.Dollars(*budget.USD))
@@ -59,7 +59,7 @@ func totals(plan *overview.Plan, elapsed time.Duration) string {
 }
 
 // elapsedIn is the time from the start of the plan's first attempt to the end of its last.
-func elapsedIn(plan *overview.Plan, now time.Time) time.Duration {
+func elapsedIn(plan *view.Plan, now time.Time) time.Duration {
 	var first, last time.Time
 	for _, t := range plan.Tasks {
 		for _, attempt := range t.Attempts {

@@ -15,7 +15,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/orchestrator"
 )
 
@@ -39,7 +39,7 @@ func Run(ctx context.Context, options Options) (report *orchestrator.Report, err
 	}
 	defer p.Close()
 	defer events.replayWarnings(warn)
-	plan, err := overview.Of(ctx, p)
+	plan, err := view.Of(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +54,12 @@ func Run(ctx context.Context, options Options) (report *orchestrator.Report, err
 	var background sync.WaitGroup
 	var workErr error
 	background.Go(func() {
-		overview.Follow(showing, p, func(plan *overview.Plan, err error) { program.Send(planMsg{plan, err}) })
+		view.Follow(showing, p, func(plan *view.Plan, err error) { program.Send(planMsg{plan, err}) })
 	})
 	background.Go(func() {
 		defer program.Quit()
 		if options.Run == nil {
-			overview.KeepPulling(working, p)
+			view.KeepPulling(working, p)
 			<-working.Done()
 			return
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 const (
@@ -66,14 +66,14 @@ func (m *model) header() []string {
 	}
 }
 
-func progressBar(plan *overview.Plan, width int) string {
+func progressBar(plan *view.Plan, width int) string {
 	var bar strings.Builder
 	tasks, drawn := 0, 0
-	for _, state := range overview.States() {
+	for _, state := range view.States() {
 		tasks += plan.Count(state)
 		cells := max(0, width)*tasks/max(1, len(plan.Tasks)) - drawn
 		_, c := look(state)
-		if drawn += cells; state == overview.Ready || state == overview.Waiting {
+		if drawn += cells; state == view.Ready || state == view.Waiting {
 			bar.WriteString(paint(grey, strings.Repeat("─", cells)))
 		} else {
 			bar.WriteString(paint(c, strings.Repeat("━", cells)))
@@ -134,7 +134,7 @@ func (m *model) list(width, height int) []string {
 		switch {
 		case i == m.selected:
 			label = reversed(spread(label, taken, textWidth))
-		case t.State == overview.Waiting:
+		case t.State == view.Waiting:
 			label = faint(fit(label, textWidth))
 		default:
 			label = spread(label, faint(taken), textWidth)
@@ -206,11 +206,11 @@ func (m *model) hints() (hints []string) {
 		hints = append(hints, "↑↓ select", "enter zoom")
 	}
 	switch m.task().State {
-	case overview.Running:
+	case view.Running:
 		hints = append(hints, "i interject", "s stop")
-	case overview.Done:
+	case view.Done:
 		hints = append(hints, "v diff", "x reject")
-	case overview.Blocked:
+	case view.Blocked:
 		hints = append(hints, "r retry")
 	}
 	if len(m.plan.Tasks) > m.listPage() && !m.zoomed {
@@ -231,7 +231,7 @@ func clock(d time.Duration) string {
 	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
 }
 
-func timeTaken(t overview.Task, now time.Time) (total time.Duration) {
+func timeTaken(t view.Task, now time.Time) (total time.Duration) {
 	for _, attempt := range t.Attempts {
 		total += cmp.Or(attempt.EndedAt, now).Sub(attempt.StartedAt)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/testkit/property"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 // Whatever the size, the texts and the keys, the view fills the screen exactly and holds no escape but its own colours.
@@ -28,11 +28,11 @@ func TestViewFitsAndStaysInert(t *testing.T) {
 		keys = append(keys, tea.KeyPressMsg{Code: letter, Text: string(letter)})
 	}
 	property.Check(t, func(t *rapid.T) {
-		plan := &overview.Plan{Title: text.Draw(t, "title"), Questions: []*ledger.Question{{Task: text.Draw(t, "asker"), Text: text.Draw(t, "question")}}}
+		plan := &view.Plan{Title: text.Draw(t, "title"), Questions: []*ledger.Question{{Task: text.Draw(t, "asker"), Text: text.Draw(t, "question")}}}
 		for i := range rapid.IntRange(0, 6).Draw(t, "tasks") {
-			plan.Tasks = append(plan.Tasks, overview.Task{
+			plan.Tasks = append(plan.Tasks, view.Task{
 				ID: string(rune('a'+i)) + text.Draw(t, "id"), Agent: text.Draw(t, "agent"), Detail: text.Draw(t, "detail"),
-				State: rapid.SampledFrom(overview.States()).Draw(t, "state"),
+				State: rapid.SampledFrom(view.States()).Draw(t, "state"),
 			})
 		}
 		m, size := newModel(t.Context(), nil, plan, newFeed()), tea.WindowSizeMsg{}

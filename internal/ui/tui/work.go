@@ -8,7 +8,7 @@ import (
 
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/orchestrator"
 )
 
@@ -22,15 +22,15 @@ func keepWorking(ctx context.Context, p *project.Project, options orchestrator.O
 		if total = combined(total, report); err != nil || ctx.Err() != nil || total.ExitCode() == 0 {
 			return total, err
 		}
-		plan, err := overview.Of(ctx, p)
+		plan, err := view.Of(ctx, p)
 		if err != nil {
 			return total, err
 		}
-		mayRetry := events.stoppedTask.Load() && plan.Count(overview.Blocked) > 0
+		mayRetry := events.stoppedTask.Load() && plan.Count(view.Blocked) > 0
 		switch {
 		case answeredSince(p, plan.ID, began):
 			continue // The run may have ended just before it saw the answer.
-		case plan.Count(overview.Asking) == 0 && !mayRetry:
+		case plan.Count(view.Asking) == 0 && !mayRetry:
 			return total, nil
 		}
 		events.paused.Store(true)
@@ -63,8 +63,8 @@ func awaitChange(ctx context.Context, p *project.Project, revision string) {
 	defer changed()
 	var pulling sync.WaitGroup
 	defer pulling.Wait()
-	pulling.Go(func() { overview.KeepPulling(ctx, p) })
-	overview.Follow(ctx, p, func(plan *overview.Plan, err error) {
+	pulling.Go(func() { view.KeepPulling(ctx, p) })
+	view.Follow(ctx, p, func(plan *view.Plan, err error) {
 		if err == nil && plan.Revision != revision {
 			changed()
 		}

@@ -7,22 +7,22 @@ import (
 	"net/http"
 
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/project/tasks"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/view"
 )
 
 type api struct{ project *project.Project }
 
-func (a api) plan(r *http.Request) (*overview.Plan, error) {
-	return overview.Of(r.Context(), a.project)
+func (a api) plan(r *http.Request) (*view.Plan, error) {
+	return view.Of(r.Context(), a.project)
 }
 
 // events streams the plan: at once, and then whenever it differs.
 func (a api) events(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	var last []byte
-	overview.Follow(r.Context(), a.project, func(plan *overview.Plan, err error) {
+	view.Follow(r.Context(), a.project, func(plan *view.Plan, err error) {
 		name := "plan"
 		data, _ := json.Marshal(plan) // It is plain data.
 		if err != nil {
@@ -54,5 +54,5 @@ func (a api) answer(r *http.Request) (*ledger.Question, error) {
 	if _, err := a.project.Question(r.PathValue("id")); err != nil {
 		return nil, statusError{http.StatusNotFound, err}
 	}
-	return tasks.Answer(r.Context(), a.project, r.PathValue("id"), sent.Answer)
+	return steer.Answer(r.Context(), a.project, r.PathValue("id"), sent.Answer)
 }

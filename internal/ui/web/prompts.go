@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/command/library"
+	"github.com/bloom/action/internal/project/library"
 	"github.com/bloom/action/internal/project/promptstore"
 )
 

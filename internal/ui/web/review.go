@@ -14,8 +14,7 @@ import (
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/ui/overview"
-	"github.com/bloom/action/internal/ui/summary"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/change"
 )
 
@@ -30,11 +29,11 @@ func (a api) fetched(r *http.Request) (*ledger.Board, error) {
 	return board, err
 }
 
-func (a api) summary(r *http.Request) (*summary.Summary, error) {
+func (a api) summary(r *http.Request) (*view.Summary, error) {
 	if _, err := a.fetched(r); err != nil {
 		return nil, err
 	}
-	return summary.Of(r.Context(), a.project)
+	return view.Summarize(r.Context(), a.project)
 }
 
 func (a api) diff(r *http.Request) ([]change.Change, error) {
@@ -90,7 +89,7 @@ func (a api) amend(r *http.Request) (ledger.TaskView, error) {
 		return ledger.TaskView{}, err
 	}
 	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
-		return overview.Amend(ctx, p, id, change.Review(sent.Text, sent.Comments))
+		return view.Amend(ctx, p, id, change.Review(sent.Text, sent.Comments))
 	})
 }
 

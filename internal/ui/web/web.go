@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/ui/overview"
+	"github.com/bloom/action/internal/view"
 )
 
 //go:embed static
@@ -32,7 +32,7 @@ func Serve(ctx context.Context, listener net.Listener, p *project.Project) error
 		Handler: guard(routes(p)), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
-	go overview.KeepPulling(ctx, p)
+	go view.KeepPulling(ctx, p)
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -1,0 +1,188 @@
+// Package issues makes a job of an issue when somebody who may push comments `/bloom do` on it.
+// It relies on no event: it reads the latest comments, and acts on each once.
+package issues
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer/intake"
+	"github.com/bloom/action/prs"
+)
+
+const (
+	// maxAge is how long a command counts. It outlasts a runner's night off, and several of the Action's scheduled runs.
+	maxAge = 48 * time.Hour
+	// overlap is how far a look reaches back into the last, for comments that the forge was slow to list.
+	overlap = time.Minute
+	// allIssues stands for a plan in the record of the commands that have been acted on.
+	allIssues = "(issues)"
+)
+
+// Reader finds the commands on a repository's issues. It is not safe for concurrent use.
+type Reader struct {
+	// Project is the plan whose defaults the jobs get. Its file need not exist.
+	Project *project.Project
+	Forge   *prs.Client
+	// Say is told of each command that is acted on.
+	Say func(message string)
+
+	// newest is the time, by the forge's clock, of the latest comment that has been dealt with.
+	newest time.Time
+}
+
+// Read acts on each new command, and replies to it. One that fails is tried again at the next call, and does not hold up the rest.
+func (r *Reader) Read(ctx context.Context) (failure error) {
+	oldest := r.Project.Store().Now().Add(-maxAge)
+	since := slices.MaxFunc([]time.Time{oldest, r.newest.Add(-overlap)}, time.Time.Compare)
+	comments, err := r.Forge.IssueComments(ctx, since)
+	if err != nil {
+		return err
+	}
+	newest := r.newest
+	for _, comment := range comments {
+		if comment.Created.Before(oldest) {
+			continue
+		}
+		err := r.consider(ctx, comment)
+		if _, limited := errors.AsType[*prs.RateLimitError](err); limited || ctx.Err() != nil {
+			return err
+		}
+		failure = cmp.Or(failure, err)
+		if comment.Created.After(newest) {
+			newest = comment.Created
+		}
+	}
+	if failure == nil {
+		r.newest = newest
+	}
+	return failure
+}
+
+// command is a `/bloom do` from somebody who may push.
+type command struct {
+	prs.IssueComment
+	// text is what follows the verb, and mistake is what is wrong with the way it is written, if anything is.
+	text    string
+	mistake error
+}
+
+func (c command) threadOf(planID string) ledger.ThreadKey {
+	return ledger.ThreadKey{Plan: planID, Number: c.Issue}
+}
+
+func (c command) replyKey() string { return fmt.Sprint("reply ", c.ID) }
+
+func (r *Reader) consider(ctx context.Context, comment prs.IssueComment) error {
+	parsed, found, mistake := prs.ParseCommand(comment.Body)
+	if !found || parsed.Verb != prs.Do || comment.Bot {
+		return nil
+	}
+	c := command{comment, parsed.Text, mistake}
+	if handled, err := r.handled(c); handled || err != nil {
+		return err
+	}
+	writer, err := r.Forge.CanWrite(ctx, c.Author)
+	if err != nil {
+		return err
+	}
+	if !writer {
+		r.Project.Warnf("%s is ignored, since %s has no write permission", c.URL, c.Author)
+		return nil
+	}
+	if answered, err := r.Forge.HasPosted(ctx, c.Issue, c.replyKey()); answered || err != nil {
+		return err // A runner that does not share this one's state has been first.
+	}
+	return r.carryOut(ctx, c)
+}
+
+func (r *Reader) handled(c command) (bool, error) {
+	records, err := r.Project.Store().Read(gitstate.Questions)
+	if err != nil {
+		return false, err
+	}
+	thread, err := ledger.ThreadOf(records, c.threadOf(allIssues))
+	return err == nil && thread.HasHandled("", c.ID), err
+}
+
+// carryOut starts the job in the one update that records its comment, so that two runners cannot both start it.
+func (r *Reader) carryOut(ctx context.Context, c command) error {
+	store := r.Project.Store()
+	if err := store.Fetch(ctx); err != nil {
+		return err
+	}
+	issue, err := r.Forge.IssueAt(ctx, c.Issue, c.Created)
+	if errors.Is(err, prs.ErrTextUnknown) {
+		c.mistake = errors.New("the issue may have changed since your command, so read it again and repeat the command")
+	} else if err != nil || issue.Pull {
+		return err
+	}
+	record := &ledger.EditThread{ThreadKey: c.threadOf(allIssues), Handle: &ledger.Handled{Comment: c.ID, Author: c.Author, Text: r.Project.Redact(c.Body)}}
+	id, ops, err := r.jobFor(ctx, c, issue)
+	if err == nil {
+		err = store.Commit(ctx, gitstate.Change{Ops: append([]gitstate.Op{record}, ops...)})
+	}
+	outcome, reply := "started the job "+id, startedReply(id)
+	if gitstate.IsRefusal(err) && !errors.Is(err, ledger.ErrHandled) {
+		outcome, reply = "started nothing: "+err.Error(), refusedReply(err)
+		err = store.Commit(ctx, gitstate.Change{Ops: []gitstate.Op{record}})
+	}
+	if errors.Is(err, ledger.ErrHandled) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.Say(fmt.Sprintf("%s on #%d: /bloom do %s", c.Author, c.Issue, outcome))
+	_, err = r.Forge.Post(ctx, c.Issue, c.replyKey(), reply)
+	return err
+}
+
+// jobFor returns the operations that start a command's job. What the command's author must be told is a refusal.
+func (r *Reader) jobFor(ctx context.Context, c command, issue prs.IssueText) (id string, ops []gitstate.Op, err error) {
+	switch {
+	case c.mistake != nil:
+		return "", nil, gitstate.Refuse("%w", c.mistake)
+	case c.Edited: // Any writer can edit a comment, and its time says nothing of when the command was put in.
+		return "", nil, gitstate.Refuse("an edited comment does not count, so write a new one")
+	case !issue.Open:
+		return "", nil, gitstate.Refuse("the issue is closed")
+	case issue.Marked:
+		return "", nil, gitstate.Refuse("this issue is for a plan's questions, so open another for the job")
+	}
+	if ops, err = r.giveUpEarlier(c); err != nil {
+		return "", nil, err
+	}
+	request := intake.Request{ID: fmt.Sprint("issue-", c.Issue), Text: jobText(c, issue), JobOptions: plan.JobOptions{OpenPR: true}}
+	start, err := intake.Prepare(ctx, r.Project, request)
+	if err != nil {
+		return "", nil, cmp.Or(ctx.Err(), gitstate.Refuse("%w", err))
+	}
+	start.Issue, start.Comment = c.Issue, c.ID
+	// With a thread on the issue, the job's runner takes commands there, and closes the issue when the job is done.
+	return start.Plan, append(ops, start, &ledger.EditThread{ThreadKey: c.threadOf(start.Plan)}), nil
+}
+
+// giveUpEarlier returns the operations that end the issue's earlier jobs. It refuses if one is still under way.
+func (r *Reader) giveUpEarlier(c command) (ops []gitstate.Op, err error) {
+	jobs, err := intake.ListJobs(r.Project.Workspace)
+	for _, job := range jobs {
+		switch status := job.Progress.Status; {
+		case job.Adoption.Job.Issue != c.Issue:
+		case status == plan.Done:
+			ops = append(ops, &ledger.EditThread{ThreadKey: c.threadOf(job.ID), Close: true})
+		case status == plan.Blocked:
+			ops = append(ops, &ledger.Withdraw{Plan: job.ID})
+		default:
+			return nil, gitstate.Refuse("the job %s is at work on this issue; `/bloom interject <text>` tells its agent more", job.ID)
+		}
+	}
+	return ops, err
+}

@@ -1,0 +1,156 @@
+// Package machine is the clone and the machine that a run works in, as its jobs use them.
+package machine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/textfile"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/worktree"
+)
+
+// Env is what a job needs to work on real files. Nothing in it changes during a run.
+type Env struct {
+	job.Runner
+	Project *project.Project
+	Pool    *worktree.Pool
+}
+
+// Work returns the work of the i-th task of a board.
+func (e Env) Work(ctx context.Context, board *ledger.Board, i int) (*work.Task, error) {
+	return work.Open(ctx, e.Runner, e.Project.Repo, board, i)
+}
+
+// Agent returns the definition of an agent's CLI.
+func (e Env) Agent(name string) (*agent.Definition, error) {
+	agents, err := e.Project.Agents()
+	if err != nil {
+		return nil, err
+	}
+	return agents.Get(name)
+}
+
+// Variables tell `bloom` that it is called for an attempt.
+func (e Env) Variables(board *ledger.Board, holder ledger.Holder) []string {
+	return []string{
+		"BLOOM_TASK=" + holder.Task, "BLOOM_PLAN=" + holder.Plan, "BLOOM_ATTEMPT=" + holder.Attempt,
+		"BLOOM_DIR=" + filepath.Dir(e.Project.Path(board.Adoption.File)),
+	}
+}
+
+// Shell describes the shell for the processes of a claimed task.
+func (e Env) Shell(task *work.Task, holder ledger.Holder, log io.Writer) (worktree.Shell, error) {
+	bin, binErr := e.binDir()
+	sandbox, sandboxErr := e.Project.Sandbox(task.Def.Sandbox)
+	path := "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")
+	return worktree.Shell{
+		Env: slices.Concat(os.Environ(), task.Repo.IdentityEnv(), e.Variables(task.Board, holder), []string{path}),
+		Tag: holder.Attempt, Log: log, Hooks: task.Board.Git.RunsHooks(), Sandbox: sandbox,
+		Warn: func(ctx context.Context, warning ledger.Warning) {
+			_ = e.Warn(ctx, holder.Key, warning.Kind, warning.Text) // It has been printed and logged, even if it cannot be stored.
+		},
+	}, errors.Join(binErr, sandboxErr)
+}
+
+const noPushScript = `#!/bin/sh
+echo "Bloom does the pushing. Commit your work, and report with bloom done." >&2
+exit 1
+`
+
+// binDir returns the folder that goes first on a task's PATH. It holds this binary as `bloom`, and the helper that refuses pushes.
+func (e Env) binDir() (string, error) {
+	dir := e.Project.Home.DataDir("bin", slug.Hash(project.Executable())[:8])
+	helper := filepath.Join(dir, "git-remote-"+worktree.NoPushHelper)
+	if _, err := os.Stat(helper); err == nil {
+		return dir, nil
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	// A program that uses Bloom as a library may have no bloom binary. It is then told so before any agent starts.
+	if bloom := project.Executable(); filepath.IsAbs(bloom) {
+		if err := os.Symlink(bloom, filepath.Join(dir, "bloom")); err != nil && !os.IsExist(err) {
+			return "", err
+		}
+	}
+	return dir, textfile.Replace(helper, []byte(noPushScript), 0o755)
+}
+
+// Gates returns the gates that an agent's work on a task must pass, as the plan has them now.
+func (e Env) Gates(ctx context.Context, task *work.Task, def *agent.Definition, prompts []briefing.TaskPrompt) ([]gate.Gate, error) {
+	current, err := e.CurrentTask(ctx, task.Def)
+	if err != nil {
+		return nil, err
+	}
+	gates := append(gate.Scopes(current, prompts), gate.Protect(current))
+	if def.ExitIsDone || task.Repo != e.Project.Home { // A script is the user's own.
+		return gates, nil
+	}
+	steering, err := e.SteeringFiles()
+	return append(gates, gate.Steering(current, steering)), err
+}
+
+// SteeringFiles returns the paths, from the repository's root, of the files and folders that steer Bloom.
+func (e Env) SteeringFiles() ([]string, error) {
+	state, err := e.State.Read(gitstate.State)
+	if err != nil {
+		return nil, err
+	}
+	adoptions, err := ledger.Adoptions(state)
+	// The Action adopts a plan at the root by itself.
+	files := append([]string{config.FileName, briefing.OverridesDir}, plan.FileNames()...)
+	for _, adoption := range adoptions {
+		files = append(files, adoption.SourceFile())
+	}
+	return files, err
+}
+
+// Tree returns a task's work tree in this clone, or nil, and whether it is the one that has the task's newest work.
+func (e Env) Tree(ctx context.Context, task *work.Task, p *ledger.Progress) (tree *worktree.Tree, current bool, err error) {
+	if tree, err = e.Pool.Find(ctx, task.Repo, task.Repo.WorktreeDir(task.Key)); tree == nil {
+		return nil, false, err
+	}
+	current = tree.State.ID == p.WorkTree && p.WorkClone == e.Clone && p.Branch == task.Branch
+	sandbox, err := e.Project.Sandbox(task.Def.Sandbox)
+	if err != nil {
+		return nil, false, err
+	}
+	if tree.Sandboxed() != (sandbox != nil) { // A tree cannot enter or leave a sandbox, so the task goes on from its saved work.
+		return tree, false, nil
+	}
+	tree.State.Sandbox = sandbox
+	if !current || tree.State.ID != "" {
+		return tree, current, nil
+	}
+	// In the first release's worktrees, every commit moved the branch in the user's repository too.
+	tip, _, err := task.LocalBranch()
+	if err != nil {
+		return nil, false, err
+	}
+	return tree, true, task.MoveBranch(ctx, tip, tip)
+}
+
+// Changes returns a channel that receives when a process on this machine changes the refs of one of the run's stores.
+func (e Env) Changes(ctx context.Context, store *gitstate.Store) <-chan struct{} {
+	for _, repo := range e.Project.OtherRepos(ctx) {
+		if repo.Store == store {
+			return repo.Changes(ctx)
+		}
+	}
+	return e.Project.Changes(ctx)
+}
