@@ -6,20 +6,15 @@ import (
 	"strconv"
 )
 
-// setFormat writes the log's format version along with a change, which migrates a log in format 1.
-// The records of format 1 are valid in format 2, so that is all it takes.
+// setFormat writes the log's format version along with a change. The records of earlier formats
+// stay valid, so nothing else has to be rewritten.
 func (d *draft) setFormat(tx *Tx) error {
-	version := FormatVersion
-	if d.keepFormat1 != nil {
-		keep, err := d.keepFormat1()
-		if err != nil {
+	if d.beforeUpgrade != nil {
+		if err := d.beforeUpgrade(); err != nil {
 			return err
 		}
-		if keep {
-			version = 1
-		}
 	}
-	tx.Put(formatFile, []byte(strconv.Itoa(version)+"\n"))
+	tx.Put(formatFile, []byte(strconv.Itoa(FormatVersion)+"\n"))
 	return nil
 }
 

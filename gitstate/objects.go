@@ -86,13 +86,13 @@ type draft struct {
 	data    map[Hash][]byte
 	trees   map[Hash][]object.TreeEntry
 
-	keepFormat1 func() (bool, error)
+	beforeUpgrade func() error
 	// identity is the user's. Some hosts refuse the commits of strangers, on any ref.
 	identity func() (name, email string)
 }
 
 func (s *Store) newDraft() *draft {
-	return &draft{base: s.objects, data: map[Hash][]byte{}, trees: map[Hash][]object.TreeEntry{}, keepFormat1: s.options.KeepFormat1, identity: s.db.Identity}
+	return &draft{base: s.objects, data: map[Hash][]byte{}, trees: map[Hash][]object.TreeEntry{}, beforeUpgrade: s.options.BeforeUpgrade, identity: s.db.Identity}
 }
 
 func (d *draft) read(hash Hash) ([]byte, error) {

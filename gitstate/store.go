@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/system/gitdb"
 )
 
 // FormatVersion is the newest layout of records that this package reads and writes.
@@ -36,7 +37,7 @@ const (
 	State     Log = "state"
 	Questions Log = "questions"
 	Prompts   Log = "prompts"
-	Notes     Log = "notes"
+	Notes     Log = gitdb.Notes
 )
 
 // Questions travel ahead of the state so that, should a crash split an update,
@@ -44,15 +45,15 @@ const (
 var logs = []Log{Questions, Prompts, Notes, State}
 
 const (
-	customPrefix = "refs/bloom/"
-	branchPrefix = "refs/heads/bloom-refs/"
+	customPrefix = gitdb.Refs
+	branchPrefix = gitdb.BranchRefs
 	// The copy of the remote, as last fetched.
 	fetchedPrefix      = "refs/bloom-remote/refs/"
 	fetchedHeadsPrefix = "refs/bloom-remote/heads/"
 	// The newest tip of each log that the remote is known to have had.
 	seenPrefix = "refs/bloom-remote/seen/"
 
-	writeTurn = "write"
+	writeTurn = gitdb.WriteTurn
 	syncTurn  = "sync"
 )
 
@@ -68,9 +69,9 @@ type Options struct {
 	// Operations has a value of each kind of operation that may need replaying. What the bloom
 	// command has queued in a clone, only it can replay.
 	Operations []Op
-	// KeepFormat1 is asked before a write migrates a log from format 1. If it
-	// returns true, that write stays in format 1, for older programs to read.
-	KeepFormat1 func() (bool, error)
+	// BeforeUpgrade is called before a write to a log that is not in the newest format yet.
+	// If it returns an error, nothing is written.
+	BeforeUpgrade func() error
 	// OnRefused is told of each queued operation that no longer applied.
 	OnRefused func(Entry)
 	// OnWorkRefused is told of saved work that the remote will not take, and that stays in this clone.
@@ -102,7 +103,7 @@ func Open(dir string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(Disk(repo), options), nil
+	return New(gitdb.New(repo), options), nil
 }
 
 // New returns a store on a database. Only Bloom's own packages can implement one; other programs use [Open].

@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/system/gitdb"
 )
 
-const workDir = "work/"
+const workDir = gitdb.WorkDir
 
 // SaveWork keeps a commit under refs/bloom/work/name and queues it for the
 // remote, along with the operations that refer to it.

@@ -24,10 +24,12 @@ type Conversation struct {
 // runs its conversation for a person. Then it keeps the work and gives the task back.
 func HandOver(ctx context.Context, options Options, task string, talk func(Conversation) error) error {
 	options.Jobs, options.Tasks = 0, []string{task}
-	r, err := open(ctx, options)
+	opened, err := Open(ctx, options)
 	if err != nil {
 		return err
 	}
+	defer opened.Close()
+	r := newRunner(opened.project, opened.events, options)
 	defer r.close()
 	if _, err := r.prepare(ctx); err != nil {
 		return err

@@ -11,15 +11,13 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/run/loop"
 	"github.com/bloom/action/internal/steer/issues"
-	"github.com/bloom/action/prs"
 )
 
 // stuckPause is how long a job is left alone after a run that could not work on it, as with an agent that is signed out.
 const stuckPause = 10 * time.Minute
 
 // watch runs the plan until ctx ends, and beside it the repository's jobs. With a forge to take jobs from, it needs no plan.
-func watch(ctx context.Context, options Options) (*Report, error) {
-	options.OnEvent = oneAtATime(options.OnEvent)
+func (p *Plan) watch(ctx context.Context, options Options) (*Report, error) {
 	w, err := newJobWatcher(ctx, options)
 	if err != nil {
 		return nil, err
@@ -39,7 +37,7 @@ func watch(ctx context.Context, options Options) (*Report, error) {
 	defer background.Wait()
 	defer stop()
 	background.Go(func() { w.run(watching) })
-	return drive(ctx, options)
+	return p.drive(ctx, options)
 }
 
 func oneAtATime(handle func(Event)) func(Event) {
@@ -83,7 +81,7 @@ func newJobWatcher(ctx context.Context, options Options) (*jobWatcher, error) {
 	opened.Store(true)
 	w.project = p
 	if forge, err := p.Forge(ctx, p.Home); err == nil { // Most local runs have no forge or no token, and want none.
-		w.issues = &issues.Reader{Project: p, Forge: forge.(*prs.Client), Say: func(message string) { w.say(Info, message) }}
+		w.issues = &issues.Reader{Project: p, Forge: forge, Say: func(message string) { w.say(Info, message) }}
 	}
 	return w, nil
 }
@@ -138,14 +136,14 @@ func (w *jobWatcher) isDue(job string) bool {
 
 // advance does what is due for a job, and reports whether an agent could start on it.
 func (w *jobWatcher) advance(ctx context.Context, job string) (ready bool) {
-	report, err := drive(ctx, w.optionsFor(ctx, job, 0))
+	report, err := w.drive(ctx, job, 0)
 	w.warnOf(ctx, err)
 	return err == nil && len(report.Ready) > 0
 }
 
 func (w *jobWatcher) work(ctx context.Context, job string) {
 	defer w.running.Store(nil)
-	report, err := drive(ctx, w.optionsFor(ctx, job, 1))
+	report, err := w.drive(ctx, job, 1)
 	w.warnOf(ctx, err)
 	if report != nil {
 		for _, task := range report.Failed {
@@ -157,7 +155,8 @@ func (w *jobWatcher) work(ctx context.Context, job string) {
 	}
 }
 
-func (w *jobWatcher) optionsFor(ctx context.Context, job string, agents int) Options {
+// drive moves one job, with at most that many agents.
+func (w *jobWatcher) drive(ctx context.Context, job string, agents int) (*Report, error) {
 	options := w.options
 	options.File, options.Jobs, options.Watch = job, agents, false
 	options.OnEvent = func(event Event) {
@@ -165,7 +164,12 @@ func (w *jobWatcher) optionsFor(ctx context.Context, job string, agents int) Opt
 			w.pass(event)
 		}
 	}
-	return options
+	p, err := Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return p.drive(ctx, options)
 }
 
 // pass forwards a job's events, without those that every look at it would repeat.

@@ -1,10 +1,10 @@
 // Package orchestrator moves a plan forward.
 //
-// [Advance] looks at what is true now and does what is due: it uses answers,
+// [Open] returns a [Plan], with which a program runs it, lists tasks, answers questions and resets tasks.
+// [Plan.Advance] looks at what is true now and does what is due: it uses answers,
 // takes over from runners that died, lands sealed work and notices what people
 // have finished. It relies on no event, so it can run twice, late, or beside any
-// number of others. [Run] is the same in a loop that also starts agents.
-// [Open] returns a [Plan], with which a program lists tasks, answers questions and resets tasks.
+// number of others. [Plan.Run] is the same in a loop that also starts agents.
 //
 // Nothing here prints. A run reports through [Options.OnEvent], and ends with a [Report].
 // Agents report through the bloom binary, so a program that runs them needs that on its PATH.
@@ -30,7 +30,7 @@ type Options struct {
 	Tasks []string
 	// Agent replaces the agent CLI of every task but the shell ones.
 	Agent string
-	// Watch keeps [Run] going when nothing can move. Without Tasks, it also runs the repository's
+	// Watch keeps [Plan.Run] going when nothing can move. Without Tasks, it also runs the repository's
 	// jobs, one at a time beside the plan, and starts one for each `/bloom do` on an issue.
 	Watch bool
 	// Trust runs tasks whose definitions are neither in the work tree nor on the default branch.
@@ -39,7 +39,7 @@ type Options struct {
 	DefaultBranchOnly bool
 	// Job is the page of the CI run that this runner is part of. A job is paid by the minute, so it
 	// waits for no other runner and only briefly for the clock. It takes every question to the
-	// forge, and [Advance] reports as ready the work whose verifying needs the project's tools.
+	// forge, and [Plan.Advance] reports as ready the work whose verifying needs the project's tools.
 	Job string
 	// GitEnv is added to the environment of git commands that reach a remote.
 	GitEnv []string
@@ -49,27 +49,26 @@ type Options struct {
 
 // Run works the plan until nothing more can move, or ctx ends; then it stops its
 // agents and keeps their work. The report is nil only if the run could not begin.
-func Run(ctx context.Context, options Options) (*Report, error) {
+func (p *Plan) Run(ctx context.Context) (*Report, error) {
+	options := p.options
 	if options.Jobs <= 0 {
 		options.Jobs = DefaultJobs
 	}
 	if options.Watch && len(options.Tasks) == 0 && !ledger.IsJobFile(path.Base(options.File)) {
-		return watch(ctx, options)
+		return p.watch(ctx, options)
 	}
-	return drive(ctx, options)
+	return p.drive(ctx, options)
 }
 
 // Advance does what is due without starting an agent.
-func Advance(ctx context.Context, options Options) (*Report, error) {
+func (p *Plan) Advance(ctx context.Context) (*Report, error) {
+	options := p.options
 	options.Jobs, options.Watch = 0, false
-	return drive(ctx, options)
+	return p.drive(ctx, options)
 }
 
-func drive(ctx context.Context, options Options) (*Report, error) {
-	r, err := open(ctx, options)
-	if err != nil {
-		return nil, err
-	}
+func (p *Plan) drive(ctx context.Context, options Options) (*Report, error) {
+	r := newRunner(p.project, p.events, options)
 	defer r.close()
 	board, err := r.prepare(ctx)
 	if err != nil {

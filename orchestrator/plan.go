@@ -12,20 +12,22 @@ import (
 )
 
 // Plan is an open plan, on which a program does what a person does with the bloom command.
-// Every call reads the state afresh. A Plan is not safe for concurrent use.
+// The configuration is read when the plan is opened, and the state afresh by every call. A Plan is not safe for concurrent use.
 type Plan struct {
 	project *project.Project
 	options Options
+	events  *emitter
 }
 
 // Open opens the plan that options name. [Plan.Run] and [Plan.Advance] use the rest of them.
 func Open(ctx context.Context, options Options) (*Plan, error) {
+	options.OnEvent = oneAtATime(options.OnEvent)
 	events := &emitter{handle: options.OnEvent}
 	p, err := openProject(ctx, options, events)
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{project: p, options: options}, nil
+	return &Plan{project: p, options: options, events: events}, nil
 }
 
 // Close releases what the plan holds open.
@@ -131,9 +133,3 @@ func (p *Plan) Reset(ctx context.Context, task string) error {
 	}
 	return t.Reset(ctx)
 }
-
-// Run is [Run] with the options that the plan was opened with.
-func (p *Plan) Run(ctx context.Context) (*Report, error) { return Run(ctx, p.options) }
-
-// Advance is [Advance] with the options that the plan was opened with.
-func (p *Plan) Advance(ctx context.Context) (*Report, error) { return Advance(ctx, p.options) }

@@ -11,7 +11,6 @@ import (
 	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -48,13 +47,8 @@ func (r *runner) prepare(ctx context.Context) (*ledger.Board, error) {
 // checkAlone refuses to run beside a runner that would not know of this one's claims, or that cannot read what it writes.
 func (r *runner) checkAlone(ctx context.Context) error {
 	p := r.env.Project
-	old, err := p.FirstReleaseRunner()
-	if err != nil {
+	if err := p.CheckWritable(); err != nil {
 		return err
-	}
-	if old != nil {
-		return fmt.Errorf("a runner of Bloom's first release is at work on %s (process %d), and could not read what this one writes; stop it or let it finish, then run again",
-			proc.ID{Host: old.Host}.Hostname(), old.PID)
 	}
 	// Actions cannot see a job that this clone keeps to itself, so it would not run that again.
 	if r.plan.StartsAgents && !r.env.InCI() && !ledger.IsJobFile(path.Base(r.options.File)) {

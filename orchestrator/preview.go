@@ -10,7 +10,7 @@ import (
 	"github.com/bloom/action/internal/state/schedule"
 )
 
-// Planned is a task that [Run] would come to.
+// Planned is a task that [Plan.Run] would come to.
 type Planned struct {
 	ID    string `json:"id"`
 	Title string `json:"title,omitempty"`
@@ -27,13 +27,15 @@ type Planned struct {
 	Obstacle string `json:"obstacle,omitempty"`
 }
 
-// Preview returns, wave by wave, what [Run] would do if every task succeeded. It changes no progress.
+// Preview returns, wave by wave, what [Plan.Run] would do if every task succeeded. It changes no progress.
 func Preview(ctx context.Context, options Options) ([]Planned, error) {
 	options.Jobs = DefaultJobs
-	r, err := open(ctx, options)
+	opened, err := Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
+	defer opened.Close()
+	r := newRunner(opened.project, opened.events, options)
 	defer r.close()
 	board, err := r.prospect(ctx)
 	if err != nil {

@@ -53,12 +53,8 @@ func openProject(ctx context.Context, options Options, events *emitter) (*projec
 	return p, err
 }
 
-func open(ctx context.Context, options Options) (*runner, error) {
-	events := &emitter{handle: options.OnEvent}
-	p, err := openProject(ctx, options, events)
-	if err != nil {
-		return nil, err
-	}
+func newRunner(p *project.Project, events *emitter, options Options) *runner {
+	events.done = nil
 	sink := event.Sink(events.forward)
 	self := project.NewRunner(options.Job)
 	env := machine.Env{
@@ -68,14 +64,13 @@ func open(ctx context.Context, options Options) (*runner, error) {
 	return &runner{
 		options: options, began: time.Now(), events: events, env: env, notifier: &notify.Notifier{Project: p, Events: sink},
 		plan: &machine.Plan{Env: env, StartsAgents: options.Jobs > 0, Agent: options.Agent, TrustAll: options.Trust, DefaultBranchOnly: options.DefaultBranchOnly},
-	}, nil
+	}
 }
 
 func (r *runner) close() {
 	r.awake.Set(false)
 	r.notifier.Wait()
 	r.env.Pool.Close()
-	r.env.Project.Close()
 }
 
 // newLoop connects the loop to this machine.

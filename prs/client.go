@@ -57,8 +57,8 @@ type permission struct {
 	asked time.Time
 }
 
-// Client is the [Forge] that [Open] returns, with further methods for branch rules, merge queues and the token.
-// The methods that it shares with Forge are described there.
+// Client is one repository on a forge. It is safe for concurrent use.
+// Pull requests and issues share one series of numbers.
 type Client struct {
 	host      host
 	api       api
@@ -68,8 +68,6 @@ type Client struct {
 	mu      sync.Mutex
 	writers map[string]permission
 }
-
-func (*Client) sealed() {}
 
 // ensure looks before every attempt to create, since an attempt that seemed
 // to fail may have worked, or lost to another runner's.
@@ -93,6 +91,9 @@ func ensure[T any](ctx context.Context, find, create func() (T, error)) (T, erro
 // errAbsent is a search that came up empty, as against a 404 for the whole repository.
 var errAbsent = fmt.Errorf("%w", ErrNotFound)
 
+// EnsurePull returns the open pull request from p.Head to p.Base as it is,
+// and opens one if there is none. Where drafts are not to be had it opens an
+// ordinary one. It fails with [ErrNoCommits] if there is nothing to propose.
 func (f *Client) EnsurePull(ctx context.Context, p Proposal) (PullRequest, error) {
 	p.Title, p.Body = f.title(cmp.Or(p.Title, p.Head)), f.body("", p.Body)
 	pull, err := ensure(ctx,
@@ -101,6 +102,8 @@ func (f *Client) EnsurePull(ctx context.Context, p Proposal) (PullRequest, error
 	return pull, during(err, "open a pull request from %s to %s", p.Head, p.Base)
 }
 
+// FindPull returns the open pull request from this repository's branch head
+// to base, else the newest closed or merged one, else [ErrNotFound].
 func (f *Client) FindPull(ctx context.Context, head, base string) (PullRequest, error) {
 	pull, err := f.find(ctx, head, base, false)
 	if err == nil && pull.State == PullMerged && pull.MergeCommit == "" {
@@ -118,11 +121,13 @@ func (f *Client) find(ctx context.Context, head, base string, openOnly bool) (Pu
 	return pulls[max(0, slices.IndexFunc(pulls, func(p PullRequest) bool { return p.State == PullOpen }))], nil
 }
 
+// Pull returns a pull request by its number.
 func (f *Client) Pull(ctx context.Context, number int) (PullRequest, error) {
 	pull, err := f.host.pull(ctx, number)
 	return pull, during(err, "read pull request #%d", number)
 }
 
+// UpdatePull sets the title and body, and writes nothing if they are so already.
 func (f *Client) UpdatePull(ctx context.Context, number int, title, body string) error {
 	pull, err := f.Pull(ctx, number)
 	title, body = cmp.Or(f.title(title), pull.Title), f.body("", body)
@@ -133,6 +138,7 @@ func (f *Client) UpdatePull(ctx context.Context, number int, title, body string)
 	return during(f.host.editPull(ctx, pull), "update pull request #%d", number)
 }
 
+// MarkReady turns a draft into a pull request that can be merged.
 func (f *Client) MarkReady(ctx context.Context, number int) error {
 	pull, err := f.Pull(ctx, number)
 	if err != nil || !pull.Draft {
@@ -141,6 +147,9 @@ func (f *Client) MarkReady(ctx context.Context, number int) error {
 	return during(f.host.markReady(ctx, pull), "mark pull request #%d ready", number)
 }
 
+// Merge merges the pull request if its head is still headSHA, and returns
+// the commit that the base moved to; so it does if that was done before.
+// It fails with [ErrHeadMoved] or [ErrNotMergeable].
 func (f *Client) Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (string, error) {
 	commit, err := f.merge(ctx, number, headSHA, options)
 	return commit, during(err, "merge pull request #%d", number)
@@ -193,17 +202,16 @@ func (f *Client) merge(ctx context.Context, number int, headSHA string, options 
 	}
 }
 
-func (f *Client) Checks(ctx context.Context, sha string) ([]Check, error) {
-	list, err := f.ListChecks(ctx, sha)
-	return list.Checks, err
-}
-
-// ListChecks is [Forge.Checks], and also says what the token may not read.
+// ListChecks returns the latest result of every check and status of a commit.
+// It names each kind that the token may not read, and fails if it may read none.
+// The runs of [Workflow] are left out, and inside a GitHub Actions job its own run.
 func (f *Client) ListChecks(ctx context.Context, sha string) (CheckList, error) {
 	list, err := f.host.checks(ctx, sha)
 	return list, during(err, "read the checks of %.12s", sha)
 }
 
+// CheckLog returns the part of a failed job's log that leads up to its last
+// error, at most 32 KB. Where there is no log, it returns the check's own report.
 func (f *Client) CheckLog(ctx context.Context, check Check) (string, error) {
 	log, err := f.host.checkLog(ctx, check)
 	if err != nil {
@@ -212,11 +220,15 @@ func (f *Client) CheckLog(ctx context.Context, check Check) (string, error) {
 	return excerpt(f.redactor.String(cmp.Or(log, check.Summary, check.URL))), nil
 }
 
+// Comments returns the comments of a pull request or issue, oldest first,
+// whoever wrote them. Ask CanWrite before acting on one.
 func (f *Client) Comments(ctx context.Context, number int) ([]Comment, error) {
 	comments, err := f.host.comments(ctx, number)
 	return comments, during(err, "read the comments of #%d", number)
 }
 
+// Post adds a comment, unless Bloom has posted one there with the same key;
+// then it returns that one. Two callers in the same instant can both post.
 func (f *Client) Post(ctx context.Context, number int, key, body string) (Comment, error) {
 	comment, err := ensure(ctx,
 		func() (Comment, error) { return f.findPosted(ctx, number, key) },
@@ -243,6 +255,8 @@ func (f *Client) findPosted(ctx context.Context, number int, key string) (Commen
 	return Comment{}, cmp.Or(err, errAbsent)
 }
 
+// EnsureIssue returns the open issue that Bloom made with the key, and opens
+// one if there is none.
 func (f *Client) EnsureIssue(ctx context.Context, key, title, body string) (Issue, error) {
 	found, err := ensure(ctx,
 		func() (Issue, error) {
@@ -272,10 +286,13 @@ func (f *Client) ours(ctx context.Context, c Comment, key string) (bool, error) 
 	return f.CanWrite(ctx, c.Author)
 }
 
+// CloseIssue closes an issue.
 func (f *Client) CloseIssue(ctx context.Context, number int) error {
 	return during(f.host.closeIssue(ctx, number), "close issue #%d", number)
 }
 
+// CanWrite reports whether the user may push to the repository. An answer
+// is remembered for a minute. On Gitea it takes a repository admin's token.
 func (f *Client) CanWrite(ctx context.Context, login string) (bool, error) {
 	f.mu.Lock()
 	known := f.writers[login]
@@ -294,6 +311,8 @@ func (f *Client) CanWrite(ctx context.Context, login string) (bool, error) {
 	return write, nil
 }
 
+// Dispatch starts a workflow, named by its file, on a branch or tag. It is
+// the one call that acts again when repeated.
 func (f *Client) Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error {
 	if !isName(workflow) {
 		return fmt.Errorf("%q is not the name of a workflow's file, such as bloom.yml", workflow)
@@ -301,6 +320,7 @@ func (f *Client) Dispatch(ctx context.Context, workflow, ref string, inputs map[
 	return during(f.host.dispatch(ctx, workflow, ref, inputs), "start the workflow %s", workflow)
 }
 
+// RunEnded reports whether the GitHub Actions run with that page is known to be over.
 func (f *Client) RunEnded(ctx context.Context, runURL string) (bool, error) {
 	ended, err := f.host.runEnded(ctx, runURL)
 	return ended, during(err, "read the run %s", runURL)

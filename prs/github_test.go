@@ -25,7 +25,7 @@ func TestActions(t *testing.T) { forgetest.RunActions(t, fakegithub.Start(t)) }
 var proposal = prs.Proposal{Head: "feature", Base: "main", Title: "Add it"}
 
 // withBranch starts a fake whose branch feature is a commit ahead of main.
-func withBranch(t *testing.T) (*fakegithub.Server, prs.Forge) {
+func withBranch(t *testing.T) (*fakegithub.Server, *prs.Client) {
 	t.Helper()
 	hub := fakegithub.Start(t)
 	cmd := exec.Command("git", "--git-dir", hub.Dir, "fast-import", "--quiet")
@@ -133,8 +133,8 @@ func TestAJobDoesNotWaitForItself(t *testing.T) {
 	run := hub.SetWorkflowRun("abc", "bloom", "")
 	hub.SetCheck("abc", fakegithub.Check{Name: "advance", Run: run})
 	t.Setenv("GITHUB_RUN_ID", fmt.Sprint(run))
-	if checks, err := forge.Checks(t.Context(), "abc"); len(checks) != 0 || err != nil {
-		t.Errorf("got %+v, %v", checks, err)
+	if list, err := forge.ListChecks(t.Context(), "abc"); len(list.Checks) != 0 || err != nil {
+		t.Errorf("got %+v, %v", list, err)
 	}
 }
 

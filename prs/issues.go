@@ -25,7 +25,7 @@ type IssueComment struct {
 type IssueText struct {
 	Title, Body string
 	Open        bool
-	// Pull says that it is a pull request, and Marked that it bears the mark of [Forge.EnsureIssue].
+	// Pull says that it is a pull request, and Marked that it bears the mark of [Client.EnsureIssue].
 	Pull, Marked bool
 }
 

@@ -48,16 +48,7 @@ type Settings struct {
 
 // Open returns the forge that hosts the git remote. It sends no request.
 // It fails with an [*UnknownHostError], or with [ErrNoToken].
-func Open(ctx context.Context, remoteURL string, settings Settings) (Forge, error) {
-	client, err := NewClient(ctx, remoteURL, settings)
-	if err != nil {
-		return nil, err
-	}
-	return client, nil
-}
-
-// NewClient is [Open] for a caller that needs the further methods of [Client].
-func NewClient(ctx context.Context, remoteURL string, settings Settings) (*Client, error) {
+func Open(ctx context.Context, remoteURL string, settings Settings) (*Client, error) {
 	s, root, err := settings.complete(remoteURL)
 	if err != nil {
 		return nil, err

@@ -1,13 +1,13 @@
 // Package prs works with pull requests on GitHub, Gitea and Forgejo.
 //
-// [Open] picks the forge from a git remote's URL. Every [Forge] method reads
+// [Open] picks the forge from a git remote's URL. Every [Client] method reads
 // the truth afresh and is safe to repeat, so a caller needs no memory of
 // events: it can be run twice, late, or after a crash.
 //
 //	forge, err := prs.Open(ctx, remoteURL, prs.Settings{})
 //	pull, err := forge.EnsurePull(ctx, prs.Proposal{Head: "feature", Base: "main", Title: "Add it"})
-//	checks, err := forge.Checks(ctx, pull.HeadSHA)
-//	if prs.Overall(checks) == prs.Passed {
+//	list, err := forge.ListChecks(ctx, pull.HeadSHA)
+//	if prs.Overall(list.Checks) == prs.Passed {
 //		commit, err := forge.Merge(ctx, pull.Number, pull.HeadSHA, prs.MergeOptions{})
 //	}
 //
@@ -16,68 +16,7 @@
 // has its secrets masked, is made [Inert], and is cut to the forge's limit.
 package prs
 
-import (
-	"context"
-	"time"
-)
-
-// Forge is one repository on a forge. It is safe for concurrent use.
-// Pull requests and issues share one series of numbers.
-type Forge interface {
-	// EnsurePull returns the open pull request from p.Head to p.Base as it is,
-	// and opens one if there is none. Where drafts are not to be had it opens an
-	// ordinary one. It fails with [ErrNoCommits] if there is nothing to propose.
-	EnsurePull(ctx context.Context, p Proposal) (PullRequest, error)
-	// FindPull returns the open pull request from this repository's branch head
-	// to base, else the newest closed or merged one, else [ErrNotFound].
-	FindPull(ctx context.Context, head, base string) (PullRequest, error)
-	// Pull returns a pull request by its number.
-	Pull(ctx context.Context, number int) (PullRequest, error)
-	// UpdatePull sets the title and body, and writes nothing if they are so already.
-	UpdatePull(ctx context.Context, number int, title, body string) error
-	// MarkReady turns a draft into a pull request that can be merged.
-	MarkReady(ctx context.Context, number int) error
-	// Merge merges the pull request if its head is still headSHA, and returns
-	// the commit that the base moved to; so it does if that was done before.
-	// It fails with [ErrHeadMoved] or [ErrNotMergeable].
-	Merge(ctx context.Context, number int, headSHA string, options MergeOptions) (commit string, err error)
-
-	// Checks returns the latest result of every check and status of a commit.
-	// It leaves out a kind that the token may not read, unless it may read none.
-	// The runs of [Workflow] are left out, and inside a GitHub Actions job its own run.
-	Checks(ctx context.Context, sha string) ([]Check, error)
-	// CheckLog returns the part of a failed job's log that leads up to its last
-	// error, at most 32 KB. Where there is no log, it returns the check's own report.
-	CheckLog(ctx context.Context, check Check) (string, error)
-	// ChangeRequests returns, oldest first, the reviews that now stand against
-	// a pull request: each from someone with write permission who has not since
-	// approved, and not dismissed.
-	ChangeRequests(ctx context.Context, number int) ([]Review, error)
-
-	// Comments returns the comments of a pull request or issue, oldest first,
-	// whoever wrote them. Ask CanWrite before acting on one.
-	Comments(ctx context.Context, number int) ([]Comment, error)
-	// Post adds a comment, unless Bloom has posted one there with the same key;
-	// then it returns that one. Two callers in the same instant can both post.
-	Post(ctx context.Context, number int, key, body string) (Comment, error)
-	// EnsureIssue returns the open issue that Bloom made with the key, and opens
-	// one if there is none.
-	EnsureIssue(ctx context.Context, key, title, body string) (Issue, error)
-	// CloseIssue closes an issue.
-	CloseIssue(ctx context.Context, number int) error
-	// CanWrite reports whether the user may push to the repository. An answer
-	// is remembered for a minute. On Gitea it takes a repository admin's token.
-	CanWrite(ctx context.Context, login string) (bool, error)
-
-	// Dispatch starts a workflow, named by its file, on a branch or tag. It is
-	// the one call that acts again when repeated.
-	Dispatch(ctx context.Context, workflow, ref string, inputs map[string]string) error
-	// RunEnded reports whether the GitHub Actions run with that page is known to be over.
-	RunEnded(ctx context.Context, runURL string) (bool, error)
-
-	// sealed keeps other packages from implementing the interface, so that it can grow.
-	sealed()
-}
+import "time"
 
 // Workflow is the name of Bloom's own workflow, whose runs say nothing of a commit's quality.
 const Workflow = "Bloom"
@@ -111,16 +50,16 @@ type PullRequest struct {
 	// Fork is set when Head is a branch of another repository.
 	Fork bool
 	// Conflicts is set when the forge has found that the branches conflict.
-	// Only [Forge.Pull] reports it, and only on GitHub: Gitea's answer is the
+	// Only [Client.Pull] reports it, and only on GitHub: Gitea's answer is the
 	// same for "not yet known". There a conflict shows as [ErrNotMergeable].
 	Conflicts bool
 	// Protected is set when the base's rules, such as a required approval, forbid
-	// merging for now. Only [Forge.Pull] reports it, and only on GitHub.
+	// merging for now. Only [Client.Pull] reports it, and only on GitHub.
 	Protected bool
 	// Behind is set when those rules want the base merged into the head first.
 	Behind bool
 	// Clean is set when the forge finds the pull request mergeable and all its checks passed,
-	// including those that the token may not read. Only [Forge.Pull] reports it, and only on GitHub.
+	// including those that the token may not read. Only [Client.Pull] reports it, and only on GitHub.
 	Clean bool
 	// MergeCommit is what Base moved to, once merged, if the forge says. After a squash or a
 	// rebase, HeadSHA is not among its ancestors.

@@ -55,6 +55,9 @@ func (f *Client) standing(ctx context.Context, number int, wanted verdict) ([]re
 	return standing, nil
 }
 
+// ChangeRequests returns, oldest first, the reviews that now stand against
+// a pull request: each from someone with write permission who has not since
+// approved, and not dismissed.
 func (f *Client) ChangeRequests(ctx context.Context, number int) ([]Review, error) {
 	standing, err := f.standing(ctx, number, objects)
 	if err != nil {

@@ -57,11 +57,11 @@ func mark(key string) string {
 	return fmt.Sprintf("%s%x -->", markPrefix, sum[:12])
 }
 
-// HasKey reports whether the comment bears the mark that [Forge.Post] gives
+// HasKey reports whether the comment bears the mark that [Client.Post] gives
 // for the key. It says nothing of who wrote it.
 func (c Comment) HasKey(key string) bool { return strings.HasPrefix(c.Body, mark(key)) }
 
-// Marked reports whether the comment bears the mark of [Forge.Post], for any key.
+// Marked reports whether the comment bears the mark of [Client.Post], for any key.
 func (c Comment) Marked() bool { return strings.HasPrefix(c.Body, markPrefix) }
 
 func (f *Client) body(mark, text string) string {

@@ -26,18 +26,18 @@ func (c *advanceCmd) Run(ctx context.Context, a *app) error {
 	}
 	options.OnEvent = a.eventPrinter(false)
 	if !c.Hook {
-		return a.advance(ctx, orchestrator.Advance, options)
+		return a.advance(ctx, (*orchestrator.Plan).Advance, options)
 	}
 	p, err := a.open(ctx)
 	if err != nil {
 		return err
 	}
-	move := orchestrator.Advance
+	move := (*orchestrator.Plan).Advance
 	if hooks.RunsAgents(ctx, p.Home.Dir()) {
 		if err := p.CheckSharedWithActions(ctx); err != nil {
 			a.warn(err.Error())
 		} else {
-			move = orchestrator.Run
+			move = (*orchestrator.Plan).Run
 		}
 	}
 	files, err := p.PlanFiles(ctx)
@@ -50,10 +50,23 @@ func (c *advanceCmd) Run(ctx context.Context, a *app) error {
 	return err
 }
 
-func (a *app) advance(ctx context.Context, move func(context.Context, orchestrator.Options) (*orchestrator.Report, error), options orchestrator.Options) error {
-	report, err := move(ctx, options)
+func (a *app) advance(ctx context.Context, move planMethod, options orchestrator.Options) error {
+	report, err := movePlan(ctx, move, options)
 	if report == nil {
 		return err
 	}
 	return cmp.Or(err, a.printReport(report))
+}
+
+// planMethod is [orchestrator.Plan.Run] or [orchestrator.Plan.Advance].
+type planMethod func(*orchestrator.Plan, context.Context) (*orchestrator.Report, error)
+
+// movePlan opens a plan for one call of move.
+func movePlan(ctx context.Context, move planMethod, options orchestrator.Options) (*orchestrator.Report, error) {
+	plan, err := orchestrator.Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer plan.Close()
+	return move(plan, ctx)
 }

@@ -25,7 +25,7 @@ func (c *demoCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	if a.JSON { // A program gets the events and the report of one run.
-		return a.finishRun(orchestrator.Run(ctx, orchestrator.Options{Dir: dir, OnEvent: a.eventPrinter(false)}))
+		return a.finishRun(movePlan(ctx, (*orchestrator.Plan).Run, orchestrator.Options{Dir: dir, OnEvent: a.eventPrinter(false)}))
 	}
 	for _, step := range demo.Steps {
 		if err := a.printf("\n# %s\n$ %s\n", step.Why, shellquote.Join(append([]string{"bloom"}, step.Args...)...)); err != nil {

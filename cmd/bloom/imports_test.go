@@ -22,7 +22,7 @@ func layerOf(pkg string) int {
 // owners are the only packages that may import each library.
 var owners = map[string][]string{
 	"github.com/alecthomas/kong":  {"cmd/bloom"},
-	"github.com/go-git/":          {"gitstate"},
+	"github.com/go-git/":          {"gitstate", "internal/system/gitdb"},
 	"github.com/adrg/frontmatter": {"dynprompt"},
 	"github.com/google/go-github": {"prs"},
 }

@@ -118,7 +118,7 @@ func (c *runCmd) run(ctx context.Context, a *app, options orchestrator.Options) 
 		return a.finishRun(a.showOnScreen(ctx, &options))
 	}
 	options.OnEvent = a.eventPrinter(c.Verbose)
-	report, err := orchestrator.Run(ctx, options)
+	report, err := movePlan(ctx, (*orchestrator.Plan).Run, options)
 	return a.finishRun(report, err)
 }
 

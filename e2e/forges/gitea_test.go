@@ -73,7 +73,7 @@ func TestGitea(t *testing.T) {
 }
 
 func (g *gitea) site(remote, token string) forgetest.Site {
-	forge, err := prs.NewClient(g.t.Context(), remote, prs.Settings{Kind: prs.Gitea, Token: token})
+	forge, err := prs.Open(g.t.Context(), remote, prs.Settings{Kind: prs.Gitea, Token: token})
 	if err != nil {
 		g.t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 
 // Forge returns the forge that hosts a repository. The configuration's forge is
 // that of the workspace's own, and of any other whose address does not tell.
-func (w *Workspace) Forge(ctx context.Context, repo *repos.Repo) (prs.Forge, error) {
+func (w *Workspace) Forge(ctx context.Context, repo *repos.Repo) (*prs.Client, error) {
 	url := repo.RemoteURL(ctx, repo.Origin())
 	if repo != w.Home {
 		forge, err := prs.Open(ctx, url, prs.Settings{})

@@ -13,15 +13,15 @@ import (
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/system/gitdb"
 	"github.com/bloom/action/internal/text/suggest"
 )
 
 func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *repos.Repo {
 	repo.Env, repo.Attended = w.options.GitEnv, w.options.Attended
-	//nolint:staticcheck // Disk is deprecated only for other modules, which cannot call it.
-	return &repos.Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitstate.Disk(repo), gitstate.Options{
-		KeepFormat1: w.keepFormat1,
-		Remote:      remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
+	return &repos.Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitdb.New(repo), gitstate.Options{
+		BeforeUpgrade: w.CheckWritable,
+		Remote:        remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
 		Actor: w.Actor(), Operations: operations(), OnRefused: w.noteRefused, OnWorkRefused: w.noteRefusedWork,
 	})}
 }

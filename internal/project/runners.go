@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/bloom/action/gitstate"
@@ -25,20 +26,20 @@ func (w *Workspace) Leases() (ledger.Leases, error) {
 	return ledger.Leases{Length: time.Duration(w.Config.Lease), Heartbeats: beats, Dead: Dead}, err
 }
 
-// FirstReleaseRunner returns a runner of the first release that is at work on any plan here, or nil.
-func (w *Workspace) FirstReleaseRunner() (*gitstate.Runner, error) {
+// CheckWritable returns an error while a runner is at work that could not read what this Bloom writes.
+func (w *Workspace) CheckWritable() error {
 	state, err := w.Store().Read(gitstate.State)
-	if err != nil || state.Format() != 1 {
-		return nil, err
+	if err != nil || state.Format() == gitstate.FormatVersion {
+		return err
 	}
 	leases, err := w.Leases()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return ledger.FirstReleaseRunner(state, leases, w.Store().Now())
-}
-
-func (w *Workspace) keepFormat1() (bool, error) {
-	runner, err := w.FirstReleaseRunner()
-	return runner != nil, err
+	runner, err := ledger.LiveRunner(state, leases, w.Store().Now())
+	if runner == nil {
+		return err
+	}
+	return fmt.Errorf("a runner of an older Bloom is at work on %s (process %d), and could not read what this one writes; stop that runner, then try again",
+		ledger.MachineOf(*runner), runner.PID)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/internal/work/job"
 )
@@ -135,13 +134,10 @@ func (t *Task) HoldsCopies(ctx context.Context, w Work) ([]string, error) {
 	return copied, nil
 }
 
-// branchFile holds the commit that Bloom last put the task's branch at, so that it can tell when a person has moved it.
-func (t *Task) branchFile() string { return t.Repo.DataDir("branches", slug.Of(t.Branch)) }
-
 // LocalBranch returns the tip of the task's branch in this clone, and whether it is where Bloom left it.
 func (t *Task) LocalBranch() (tip git.Hash, untouched bool, err error) {
 	tip, err = t.Repo.Ref(git.Heads + t.Branch)
-	left, _ := os.ReadFile(t.branchFile()) // Without it, the branch counts as a person's.
+	left, _ := os.ReadFile(t.Repo.BranchNote(t.Branch)) // Without it, the branch counts as a person's.
 	return tip, tip == "" || strings.Contains(string(left), string(tip)), err
 }
 
@@ -151,7 +147,7 @@ func (t *Task) MoveBranch(ctx context.Context, from, to git.Hash) error {
 		return job.Block("its branch %s is checked out in %s; switch to another there, then run %s", t.Branch, checkout.Path, t.Command("reset"))
 	}
 	// Until the ref has moved, a crash can leave it at either commit.
-	if err := textfile.Replace(t.branchFile(), []byte(from+" "+to), 0o644); err != nil {
+	if err := textfile.Replace(t.Repo.BranchNote(t.Branch), []byte(from+" "+to), 0o644); err != nil {
 		return err
 	}
 	if from != to {
@@ -162,7 +158,7 @@ func (t *Task) MoveBranch(ctx context.Context, from, to git.Hash) error {
 			return err
 		}
 	}
-	return os.WriteFile(t.branchFile(), []byte(to), 0o644)
+	return os.WriteFile(t.Repo.BranchNote(t.Branch), []byte(to), 0o644)
 }
 
 // FollowWithBranch moves the task's branch to its newest work, unless a person has moved it or checked it out.

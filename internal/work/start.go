@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
@@ -35,7 +36,7 @@ func (t *Task) Start(ctx context.Context, u *Upstream, p *ledger.Progress, inTre
 		return Start{}, err
 	}
 	ours := p.Branch == t.Branch && p.WorkClone == t.Runner.Clone
-	start := Start{Work: Work{Base: p.WorkBase(), Tip: saved}, Local: local}
+	start := Start{Work: Work{Base: p.Base, Tip: saved}, Local: local}
 	var err error
 	switch {
 	case inTree && untouched && start.Base != "":
@@ -88,8 +89,9 @@ func (t *Task) keepLeftOver(ctx context.Context, u *Upstream, p *ledger.Progress
 
 // chooseLocal returns the task's branch, which a person has moved in the clone that worked on it last.
 func (t *Task) chooseLocal(ctx context.Context, p *ledger.Progress, saved, local git.Hash) (git.Hash, error) {
-	// The first release did not note where it left a branch, and a snapshot of its could be ahead of that.
-	if ahead, err := t.Repo.Contains(ctx, saved, local); ahead && p.From.Commit != "" && p.LastAttempt().CutOff() || err != nil {
+	// Without a note of where Bloom left the branch, an attempt that was cut off may have saved more than the branch has.
+	_, unnoted := os.Stat(t.Repo.BranchNote(t.Branch))
+	if ahead, err := t.Repo.Contains(ctx, saved, local); ahead && unnoted != nil && p.LastAttempt().CutOff() || err != nil {
 		return saved, err
 	}
 	return local, nil
@@ -142,7 +144,7 @@ func (t *Task) BaseTakenOff(base git.Hash) *job.Ending {
 func (t *Task) startAfresh(ctx context.Context, u *Upstream, p *ledger.Progress, local git.Hash) (Start, error) {
 	start := Start{New: true, Local: local}
 	var err error
-	if !t.Derived || p.Branch == t.Branch && p.WorkBase() == "" {
+	if !t.Derived || p.Branch == t.Branch && p.Base == "" {
 		if start.Found, err = t.findBranch(ctx, u, p, local); err != nil {
 			return Start{}, err
 		}
@@ -207,7 +209,7 @@ func (t *Task) unlanded(ctx context.Context, u *Upstream, p *ledger.Progress, ti
 			return Work{}, err
 		}
 		if t.landedForAll(earlier) && earlier.Landed.Target == t.Target {
-			commits = append(commits, earlier.Commit, earlier.Replaces)
+			commits = append(append(commits, earlier.Commit), earlier.Continued...)
 			for _, replaced := range earlier.Earlier {
 				commits = append(commits, replaced.Tip)
 			}
@@ -243,7 +245,7 @@ func (t *Task) FollowRemoteBranch(ctx context.Context, u *Upstream, p *ledger.Pr
 		return Work{Base: w.Base, Tip: heads[0]}, nil
 	}
 	added, err := t.unlanded(ctx, u, p, theirs)
-	if err != nil || added.Base == added.Tip || added.Tip == p.FoundWork().Tip {
+	if err != nil || added.Base == added.Tip || added.Tip == p.Found.Tip {
 		return w, err
 	}
 	return w, t.diverged(t.Branch+" on the remote", w.Tip)

@@ -179,7 +179,7 @@ func (t *Task) carryBase(ctx context.Context, u *Upstream, _ *ledger.Progress) e
 	if err != nil {
 		return err
 	}
-	merged, err := t.Repo.MergeBase(ctx, main, p.WorkBase())
+	merged, err := t.Repo.MergeBase(ctx, main, p.Base)
 	if merged != "" {
 		u.Carried = append(u.Carried, Piece{Name: name, Work: Work{Tip: merged}})
 	}
@@ -188,7 +188,7 @@ func (t *Task) carryBase(ctx context.Context, u *Upstream, _ *ledger.Progress) e
 
 // carryFound carries what the task's branch had before the task began, less what has landed or been removed since.
 func (t *Task) carryFound(ctx context.Context, u *Upstream, p *ledger.Progress) error {
-	found := p.FoundWork()
+	found := p.Found
 	if found.Base == found.Tip {
 		return nil
 	}

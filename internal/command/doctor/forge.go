@@ -56,7 +56,7 @@ func (c *forgeCheck) run(ctx context.Context, offline bool) {
 	case offline:
 		c.add("token", OK, "there is one for pull requests in "+c.name+"; it was not tried", "")
 	default:
-		c.client = forge.(*prs.Client)
+		c.client = forge
 		if c.tryToken(ctx) {
 			c.checkRules(ctx)
 		}

@@ -24,7 +24,7 @@ func (r *repository) sweepWorktrees(ctx context.Context) error {
 			return err
 		}
 	}
-	// The first release made linked worktrees.
+	// A linked worktree is converted only when its task runs again.
 	for _, checkout := range r.Checkouts() {
 		if !strings.HasPrefix(checkout.Path, r.WorktreesDir()+string(filepath.Separator)) {
 			continue

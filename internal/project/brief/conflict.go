@@ -26,7 +26,7 @@ func ConflictingTasks(ctx context.Context, repo *git.Repo, board *ledger.Board, 
 		if err != nil {
 			return nil, err
 		}
-		from, to := p.WorkBase(), p.Commit
+		from, to := p.Base, p.Commit
 		if p.Landed != nil && p.Landed.From != "" && incoming[p.Landed.Commit] {
 			from, to = p.Landed.From, p.Landed.Commit
 		}

@@ -70,10 +70,10 @@ func describeDependency(ctx context.Context, w *project.Workspace, board *ledger
 		d.Notes = append(d.Notes, words.Line(note.Text, 1000))
 	}
 	repo, err := w.Repo(ctx, board.Task(i).Repo)
-	if err != nil || p.Commit == "" || p.WorkBase() == "" {
+	if err != nil || p.Commit == "" || p.Base == "" {
 		return d, nil // Its files are a convenience, and this clone may not have its repository.
 	}
-	if changes, err := repo.ChangedPaths(ctx, p.WorkBase(), p.Commit); err == nil { // Nor need it have those commits.
+	if changes, err := repo.ChangedPaths(ctx, p.Base, p.Commit); err == nil { // Nor need it have those commits.
 		for _, change := range changes[:min(len(changes), maxFiles)] {
 			d.Files = append(d.Files, change.Path)
 		}

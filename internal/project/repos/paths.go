@@ -74,6 +74,9 @@ func InWorktreesHome(path string) bool {
 	return strings.HasPrefix(path, WorktreesHome()+string(filepath.Separator))
 }
 
+// BranchNote is the file that holds the commit at which Bloom last left a task's branch, so that it can tell when a person has moved it.
+func (r *Repo) BranchNote(branch string) string { return r.DataDir("branches", slug.Of(branch)) }
+
 // OriginFile, in the git directory of a task's work tree, holds the path of the repository that the task belongs to.
 const OriginFile = "bloom-origin"
 
@@ -85,5 +88,5 @@ func Origin(repo *git.Repo) (*git.Repo, error) {
 	if dir, err := os.ReadFile(filepath.Join(repo.GitDir, OriginFile)); err == nil {
 		return git.Open(string(dir))
 	}
-	return git.Open(cmp.Or(repo.MainTop(), repo.CommonDir)) // The first release made linked worktrees.
+	return git.Open(cmp.Or(repo.MainTop(), repo.CommonDir)) // The tree is a linked worktree.
 }

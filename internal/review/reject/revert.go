@@ -71,7 +71,7 @@ func landingsOf(ctx context.Context, t *affected, tip git.Hash) (landings []land
 		return nil, cmp.Or(err, fmt.Errorf("%s no longer has commit %s, with which %s landed, so its history was rewritten; take the work out yourself, then run `bloom reject --keep`",
 			landed.Target, landed.Commit.Short(), t.def.ID))
 	}
-	known := append(slices.Clone(t.progress.Earlier), work.Work{Base: cmp.Or(landed.From, t.progress.WorkBase()), Tip: landed.Commit})
+	known := append(slices.Clone(t.progress.Earlier), work.Work{Base: cmp.Or(landed.From, t.progress.Base), Tip: landed.Commit})
 	if landed.NoChanges {
 		known = known[:len(known)-1]
 	}
@@ -89,7 +89,7 @@ func landingsOf(ctx context.Context, t *affected, tip git.Hash) (landings []land
 			continue
 		}
 		l := landing{known[i], t, age}
-		if c.IsMerge() && c.Trailer(ledger.TaskTrailer) != "" { // The first release did not record where the target was before.
+		if c.IsMerge() && c.Trailer(ledger.TaskTrailer) != "" { // A merge says itself where the target was before, even if the record does not.
 			l.Base = c.Parents[0]
 		}
 		landings = append(landings, l)

@@ -124,9 +124,6 @@ func (c *checkout) retireTree(ctx context.Context) error {
 }
 
 func (c *checkout) resumeTree(ctx context.Context) error {
-	if c.tree.State.ID == "" {
-		c.tree.State.ID, c.tree.State.Branch, c.tree.State.Base = ledger.NewID("t-"), c.work.Branch, c.start.Base
-	}
 	if err := errors.Join(c.tree.Recover(), c.tree.Refresh(ctx, c.script), c.tree.Export()); err != nil {
 		return err
 	}
@@ -186,7 +183,7 @@ func (c *checkout) updateTree(ctx context.Context) error {
 	return cmp.Or(c.tree.Reset(ctx, c.update.Tip), c.tree.UpdateSubmodules(ctx))
 }
 
-// reopenMarked hands over, as an open merge, a conflict that the first release committed with its markers.
+// reopenMarked hands over, as an open merge, a conflict that was committed with its markers.
 func (c *checkout) reopenMarked(ctx context.Context) error {
 	marked := c.progress.Marked
 	head, err := c.tree.Ref(git.Heads + c.work.Branch)
@@ -203,7 +200,7 @@ func (c *checkout) reopenMarked(ctx context.Context) error {
 	if _, err := c.work.KeepPrivately(ctx, head); err != nil {
 		return err
 	}
-	return c.tree.ReopenMarked(ctx, c.progress.Format1, beneath)
+	return c.tree.ReopenMarked(ctx, c.progress.Unresolved, beneath)
 }
 
 // putOnUpstream returns the work with what people have pushed and what the task carries. It touches no file.

@@ -92,7 +92,7 @@ func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *tur
 	if t.Brief, err = brief.ForReview(ctx, a.env.Project.Workspace, a.spec.Board, a.spec.Task, p, a.agent); err != nil {
 		return nil, job.Block("%v", err)
 	}
-	diff, err := a.work.Repo.Diff(ctx, p.WorkBase(), p.Commit, "--stat", "--patch")
+	diff, err := a.work.Repo.Diff(ctx, p.Base, p.Commit, "--stat", "--patch")
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *tur
 	if most := a.agent.Capabilities().MaxPromptLength; most > 0 {
 		limit = min(limit, most/2)
 	}
-	t.Review.Base, t.Review.Diff, t.Review.Cut = string(p.WorkBase()), strings.ToValidUTF8(diff[:min(len(diff), limit)], ""), len(diff) > limit
+	t.Review.Base, t.Review.Diff, t.Review.Cut = string(p.Base), strings.ToValidUTF8(diff[:min(len(diff), limit)], ""), len(diff) > limit
 	if t.text, err = t.Text(); err != nil {
 		return nil, job.Block("%v", err)
 	}

@@ -66,7 +66,7 @@ func (s *saver) beginTurn(ctx context.Context, step string, prompts []string, mo
 		return err
 	}
 	begin := s.begin
-	begin.Base, begin.Step, begin.Prompts = p.WorkBase(), step, prompts
+	begin.Base, begin.Step, begin.Prompts = p.Base, step, prompts
 	ops := append([]gitstate.Op{&begin}, more...)
 	if s.begun {
 		return s.work.Runner.State.Do(ctx, ops...)

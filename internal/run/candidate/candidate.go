@@ -75,7 +75,7 @@ func (s *source) Update(ctx context.Context, c *mergequeue.Candidate, _ git.Hash
 	update, err := s.task.Refresh(ctx, u, p, p.Sealed())
 	switch {
 	case errors.Is(err, work.ErrBaseLost):
-		return s.task.BaseTakenOff(p.WorkBase())
+		return s.task.BaseTakenOff(p.Base)
 	case err != nil:
 		return err
 	case update.Conflict != nil:

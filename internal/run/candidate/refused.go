@@ -51,7 +51,7 @@ func (s *source) salvage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rest := work.Work{Base: p.WorkBase()}
+	rest := work.Work{Base: p.Base}
 	tree, err := task.Repo.TakePaths(ctx, saved[task.Key.WorkName(s.env.Clone)], rest.Base, []string{workflowsDir})
 	if err != nil {
 		return err

@@ -88,7 +88,7 @@ func findWork(ctx context.Context, env machine.Env, task *work.Task, u *work.Ups
 	if err != nil {
 		return nil, work.Start{}, err
 	}
-	if p.Branch == "" || p.WorkBase() == "" { // No agent has worked on it, so all that the branch has is the person's.
+	if p.Branch == "" || p.Base == "" { // No agent has worked on it, so all that the branch has is the person's.
 		tip, err := task.Repo.Tip(task.Branch)
 		local, _, localErr := task.LocalBranch()
 		if err = errors.Join(err, localErr); err == nil && tip == "" {
@@ -109,9 +109,6 @@ func findWork(ctx context.Context, env machine.Env, task *work.Task, u *work.Ups
 	start, err := task.Start(ctx, u, p, current)
 	if err == nil && start.New && start.Found.Base == start.Found.Tip {
 		err = job.Block("this clone has no work of it to land; run %s to have it done again, or %s to finish it as it is", task.Command("reset"), task.Command("done"))
-	}
-	if start.InTree && tree.State.Base == "" {
-		tree.State.Branch, tree.State.Base = task.Branch, start.Base
 	}
 	return tree, start, err
 }
@@ -147,7 +144,7 @@ func sealBranch(ctx context.Context, task *work.Task, u *work.Upstream, p *ledge
 	}
 	w, own, err := u.Own(ctx, w)
 	if errors.Is(err, work.ErrBaseLost) {
-		return nil, task.BaseTakenOff(p.WorkBase())
+		return nil, task.BaseTakenOff(p.Base)
 	} else if err != nil {
 		return nil, err
 	}
@@ -155,7 +152,7 @@ func sealBranch(ctx context.Context, task *work.Task, u *work.Upstream, p *ledge
 		return nil, gate.Unresolved(p.Conflicts)
 	}
 	result := &seal.Result{Update: work.Update{Work: w}}
-	// Neither a snapshot nor the first release's commit with markers may land, so such work becomes one commit.
+	// Neither a snapshot nor a commit with conflict markers may land, so such work becomes one commit.
 	if slices.ContainsFunc(own, func(c git.Commit) bool { return work.IsSnapshot(c) || c.Hash == p.Marked }) {
 		if _, err := task.KeepPrivately(ctx, w.Tip); err != nil {
 			return nil, err

@@ -206,7 +206,7 @@ func (s search) heads() (heads []head, err error) {
 		if err := s.findTip(&h, p); err != nil {
 			return nil, err
 		}
-		if h.commit != "" && h.commit != p.Base && !slices.Contains(p.Escaped, h.commit) {
+		if h.commit != "" && h.commit != p.Base && (p.BaseIsExact() || h.commit != p.Found.Tip) && !slices.Contains(p.Escaped, h.commit) {
 			heads = append(heads, h)
 		}
 	}
@@ -223,7 +223,7 @@ func (s search) findTip(h *head, p *ledger.Progress) error {
 	saved, savedErr := s.repo.Store.Work(key.WorkPrefix())
 	// A branch is often deleted as it is merged.
 	h.commit = cmp.Or(tip, saved[key.WorkName(p.WorkClone)])
-	h.saved = h.commit == saved[key.WorkName(p.WorkClone)] && p.From.Commit == ""
+	h.saved = h.commit == saved[key.WorkName(p.WorkClone)] && p.BaseIsExact()
 	return errors.Join(tipErr, savedErr)
 }
 

@@ -195,10 +195,10 @@ func (pr *Pull) baseOf(ctx context.Context, p *ledger.Progress, head git.Hash, l
 	if err != nil {
 		return "", err
 	}
-	if kept, err := repo.Contains(ctx, head, p.WorkBase()); !kept {
+	if kept, err := repo.Contains(ctx, head, p.Base); !kept {
 		return shared, err
 	}
-	if stillBeneath, err := repo.Contains(ctx, p.WorkBase(), shared); stillBeneath || err != nil {
+	if stillBeneath, err := repo.Contains(ctx, p.Base, shared); stillBeneath || err != nil {
 		return "", err
 	}
 	return shared, nil
@@ -207,7 +207,7 @@ func (pr *Pull) baseOf(ctx context.Context, p *ledger.Progress, head git.Hash, l
 // baseAfterFastForward finds the task's first commit by its author, date and message, which a rebase keeps.
 // A target that was fast-forwarded has no merge to show where the pull request began.
 func (pr *Pull) baseAfterFastForward(ctx context.Context, p *ledger.Progress, head git.Hash) (git.Hash, error) {
-	repo, base := pr.task.Repo, []git.Hash{p.WorkBase()}
+	repo, base := pr.task.Repo, []git.Hash{p.Base}
 	if has, err := repo.Has(ctx, p.PullRequest.Pushed); !has {
 		return "", err
 	}

@@ -58,7 +58,7 @@ func (pr *Pull) checkUnchanged(ctx context.Context, p *ledger.Progress) error {
 		return err
 	}
 	revived, revivedErr := u.Revives(ctx, p.Commit)
-	fits, err := u.Fits(ctx, p.WorkBase(), u.Onto.Tip)
+	fits, err := u.Fits(ctx, p.Base, u.Onto.Tip)
 	if err := errors.Join(revivedErr, err); err != nil || revived == nil && fits {
 		return err
 	}

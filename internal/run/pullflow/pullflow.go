@@ -35,8 +35,8 @@ func (f *Flow) forge(ctx context.Context, repo *repos.Repo) (*prs.Client, error)
 	if f.forges == nil {
 		f.forges = map[*repos.Repo]*prs.Client{}
 	}
-	f.forges[repo] = forge.(*prs.Client)
-	return f.forges[repo], nil
+	f.forges[repo] = forge
+	return forge, nil
 }
 
 // usesIssue reports whether questions that have no pull request are posted on an issue.

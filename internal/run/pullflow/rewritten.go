@@ -20,7 +20,7 @@ func (r *review) offerAgainIfRewritten(ctx context.Context, head git.Hash) (bool
 		return false, err
 	}
 	kept, keptErr := r.task.Repo.Contains(ctx, head, p.Commit)
-	fits, fitsErr := u.Fits(ctx, p.WorkBase(), u.Onto.Tip)
+	fits, fitsErr := u.Fits(ctx, p.Base, u.Onto.Tip)
 	revived, revivedErr := u.Revives(ctx, head)
 	if err := errors.Join(keptErr, fitsErr, revivedErr); err != nil || kept && fits && revived == nil {
 		return false, err

@@ -104,7 +104,7 @@ func (r *review) pullForQuestion(ctx context.Context, q *ledger.Question, wait t
 	}
 	saved, err := task.Repo.Store.Work(task.Key.WorkPrefix())
 	commit := saved[task.Key.WorkName(p.WorkClone)]
-	if err != nil || commit == "" || commit == p.WorkBase() || task.Repo.RemoteURL(ctx, task.Repo.Origin()) == "" {
+	if err != nil || commit == "" || commit == p.Base || task.Repo.RemoteURL(ctx, task.Repo.Origin()) == "" {
 		return 0, err
 	}
 	var pull prs.PullRequest

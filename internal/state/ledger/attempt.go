@@ -25,12 +25,12 @@ type Begin struct {
 	Made    bool          `json:"made,omitempty"`
 	Step    string        `json:"step,omitempty"`
 	Prompts []string      `json:"prompts,omitempty"`
-	// Tree identifies the attempt's work tree. Format 1 has none, and sets the fields below instead.
+	// Tree identifies the attempt's work tree. Format 1 has none, and sets From and Conflicts instead.
 	Tree  string `json:"tree,omitempty"`
 	Found Work   `json:"found,omitzero"`
 
-	Format1
-	Released []gitstate.Hash `json:"released,omitempty"`
+	From      origin   `json:"from,omitzero"`
+	Conflicts []string `json:"conflicts,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -46,8 +46,8 @@ func (o *Begin) Apply(tx *gitstate.Tx) error {
 			p.setBase(o.Base)
 			p.Found = cmp.Or(o.Found, p.Found)
 		} else {
-			p.Base, p.From, p.Conflicts = o.Base, o.From, union(p.Conflicts, o.Conflicts)
-			p.MustContain = slices.DeleteFunc(union(p.MustContain, o.MustContain), func(commit gitstate.Hash) bool { return slices.Contains(o.Released, commit) })
+			p.setOrigin(o.Base, o.From)
+			p.Conflicts = union(p.Conflicts, o.Conflicts)
 		}
 		p.Branch, p.MadeBranch = o.Branch, p.MadeBranch || o.Made
 		p.WorkClone, p.WorkTree = p.LastAttempt().Clone, o.Tree
@@ -170,8 +170,8 @@ func (o *Seal) Apply(tx *gitstate.Tx) error {
 			last.EndedAt, last.Outcome = tx.Time, Sealed
 		}
 		p.forgetReports()
-		p.Status, p.Commit, p.Base, p.Feedback = plan.PendingMerge, o.Commit, cmp.Or(o.Base, p.Base), nil
-		p.MustContain, p.Conflicts, p.Marked, p.Reason = nil, nil, "", ""
+		p.setOrigin(o.Base, origin{})
+		p.Status, p.Commit, p.Feedback, p.Unresolved, p.Reason = plan.PendingMerge, o.Commit, nil, Unresolved{}, ""
 		if o.Inspection != nil {
 			p.Message, p.Review = o.Inspection.Message, nil
 			p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return w.OfWork })
@@ -199,8 +199,8 @@ type End struct {
 	Conflicted []string `json:"conflicted,omitempty"`
 	// Reopens send back tasks that this one depends on. It waits until they are done again.
 	Reopens []*Reopen `json:"reopens,omitempty"`
-
-	Format1
+	// From is set only by format 1.
+	From origin `json:"from,omitzero"`
 }
 
 // Kind implements [gitstate.Op].
@@ -238,14 +238,15 @@ func (o *End) applyTo(p *Progress, now time.Time) {
 	}
 	p.release(now, o.Outcome, o.Reason)
 	p.Review = nil
-	p.Commit, p.Feedback, p.MustContain = "", cmp.Or(o.Feedback, p.Feedback), union(p.MustContain, o.MustContain)
-	p.From, p.FixesTarget = cmp.Or(o.From, p.From), p.FixesTarget || o.FixesTarget
+	p.Commit, p.Feedback, p.FixesTarget = "", cmp.Or(o.Feedback, p.Feedback), p.FixesTarget || o.FixesTarget
+	p.setOrigin("", o.From)
 	// Work that fails before it is sealed still has its conflict to resolve.
 	if o.Outcome == Conflicted || o.Outcome == Failed && p.Status == plan.PendingMerge {
 		p.Conflicted = o.Conflicted
 	}
 	if o.ForgetBase {
-		p.Base, p.Found, p.Format1 = "", Work{}, Format1{}
+		p.setBase("")
+		p.Found, p.Unresolved = Work{}, Unresolved{}
 	}
 	if o.Outcome != Stopped {
 		p.forgetReports()

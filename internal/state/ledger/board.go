@@ -109,7 +109,7 @@ func NewBoard(state *gitstate.Snapshot, p *plan.Plan, adoption Adoption, earlier
 func (b *Board) catchUp(tree gitstate.Hash, marks []byte) error {
 	b.marks = marks
 	return b.state.Changes(tasksDir(b.Adoption.ID), tree, func(path string) error {
-		p, err := gitstate.Load[Progress](b.state, path)
+		p, err := loadProgress(b.state, path)
 		if err != nil {
 			return err
 		}

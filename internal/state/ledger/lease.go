@@ -28,3 +28,24 @@ func (l Leases) Expiry(claim *Held) time.Time {
 	}
 	return alive.Add(l.Length)
 }
+
+// LiveRunner returns a runner that holds a live claim in any plan, or nil.
+func LiveRunner(state *gitstate.Snapshot, leases Leases, now time.Time) (runner *gitstate.Runner, err error) {
+	adoptions, err := Adoptions(state)
+	if err != nil {
+		return nil, err
+	}
+	for _, adoption := range adoptions {
+		err := state.Changes(tasksDir(adoption.ID), "", func(path string) error {
+			p, err := loadProgress(state, path)
+			if p != nil && p.Claim != nil && leases.Expiry(p.Claim).After(now) {
+				runner = &p.Claim.Runner
+			}
+			return err
+		})
+		if runner != nil || err != nil {
+			return runner, err
+		}
+	}
+	return nil, nil
+}

@@ -23,7 +23,7 @@ func Operations() []gitstate.Op {
 		&Adopt{}, &Withdraw{}, &AddTask{}, &DecideProposal{}, &StartJob{}, &UpdateJob{},
 		&Ship{}, &OfferPlan{}, &SpendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &PlanRemovals{}, &RequestRejection{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
-		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &Rework{}, &Warn{}, &End{}, &Lapse{},
+		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &rework{}, &Warn{}, &End{}, &Lapse{},
 		&AskReview{}, &Judge{}, &EndReview{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},
 		&OpenPull{}, &NotePull{}, &Recall{}, &EndPull{}, &EditThread{},
@@ -68,9 +68,18 @@ func (k Key) path() string { return sharded(tasksDir(k.Plan), k.Task) }
 
 // ProgressOf returns a task's progress. A task with no record is still to do.
 func ProgressOf(r gitstate.Reader, k Key) (*Progress, error) {
-	p, err := gitstate.Load[Progress](r, k.path())
+	p, err := loadProgress(r, k.path())
 	if p == nil && err == nil {
 		p = &Progress{ID: k.Task, Status: plan.Todo}
+	}
+	return p, err
+}
+
+// loadProgress reads a task's record, whichever format wrote it. It returns nil if there is none.
+func loadProgress(r gitstate.Reader, path string) (*Progress, error) {
+	p, err := gitstate.Load[Progress](r, path)
+	if p != nil {
+		p.convertFormat1()
 	}
 	return p, err
 }

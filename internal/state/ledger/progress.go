@@ -30,7 +30,7 @@ type Progress struct {
 	Session  *Session                `json:"session,omitempty"`
 	Feedback *Feedback               `json:"feedback,omitempty"`
 
-	// Branch has the task's work, which is the change from Base to its tip. Read Base with [Progress.WorkBase].
+	// Branch has the task's work, which is the change from Base to its tip.
 	Branch string        `json:"branch,omitempty"`
 	Base   gitstate.Hash `json:"base,omitempty"`
 	// Found is what Branch had beyond its target before the task began. The task carries that along.
@@ -47,7 +47,8 @@ type Progress struct {
 	Conflicted []string `json:"conflicted,omitempty"`
 	// FixesTarget says that its verify fails on its target alone, and that its agent has been asked to fix that.
 	FixesTarget bool `json:"fixes_target,omitempty"`
-	Format1
+	Unresolved
+	format1
 
 	// Summary is the agent's description of its work, in the form of a commit message.
 	Summary string `json:"summary,omitempty"`
@@ -74,6 +75,15 @@ type Progress struct {
 	Escaped []gitstate.Hash `json:"escaped,omitempty"`
 	// Earlier is the work that the task landed before a person reopened it.
 	Earlier []Work `json:"earlier,omitempty"`
+}
+
+// Unresolved is a conflict that was committed to a task's work together with its markers.
+type Unresolved struct {
+	// Marked is that commit, which must never land, and Conflicts are the files that may still hold markers.
+	Marked    gitstate.Hash `json:"marked,omitempty"`
+	Conflicts []string      `json:"conflicts,omitempty"`
+	// Unmoved is the task's side of the conflict.
+	Unmoved gitstate.Hash `json:"unmoved,omitempty"`
 }
 
 // Held is a runner's claim on a task.

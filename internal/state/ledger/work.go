@@ -13,7 +13,7 @@ type Work struct {
 }
 
 // Sealed returns the task's sealed work. Its tip is empty if there is none.
-func (p *Progress) Sealed() Work { return Work{Base: p.WorkBase(), Tip: p.Commit} }
+func (p *Progress) Sealed() Work { return Work{Base: p.Base, Tip: p.Commit} }
 
 // WorkName names the work ref that carries one clone's work on the task to other machines.
 func (k Key) WorkName(clone string) string { return k.WorkPrefix() + clone }

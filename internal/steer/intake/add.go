@@ -53,9 +53,6 @@ func add(ctx context.Context, p *project.Project, task plan.Added, outsider stri
 	if err := exchange.Pull(ctx, p); err != nil {
 		return Result{}, err
 	}
-	if err := checkFormat(p.Workspace); err != nil {
-		return Result{}, err
-	}
 	board, err := adoption.Adopted(ctx, p)
 	if err != nil {
 		return Result{}, err
@@ -130,16 +127,6 @@ func resultOf(planID string, t *ledger.AddedTask) Result {
 		result.Question = t.Question(planID).ID
 	}
 	return result
-}
-
-// checkFormat refuses while writes must stay in format 1. A runner of that format would overlook an added task,
-// and would take a job's copy of the plan's file for a plan of its own.
-func checkFormat(w *project.Workspace) error {
-	runner, err := w.FirstReleaseRunner()
-	if runner != nil {
-		return fmt.Errorf("a runner of Bloom's first release is at work on %s, and would not understand this; stop it or let it finish, then try again", ledger.MachineOf(*runner))
-	}
-	return err
 }
 
 // cleanText returns a task's text as it is stored: however its file was saved, and without this process's secrets.

@@ -66,10 +66,7 @@ func checkVerify(w *project.Workspace, commands []string) error {
 // It first checks what would otherwise be found only after an agent has been paid.
 func Prepare(ctx context.Context, p *project.Project, request Request) (*ledger.StartJob, error) {
 	op := &ledger.StartJob{Job: ledger.Job{JobOptions: request.JobOptions}, Mainline: p.Home.DefaultBranch(ctx)}
-	err := checkFormat(p.Workspace)
-	if err != nil {
-		return nil, err
-	}
+	var err error
 	if op.Text, err = cleanText(p.Workspace, request.Text); err != nil {
 		return nil, err
 	}

@@ -222,7 +222,8 @@ func (s *suite) statuses() {
 	sha := s.propose("checked", "checked.txt", false).HeadSHA
 	want := func(state prs.CheckState, count int) []prs.Check {
 		s.Helper()
-		checks, err := s.Forge.Checks(s.Context(), sha)
+		list, err := s.Forge.ListChecks(s.Context(), sha)
+		checks := list.Checks
 		if s.ok(err); prs.Overall(checks) != state || len(checks) != count {
 			s.Fatalf("got %+v, want %d that are %s", checks, count, state)
 		}

@@ -12,7 +12,7 @@ import (
 // Open returns the client for a fake GitHub.
 func Open(t testing.TB, hub *fakegithub.Server) *prs.Client {
 	t.Helper()
-	forge, err := prs.NewClient(t.Context(), hub.CloneURL, prs.Settings{Kind: prs.GitHub, Token: fakegithub.Token})
+	forge, err := prs.Open(t.Context(), hub.CloneURL, prs.Settings{Kind: prs.GitHub, Token: fakegithub.Token})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,8 @@ func RunActions(t *testing.T, hub *fakegithub.Server) {
 	forge := Open(t, hub)
 	want := func(state prs.CheckState) []prs.Check {
 		t.Helper()
-		checks, err := forge.Checks(t.Context(), sha)
+		list, err := forge.ListChecks(t.Context(), sha)
+		checks := list.Checks
 		if err != nil || prs.Overall(checks) != state {
 			t.Fatalf("got %+v (%v), want %s", checks, err, state)
 		}

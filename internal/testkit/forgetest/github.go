@@ -77,7 +77,7 @@ func (s *suite) fineGrainedToken(hub *fakegithub.Server) {
 		}
 	}
 	hub.Configure(fakegithub.Settings{Denied: []string{"checks:read", "actions:read", "statuses:read"}})
-	_, err = s.Forge.Checks(s.Context(), sha)
+	_, err = s.Forge.ListChecks(s.Context(), sha)
 	s.is(err, prs.ErrDenied)
 	hub.Configure(fakegithub.Settings{})
 }

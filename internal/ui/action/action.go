@@ -171,20 +171,29 @@ func checkAccepted(ctx context.Context, repo *repos.Repo) error {
 
 // move runs the orchestrator on one plan, and shows what comes of it.
 func (s *step) move(ctx context.Context, p *project.Project, options orchestrator.Options,
-	drive func(context.Context, orchestrator.Options) (*orchestrator.Report, error),
+	drive func(*orchestrator.Plan, context.Context) (*orchestrator.Report, error),
 ) (*orchestrator.Report, error) {
 	log := console.New(defused{s.log})
 	log.Verbose = len(options.Tasks) > 0
 	options.Dir, options.DefaultBranchOnly, options.GitEnv = s.Dir, true, s.gitEnv
 	options.Job = repositoryURL() + "/actions/runs/" + os.Getenv("GITHUB_RUN_ID")
+	observe := options.OnEvent
 	options.OnEvent = func(e orchestrator.Event) {
+		if observe != nil {
+			observe(e)
+		}
 		if log.Handle(e); e.Type == orchestrator.Error {
 			s.complain(yamlfile.Error, e.Message)
 		} else if e.Type == orchestrator.Log && e.Kind == orchestrator.Warning {
 			s.complain(yamlfile.Warning, e.Message)
 		}
 	}
-	report, err := drive(ctx, options)
+	plan, err := orchestrator.Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer plan.Close()
+	report, err := drive(plan, ctx)
 	if report == nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (s *step) advancePlans(ctx context.Context) (ready []assignment, err error)
 // advancePlan returns the tasks that are ready, and the times at which others will be.
 func (s *step) advancePlan(ctx context.Context, p *project.Project, file string) (ready []assignment, later []time.Time, err error) {
 	began := time.Now()
-	report, err := s.move(ctx, p, orchestrator.Options{File: p.Path(file)}, orchestrator.Advance)
+	report, err := s.move(ctx, p, orchestrator.Options{File: p.Path(file)}, (*orchestrator.Plan).Advance)
 	if err != nil {
 		return nil, nil, err
 	}

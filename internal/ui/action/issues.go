@@ -23,7 +23,7 @@ func (s *step) takeJobs(ctx context.Context, home *project.Project, files []stri
 	}
 	forge, err := p.Forge(ctx, p.Home)
 	if err == nil {
-		err = (&issues.Reader{Project: p, Forge: forge.(*prs.Client), Say: s.say}).Read(ctx)
+		err = (&issues.Reader{Project: p, Forge: forge, Say: s.say}).Read(ctx)
 	}
 	_, noForge := errors.AsType[*prs.UnknownHostError](err)
 	switch {

@@ -68,7 +68,7 @@ func (s *step) hitForgeLimit(ctx context.Context) bool {
 	if len(s.problems) == 0 {
 		return false
 	}
-	forge, err := prs.NewClient(ctx, repositoryURL(), prs.Settings{MaxWait: -1})
+	forge, err := prs.Open(ctx, repositoryURL(), prs.Settings{MaxWait: -1})
 	if err == nil {
 		_, err = forge.TokenExpiry(ctx)
 	}

@@ -72,7 +72,7 @@ func (s *step) stopTime(ctx context.Context) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	var expiry time.Time
-	if forge, err := prs.NewClient(ctx, repositoryURL(), prs.Settings{}); err == nil {
+	if forge, err := prs.Open(ctx, repositoryURL(), prs.Settings{}); err == nil {
 		expiry, _ = forge.TokenExpiry(ctx) // The run reports a forge that cannot be reached.
 	}
 	if expiry.IsZero() && strings.HasPrefix(s.token, "ghs_") { // An App's token, made by an earlier step of this job.

@@ -67,18 +67,14 @@ func (s *step) work(ctx context.Context) error {
 		return s.runErrands(ctx, p)
 	}
 	options := orchestrator.Options{File: p.Path(file), Tasks: []string{id}, Jobs: 1}
-	report, err := s.move(ctx, p, options, func(ctx context.Context, options orchestrator.Options) (*orchestrator.Report, error) {
-		show := options.OnEvent
-		options.OnEvent = func(e orchestrator.Event) {
-			worked = worked || e.Task == id && slices.Contains(changes, e.Type)
-			show(e)
-		}
+	options.OnEvent = func(e orchestrator.Event) { worked = worked || e.Task == id && slices.Contains(changes, e.Type) }
+	report, err := s.move(ctx, p, options, func(plan *orchestrator.Plan, ctx context.Context) (*orchestrator.Report, error) {
 		if stop.IsZero() {
-			return orchestrator.Run(ctx, options)
+			return plan.Run(ctx)
 		}
 		ctx, cancel := context.WithDeadline(ctx, stop)
 		defer cancel()
-		return orchestrator.Run(ctx, options)
+		return plan.Run(ctx)
 	})
 	if err != nil {
 		return err

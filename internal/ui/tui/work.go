@@ -18,7 +18,12 @@ func keepWorking(ctx context.Context, p *project.Project, options orchestrator.O
 	options.OnEvent = events.add
 	for {
 		began := p.Store().Now()
-		report, err := orchestrator.Run(ctx, options)
+		opened, err := orchestrator.Open(ctx, options)
+		if err != nil {
+			return total, err
+		}
+		report, err := opened.Run(ctx)
+		opened.Close()
 		if total = combined(total, report); err != nil || ctx.Err() != nil || total.ExitCode() == 0 {
 			return total, err
 		}

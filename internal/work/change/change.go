@@ -119,7 +119,7 @@ func OfTask(ctx context.Context, p *project.Project, board *ledger.Board, i int)
 
 // commitsOf returns the two commits between which a task's work lies.
 func commitsOf(ctx context.Context, repo *repos.Repo, key ledger.Key, p *ledger.Progress) (base, tip git.Hash, err error) {
-	base = p.WorkBase()
+	base = p.Base
 	if landed := p.Landed; landed != nil && (base == "" || landed.ByHand || landed.Squashed) {
 		// The sealed commit is then on no branch, and what landed stands in for it where it is missing.
 		if has, err := repo.Has(ctx, p.Commit); err != nil {

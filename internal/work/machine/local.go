@@ -2,6 +2,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -134,15 +135,10 @@ func (e Env) Tree(ctx context.Context, task *work.Task, p *ledger.Progress) (tre
 		return tree, false, nil
 	}
 	tree.State.Sandbox = sandbox
-	if !current || tree.State.ID != "" {
-		return tree, current, nil
+	if current {
+		tree.State.Branch, tree.State.Base = task.Branch, cmp.Or(tree.State.Base, p.Base)
 	}
-	// In the first release's worktrees, every commit moved the branch in the user's repository too.
-	tip, _, err := task.LocalBranch()
-	if err != nil {
-		return nil, false, err
-	}
-	return tree, true, task.MoveBranch(ctx, tip, tip)
+	return tree, current, nil
 }
 
 // Changes returns a channel that receives when a process on this machine changes the refs of one of the run's stores.

@@ -159,10 +159,8 @@ type proposal struct {
 }
 
 func (s *Sealer) propose(ctx context.Context, d *worktree.Draft, message string) (*proposal, error) {
-	c := &proposal{Work: work.Work{Base: s.Tree.State.Base, Tip: d.Parents[0]}, commit: git.Commit{Tree: d.Files, Parents: d.Parents, Message: message}}
-	if len(d.Parents) > 1 && d.Parents[0] == d.Parents[1] { // The first release's marked work is reopened as a merge with HEAD.
-		c.commit.Parents = d.Parents[:1]
-	}
+	parents := slices.Compact(slices.Clone(d.Parents)) // A merge that is open may have HEAD for its other side.
+	c := &proposal{Work: work.Work{Base: s.Tree.State.Base, Tip: d.Parents[0]}, commit: git.Commit{Tree: d.Files, Parents: parents, Message: message}}
 	if err := s.commit(ctx, c); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // linkedState are the parts of a linked worktree's git directory that say what is going on in it.
@@ -33,7 +34,7 @@ func (p *Pool) convertLinked(ctx context.Context, origin *repos.Repo, path strin
 		return nil, err
 	}
 	t := p.treeAt(origin, path)
-	t.State.Prepared = true
+	t.State.ID, t.State.Prepared = ledger.LinkedTree, true
 	for _, checkout := range origin.Checkouts() {
 		if checkout.Path == path {
 			t.State.Branch = checkout.Branch
@@ -49,8 +50,10 @@ func (p *Pool) convertLinked(ctx context.Context, origin *repos.Repo, path strin
 	if err := t.initGitDir(ctx, Checkout{Commit: cmp.Or(tip, head)}); err != nil {
 		return nil, err
 	}
+	// Every commit in a linked worktree moved the branch in the user's repository too, so no person has moved it.
+	err = textfile.Replace(origin.BranchNote(t.State.Branch), []byte(tip), 0o644)
 	if linked.CurrentBranch() == "" {
-		err = os.WriteFile(t.gitFile("HEAD"), []byte(head+"\n"), 0o644)
+		err = errors.Join(err, os.WriteFile(t.gitFile("HEAD"), []byte(head+"\n"), 0o644))
 	}
 	for _, name := range linkedState {
 		from := filepath.Join(linked.GitDir, name)
@@ -91,9 +94,9 @@ func (t *Tree) absorbSubmodules(linkedGitDir string) error {
 	})
 }
 
-// ReopenMarked turns a commit that the first release made with conflict markers back into an open merge.
+// ReopenMarked turns a commit with conflict markers back into an open merge.
 // The tree's files stay, and its branch goes back to the commit beneath the marked one, which never lands.
-func (t *Tree) ReopenMarked(ctx context.Context, old ledger.Format1, beneath git.Hash) error {
+func (t *Tree) ReopenMarked(ctx context.Context, old ledger.Unresolved, beneath git.Hash) error {
 	d, err := t.Draft(ctx)
 	if err != nil {
 		return err

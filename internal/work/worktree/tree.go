@@ -7,6 +7,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/textfile"
@@ -39,7 +41,7 @@ type Tree struct {
 
 // State is what Bloom remembers of a tree from one attempt to the next.
 type State struct {
-	// ID tells this tree from earlier ones at the same path. It is empty in one that the first release made.
+	// ID tells this tree from earlier ones at the same path.
 	ID     string `json:"id"`
 	Branch string `json:"branch"`
 	// Sandbox is what the tree's processes may reach. A tree that is made with one has one for life.
@@ -112,6 +114,7 @@ func (p *Pool) Find(ctx context.Context, origin *repos.Repo, path string) (*Tree
 	if err := json.Unmarshal(state, &t.State); err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); move %s away, and the task goes on from its branch", statePath(path), err, path)
 	}
+	t.State.ID = cmp.Or(t.State.ID, ledger.LinkedTree) // A linked worktree may have been converted without an id.
 	return t, nil
 }
 

@@ -1,10 +1,12 @@
-package gitstate
+// Package gitdb is the [git.Database] of a real repository.
+package gitdb
 
 import (
 	"bytes"
 	"context"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -23,6 +25,19 @@ import (
 	"github.com/bloom/action/internal/text/textfile"
 )
 
+// The names under which records are kept.
+const (
+	// Refs starts the name of every ref that holds records, and BranchRefs does where they travel as branches.
+	Refs       = "refs/bloom/"
+	BranchRefs = "refs/heads/bloom-refs/"
+	// WorkDir is the folder below either whose refs hold the work of tasks, and Notes is the log of git notes.
+	WorkDir = "work/"
+	Notes   = "notes"
+)
+
+// WriteTurn is the turn that a process holds while it moves refs.
+const WriteTurn = "write"
+
 // packAbove is the number of objects past which one pack beats a file each.
 const packAbove = 200
 
@@ -34,10 +49,8 @@ type disk struct {
 	writing atomic.Pointer[os.File]
 }
 
-// Disk returns the database of a real repository, for [New].
-//
-// Deprecated: its parameter cannot be made outside Bloom. Use [Open].
-func Disk(repo *git.Repo) git.Database {
+// New returns the database of a repository.
+func New(repo *git.Repo) git.Database {
 	return &disk{Repo: repo, objects: repo.ObjectReader()}
 }
 
@@ -55,7 +68,7 @@ func (d *disk) Sleep(ctx context.Context, wait time.Duration) error {
 	}
 }
 
-func (d *disk) ReadObject(hash Hash) ([]byte, error) {
+func (d *disk) ReadObject(hash git.Hash) ([]byte, error) {
 	if !git.IsHash(string(hash)) {
 		return nil, git.ErrMissingObject
 	}
@@ -107,8 +120,11 @@ func (d *disk) writePack(ctx context.Context, objects []git.Object) error {
 	storage := memory.NewStorage()
 	hashes := make([]plumbing.Hash, len(objects))
 	for i, object := range objects {
+		encoded := &plumbing.MemoryObject{}
+		encoded.SetType(objectType(object))
+		_, _ = encoded.Write(object.Data) // It writes to memory, which cannot fail.
 		var err error
-		if hashes[i], err = storage.SetEncodedObject(inMemory(objectType(object), object.Data)); err != nil {
+		if hashes[i], err = storage.SetEncodedObject(encoded); err != nil {
 			return err
 		}
 	}
@@ -129,7 +145,7 @@ func (d *disk) Exclusive(ctx context.Context, turn string) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	if turn != writeTurn {
+	if turn != WriteTurn {
 		return lock.Release, nil
 	}
 	d.writing.Store(lock.File)
@@ -146,13 +162,14 @@ func (d *disk) UpdateRefs(ctx context.Context, updates []git.RefUpdate) error {
 	// A reflog is the way back for a log whose newest commit has been lost.
 	updates = slices.Clone(updates)
 	for i, u := range updates {
-		updates[i].Reflog = slices.ContainsFunc(logs, func(log Log) bool { return u.Name == customPrefix+string(log) || u.Name == branchPrefix+string(log) })
+		dir, _ := path.Split(u.Name)
+		updates[i].Reflog = dir == Refs || dir == BranchRefs
 	}
 	err := d.despiteStaleLocks(ctx, func() error { return d.Repo.UpdateRefs(ctx, d.writing.Load(), updates...) })
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(updates, func(u git.RefUpdate) bool { return u.Name == customPrefix+string(Notes) }) {
+	if slices.ContainsFunc(updates, func(u git.RefUpdate) bool { return u.Name == Refs+Notes }) {
 		d.linkNotes(ctx)
 	}
 	d.Announce()
@@ -163,7 +180,7 @@ func (d *disk) UpdateRefs(ctx context.Context, updates []git.RefUpdate) error {
 func (d *disk) linkNotes(ctx context.Context) {
 	const link = "refs/notes/bloom"
 	if tip, err := d.Ref(link); err == nil && tip == "" {
-		_, _ = d.Run(ctx, "symbolic-ref", link, customPrefix+string(Notes))
+		_, _ = d.Run(ctx, "symbolic-ref", link, Refs+Notes)
 	}
 }
 
@@ -175,7 +192,7 @@ func (d *disk) Push(ctx context.Context, remote string, updates []git.RefUpdate)
 	if err := d.CheckPushAddress(ctx, remote); err != nil {
 		return err
 	}
-	var work []Hash
+	var work []git.Hash
 	for _, u := range updates {
 		if u.New != "" && carriesFiles(u.Name) {
 			work = append(work, u.New)
@@ -188,9 +205,9 @@ func (d *disk) Push(ctx context.Context, remote string, updates []git.RefUpdate)
 }
 
 func carriesFiles(ref string) bool {
-	for _, prefix := range []string{customPrefix, branchPrefix} {
+	for _, prefix := range []string{Refs, BranchRefs} {
 		if name, ours := strings.CutPrefix(ref, prefix); ours {
-			return strings.HasPrefix(name, workDir)
+			return strings.HasPrefix(name, WorkDir)
 		}
 	}
 	return true
@@ -202,7 +219,7 @@ func (d *disk) despiteStaleLocks(ctx context.Context, update func() error) error
 	if err == nil || !strings.Contains(err.Error(), ".lock") {
 		return err
 	}
-	for _, dir := range []string{"refs/bloom", "refs/bloom-remote", "refs/heads/bloom", branchPrefix} {
+	for _, dir := range []string{"refs/bloom", "refs/bloom-remote", "refs/heads/bloom", BranchRefs} {
 		_ = filepath.WalkDir(filepath.Join(d.CommonDir, dir), func(path string, _ fs.DirEntry, _ error) error {
 			if ref, locked := strings.CutSuffix(path, ".lock"); locked {
 				d.ClearStaleLock(ctx, strings.TrimPrefix(ref, d.CommonDir))
