@@ -56,8 +56,8 @@ type Archival struct {
 	Stale bool `json:"stale"`
 }
 
-// CheckID returns the reason why id cannot name a prompt. An id is part of a file name.
-func CheckID(id string) error {
+// checkID returns the reason why id cannot name a prompt. An id is part of a file name.
+func checkID(id string) error {
 	if !fitsFileName(id) {
 		return fmt.Errorf("%q cannot be a prompt's id: use up to 100 letters, digits, dots, dashes and underscores, beginning with a letter or digit", id)
 	}
@@ -86,7 +86,7 @@ func history(r gitstate.Reader, path string) ([]Version, error) {
 	}
 	// Ids become paths, and anyone who can push can write a record.
 	for _, v := range *versions {
-		if err := CheckID(v.ID); err != nil {
+		if err := checkID(v.ID); err != nil {
 			return nil, fmt.Errorf("the record %s is damaged: %w", path, err)
 		}
 	}

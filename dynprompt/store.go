@@ -48,7 +48,7 @@ type Store struct {
 
 // NewStore checks a draft, and pins its step_indices to the plan's tasks as they are now.
 func NewStore(draft Draft, plan Plan) (*Store, error) {
-	if err := CheckID(draft.ID); err != nil {
+	if err := checkID(draft.ID); err != nil {
 		return nil, err
 	}
 	file := draft.File
@@ -130,7 +130,7 @@ func (s *Store) Preview(r gitstate.Reader) (Version, error) {
 // next returns the version that follows those given, and its file.
 func (s *Store) next(r gitstate.Reader, versions []Version) (Version, []byte, error) {
 	file, err := Parse(s.ID, []byte(s.Content))
-	if err = cmp.Or(CheckID(s.ID), err); err != nil {
+	if err = cmp.Or(checkID(s.ID), err); err != nil {
 		return Version{}, nil, gitstate.Refuse("%w", err)
 	}
 	version := Version{ID: s.ID, Changes: s.Changes, Tasks: s.Tasks, StoredByTask: s.ByTask, Draft: s.Draft}

@@ -147,7 +147,7 @@ func TestDeployLeavesOtherPeoplesFiles(t *testing.T) {
 
 func TestIDsStayInTheirFolder(t *testing.T) {
 	for _, id := range []string{"", "..", "../x", "a/b", `a\b`, ".hidden", "-x", "a\nb", "a b c", strings.Repeat("a", 101)} {
-		if CheckID(id) == nil {
+		if checkID(id) == nil {
 			t.Errorf("%q was accepted", id)
 		}
 	}

@@ -17,14 +17,14 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 )
 
-// DefaultJobs is how many agents run at once unless [Options.Jobs] says otherwise.
-const DefaultJobs = 4
+// defaultJobs is how many agents run at once unless [Options.Jobs] says otherwise.
+const defaultJobs = 4
 
 // Options say which plan to move, and how. The zero value is the plan of the current folder.
 type Options struct {
 	// Dir is a folder of the repository, and File the plan's file from there.
 	Dir, File string
-	// Jobs is the most agents that run at once.
+	// Jobs is the most agents that run at once. Zero means four.
 	Jobs int
 	// Tasks limits what is started and landed to these ids.
 	Tasks []string
@@ -52,7 +52,7 @@ type Options struct {
 func (p *Plan) Run(ctx context.Context) (*Report, error) {
 	options := p.options
 	if options.Jobs <= 0 {
-		options.Jobs = DefaultJobs
+		options.Jobs = defaultJobs
 	}
 	if options.Watch && len(options.Tasks) == 0 && !ledger.IsJobFile(path.Base(options.File)) {
 		return p.watch(ctx, options)

@@ -29,7 +29,7 @@ type Planned struct {
 
 // Preview returns, wave by wave, what [Plan.Run] would do if every task succeeded. It changes no progress.
 func Preview(ctx context.Context, options Options) ([]Planned, error) {
-	options.Jobs = DefaultJobs
+	options.Jobs = defaultJobs
 	opened, err := Open(ctx, options)
 	if err != nil {
 		return nil, err

@@ -27,8 +27,9 @@ func manualPages(t *testing.T) []string {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	link, heading, punctuation := regexp.MustCompile(`\]\(([^:)#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	goCode := regexp.MustCompile("(?s)```go\n.*?```") // A call of a generic function looks like a link.
 	for _, page := range manualPages(t) {
-		for _, match := range link.FindAllStringSubmatch(readText(t, page), -1) {
+		for _, match := range link.FindAllStringSubmatch(goCode.ReplaceAllString(readText(t, page), ""), -1) {
 			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page))), match[2]
 			_, err := os.Stat(target)
 			if err == nil && anchor == "" {

@@ -4,12 +4,14 @@ import (
 	"flag"
 	"fmt"
 	"go/ast"
+	"go/importer"
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io"
+	"maps"
 	"os"
-	"path/filepath"
-	"reflect"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,7 +28,7 @@ const (
 	promisesFile   = "testdata/promised.txt"
 )
 
-// TestPromisesOnlyGrow holds the product to all that an earlier version offered to programs.
+// TestPromisesOnlyGrow holds the product to all that the user docs of an earlier version offered to programs.
 func TestPromisesOnlyGrow(t *testing.T) {
 	offered := slices.Concat(goAPI(t), commandLine(t), actionInterface(t, "action.yml"), actionInterface(t, "setup/action.yml"), routes(t))
 	promised := strings.FieldsFunc(readFile(t, promisesFile), func(r rune) bool { return r == '\n' })
@@ -47,47 +49,58 @@ func TestPromisesOnlyGrow(t *testing.T) {
 	}
 }
 
-// goAPI lists what is exported by each package that another module can import.
+var publicPackages = []string{"compiler", "dynprompt", "gitstate", "hooks", "orchestrator", "prompts", "prs"}
+
+// compileExamples type-checks the examples of docs/go-api.md as one file, which fails if it leaves a public package unused.
+func compileExamples(t *testing.T) (*types.Package, *types.Info) {
+	imports := []string{"context", "fmt", "log"}
+	for _, name := range publicPackages {
+		imports = append(imports, module+name)
+	}
+	source := "package examples\n"
+	for _, path := range imports {
+		source += fmt.Sprintf("import %q\n", path)
+	}
+	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readFile(t, repositoryRoot+"/docs/go-api.md"), -1) {
+		source += block[1]
+	}
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, "go-api.md", source, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed, err := exec.Command("go", append([]string{"list", "-export", "-f", "{{.Export}}"}, imports...)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	compiled := strings.Split(string(listed), "\n")
+	config := types.Config{Importer: importer.ForCompiler(files, "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(compiled[slices.Index(imports, path)])
+	})}
+	info := &types.Info{Uses: map[*ast.Ident]types.Object{}}
+	examples, err := config.Check("examples", files, []*ast.File{file}, info)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return examples, info
+}
+
+// goAPI lists the names of the public packages that the examples use, with their types.
 func goAPI(t *testing.T) (lines []string) {
-	sources, _ := filepath.Glob(repositoryRoot + "/*/*.go")
-	for _, source := range slices.DeleteFunc(sources, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
-		file, err := parser.ParseFile(token.NewFileSet(), source, nil, parser.SkipObjectResolution)
-		if err != nil {
-			t.Fatal(err)
+	examples, info := compileExamples(t)
+	used := slices.Collect(maps.Values(info.Uses))
+	for _, pkg := range examples.Imports() {
+		if !strings.HasPrefix(pkg.Path(), module) {
+			continue
 		}
-		for _, declaration := range file.Decls {
-			for _, line := range exportsOf(declaration) {
-				lines = append(lines, "go "+file.Name.Name+": "+line)
+		for _, name := range pkg.Scope().Names() {
+			object := pkg.Scope().Lookup(name)
+			if slices.Contains(used, object) {
+				lines = append(lines, fmt.Sprintf("go %s.%s %s", pkg.Name(), name, typeOf(object)))
 			}
-		}
-	}
-	return lines
-}
-
-func exportsOf(declaration ast.Decl) (lines []string) {
-	if function, ok := declaration.(*ast.FuncDecl); ok {
-		receiver := strings.Join(typesOf(function.Recv), "")
-		if !function.Name.IsExported() || receiver != "" && !ast.IsExported(strings.TrimPrefix(receiver, "*")) {
-			return nil
-		}
-		return []string{"func " + strings.TrimPrefix(receiver+"."+function.Name.Name, ".") + signature(function.Type)}
-	}
-	group := declaration.(*ast.GenDecl)
-	for _, spec := range group.Specs {
-		switch spec := spec.(type) {
-		case *ast.TypeSpec:
-			if spec.Name.IsExported() {
-				lines = append(lines, describeType(spec.Name.Name, spec.Type)...)
-			}
-		case *ast.ValueSpec:
-			for i, name := range spec.Names {
-				line := group.Tok.String() + " " + name.Name
-				// The constants of a named type are also words of the JSON. Other values, such as limits, may change.
-				if spec.Type != nil && group.Tok == token.CONST {
-					line += " " + types.ExprString(spec.Type) + " = " + types.ExprString(spec.Values[i])
-				}
-				if name.IsExported() {
-					lines = append(lines, line)
+			for _, member := range membersOf(object) {
+				if slices.Contains(used, member) {
+					lines = append(lines, fmt.Sprintf("go %s.%s.%s %s", pkg.Name(), name, member.Name(), typeOf(member)))
 				}
 			}
 		}
@@ -95,63 +108,34 @@ func exportsOf(declaration ast.Decl) (lines []string) {
 	return lines
 }
 
-func describeType(name string, definition ast.Expr) []string {
-	switch definition := definition.(type) {
-	case *ast.StructType:
-		return append(membersOf(name, definition.Fields), "type "+name+" struct")
-	case *ast.InterfaceType:
-		members := membersOf(name, definition.Methods)
-		if len(members) < definition.Methods.NumFields() {
-			return append(members, "type "+name+" interface, implemented only here")
-		}
-		// A further method would break those who implement it.
-		return append(members, fmt.Sprintf("type %s interface of %d", name, len(members)))
-	}
-	return []string{"type " + name + " " + typeText(definition)}
-}
-
-func membersOf(owner string, fields *ast.FieldList) (lines []string) {
-	for _, field := range fields.List {
-		text := typeText(field.Type)
-		if field.Tag != nil {
-			if key, _, _ := strings.Cut(reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("json"), ","); key != "" {
-				text += ", as JSON " + key
-			}
-		}
-		if len(field.Names) == 0 {
-			lines = append(lines, owner+" embeds "+text)
-		}
-		for _, name := range field.Names {
-			if name.IsExported() {
-				lines = append(lines, owner+"."+name.Name+" "+text)
-			}
-		}
-	}
-	return lines
-}
-
-func typeText(expression ast.Expr) string {
-	if function, ok := expression.(*ast.FuncType); ok {
-		return "func" + signature(function)
-	}
-	return types.ExprString(expression)
-}
-
-// signature leaves out the names of parameters, which no caller depends on.
-func signature(function *ast.FuncType) string {
-	text := fmt.Sprintf("[%s](%s) %s", strings.Join(typesOf(function.TypeParams), ", "),
-		strings.Join(typesOf(function.Params), ", "), strings.Join(typesOf(function.Results), ", "))
-	return strings.TrimSpace(strings.TrimPrefix(text, "[]"))
-}
-
-func typesOf(fields *ast.FieldList) (list []string) {
-	if fields == nil {
+// membersOf returns the methods and fields of a type.
+func membersOf(object types.Object) (members []types.Object) {
+	named, ok := object.Type().(*types.Named)
+	if !ok || named.Obj() != object {
 		return nil
 	}
-	for _, field := range fields.List {
-		list = append(list, slices.Repeat([]string{typeText(field.Type)}, max(len(field.Names), 1))...)
+	for method := range named.Methods() {
+		members = append(members, method)
 	}
-	return list
+	if record, ok := named.Underlying().(*types.Struct); ok {
+		for field := range record.Fields() {
+			members = append(members, field)
+		}
+	}
+	return members
+}
+
+// typeOf gives as much of an object's type as a program can depend on.
+func typeOf(object types.Object) string {
+	kind := object.Type()
+	if _, isType := object.(*types.TypeName); isType {
+		kind = kind.Underlying()
+	}
+	if _, isStruct := kind.(*types.Struct); isStruct { // It may gain fields.
+		return "struct"
+	}
+	// No caller depends on the names of parameters.
+	return regexp.MustCompile(`(\(|, )\w+ `).ReplaceAllString(types.TypeString(kind, (*types.Package).Name), "$1")
 }
 
 // commandLine lists each command, argument and flag. Hidden ones count, since installed hooks and completions call them.

@@ -27,26 +27,33 @@ tasks:
       touch rest
 `
 
+// The tools that hold the binary of each release, by the format that it wrote.
+const (
+	format1 = "release-1"
+	format2 = "release-2"
+)
+
 type scene struct {
 	*kit.User
 	t   *testing.T
 	dir string
 }
 
-func newScene(t *testing.T, tasks string) scene {
+// newScene returns a repository whose user has that release as old-bloom.
+func newScene(t *testing.T, release, tasks string) scene {
 	t.Parallel()
 	u := kit.NewUser(t)
-	u.Install(kit.Tool(t, "first-release/first-bloom"))
+	u.Install(kit.Tool(t, "releases/"+release+"/old-bloom"))
 	return scene{u, t, u.Repo("app", map[string]string{"tasks.yaml": tasks, "file": "first\n"})}
 }
 
-// start runs the first release until its agent has begun.
+// start runs the old release until its agent has begun.
 func (s scene) start() *exec.Cmd {
-	run := s.Command(s.dir, "first-bloom", "run")
+	run := s.Command(s.dir, "old-bloom", "run")
 	if err := run.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	s.Run(s.dir, "sh", "-c", "for i in 1 2 3 4 5 6; do for j in 1 2 3 4 5 6 7 8 9 0; do [ -e ~/began ] && exit; sleep 1; done; done; false")
+	s.Run(s.dir, "sh", "-c", "i=0; until [ -e ~/began ]; do [ $((i+=1)) -lt 600 ] || exit; sleep 0.1; done")
 	return run
 }
 
@@ -64,45 +71,68 @@ func (s scene) wantLanded(files string) {
 	}
 }
 
-func TestAnAttemptThatTheFirstReleaseLeftGoesOn(t *testing.T) {
-	for _, signal := range []os.Signal{os.Kill, os.Interrupt} {
-		t.Run(signal.String(), func(t *testing.T) {
-			s := newScene(t, unfinished)
+func TestAnAttemptThatAReleaseLeftGoesOn(t *testing.T) {
+	for _, release := range []string{format1, format2} {
+		for _, signal := range []os.Signal{os.Kill, os.Interrupt} {
+			t.Run(release+"/"+signal.String(), func(t *testing.T) {
+				s := newScene(t, release, unfinished)
+				run := s.start()
+				_ = run.Process.Signal(signal)
+				_ = run.Wait()
+				s.Run(s.dir, "bloom", "list")
+				s.Run(s.dir, "old-bloom", "list") // Reading has changed nothing.
+				s.Run(s.dir, "sh", "-c", "(sleep 2; touch ~/go) & bloom run")
+				s.wantLanded("committed early rest uncommitted")
+				if release == format1 {
+					s.fails("upgrade Bloom", "old-bloom", "list")
+				}
+				if linked := s.Run(s.dir, "git", "worktree", "list"); strings.Contains(linked, "/half ") {
+					t.Errorf("a linked worktree is left:\n%s", linked)
+				}
+				s.Run(s.dir, "sh", "-ec", "bloom ship; test -e early -a -e uncommitted")
+			})
+		}
+	}
+}
+
+// The runner is killed while it verifies, so the work is sealed and has not landed.
+func TestWorkThatAReleaseSealedLands(t *testing.T) {
+	for _, release := range []string{format1, format2} {
+		t.Run(release, func(t *testing.T) {
+			s := newScene(t, release, `
+tasks:
+  - id: sealed
+    agent: shell
+    instructions: echo ran >> ~/runs; touch work
+    verify: ['touch ~/began; until [ -e ~/go ]; do sleep 0.1; done']
+`)
 			run := s.start()
-			_ = run.Process.Signal(signal)
+			_ = run.Process.Kill()
 			_ = run.Wait()
-			s.Run(s.dir, "bloom", "list")
-			s.Run(s.dir, "first-bloom", "list") // Reading has changed nothing.
-			s.Run(s.dir, "sh", "-c", "(sleep 2; touch ~/go) & bloom run")
-			s.wantLanded("committed early rest uncommitted")
-			s.fails("upgrade Bloom", "first-bloom", "list")
-			if linked := s.Run(s.dir, "git", "worktree", "list"); strings.Contains(linked, "/half ") {
-				t.Errorf("a linked worktree is left:\n%s", linked)
-			}
+			s.Run(s.dir, "sh", "-ec", `touch ~/go; bloom run; test "$(cat ~/runs)" = ran`)
+			s.wantLanded("work")
 		})
 	}
 }
 
-func TestALiveRunnerOfTheFirstReleaseKeepsItsFormat(t *testing.T) {
-	s := newScene(t, unfinished)
+func TestNothingIsWrittenBesideALiveRunnerOfTheFirstRelease(t *testing.T) {
+	s := newScene(t, format1, unfinished)
 	run := s.start()
-	s.fails(fmt.Sprint("process ", run.Process.Pid), "bloom", "run")
-	s.fails("would not understand this", "bloom", "add", "More")
-	s.fails("would not understand this", "bloom", "do", "More")
-	s.Run(s.dir, "bloom", "note", "half", "Written by the new binary")
+	for _, command := range [][]string{{"run"}, {"add", "More"}, {"do", "More"}, {"note", "half", "A note"}, {"ask", "half", "Why?"}} {
+		s.fails(fmt.Sprintf("(process %d), and could not read what this one writes; stop that runner", run.Process.Pid), "bloom", command...)
+	}
+	s.Run(s.dir, "bloom", "list")
 	s.Write("go", "")
 	if err := run.Wait(); err != nil {
 		t.Fatal(err)
 	}
 	s.wantLanded("committed early rest uncommitted")
-	if shown := s.Run(s.dir, "first-bloom", "show", "half"); !strings.Contains(shown, "Written by the new binary") {
-		t.Errorf("the note is lost:\n%s", shown)
-	}
+	s.Run(s.dir, "bloom", "note", "half", "A note")
 }
 
 // The first release committed a conflict with rewritten history, markers and all.
 func TestAConflictThatTheFirstReleaseCommittedIsResolved(t *testing.T) {
-	s := newScene(t, `
+	s := newScene(t, format1, `
 tasks:
   - id: edit
     agent: shell
