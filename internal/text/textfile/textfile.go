@@ -4,14 +4,15 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // EncodingError reports bytes that are not text in a supported encoding.
@@ -25,39 +26,25 @@ func (e *EncodingError) Error() string {
 }
 
 // Decode returns data as UTF-8 with LF line ends and no byte order mark.
-// It accepts UTF-8 and UTF-16, each with or without a mark.
+// Data is UTF-8 unless it starts with the mark of UTF-16.
 func Decode(data []byte) ([]byte, error) {
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return nil, &EncodingError{Line: 1, Cause: "the UTF-16 text ends in the middle of a character"}
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	switch {
+	case err != nil:
+		return nil, err
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		return nil, firstBadByte(withLF(text))
+	case len(data)%2 != 0 && !utf8.Valid(data):
+		return nil, &EncodingError{Line: 1, Cause: "the UTF-16 text ends in the middle of a character"}
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if bytes.IndexByte(data, '\r') >= 0 {
-		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	}
-	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
-		return data, nil
-	}
-	return nil, firstBadByte(data)
+	return withLF(text), nil
 }
 
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2:
-		return nil
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
+func withLF(text []byte) []byte {
+	if bytes.IndexByte(text, '\r') < 0 {
+		return text
 	}
-	return nil
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 }
 
 func firstBadByte(data []byte) error {
