@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 // TestScript runs each transcript in testdata/script against the binary and real git.
 // Scripts start in $WORK, with a scratch HOME beside it and a PATH of their own.
 func TestScript(t *testing.T) {
+	t.Parallel()
 	tools := scratch.Tools(t)
 	testdata, err := filepath.Abs("testdata")
 	if err != nil {

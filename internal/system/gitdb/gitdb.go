@@ -3,7 +3,9 @@ package gitdb
 
 import (
 	"bytes"
+	"compress/zlib"
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -11,11 +13,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/storage/memory"
 	"golang.org/x/sync/errgroup"
@@ -96,24 +98,43 @@ func (d *disk) writeLoose(object git.Object) error {
 			return nil
 		}
 	}
-	var stored bytes.Buffer
-	writer := objfile.NewWriter(&stored)
-	if err := writer.WriteHeader(objectType(object), int64(len(object.Data))); err != nil {
-		return err
-	}
-	if _, err := writer.Write(object.Data); err != nil {
-		return err
-	}
-	if err := writer.Close(); err != nil {
-		return err
-	}
 	// New folders copy the mode of their parent, which keeps a group-shared repository writable.
 	if dir := filepath.Dir(path); os.Mkdir(dir, 0o777) == nil {
 		if parent, err := os.Stat(filepath.Dir(dir)); err == nil {
 			_ = os.Chmod(dir, parent.Mode())
 		}
 	}
-	return textfile.Replace(path, stored.Bytes(), 0o444)
+	return textfile.Replace(path, looseForm(object), 0o444)
+}
+
+// diskBlock is the least room that a file takes, so compressing a smaller object would gain nothing.
+const diskBlock = 4096
+
+// Writers are reused because each takes most of a megabyte.
+var storingWriters, compressingWriters = zlibWriters(zlib.NoCompression), zlibWriters(zlib.BestSpeed)
+
+func zlibWriters(level int) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		writer, _ := zlib.NewWriterLevel(nil, level) // Only a wrong level fails.
+		return writer
+	}}
+}
+
+// looseForm returns the content of an object's file.
+func looseForm(object git.Object) []byte {
+	writers := compressingWriters
+	if len(object.Data) < diskBlock {
+		writers = storingWriters
+	}
+	writer := writers.Get().(*zlib.Writer)
+	defer writers.Put(writer)
+	// These write to memory, which cannot fail.
+	var stored bytes.Buffer
+	writer.Reset(&stored)
+	_, _ = fmt.Fprintf(writer, "%s %d\x00", object.Type, len(object.Data))
+	_, _ = writer.Write(object.Data)
+	_ = writer.Close()
+	return stored.Bytes()
 }
 
 func (d *disk) writePack(ctx context.Context, objects []git.Object) error {

@@ -3,6 +3,7 @@
 package scratch
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,7 +32,11 @@ func Tools(t testing.TB) string {
 func Env(t testing.TB, path ...string) []string {
 	t.Helper()
 	home := t.TempDir()
-	config := "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n[advice]\ndetachedHead = false\n[receive]\nautogc = false\n"
+	// Git's own template has a dozen sample hooks, which it would copy into every repository.
+	template := t.TempDir()
+	Must(t, errors.Join(os.Mkdir(template+"/hooks", 0o755), os.Mkdir(template+"/info", 0o755), os.WriteFile(template+"/info/exclude", nil, 0o644)))
+	config := "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\ntemplateDir = " + template +
+		"\n[advice]\ndetachedHead = false\n[receive]\nautogc = false\n"
 	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o644); err != nil {
 		t.Fatal(err)
 	}
