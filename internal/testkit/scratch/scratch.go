@@ -42,6 +42,7 @@ func Env(t testing.TB, path ...string) []string {
 	}
 	return []string{
 		"HOME=" + home, "USER=tester", "GIT_CONFIG_NOSYSTEM=1", "PATH=" + strings.Join(path, string(os.PathListSeparator)),
+		"GOGC=400",                              // Most commands in a test end before their memory matters.
 		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // so that `go test -cover` sees into the binary
 	}
 }
