@@ -5,7 +5,7 @@ ARG BASE_IMAGE=node:22-bookworm
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src
 COPY . .
-RUN CGO_ENABLED=0 go build -buildvcs=false -o /bloom ./cmd/bloom
+RUN CGO_ENABLED=0 go build -trimpath -buildvcs=false -o /bloom ./cmd/bloom
 
 # Actions starts a container as root in the workspace, so there is no USER or WORKDIR; bloom gives up root itself.
 FROM ${BASE_IMAGE}

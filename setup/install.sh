@@ -13,7 +13,7 @@ build() {
 	command -v go >/dev/null || fail "building Bloom needs Go; add actions/setup-go before this step, or name a version"
 	# The project's own Go settings are not Bloom's.
 	CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOFLAGS='' GOOS='' GOARCH='' \
-		go build -C "$(dirname "$0")/.." -buildvcs=false -o "$bin/bloom" ./cmd/bloom
+		go build -C "$(dirname "$0")/.." -trimpath -buildvcs=false -o "$bin/bloom" ./cmd/bloom
 }
 
 download() {

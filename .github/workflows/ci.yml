@@ -28,7 +28,7 @@ jobs:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
           init-shell: none
       # The end-to-end tests make namespaces and run containers.
-      - run: sudo env "PATH=$RUNNER_TEMP/bin:$PATH" GOFLAGS=-buildvcs=false .ci/run
+      - run: sudo env "PATH=$RUNNER_TEMP/bin:$PATH" GOFLAGS=-buildvcs=false .ci/run --all
 
   macos:
     runs-on: macos-latest
