@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -62,6 +63,7 @@ func ParseWith(name string, data []byte, additions Additions) *Document {
 // CompileAdopted reads a plan that has been adopted, perhaps by an earlier Bloom. That Bloom
 // ignored the keys that it did not know, so what is wrong with those must not stop the plan now.
 func CompileAdopted(name string, data []byte, additions Additions) (*Plan, error) {
+	data = withByteOrderMark(data)
 	compiled, err := parse(yamlfile.Parse(name, data), additions).Compile()
 	if err == nil {
 		return compiled, nil
@@ -69,6 +71,17 @@ func CompileAdopted(name string, data []byte, additions Additions) (*Plan, error
 	file := yamlfile.Parse(name, data)
 	file.Ignored = []string{"protect", "land", "teardown", "hooks", "ship", "max_new_tasks"}
 	return parse(file, additions).Compile()
+}
+
+// withByteOrderMark converts a stored plan in UTF-16 that has no mark, which earlier releases adopted.
+func withByteOrderMark(stored []byte) []byte {
+	switch bytes.IndexByte(stored[:min(2, len(stored))], 0) {
+	case 0:
+		return append([]byte{0xfe, 0xff}, stored...)
+	case 1:
+		return append([]byte{0xff, 0xfe}, stored...)
+	}
+	return stored
 }
 
 func parse(file *yamlfile.File, additions Additions) *Document {

@@ -94,6 +94,18 @@ func encodings(text string) map[string][]byte {
 	}
 }
 
+func TestOnlyAStoredPlanMayBeUTF16WithoutAMark(t *testing.T) {
+	for _, name := range []string{"UTF-16LE", "UTF-16BE"} {
+		unmarked := encodings("tasks: [{id: a}]\n")[name][2:]
+		if _, err := CompileAdopted("tasks.yaml", unmarked, Additions{}); err != nil {
+			t.Errorf("%s, stored: %v", name, err)
+		}
+		if Parse("tasks.yaml", unmarked).Problems().Err() == nil {
+			t.Errorf("%s: the encoding of a file was guessed", name)
+		}
+	}
+}
+
 func TestAnyPlanReadsBackInAnyEncoding(t *testing.T) {
 	for seed := range uint64(200) {
 		tasks := randomTasks(rand.New(rand.NewPCG(seed, 0)))
