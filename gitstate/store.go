@@ -24,7 +24,7 @@ import (
 )
 
 // FormatVersion is the newest layout of records that this package reads and writes.
-const FormatVersion = 2
+const FormatVersion = 3
 
 // Hash names a git object in hexadecimal. The empty hash means "none".
 type Hash = git.Hash

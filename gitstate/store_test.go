@@ -89,7 +89,7 @@ func (s scene) check(err error) {
 func TestRecordsAreWhatGitAndAMapSayTheyAre(t *testing.T) {
 	s := newScene(t)
 	store := s.open("a", gitstate.Options{})
-	random, want := rand.New(rand.NewPCG(1, 0)), map[string]string{"format": "2\n"}
+	random, want := rand.New(rand.NewPCG(1, 0)), map[string]string{"format": "3\n"}
 	// These names sort differently as files and as folders.
 	folders := []string{"x/a", "x/a.b", "x/a-", "x/a0/deep"}
 	for round := range 60 {
@@ -148,7 +148,7 @@ func TestARefusalWritesNothing(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	s := newScene(t)
 	store := s.open("a", gitstate.Options{})
-	s.check(store.Do(t.Context(), &put{Files: [][2]string{{"a", "1"}}}, &put{Files: [][2]string{{"format", "3\n"}}}))
+	s.check(store.Do(t.Context(), &put{Files: [][2]string{{"a", "1"}}}, &put{Files: [][2]string{{"format", "4\n"}}}))
 	_, readErr := store.Read(gitstate.State)
 	for _, err := range []error{readErr, store.Do(t.Context(), &put{})} {
 		if _, ok := errors.AsType[*gitstate.FormatError](err); !ok || !strings.Contains(err.Error(), "upgrade Bloom") {

@@ -4,7 +4,7 @@ import (
 	"embed"
 	"strings"
 
-	"github.com/bloom/action/internal/command/lint"
+	"github.com/bloom/action/internal/project/lint"
 	"github.com/bloom/action/internal/text/shellquote"
 )
 

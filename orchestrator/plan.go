@@ -9,6 +9,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/view"
 )
 
 // Plan is an open plan, on which a program does what a person does with the bloom command.
@@ -71,7 +72,7 @@ func (p *Plan) snapshot(ctx context.Context) (*schedule.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return steer.Snapshot(ctx, p.project.Workspace, board)
+	return view.Snapshot(ctx, p.project.Workspace, board)
 }
 
 func describeTask(s *schedule.Snapshot, i int) (Task, error) {

@@ -9,8 +9,8 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/promptstore"
-	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer/ship"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -33,7 +33,7 @@ func (r *runner) prepare(ctx context.Context) (*ledger.Board, error) {
 	if err := r.checkAlone(ctx); err != nil {
 		return nil, err
 	}
-	if err := ship.Advance(ctx, p); err != nil {
+	if err := ship.Advance(ctx, p, r.engine); err != nil {
 		return nil, err
 	}
 	board, err := r.adopt(ctx)
@@ -79,6 +79,9 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.onlyMerges(board) {
+		return board, nil
+	}
 	if board.Adoption.Job != nil {
 		return r.updateJob(ctx, board)
 	}
@@ -101,6 +104,15 @@ func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
 	}
 	adoption.WarnOfEdits(ctx, p.Workspace, board)
 	return board, nil
+}
+
+// onlyMerges reports whether the run is for tasks that Bloom has added for merges. The person has then
+// asked to reject or ship the plan as it is, so whatever its file says now is not applied.
+func (r *runner) onlyMerges(board *ledger.Board) bool {
+	return len(r.options.Tasks) > 0 && !slices.ContainsFunc(r.options.Tasks, func(id string) bool {
+		i, found := board.Find(id)
+		return !found || board.Task(i).Merge == nil
+	})
 }
 
 // updateJob gives a job the defaults that its file has now, wherever a run would apply that file to a plan.

@@ -10,9 +10,9 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/proposals"
-	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/candidate"
 	"github.com/bloom/action/internal/run/loop"
@@ -20,14 +20,13 @@ import (
 	"github.com/bloom/action/internal/run/mergequeue"
 	"github.com/bloom/action/internal/run/notify"
 	"github.com/bloom/action/internal/run/pullflow"
-	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
-	"github.com/bloom/action/internal/work/worktree"
 )
 
 // runner puts the parts of a run together for one call of this package.
@@ -37,6 +36,7 @@ type runner struct {
 	events   *emitter
 	env      machine.Env
 	plan     *machine.Plan
+	engine   *land.Engine
 	notifier *notify.Notifier
 	pusher   *candidate.Pusher
 	awake    proc.Awake
@@ -56,14 +56,11 @@ func openProject(ctx context.Context, options Options, events *emitter) (*projec
 func newRunner(p *project.Project, events *emitter, options Options) *runner {
 	events.done = nil
 	sink := event.Sink(events.forward)
-	self := project.NewRunner(options.Job)
-	env := machine.Env{
-		Runner:  job.Runner{Self: self, Lease: time.Duration(p.Config.Lease), State: p.Store(), Board: p.Board, Events: sink, Redact: p.Redact},
-		Project: p, Pool: worktree.NewPool(p.Home, self, proc.Direct{}),
-	}
+	env := machine.NewEnv(p, options.Job, sink)
 	return &runner{
 		options: options, began: time.Now(), events: events, env: env, notifier: &notify.Notifier{Project: p, Events: sink},
-		plan: &machine.Plan{Env: env, StartsAgents: options.Jobs > 0, Agent: options.Agent, TrustAll: options.Trust, DefaultBranchOnly: options.DefaultBranchOnly},
+		plan:   &machine.Plan{Env: env, StartsAgents: options.Jobs > 0, Agent: options.Agent, TrustAll: options.Trust},
+		engine: land.Machine{Env: env, Log: io.Discard, TrustAll: options.Trust}.Engine(),
 	}
 }
 
@@ -76,16 +73,16 @@ func (r *runner) close() {
 // newLoop connects the loop to this machine.
 func (r *runner) newLoop() *loop.Loop {
 	env := r.env
-	flow := &pullflow.Flow{Env: env}
+	flow := &pullflow.Flow{Env: env, Engine: r.engine}
 	byHand := &manual.Watcher{Env: env, PullMerged: flow.FinishIfMerged}
 	prompts := &machine.PromptArchiver{Env: env}
 	r.pusher = &candidate.Pusher{Env: env, Retry: r.options.Watch}
 	return loop.New(loop.Config{
-		Runner: env.Runner, Plan: r.plan, Worker: worker{env, flow},
-		Lander:    &mergequeue.Lander{Runner: env.Runner, Verifier: candidate.Verifier{Env: env}, Dead: project.Dead, Changes: env.Changes},
+		Runner: env.Runner, Plan: r.plan, Worker: worker{r.engine.Host, env, flow},
+		Lander:    &mergequeue.Lander{Manager: r.engine.Manager, Verifier: candidate.Verifier{Env: env}},
 		Forge:     &pullflow.Watcher{Flow: flow, Interval: max(env.Lease/10, loop.QuickPoll)},
-		StayAwake: r.awake.Set, Announce: r.announce,
-		Before: []loop.Chore{byHand.Do, r.settleProposals, r.errands()}, After: []loop.Chore{prompts.Do, r.pusher.Do},
+		StayAwake: r.awake.Set, Announce: r.announce, WholePlan: r.wholePlan(),
+		Before: []loop.Chore{byHand.Do, r.settleProposals}, After: []loop.Chore{prompts.Do, r.pusher.Do},
 		Slots: r.options.Jobs, Watch: r.options.Watch, Wanted: r.wanted(),
 	})
 }
@@ -107,20 +104,12 @@ func (r *runner) settleProposals(ctx context.Context, s *schedule.Snapshot) (boo
 	return err == nil, err
 }
 
-// errands returns the chore that rejects and ships. Those verify, so they are for a runner that works on the whole plan.
-func (r *runner) errands() loop.Chore {
-	errands := &ship.Errands{Project: r.env.Project, Log: io.Discard, Say: r.env.Events.Info}
-	return func(ctx context.Context, s *schedule.Snapshot) (bool, error) {
-		if !r.plan.StartsAgents || len(r.options.Tasks) > 0 {
-			return false, nil
-		}
-		changed, err := errands.Do(ctx, s.Board)
-		if err != nil && !changed && r.options.Watch { // A runner that stays says so, and goes on.
-			r.env.Events.Fail("", err)
-			return false, nil
-		}
-		return changed, err
+// wholePlan returns what rejects and ships. That verifies, so it is for a runner that has the project's tools and works on all tasks.
+func (r *runner) wholePlan() loop.WholePlan {
+	if len(r.options.Tasks) > 0 || r.env.InCI() && !r.plan.StartsAgents {
+		return nil
 	}
+	return steer.Pending{Project: r.env.Project, Engine: r.engine, Offers: r.plan.StartsAgents}
 }
 
 // wanted returns the ids of [Options.Tasks] as a set, or nil for all tasks.
@@ -170,6 +159,7 @@ func (r *runner) conclude(ctx context.Context, l *loop.Loop, failure error) (*Re
 
 // worker implements [loop.Worker] on this machine.
 type worker struct {
+	land.Host
 	env  machine.Env
 	flow *pullflow.Flow
 }
@@ -187,14 +177,6 @@ func (w worker) Candidate(ctx context.Context, board *ledger.Board, i int, holde
 		c.Pull = w.flow.Pull(task)
 	}
 	return c, err
-}
-
-func (w worker) Site(ctx context.Context, board *ledger.Board, i int) (landing.Site, error) {
-	task, err := w.env.Work(ctx, board, i)
-	if err != nil {
-		return landing.Site{}, err
-	}
-	return landing.Site{Plan: w.env.State, Repo: task.Repo.Store, Target: task.Target, Contains: task.Repo.Contains}, nil
 }
 
 func (worker) EndProcesses(attempt string) error { return proc.EndTagged(attempt) }

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-//go:embed core/*.md static/*.prompt.md
+//go:embed core/*.md merge/*.md static/*.prompt.md
 var files embed.FS
 
 const mappingPage = "CAPABILITY_MAPPING"
@@ -30,6 +30,9 @@ func Static(name string) (text string, ok bool) { return read("static/" + name +
 
 // StaticNames lists the built-in .prompt.md files in alphabetical order.
 func StaticNames() []string { return names("static", ".prompt.md") }
+
+// Merge returns the instructions of a task that Bloom adds for a merge: "catch-up" or "remove".
+func Merge(name string) (text string, ok bool) { return read("merge/" + name + ".md") }
 
 func read(file string) (string, bool) {
 	data, err := files.ReadFile(file)

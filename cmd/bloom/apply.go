@@ -30,6 +30,11 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 	mode := adoption.Asked
 	if c.Fresh {
 		mode = adoption.Fresh
+		if _, err := p.Board(ctx); err == nil { // The record of what was shipped is about to go, so the plan's branch follows now.
+			if err := a.command(false).Advance(ctx, "apply"); err != nil {
+				return err
+			}
+		}
 	}
 	applied, err := adoption.Apply(ctx, p, mode)
 	if err != nil {

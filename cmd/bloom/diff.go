@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/internal/work/change"
 )
@@ -28,7 +29,7 @@ func (c *diffCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	change.Fetch(ctx, a.project, board)
+	shipment.Fetch(ctx, a.project, board)
 	changes, err := change.Of(ctx, a.project, board, c.ID)
 	if err != nil {
 		return err

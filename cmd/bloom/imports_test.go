@@ -9,14 +9,16 @@ import (
 
 const module = "github.com/bloom/action/"
 
-// layerOf places a package: cmd, then the adapters, the orchestrator and the rest.
+// layers are the folders from the top down. A package imports only from its own folder and those after it.
+var layers = []string{
+	"e2e", "cmd", "internal/bench", "internal/ui", "internal/command", "hooks", "orchestrator", "internal/run", "internal/steer", "internal/view", "internal/land",
+	"internal/work", "internal/project", "internal/event", "internal/state", "dynprompt", "internal/agent", "internal/files", "internal/guard", "internal/sandbox",
+	"prs", "gitstate", "compiler", "prompts", "internal/system", "internal/text",
+}
+
+// layerOf returns a package's place in layers, or -1 if its folder has none.
 func layerOf(pkg string) int {
-	for layer, prefixes := range [][]string{{"cmd/", "e2e/"}, {"internal/ui/", "internal/ui/action/", "internal/ui/mcp/"}, {"orchestrator/"}} {
-		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(pkg+"/", prefix) }) {
-			return layer
-		}
-	}
-	return 3
+	return slices.IndexFunc(layers, func(folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") })
 }
 
 // owners are the only packages that may import each library.
@@ -38,6 +40,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		pkg := strings.TrimPrefix(imports[0], module)
 		if strings.HasPrefix(pkg, "internal/testkit/") {
 			continue
+		}
+		if layerOf(pkg) < 0 {
+			t.Errorf("%s is in no layer", pkg)
 		}
 		for _, imported := range imports[1:] {
 			if ours, ok := strings.CutPrefix(imported, module); ok && (layerOf(ours) < layerOf(pkg) || strings.HasPrefix(ours, "internal/testkit/")) {

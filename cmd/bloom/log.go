@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/view"
 )
 
 type logCmd struct {
@@ -24,7 +24,7 @@ func (c *logCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	entries, err := steer.History(a.project.Workspace, board.Adoption.ID, c.ID, c.Limit)
+	entries, err := view.History(a.project.Workspace, board.Adoption.ID, c.ID, c.Limit)
 	if err != nil {
 		return err
 	}

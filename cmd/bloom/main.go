@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/bloom/action/internal/sandbox"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -121,6 +122,9 @@ func (a *app) conclude(err error) int {
 	}
 	if errors.As(err, &usageError{}) {
 		return exitUsage
+	}
+	if _, waits := errors.AsType[*steer.WaitingError](err); waits {
+		return exitWaiting
 	}
 	return exitFailure
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/view"
 )
 
 type nextCmd struct {
@@ -19,7 +19,7 @@ func (c *nextCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := steer.Snapshot(ctx, a.project.Workspace, board)
+	snapshot, err := view.Snapshot(ctx, a.project.Workspace, board)
 	if err != nil {
 		return err
 	}

@@ -12,12 +12,13 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/command/lint"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/library"
+	"github.com/bloom/action/internal/project/lint"
 	"github.com/bloom/action/internal/project/promptstore"
-	"github.com/bloom/action/internal/review/reject"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/console"
 )
 
 type promptStoreCmd struct {
@@ -81,8 +82,8 @@ func (*promptStoreCmd) sendBack(ctx context.Context, p *project.Project, entry p
 		return fmt.Errorf("%s is stored, but --rerun works only on the current plan; name the file of %s with -f", entry.Label(), entry.PlanID)
 	}
 	for _, task := range entry.Done {
-		request := reject.Request{Task: task, Review: promptstore.RevisionNote(entry.Entry), Keep: true}
-		if _, err := reject.Reject(ctx, p, request, io.Discard); err != nil {
+		request := steer.Rejection{Task: task, Review: promptstore.RevisionNote(entry.Entry), Keep: true}
+		if _, err := console.Command(p, io.Discard, false).Reject(ctx, request); err != nil {
 			return err
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/bloom/action/compiler"
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/internal/agent/briefing"
-	"github.com/bloom/action/internal/command/lint"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/project/lint"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/bloom/action/internal/review/reject"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/shellquote"
 )
 
@@ -20,7 +20,7 @@ type rejectCmd struct {
 }
 
 func (*rejectCmd) Help() string {
-	return "The work is taken out by new commits. If that conflicts or fails the verify of the plan's defaults, nothing changes.\n\n" +
+	return "The work is taken out by a new commit, with an agent's help if later work has changed the same lines. If the result fails verify, nothing changes.\n\n" +
 		example(`bloom reject login "Use the session store that we have"`)
 }
 
@@ -32,8 +32,8 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 	if err := a.focus(ctx, c.ID); err != nil {
 		return err
 	}
-	request := reject.Request{Task: c.ID, Review: review, Keep: c.Keep, Drop: c.Drop, DryRun: c.DryRun, Message: c.Message, Trust: c.Trust}
-	result, err := reject.Reject(ctx, a.project, request, a.progress())
+	request := steer.Rejection{Task: c.ID, Review: review, Keep: c.Keep, Drop: c.Drop, DryRun: c.DryRun, Message: c.Message}
+	result, err := a.command(c.Trust).Reject(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/review/ship"
-	"github.com/bloom/action/internal/review/shipped"
-	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/steer/ship"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/ui/console"
 )
 
 type shipCmd struct {
@@ -25,7 +25,7 @@ type shipCmd struct {
 }
 
 func (*shipCmd) Help() string {
-	return "It first catches up with the default branch and runs the verify of the plan's defaults. If that fails, nothing changes.\n\n" +
+	return "It first catches up with the default branch, and runs the verify of the plan's defaults and of each task. If that fails, the default branch stays as it is.\n\n" +
 		example("bloom ship --land rebase", "bloom ship --pr")
 }
 
@@ -37,7 +37,7 @@ func (c *shipCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	results, err := ship.Ship(ctx, p, ship.Request{Pull: c.PR, Land: plan.LandStyle(c.Land), Partial: c.Partial, Message: c.Message, Trust: c.Trust}, a.progress())
+	results, err := a.command(c.Trust).Ship(ctx, ship.Request{Pull: c.PR, Land: plan.LandStyle(c.Land), Partial: c.Partial, Message: c.Message})
 	if err != nil {
 		return err
 	}
@@ -56,15 +56,14 @@ type catchUpCmd struct {
 }
 
 func (*catchUpCmd) Help() string {
-	return "An agent resolves conflicts. The result must pass the verify of the plan's defaults.\n\n" + example("bloom catch-up")
+	return "If the two conflict, or fail verify only together, Bloom adds a task in which an agent makes the merge.\n\n" + example("bloom catch-up")
 }
 
 func (c *catchUpCmd) Run(ctx context.Context, a *app) error {
-	p, err := a.open(ctx)
-	if err != nil {
+	if _, err := a.open(ctx); err != nil {
 		return err
 	}
-	results, err := ship.CatchUp(ctx, p, c.Trust, a.progress())
+	results, err := a.command(c.Trust).CatchUp(ctx)
 	if err != nil {
 		return err
 	}
@@ -109,20 +108,7 @@ func (c *closeCmd) Run(ctx context.Context, a *app) error {
 	if board.Adoption.Job != nil {
 		return closeJob(ctx, a, board.Adoption.ID)
 	}
-	if err := ship.Advance(ctx, p); err != nil {
-		return err
-	}
-	if err := p.Do(ctx, &ledger.CloseRound{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}}); err != nil {
-		return err
-	}
-	if board, err = p.Board(ctx); err != nil {
-		return err
-	}
-	round, err := board.Round()
-	if err != nil {
-		return err
-	}
-	pending, err := shipped.Pending(ctx, p, board, round)
+	number, pending, err := a.command(false).Close(ctx)
 	if err != nil {
 		return err
 	}
@@ -133,11 +119,13 @@ func (c *closeCmd) Run(ctx context.Context, a *app) error {
 		Plan      string   `json:"plan"`
 		Round     int      `json:"round"`
 		Unshipped []string `json:"unshipped,omitempty"`
-	}{board.Adoption.ID, round.Earlier, pending}, "Round %d of plan %s is closed", round.Earlier, board.Adoption.ID)
+	}{board.Adoption.ID, number, pending}, "Round %d of plan %s is closed", number, board.Adoption.ID)
 }
 
-// progress is where a command that verifies says what it is doing. Other programs' output is made harmless on the way.
-func (a *app) progress() io.Writer { return inertWriter{a.stderr} }
+// command returns what moves the branches of the open plan. It says on stderr what it is doing, with other programs' output made harmless.
+func (a *app) command(trust bool) steer.Command {
+	return console.Command(a.project, inertWriter{a.stderr}, trust)
+}
 
 type inertWriter struct{ to io.Writer }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/change"
@@ -20,7 +21,7 @@ func (*statusCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	change.Fetch(ctx, a.project, board)
+	shipment.Fetch(ctx, a.project, board)
 	s, err := view.Summarize(ctx, a.project)
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ type sabotage struct {
 
 var sabotages = []sabotage{
 	{
-		name: "use whoever's lock is there", file: "internal/run/mergequeue/lock.go",
+		name: "use whoever's lock is there", file: "internal/land/lock.go",
 		sound: "case err == nil:", broken: "case err == nil || lock != nil && !broken:",
 		test: "TestSimulation", complaint: "without holding its lock",
 	},
@@ -31,8 +31,8 @@ var sabotages = []sabotage{
 		test: "TestSimulation", complaint: "without a claim",
 	},
 	{
-		name: "land without checking the claim", file: "internal/state/landing/landing.go",
-		sound: "slices.Concat(d.Conditions, begins)}); err != nil {", broken: "slices.Concat(d.Conditions, begins)}); err != nil && !gitstate.IsRefusal(err) {",
+		name: "land without checking the claim", file: "internal/land/txn.go",
+		sound: "move.Change.Unlock.ID))...); err != nil {", broken: "move.Change.Unlock.ID))...); err != nil && !gitstate.IsRefusal(err) {",
 		test: "TestSimulation", complaint: "without holding its claim",
 	},
 	{
@@ -46,9 +46,24 @@ var sabotages = []sabotage{
 		test: "TestSimulationKeepsToTheBudget", complaint: "of a budget of",
 	},
 	{
-		name: "settle a landing that did not happen", file: "internal/state/landing/landing.go",
-		sound: "err != nil || !landed {", broken: "err != nil && !landed {",
+		name: "settle a landing that did not happen", file: "internal/land/recover.go",
+		sound: "err != nil || !moved {", broken: "err != nil && !moved {",
 		test: "TestSimulation", complaint: "each task must land once",
+	},
+	{
+		name: "reject a task without its dependents", file: "internal/steer/reject/reject.go",
+		sound: "if rejection.Keep {", broken: "if true {",
+		test: "TestSimulation", complaint: "without the work that it builds on",
+	},
+	{
+		name: "catch up without verifying", file: "internal/steer/ship/catchup.go",
+		sound: "has && !always {", broken: "!always {",
+		test: "TestSimulation", complaint: "have not passed verify",
+	},
+	{
+		name: "forget a ship that was cut short", file: "internal/land/recover.go",
+		sound: "if err := e.Runner.Commit(ctx, end); err != nil {", broken: "end.Move.Shipment, end.Moved = nil, end.Moved && move.Shipment == nil\nif err := e.Runner.Commit(ctx, end); err != nil {",
+		test: "TestSimulation", complaint: "not recorded as shipped",
 	},
 }
 

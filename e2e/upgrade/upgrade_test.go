@@ -83,9 +83,7 @@ func TestAnAttemptThatAReleaseLeftGoesOn(t *testing.T) {
 				s.Run(s.dir, "old-bloom", "list") // Reading has changed nothing.
 				s.Run(s.dir, "sh", "-c", "(sleep 2; touch ~/go) & bloom run")
 				s.wantLanded("committed early rest uncommitted")
-				if release == format1 {
-					s.fails("upgrade Bloom", "old-bloom", "list")
-				}
+				s.fails("upgrade Bloom", "old-bloom", "list")
 				if linked := s.Run(s.dir, "git", "worktree", "list"); strings.Contains(linked, "/half ") {
 					t.Errorf("a linked worktree is left:\n%s", linked)
 				}
@@ -152,4 +150,47 @@ tasks:
 	if history := s.Run(s.dir, "git", "log", "-p", "main", "--", "file"); strings.Contains(history, "password") || strings.Contains(history, "<<<<<<<") {
 		t.Errorf("main has:\n%s", history)
 	}
+}
+
+// killAfter runs a command of the old release, which is killed by the first git command after which a condition holds.
+func (s scene) killAfter(condition, command string) {
+	s.Write("dying/git", "#!/bin/sh\nPATH=${PATH#*:}\ngit \"$@\" || exit\nif (cd ~/app; "+condition+") </dev/null >/dev/null 2>&1; then kill -9 $PPID; fi\n")
+	s.Run(s.dir, "sh", "-ec", "chmod +x ~/dying/git; if PATH=~/dying:$PATH old-bloom "+command+"; then exit 1; fi")
+}
+
+func TestARejectionThatTheSecondReleaseLeftIsFinished(t *testing.T) {
+	s := newScene(t, format2, `
+defaults: {agent: shell}
+tasks:
+  - {id: a, instructions: touch a}
+  - {id: other, instructions: touch other}
+  - {id: b, depends_on: [a], merge_into: feature, instructions: touch b}
+`)
+	s.Run(s.dir, "old-bloom", "run")
+	s.killAfter("! git cat-file -e feature:b", "reject --drop a Wrong")
+	s.wantLanded("a other")
+	s.fails("2 failed", "bloom", "advance")
+	s.wantLanded("other")
+	s.Run(s.dir, "sh", "-ec", "bloom reset a; bloom reset b; bloom run; git cat-file -e feature:a; git cat-file -e feature:b")
+}
+
+func TestAShipThatTheSecondReleaseLeftIsNoticed(t *testing.T) {
+	s := newScene(t, format2, `
+defaults: {agent: resolver}
+tasks: [{id: a, agent: shell, instructions: echo task > file; touch a}]
+`)
+	s.Write(".bloom/config.yaml", `agents: {resolver: {command: [sh, -c, "cat >/dev/null; echo both >file"]}}`)
+	s.Run(s.dir, "sh", "-ec", "old-bloom run; echo person > file; git commit -qam Meanwhile")
+	s.killAfter("test -e a", "ship --land squash")
+	s.fails("a has been shipped", "bloom", "reject", "a", "Wrong")
+	s.wantLanded("")
+}
+
+func TestWhatTheFirstReleaseLandedIsRejectedWithoutWhatItCarried(t *testing.T) {
+	s := newScene(t, format1, `
+defaults: {agent: shell}
+tasks: [{id: first, instructions: touch first}, {id: a, base_branch: main, instructions: touch a}, {id: last, depends_on: [first], instructions: touch last}]
+`)
+	s.Run(s.dir, "sh", "-ec", `old-bloom run --task first; touch mine; git add mine; git commit -qm Mine; old-bloom run
+		bloom reject --drop a Wrong; bloom ship --partial; test -e mine -a -e first -a -e last -a ! -e a`)
 }

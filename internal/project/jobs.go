@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -26,29 +27,6 @@ func ReadDefaults(ctx context.Context, read func(context.Context, string) ([]byt
 		}
 	}
 	return nil, nil
-}
-
-// TrustedSources returns the versions of a plan's file that the user has seen or their
-// team has accepted: the one in the work tree, and the one on the default branch.
-func (w *Workspace) TrustedSources(ctx context.Context, adoption ledger.Adoption) (contents [][]byte, err error) {
-	for _, read := range []func(context.Context, string) ([]byte, error){w.ReadFile, w.Home.OnDefaultBranch} {
-		var content []byte
-		if adoption.Job != nil {
-			content, err = ReadDefaults(ctx, read, adoption.Job.From)
-		} else {
-			content, err = read(ctx, adoption.File)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if content != nil {
-			contents = append(contents, content)
-		}
-	}
-	if len(contents) == 0 && adoption.Job != nil {
-		contents = append(contents, []byte(NoDefaults))
-	}
-	return contents, nil
 }
 
 // Jobs returns the adoptions of all jobs, oldest first.
@@ -122,4 +100,35 @@ func (w *Workspace) TypedVerify(jobID string) (commands []string) {
 		return nil
 	}
 	return commands
+}
+
+// Job is a job with its first task.
+type Job struct {
+	Adoption *ledger.Adoption
+	plan.Added
+	Progress *ledger.Progress
+	// Shipped says that its branch has been seen to reach the default branch.
+	Shipped bool
+}
+
+// ListJobs returns the jobs that have not been given up, oldest first. It parses no plan, so it is quick however many there are.
+func (w *Workspace) ListJobs() ([]Job, error) {
+	state, stateErr := w.Store().Read(gitstate.State)
+	adoptions, err := w.Jobs()
+	if err = cmp.Or(stateErr, err); err != nil {
+		return nil, err
+	}
+	var jobs []Job
+	for _, adoption := range adoptions {
+		additions, additionsErr := ledger.AdditionsOf(state, adoption)
+		progress, progressErr := ledger.ProgressOf(state, ledger.Key{Plan: adoption.ID, Task: adoption.ID})
+		round, err := ledger.RoundOf(state, adoption.ID)
+		if err = cmp.Or(additionsErr, progressErr, err); err != nil {
+			return nil, err
+		}
+		if !adoption.Withdrawn && len(additions.Tasks) > 0 {
+			jobs = append(jobs, Job{Adoption: adoption, Added: additions.Tasks[0], Progress: progress, Shipped: round.Shipped(progress)})
+		}
+	}
+	return jobs, nil
 }

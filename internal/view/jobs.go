@@ -6,7 +6,6 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/steer/intake"
 	"github.com/bloom/action/internal/text/shellquote"
 )
 
@@ -21,7 +20,7 @@ type Job struct {
 
 // otherJobs lists the jobs that are under way or wait to be shipped, except the one that the summary is about.
 func otherJobs(ctx context.Context, w *project.Workspace, own string) (listed []Job, err error) {
-	jobs, err := intake.ListJobs(w)
+	jobs, err := w.ListJobs()
 	for _, job := range jobs {
 		next := nextForJob(ctx, w, job)
 		if next != "" && job.ID != own {
@@ -32,7 +31,7 @@ func otherJobs(ctx context.Context, w *project.Workspace, own string) (listed []
 }
 
 // nextForJob returns "" for a job that needs nothing more.
-func nextForJob(ctx context.Context, w *project.Workspace, job intake.Job) string {
+func nextForJob(ctx context.Context, w *project.Workspace, job project.Job) string {
 	switch p := job.Progress; {
 	case p.Status == plan.Blocked:
 		return shellquote.Command("reset", job.ID)
@@ -46,7 +45,7 @@ func nextForJob(ctx context.Context, w *project.Workspace, job intake.Job) strin
 		return ""
 	}
 	// It may have been merged with git. If that cannot be told, `bloom ship` finds out.
-	tip, _ := w.Home.DefaultTip(ctx)
+	tip, _ := w.Home.Tip(w.Home.DefaultFor(ctx, job.Adoption))
 	if merged, _ := w.Home.Contains(ctx, tip, job.Progress.Landed.Commit); merged {
 		return ""
 	}

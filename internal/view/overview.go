@@ -15,7 +15,6 @@ import (
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
-	"github.com/bloom/action/internal/steer"
 )
 
 // Plan is a plan at one moment.
@@ -95,7 +94,7 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := steer.Snapshot(ctx, p.Workspace, board)
+	snapshot, err := Snapshot(ctx, p.Workspace, board)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
-	"github.com/bloom/action/internal/review/shipped"
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/shellquote"
@@ -192,14 +192,14 @@ func needsIn(shown *Plan, bloom string) []Need {
 }
 
 func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([]Branch, error) {
-	round, _, err := shipped.Find(ctx, p, board)
+	round, _, err := shipment.Find(ctx, p, board)
 	if err != nil {
 		return nil, err
 	}
-	targets, _ := change.Branches(ctx, p, board)
+	targets, _ := shipment.Branches(ctx, p, board)
 	branches := []Branch{}
 	for _, target := range targets {
-		tip, main, err := target.Tips(ctx)
+		tip, main, err := target.Tips()
 		if err != nil {
 			return nil, err
 		}
@@ -222,10 +222,10 @@ func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([
 	return branches, nil
 }
 
-func branchOf(ctx context.Context, target *change.Branch, tip, main git.Hash) (Branch, error) {
+func branchOf(ctx context.Context, target *shipment.Branch, tip, main git.Hash) (Branch, error) {
 	repo := target.Repo
-	branch := Branch{Repo: repo.Name, Name: target.Name, Default: repo.DefaultBranch(ctx)}
-	whole, err := target.Change(ctx)
+	branch := Branch{Repo: repo.Name, Name: target.Name, Default: target.Default}
+	whole, err := change.OfBranch(ctx, target)
 	if err != nil {
 		return branch, err
 	}

@@ -30,8 +30,8 @@ type Lander struct {
 	InPlace bool
 	// MergeMessage is for a merge commit, and SquashMessage for one that holds all the work.
 	MergeMessage, SquashMessage string
-	// Trailer goes on each commit that is made.
-	Trailer string
+	// Trailers go on each commit that is made.
+	Trailers []string
 }
 
 // Build puts the work that ends at tip on onto, which its base must fit. It moves no ref.
@@ -77,7 +77,7 @@ func (l Lander) Build(ctx context.Context, onto, tip git.Hash) (Landing, error) 
 }
 
 func (l Lander) commit(ctx context.Context, tree git.Hash, message string, parents ...git.Hash) (git.Hash, error) {
-	return l.Git.Commit(ctx, git.Commit{Tree: tree, Parents: parents, Message: git.WithTrailer(message, l.Trailer)})
+	return l.Git.Commit(ctx, git.Commit{Tree: tree, Parents: parents, Message: git.WithTrailer(message, l.Trailers...)})
 }
 
 // rebase replays the commits one by one. It returns "" if that does not
@@ -87,7 +87,7 @@ func (l Lander) rebase(ctx context.Context, onto git.Hash, commits []git.Commit,
 		if len(c.Parents) != 1 {
 			continue
 		}
-		like := git.Commit{Author: c.Author, Message: git.WithTrailer(c.Message, l.Trailer)}
+		like := git.Commit{Author: c.Author, Message: git.WithTrailer(c.Message, l.Trailers...)}
 		replayed, conflict, err := Replay(ctx, l.Git, Work{Base: c.Parents[0], Tip: c.Hash}, onto, like)
 		if err != nil || conflict != nil {
 			return "", err

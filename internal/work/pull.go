@@ -239,7 +239,7 @@ func (t *Task) Conflicted(conflict *Conflict) *job.Ending {
 
 // FetchUpstream asks the remote for the task's target and the default branch.
 func (t *Task) FetchUpstream(ctx context.Context) error {
-	for _, branch := range slices.Compact([]string{t.Target, t.Repo.DefaultBranch(ctx)}) {
+	for _, branch := range slices.Compact([]string{t.Target, t.Default}) {
 		if _, err := t.FetchTip(ctx, branch); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,7 +113,7 @@ func peoplesBranches(repo *repos.Repo) ([]git.Hash, error) {
 
 // removed returns the commits that people have taken off the branches that the task's work could come from.
 func (t *Task) removed(ctx context.Context, p *ledger.Progress, dependencies []dependency) (map[git.Hash]bool, error) {
-	branches := append([]string{t.Target, t.Repo.DefaultBranch(ctx)}, t.bases...)
+	branches := append([]string{t.Target, t.Default}, t.bases...)
 	for _, d := range dependencies {
 		if t.landedForAll(d.Progress) {
 			branches = append(branches, d.Landed.Target)
@@ -152,9 +153,45 @@ func (t *Task) addRemovedFromPull(ctx context.Context, p *ledger.Progress, remov
 	if err := keepIfLost(ctx, t.Repo, t.Branch, p.PullRequest.Pushed, tip); err != nil {
 		return err
 	}
-	lost, err := RemovedFrom(ctx, t.Repo, t.Branch, tip)
+	lost, lostErr := RemovedFrom(ctx, t.Repo, t.Branch, tip)
+	merged, err := t.removedAfterUpdate(ctx, p, tip)
 	maps.Copy(removed, lost)
-	return err
+	maps.Copy(removed, merged)
+	return cmp.Or(lostErr, err)
+}
+
+// mergeSubject matches what git and the forges call a merge of a branch, and finds that branch's name.
+var mergeSubject = regexp.MustCompile(`^Merge (?:remote-tracking )?branch '([^']+)'`)
+
+// removedAfterUpdate returns the commits that "update branch" has brought from the target to a pull request, and
+// that the target has lost since. No runner need ever have seen them there, so the merge is the only sign.
+func (t *Task) removedAfterUpdate(ctx context.Context, p *ledger.Progress, tip git.Hash) (map[git.Hash]bool, error) {
+	if tip == p.PullRequest.Pushed && tip == p.Commit {
+		return nil, nil
+	}
+	target, err := t.RemoteTip(t.Target)
+	if target == "" {
+		return nil, err
+	}
+	commits, err := t.Repo.Log(ctx, []git.Hash{tip}, []git.Hash{target})
+	var updates []git.Hash
+	for _, c := range commits {
+		name := mergeSubject.FindStringSubmatch(c.Subject())
+		if c.IsMerge() && name != nil && strings.HasSuffix("/"+name[1], "/"+t.Target) && setOf(commits)[c.Parents[1]] {
+			updates = append(updates, c.Parents[1])
+		}
+	}
+	if len(updates) == 0 {
+		return nil, err
+	}
+	if target, err = t.FetchTip(ctx, t.Target); err != nil { // This clone's copy may only be behind.
+		return nil, err
+	}
+	local, err := t.Repo.Store.Branch(t.Target)
+	if err != nil {
+		return nil, err
+	}
+	return t.Repo.Beyond(ctx, updates, []git.Hash{target, local})
 }
 
 // forgiveEarlierWork takes out of removed what the task itself landed before: whoever reset it has asked for its change again.

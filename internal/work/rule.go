@@ -6,6 +6,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,6 +21,7 @@ type Work = ledger.Work
 // Git is what the rule needs of a repository.
 type Git interface {
 	Log(ctx context.Context, tips, excluded []git.Hash) ([]git.Commit, error)
+	Has(ctx context.Context, commit git.Hash) (bool, error)
 	Contains(ctx context.Context, tip, commit git.Hash) (bool, error)
 	Independent(ctx context.Context, commits ...git.Hash) ([]git.Hash, error)
 	TreeOf(ctx context.Context, commit git.Hash) (git.Hash, error)
@@ -61,6 +63,8 @@ type Upstream struct {
 	Removed map[git.Hash]bool
 	// Escaped are commits of the task's own that a branch upstream has got hold of.
 	Escaped []git.Hash
+	// Merges is the commit that the task was added to merge, if it was. Resolving conflicts is then its own change.
+	Merges git.Hash
 }
 
 // Conflict is a merge that an agent has to resolve: that of Theirs into the tip of its work.
@@ -169,8 +173,8 @@ func (u *Upstream) joinBeneath(ctx context.Context, tip git.Hash, beneath []git.
 	w.Base = beneath[0]
 	for _, other := range beneath[1:] {
 		tree, conflicts, err := u.Git.MergeTree(ctx, w.Base, other)
-		if err == nil && len(conflicts) > 0 { // Resolving other people's conflict is not the task's own change.
-			tree, err = u.Git.TakePaths(ctx, tree, tip, conflicts)
+		if err == nil && len(conflicts) > 0 { // Resolving other people's conflict is no ordinary task's own change.
+			tree, err = u.Git.TakePaths(ctx, tree, cmp.Or(u.Merges, tip), conflicts)
 		}
 		if err != nil {
 			return w, err

@@ -47,7 +47,7 @@ func (t *Task) Start(ctx context.Context, u *Upstream, p *ledger.Progress, inTre
 	case ours && (!untouched || saved == ""):
 		start.Tip, err = t.chooseLocal(ctx, p, saved, local)
 	case !untouched:
-		start.Tip, err = t.joinLocal(ctx, saved, local)
+		start.Tip, err = t.joinLocal(ctx, p, saved, local)
 	}
 	if err != nil {
 		return Start{}, err
@@ -98,7 +98,17 @@ func (t *Task) chooseLocal(ctx context.Context, p *ledger.Progress, saved, local
 }
 
 // joinLocal returns the newer of another clone's work and a branch here that Bloom did not leave as it is.
-func (t *Task) joinLocal(ctx context.Context, saved, local git.Hash) (git.Hash, error) {
+func (t *Task) joinLocal(ctx context.Context, p *ledger.Progress, saved, local git.Hash) (git.Hash, error) {
+	for _, landed := range p.Counted { // A branch that has only what the task landed before is a stale copy.
+		if has, err := t.Repo.Has(ctx, landed); err != nil {
+			return "", err
+		} else if !has {
+			continue
+		}
+		if stale, err := t.Repo.Contains(ctx, landed, local); stale || err != nil {
+			return saved, err
+		}
+	}
 	heads, err := t.Repo.Independent(ctx, saved, local)
 	switch {
 	case err != nil:

@@ -24,6 +24,8 @@ type Task struct {
 	Def    *plan.Task
 	// Branch has the work, and Target is where it ends up.
 	Branch, Target string
+	// Default is the branch that the plan's round ships to.
+	Default string
 	// Derived says that Bloom named the branch, so that nobody else has work on it.
 	Derived bool
 
@@ -46,7 +48,8 @@ func Open(ctx context.Context, runner job.Runner, openRepo OpenRepo, board *ledg
 	if t.Repo, err = openRepo(ctx, t.Def.Repo); err != nil {
 		return nil, err
 	}
-	main, derived := t.Repo.DefaultBranch(ctx), plan.TaskBranch(t.Key.Plan, t.Key.Task)
+	t.Default = t.Repo.DefaultFor(ctx, &board.Adoption)
+	main, derived := t.Default, plan.TaskBranch(t.Key.Plan, t.Key.Task)
 	t.Branch, t.Target = cmp.Or(t.Def.Branch, derived), t.Def.Target(t.Key.Plan, main)
 	t.bases = []string{t.Target, main}
 	if t.Def.BaseBranch != "" {
@@ -130,13 +133,16 @@ func (t *Task) Upstream(ctx context.Context, p *ledger.Progress) (*Upstream, err
 			return nil, err
 		}
 	}
+	if merge := t.Def.Merge; merge != nil {
+		u.Merges = merge.Commit
+		u.Carried = append(u.Carried, Piece{Name: merge.From, Work: Work{Tip: merge.Commit}})
+	}
 	return u, t.carryDependencies(ctx, u, dependencies)
 }
 
 // addOthers adds what an agent may merge in without it becoming the task's own change.
-func (t *Task) addOthers(ctx context.Context, u *Upstream, _ *ledger.Progress) error {
-	main := t.Repo.DefaultBranch(ctx)
-	for _, branch := range []string{main, t.Target} {
+func (t *Task) addOthers(_ context.Context, u *Upstream, _ *ledger.Progress) error {
+	for _, branch := range []string{t.Default, t.Target} {
 		if branch == t.Branch {
 			continue
 		}
@@ -175,7 +181,7 @@ func (t *Task) carryBase(ctx context.Context, u *Upstream, _ *ledger.Progress) e
 	if err != nil {
 		return err
 	}
-	main, err := t.Repo.DefaultTip(ctx)
+	main, err := t.Repo.Tip(t.Default)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/review/shipped"
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/system/git"
 )
 
@@ -36,7 +36,9 @@ func (r *repository) sweepRefs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(work, func(name string, _ git.Hash) bool { return strings.HasPrefix(name, shipped.WorkDir) })
+	maps.DeleteFunc(work, func(name string, _ git.Hash) bool {
+		return strings.HasPrefix(name, shipment.WorkDir) || r.keepsWork[name]
+	})
 	commits := slices.Collect(maps.Values(work))
 	for _, b := range branches {
 		commits = append(commits, b.tip)
@@ -49,7 +51,7 @@ func (r *repository) sweepRefs(ctx context.Context) error {
 	for name, commit := range work {
 		if task := path.Dir(name) + "/"; unlanded[commit] {
 			r.keep("work ref", "refs/bloom/work/"+name, r.whyUnlanded(task))
-		} else if !r.unfinished(task) {
+		} else if !r.unfinished(ctx, task) {
 			change.DropWork[name] = commit
 			r.removed("work ref", "refs/bloom/work/"+name)
 		}
@@ -60,7 +62,7 @@ func (r *repository) sweepRefs(ctx context.Context) error {
 	}
 	var local []git.RefUpdate
 	for _, b := range branches {
-		dead := r.deadBranch(b, unlanded, unshipped)
+		dead := r.deadBranch(ctx, b, unlanded, unshipped)
 		if dead && b.remote {
 			change.Moves = append(change.Moves, gitstate.Move{Branch: b.name, From: b.tip})
 		} else if dead {
@@ -121,7 +123,8 @@ func (r *repository) unshipped(ctx context.Context, branches []branch) (map[git.
 	return r.Beyond(ctx, tips, []git.Hash{main})
 }
 
-func (r *repository) deadBranch(b branch, unlanded, unshipped map[git.Hash]bool) bool {
+func (r *repository) deadBranch(ctx context.Context, b branch, unlanded, unshipped map[git.Hash]bool) bool {
+	unfinished := r.unfinished(ctx, b.name)
 	checkout := r.CheckoutOf(b.name)
 	inUse := r.needed[b.name] || !b.remote && checkout != nil && !r.vacated[checkout.Path]
 	if slices.Contains(r.finishedPlans, b.name) {
@@ -130,5 +133,5 @@ func (r *repository) deadBranch(b branch, unlanded, unshipped map[git.Hash]bool)
 	if unlanded[b.tip] && !r.targets[b.name] {
 		r.keep(b.kind(), b.name, r.whyUnlanded(b.name))
 	}
-	return !unlanded[b.tip] && !inUse && !r.targets[b.name] && !r.unfinished(b.name)
+	return !unlanded[b.tip] && !inUse && !r.targets[b.name] && !unfinished
 }

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/review/shipped"
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/work/change"
 )
 
 // repository is what the plans say about one repository.
@@ -29,6 +29,12 @@ type repository struct {
 	// finishedPlans are the branches of plans that are all done.
 	finishedPlans []string
 
+	// project has the plans, and surveyed is the commit of their state that tasks was read from.
+	project  *project.Project
+	surveyed git.Hash
+	// keepsWork has the names of the work refs that a rejection may still need.
+	keepsWork map[string]bool
+
 	result *Result
 	dryRun bool
 	// vacated has the worktrees that a dry run would have removed.
@@ -41,8 +47,9 @@ func survey(ctx context.Context, p *project.Project, dryRun bool) ([]*repository
 	if err := p.Store().Sync(ctx); err != nil {
 		return nil, err
 	}
+	state, stateErr := p.Store().Read(gitstate.State)
 	plans, err := p.Plans()
-	if err != nil {
+	if err = cmp.Or(stateErr, err); err != nil {
 		return nil, err
 	}
 	var found []*repository
@@ -51,6 +58,7 @@ func survey(ctx context.Context, p *project.Project, dryRun bool) ([]*repository
 			return found[i]
 		}
 		found = append(found, &repository{
+			project: p, surveyed: state.Commit(), keepsWork: map[string]bool{},
 			Repo: repo, tasks: map[string]*ledger.Progress{}, needed: map[string]bool{}, vacated: map[string]bool{},
 			targets: map[string]bool{repo.DefaultBranch(ctx): true},
 		})
@@ -69,6 +77,7 @@ func survey(ctx context.Context, p *project.Project, dryRun bool) ([]*repository
 				return nil, err
 			}
 			if repo, err := p.Repo(ctx, board.Task(i).Repo); err == nil {
+				of(repo).targets[repo.DefaultFor(ctx, &board.Adoption)] = true
 				of(repo).add(board.Key(i), board.Task(i), progress, finished)
 			}
 		}
@@ -90,17 +99,24 @@ func survey(ctx context.Context, p *project.Project, dryRun bool) ([]*repository
 
 // surveyRounds counts as safe what has been shipped in other commits, in this round or an earlier one.
 func surveyRounds(ctx context.Context, p *project.Project, board *ledger.Board, dryRun bool, of func(*repos.Repo) *repository) error {
-	change.Fetch(ctx, p, board)
-	round, _, err := shipped.Find(ctx, p, board)
+	shipment.Fetch(ctx, p, board)
+	round, _, err := shipment.Find(ctx, p, board)
 	if err == nil && !dryRun { // This keeps the commits of a shipment, before their branches go.
-		_, err = shipped.Notice(ctx, p, board)
+		_, err = shipment.Record(ctx, p, board)
 	}
 	if err != nil {
 		return err
 	}
-	for _, shipment := range round.Shipments {
-		if repo, err := p.Repo(ctx, shipment.Repo); err == nil {
-			of(repo).squashed = append(of(repo).squashed, shipment.Tip)
+	for _, shipped := range round.Shipments {
+		if repo, err := p.Repo(ctx, shipped.Repo); err == nil {
+			of(repo).squashed = append(of(repo).squashed, shipped.Tip)
+		}
+	}
+	for i := range board.Len() {
+		progress, _ := board.Progress(i) // The survey has read it.
+		repo, err := p.Repo(ctx, board.Task(i).Repo)
+		if at := progress.Landed; err == nil && at != nil && at.Squashed && progress.PullRequest == nil && !round.Shipped(progress) && !round.Closed {
+			of(repo).keepsWork[board.Key(i).WorkName(progress.WorkClone)] = true
 		}
 	}
 	for number := 1; number <= round.Earlier; number++ {
@@ -161,14 +177,49 @@ func (r *repository) unlanded(ctx context.Context, commits ...git.Hash) (map[git
 	return r.Beyond(ctx, commits, safe)
 }
 
-// unfinished reports whether a name belongs to a task that may yet use it.
-func (r *repository) unfinished(name string) bool {
+// unfinished reports whether a name belongs to a task that may yet use it. It is asked just before something is removed,
+// and goes by the state as it is then: a task may have been added or reopened since the survey. If that cannot be read, nothing goes.
+func (r *repository) unfinished(ctx context.Context, name string) bool {
+	if err := r.readTasksAgain(ctx); err != nil {
+		r.project.Warnf("%v", err)
+		return true
+	}
 	return r.tasks[name] != nil && r.tasks[name].Status != plan.Done
+}
+
+func (r *repository) readTasksAgain(ctx context.Context) error {
+	state, err := r.project.Store().Read(gitstate.State)
+	if err != nil || state.Commit() == r.surveyed {
+		return err
+	}
+	plans, err := r.project.ActivePlans()
+	if err != nil {
+		return err
+	}
+	for _, one := range plans {
+		board, err := one.Board(ctx)
+		if err != nil {
+			return err
+		}
+		for i := range board.Len() {
+			if repo, err := one.Repo(ctx, board.Task(i).Repo); err != nil || repo != r.Repo || board.Status(i) == plan.Done {
+				continue
+			}
+			progress, err := board.Progress(i)
+			if err != nil {
+				return err
+			}
+			r.add(board.Key(i), board.Task(i), progress, false)
+			r.needed[plan.Branch(board.Adoption.ID)] = true
+		}
+	}
+	r.surveyed = state.Commit()
+	return nil
 }
 
 // whyUnlanded words why something of a task holds work that no target has.
 func (r *repository) whyUnlanded(name string) string {
-	if r.unfinished(name) {
+	if r.tasks[name] != nil && r.tasks[name].Status != plan.Done {
 		return "unlanded work of " + r.tasks[name].ID + ", which is " + string(r.tasks[name].Status)
 	}
 	return "it has commits that have not landed"

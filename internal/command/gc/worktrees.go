@@ -34,7 +34,7 @@ func (r *repository) sweepWorktrees(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.sweepSandboxHomes(); err != nil {
+	if err := r.sweepSandboxHomes(ctx); err != nil {
 		return err
 	}
 	r.keepFolders("*/*.set-aside-*", "it was in the way of a worktree")
@@ -46,9 +46,9 @@ func (r *repository) sweepWorktrees(ctx context.Context) error {
 }
 
 // sweepSandboxHomes removes the HOME of each sandboxed task that is finished or gone. One may hold a copy of a login.
-func (r *repository) sweepSandboxHomes() error {
+func (r *repository) sweepSandboxHomes(ctx context.Context) error {
 	homes, _ := filepath.Glob(filepath.Join(escapeGlob(r.SandboxHomes()), "*", "*")) // The pattern is well formed.
-	for _, home := range slices.DeleteFunc(homes, r.unfinished) {
+	for _, home := range slices.DeleteFunc(homes, func(home string) bool { return r.unfinished(ctx, home) }) {
 		if err := r.remove("folder", home, func() error { return git.RemoveAll(home) }); err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func (r *repository) sweepWorktree(ctx context.Context, tree worktree.Contents, 
 		r.keep("worktree", tree.Path, r.whyUnlanded(tree.Path))
 	case owner == 0 && tree.Uncommitted:
 		r.keep("worktree", tree.Path, "it has uncommitted changes")
-	case !r.unfinished(tree.Path):
+	case !r.unfinished(ctx, tree.Path):
 		r.vacated[tree.Path] = true
 		return r.remove("worktree", tree.Path, remove)
 	}

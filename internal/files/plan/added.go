@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -18,6 +19,24 @@ type Added struct {
 	ID    string   `json:"id"`
 	Text  string   `json:"text"`
 	After []string `json:"after,omitempty"`
+	// Merge is set if Bloom has added the task, for an agent to make a merge.
+	Merge *Merging `json:"merge,omitempty"`
+}
+
+// Merging is a merge that needs an agent: one of the default branch, or one that takes rejected work out.
+// It names tasks of the plan in place of branches and commands, so it can do nothing that the file does not.
+type Merging struct {
+	// Commit is merged into the target of the task Beside. From names where it comes from.
+	Commit git.Hash `json:"commit"`
+	From   string   `json:"from"`
+	Beside string   `json:"beside"`
+	// Conflicts are the files that conflicted when the task was added.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Passes is a task whose own verify the result must pass too.
+	Passes string `json:"passes,omitempty"`
+	// Rejection is the id of the rejection that the merge is for, and Removes are the tasks whose work it takes out.
+	Rejection string   `json:"rejection,omitempty"`
+	Removes   []string `json:"removes,omitempty"`
 }
 
 // Title is the first line of the text.
@@ -81,7 +100,37 @@ func (d *Document) include(added []Added) {
 			return !found
 		})
 		d.fillIn(positions[a.ID], a)
+		if a.Merge != nil {
+			named := func(id string) *Task {
+				if at, found := positions[id]; found {
+					return d.Tasks[at]
+				}
+				return &Task{}
+			}
+			d.Tasks[positions[a.ID]].becomeMerge(a.Merge, named(a.Merge.Beside), named(a.Merge.Passes))
+		}
 	}
+}
+
+// becomeMerge makes a task land straight on the target of another, and lets it change any file that a merge may touch.
+func (t *Task) becomeMerge(merge *Merging, beside, passes *Task) {
+	t.Merge, t.Repo, t.MergeInto, t.Sandbox = merge, beside.Repo, cmp.Or(beside.MergeInto, beside.Branch), cmp.Or(t.Sandbox, beside.Sandbox)
+	t.Branch, t.BaseBranch, t.OpenPR, t.AutoMerge = "", "", false, false
+	t.DependsOn, t.Phase, t.ValidationTaskID, t.Scope, t.Prompt, t.AcceptanceCriteria = []string{}, nil, "", nil, "", nil
+	if merge.Rejection == "" { // The target must have the default branch's commits, and not copies of them.
+		t.Land = Merge
+	}
+	if t.VerifyNamesTask() { // Such a command checks one task's own work.
+		t.Verify = nil
+	}
+	if !passes.VerifyNamesTask() {
+		t.Copy, t.Setup, t.Verify = joined(t.Copy, passes.Copy), joined(t.Setup, passes.Setup), joined(t.Verify, passes.Verify)
+	}
+}
+
+// joined returns a list followed by those items of another that it lacks.
+func joined(list, more []string) []string {
+	return slices.Concat(list, slices.DeleteFunc(slices.Clone(more), func(item string) bool { return slices.Contains(list, item) }))
 }
 
 // fillIn gives the i-th task whatever the file does not say about it.
@@ -105,4 +154,12 @@ func (d *Document) fillIn(i int, a Added) {
 		t.Review = cmp.Or(t.Review, d.Defaults.Review)
 		t.settleReview(false)
 	}
+}
+
+// DefaultsOf returns a file's defaults as a task with no id. A job's own verify is no part of them, since it checks that job's work.
+func DefaultsOf(file string, content []byte, additions Additions) *Task {
+	if additions.Job != nil {
+		additions.Job = &JobOptions{}
+	}
+	return ParseWith(file, content, additions).Defaults
 }

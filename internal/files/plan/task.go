@@ -88,6 +88,8 @@ type Task struct {
 	Parent             string            `yaml:"-" json:"parent,omitempty"`
 	// Added says that the instructions are those of an [Added] task, which no script may be given.
 	Added bool `yaml:"-" json:"added,omitempty"`
+	// Merge is set for a task that Bloom has added.
+	Merge *Merging `yaml:"-" json:"merge,omitempty"`
 
 	// The rest is starting progress, which the state ref takes over at adoption.
 	Status      Status   `yaml:"status,omitempty" json:"status,omitempty"`
@@ -119,8 +121,12 @@ func (t *Task) TimeLimit() time.Duration { return cmp.Or(time.Duration(t.Timeout
 
 // VerifiesAlike reports whether one run of verify serves two tasks. It cannot if a command names the task.
 func (t *Task) VerifiesAlike(other *Task) bool {
-	namesTask := slices.ContainsFunc(t.Verify, func(command string) bool { return strings.Contains(command, "BLOOM_TASK") })
-	return slices.Equal(t.Verify, other.Verify) && (!namesTask || t.ID == other.ID)
+	return slices.Equal(t.Verify, other.Verify) && (!t.VerifyNamesTask() || t.ID == other.ID)
+}
+
+// VerifyNamesTask reports whether a verify command depends on which task it runs for.
+func (t *Task) VerifyNamesTask() bool {
+	return slices.ContainsFunc(t.Verify, func(command string) bool { return strings.Contains(command, "BLOOM_TASK") })
 }
 
 // Definition returns the task without its starting progress: what is to be done, and how.

@@ -110,7 +110,7 @@ func newerOnBranch(ctx context.Context, p *project.Project, file string, content
 }
 
 func adopt(ctx context.Context, p *project.Project, file string, content []byte, mode Mode) (Result, error) {
-	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: mode == Fresh, Mainline: p.Home.DefaultBranch(ctx)}
+	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: mode == Fresh}
 	document, err := p.Check(file, content)
 	if err == nil {
 		op.Parsed, err = document.Compile()
@@ -119,6 +119,7 @@ func adopt(ctx context.Context, p *project.Project, file string, content []byte,
 		return Result{}, err
 	}
 	p.CachePlan(op.Source, op.Parsed)
+	op.DefaultBranches = defaultBranches(ctx, p, op.Parsed)
 	for _, problem := range document.Problems() {
 		p.Warnf("%s:%d: %s", problem.File, problem.Line, problem.Message)
 	}
@@ -227,4 +228,15 @@ func withAdditions(board *ledger.Board, content []byte, written *plan.Plan) (*pl
 		return written, err
 	}
 	return plan.CompileAdopted(board.Adoption.File, content, additions)
+}
+
+// defaultBranches returns today's default branch of each repository that a plan works in.
+func defaultBranches(ctx context.Context, p *project.Project, parsed *plan.Plan) ledger.DefaultBranches {
+	branches := ledger.DefaultBranches{Home: p.Home.DefaultBranch(ctx), Others: map[string]string{}}
+	for _, name := range parsed.Repos() {
+		if repo, err := p.Repo(ctx, name); err == nil && repo != p.Home { // The scheduler says why a repository cannot be opened.
+			branches.Others[repo.Name] = repo.DefaultBranch(ctx)
+		}
+	}
+	return branches
 }

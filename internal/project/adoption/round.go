@@ -11,10 +11,9 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/shipped"
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/work/change"
 )
 
 // ErrNewPlan marks a file that is not adopted because it looks like a new plan, while the last one is still open.
@@ -170,12 +169,12 @@ func finishedAndShipped(ctx context.Context, p *project.Project, board *ledger.B
 	if !dropsTasks || board.Counts()[plan.Done] < board.Len() {
 		return false, nil
 	}
-	change.Fetch(ctx, p, board)
-	round, err := shipped.Notice(ctx, p, board)
+	shipment.Fetch(ctx, p, board)
+	round, err := shipment.Record(ctx, p, board)
 	if err != nil {
 		return false, err
 	}
-	pending, err := shipped.Pending(ctx, p, board, round)
+	pending, err := shipment.Pending(ctx, p, board, round)
 	return len(pending) == 0, err
 }
 

@@ -82,15 +82,14 @@ func targetsOf(ctx context.Context, board *ledger.Board, repo *repos.Repo, tasks
 	return targets, nil
 }
 
-// finishLanded finishes the tasks that others have landed since this clone last synced, so that they do not run again.
+// finishLanded takes in what others have landed or rejected since this clone last synced, so that no task runs again or is done without its work.
 func finishLanded(ctx context.Context, p *project.Project, board *ledger.Board, repo *repos.Repo, tasks []int) error {
 	byTarget := map[string][]int{}
 	for _, i := range tasks {
-		if target := board.Task(i).Target(board.Adoption.ID, repo.DefaultBranch(ctx)); board.Status(i) != plan.Done {
-			byTarget[target] = append(byTarget[target], i)
-		}
+		target := board.Task(i).Target(board.Adoption.ID, repo.DefaultBranch(ctx))
+		byTarget[target] = append(byTarget[target], i)
 	}
-	for target, unfinished := range byTarget {
+	for target, tasks := range byTarget {
 		tip, err := repo.Store.Branch(target)
 		if err != nil {
 			return err
@@ -101,8 +100,16 @@ func finishLanded(ctx context.Context, p *project.Project, board *ledger.Board, 
 		if err != nil {
 			return err
 		}
-		for _, i := range unfinished {
-			if err := finishIfLanded(ctx, p, repo, board.Key(i), target, trailers); err != nil {
+		rejections, err := repo.Trailers(ctx, ledger.RejectedTrailer, string(tip), "--since="+board.Adoption.Since.Format(time.RFC3339))
+		if err != nil {
+			return err
+		}
+		for _, i := range tasks {
+			catchUp := finishIfLanded
+			if board.Status(i) == plan.Done {
+				catchUp = reopenIfRejected
+			}
+			if err := catchUp(ctx, p, repo, board.Key(i), target, trailers, rejections); err != nil {
 				return err
 			}
 		}
@@ -110,12 +117,15 @@ func finishLanded(ctx context.Context, p *project.Project, board *ledger.Board, 
 	return nil
 }
 
-func finishIfLanded(ctx context.Context, p *project.Project, repo *repos.Repo, key ledger.Key, target string, trailers []git.Trailer) error {
+func finishIfLanded(ctx context.Context, p *project.Project, repo *repos.Repo, key ledger.Key, target string, trailers, rejections []git.Trailer) error {
 	newest := slices.IndexFunc(trailers, func(trailer git.Trailer) bool { return trailer.Value == ledger.TrailerValue(key) })
 	if newest < 0 {
 		return nil
 	}
 	commit := trailers[newest].Commit
+	if rejected, err := rejectedSince(ctx, repo, key, commit, rejections); rejected || err != nil {
+		return err
+	}
 	progress, err := p.ProgressOf(key)
 	if err != nil {
 		return err
@@ -131,6 +141,32 @@ func finishIfLanded(ctx context.Context, p *project.Project, repo *repos.Repo, k
 		return err
 	}
 	return nil
+}
+
+// rejectedSince reports whether one of the commits that take work out has taken out a landing of a task.
+func rejectedSince(ctx context.Context, repo *repos.Repo, key ledger.Key, landing git.Hash, rejections []git.Trailer) (bool, error) {
+	newest := slices.IndexFunc(rejections, func(trailer git.Trailer) bool { return trailer.Value == ledger.TrailerValue(key) })
+	if newest < 0 {
+		return false, nil
+	}
+	return repo.Contains(ctx, rejections[newest].Commit, landing)
+}
+
+// reopenIfRejected reopens a task that this clone has as done, although others have rejected it since.
+func reopenIfRejected(ctx context.Context, p *project.Project, repo *repos.Repo, key ledger.Key, target string, trailers, rejections []git.Trailer) error {
+	progress, err := p.ProgressOf(key)
+	if err != nil || progress.LandedAt() == "" {
+		return err
+	}
+	if rejected, err := rejectedSince(ctx, repo, key, progress.LandedAt(), rejections); !rejected {
+		return err
+	}
+	p.Warnf("this clone had not heard that %s was rejected; it is blocked, without the reason, until `bloom reset` runs it again", key.Task)
+	reopen := &ledger.Reopen{Key: key, Reason: ledger.WorkRejected, Review: "see the history of " + target, Block: true, Landed: progress.LandedAt()}
+	if err := p.Store().Do(ctx, reopen); err != nil {
+		return err
+	}
+	return finishIfLanded(ctx, p, repo, key, target, trailers, rejections)
 }
 
 // restoreTargets puts back the branches that went with the state. Any other loss may have been meant, and is only named.

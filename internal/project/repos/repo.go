@@ -10,11 +10,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/flock"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/textfile"
@@ -93,14 +93,17 @@ func (r *Repo) localDefault() string {
 	return cmp.Or(r.MainBranch(), "main")
 }
 
-// Mainline is the branch on which people finish tasks. It is the default branch, unless that is
-// only what happens to be checked out; then it is the one that was when the plan began, if that is known.
-func (r *Repo) Mainline(ctx context.Context, earlier string) string {
-	now := r.DefaultBranch(ctx)
-	if earlier == "" || r.Name != "" || r.Bare() || r.remoteHead(ctx) != "" || slices.Contains(usualDefaults, now) {
+// DefaultFor returns the branch that a plan's round starts from and ships to. That is the remote's default
+// branch. Where no remote names one, it is the branch that the round began on, whatever is checked out now.
+func (r *Repo) DefaultFor(ctx context.Context, adoption *ledger.Adoption) string {
+	now, began := r.DefaultBranch(ctx), adoption.Of(r.Name)
+	if began == "" || began == now || r.Bare() || r.remoteHead(ctx) != "" {
 		return now
 	}
-	return earlier
+	if tip, _ := r.Tip(began); tip == "" { // The branch has been renamed or deleted.
+		return now
+	}
+	return began
 }
 
 // Unborn reports whether the repository has no branch with a commit.

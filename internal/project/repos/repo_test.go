@@ -13,16 +13,17 @@ import (
 
 func TestTheDefaultBranchIsTheRemotesOrTheCheckoutsButNeverBlooms(t *testing.T) {
 	c := testclone.New(t, "tasks: []")
-	for _, step := range []struct{ script, branch, mainline string }{
-		{"git checkout -qb feature", "feature", "earlier"},
-		{"git checkout -qb bloom/plan/default", "main", "main"},
+	for _, step := range []struct{ script, branch, round string }{
+		{"git branch earlier; git checkout -qb feature", "feature", "earlier"},
+		{"git checkout -q main", "main", "earlier"},
+		{"git branch -D earlier; git checkout -qb bloom/plan/default", "main", "main"},
 		{"git checkout -q --detach; git branch -m main trunk", "trunk", "trunk"},
-		{"git update-ref refs/remotes/origin/develop HEAD; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/develop", "develop", "develop"},
+		{"git branch earlier; git update-ref refs/remotes/origin/develop HEAD; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/develop", "develop", "develop"},
 	} {
 		c.Sh(step.script)
 		repo := testclone.Open(t, project.Options{Dir: c.Root}).Home
-		if branch, mainline := repo.DefaultBranch(t.Context()), repo.Mainline(t.Context(), "earlier"); branch != step.branch || mainline != step.mainline {
-			t.Errorf("after %q the default branch is %s and the mainline %s", step.script, branch, mainline)
+		if branch, round := repo.DefaultBranch(t.Context()), repo.DefaultFor(t.Context(), &ledger.Adoption{DefaultBranches: ledger.DefaultBranches{Home: "earlier"}}); branch != step.branch || round != step.round {
+			t.Errorf("after %q the default branch is %s and the round's %s", step.script, branch, round)
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (a *attempt) spend() gitstate.Op {
 	if a.agent.ExitIsDone {
 		session = nil
 	}
-	return &ledger.Spend{Key: a.spec.Holder.Key, Attempt: a.spec.Holder.Attempt, Total: total, Session: session}
+	return &ledger.Spend{Key: a.spec.Holder.Key, Attempt: a.spec.Holder.Attempt, Total: total, Session: session, Final: a.meter.idle()}
 }
 
 // dollarsLeft is the most that the next turn may spend, or 0 for no limit. It stops the attempt if any budget is spent.

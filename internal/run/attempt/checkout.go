@@ -127,6 +127,9 @@ func (c *checkout) resumeTree(ctx context.Context) error {
 	if err := errors.Join(c.tree.Recover(), c.tree.Refresh(ctx, c.script), c.tree.Export()); err != nil {
 		return err
 	}
+	if err := c.tree.RecoverPruned(ctx); err != nil {
+		return err
+	}
 	if err := c.checkBaseKept(ctx); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopp
 	}
 	switch result.Outcome {
 	case agent.Finished:
-		p.Reported = p.Reported || a.agent.ExitIsDone
+		p.Reported = p.Reported || a.agent.ExitIsDone || a.task.Merge != nil // The files show whether a merge is finished.
 	case agent.RateLimited, agent.Unauthorized, agent.Unavailable:
 		return false, a.holdAgent(p, result)
 	case agent.SessionLost:
@@ -69,7 +69,7 @@ func stoppedEnding(ctx context.Context, t *turn, result agent.Result) *job.Endin
 	switch {
 	case ctx.Err() != nil:
 		return stopCause(ctx)
-	case t.dollars == 0 || result.Usage.USD < rounding*t.dollars: // A new share would end the same way for ever.
+	case t.dollars == 0 || result.Usage.USD < rounding*t.dollars: // The CLI stopped at a limit of its own, and would stop there again if it were resumed.
 		return job.Fail("the agent stopped at a spending limit of its own")
 	}
 	return job.Stop(shareSpent)

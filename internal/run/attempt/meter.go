@@ -107,3 +107,10 @@ func (m *meter) read() (ledger.Usage, *ledger.Session) {
 	session.Usage = session.Usage.Plus(m.current)
 	return total, &session
 }
+
+// idle reports whether the agent is between turns, and so spends nothing. A new turn begins only under a live claim.
+func (m *meter) idle() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.since.IsZero()
+}

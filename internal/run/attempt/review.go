@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
@@ -92,7 +93,13 @@ func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *tur
 	if t.Brief, err = brief.ForReview(ctx, a.env.Project.Workspace, a.spec.Board, a.spec.Task, p, a.agent); err != nil {
 		return nil, job.Block("%v", err)
 	}
-	diff, err := a.work.Repo.Diff(ctx, p.Base, p.Commit, "--stat", "--patch")
+	shown := p.Sealed()
+	if a.task.Merge != nil {
+		if shown, err = work.WithConflicts(ctx, a.work.Repo, shown); err != nil {
+			return nil, err
+		}
+	}
+	diff, err := a.work.Repo.Diff(ctx, shown.Base, shown.Tip, "--stat", "--patch")
 	if err != nil {
 		return nil, err
 	}

@@ -2,21 +2,18 @@
 package candidate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/manual"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/gate"
 	"github.com/bloom/action/internal/work/job"
@@ -31,7 +28,7 @@ func New(ctx context.Context, env machine.Env, board *ledger.Board, i int, holde
 	}
 	return &mergequeue.Candidate{
 		Holder: holder, Board: board, Task: task.Def, Branch: task.Branch,
-		Target: mergequeue.Target{Store: task.Repo.Store, Branch: task.Target}, Source: &source{env, task},
+		Target: land.Target{Store: task.Repo.Store, Branch: task.Target}, Source: &source{env, task},
 	}, task, nil
 }
 
@@ -129,45 +126,8 @@ func (s *source) reseal(ctx context.Context, holder ledger.Holder, p *ledger.Pro
 	return err
 }
 
-// Move moves a target that is checked out in this clone together with its files, and any other as a ref.
-func (s *source) Move(ctx context.Context, delivery *landing.Delivery, from, to git.Hash) error {
-	repo, target := s.task.Repo, s.task.Target
-	move := gitstate.Move{Branch: target, From: from, To: to}
-	repo.ExpectMove(move)
-	checkout := repo.UsersCheckout(target)
-	if checkout == nil || from == to || repo.Store.Shared() {
-		delivery.Moves = []gitstate.Move{move}
-		return nil
-	}
-	unmoved := func() error {
-		if now, err := repo.Store.Branch(target); now != from {
-			return cmp.Or(err, gitstate.ErrBranchMoved)
-		}
-		return nil
-	}
-	delivery.Move = func() error {
-		if err := unmoved(); err != nil { // A fast-forward would undo a reset.
-			return err
-		}
-		err := fastForward(ctx, checkout, to)
-		if err == nil {
-			return nil
-		}
-		reason := fmt.Sprintf("%s is checked out in %s and cannot be fast-forwarded there (%s)", target, checkout.Path, words.Line(err.Error(), 300))
-		return cmp.Or[error](unmoved(), &mergequeue.Parked{Reason: reason})
-	}
-	return nil
-}
-
-func fastForward(ctx context.Context, checkout *git.Checkout, to git.Hash) error {
-	users, err := git.Open(checkout.Path)
-	if err != nil {
-		return err
-	}
-	if users.CurrentBranch() != checkout.Branch {
-		return errors.New("it is being rebased")
-	}
-	return users.FastForward(ctx, to)
+func (s *source) Move(ctx context.Context, from, to git.Hash) land.Move {
+	return land.MoveIn(ctx, s.task.Repo, s.task.Target, from, to)
 }
 
 // Verifier implements [mergequeue.Verifier].

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/run/candidate"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/internal/testkit/testclone"
@@ -20,28 +18,6 @@ func candidateOf(t *testing.T, c *testclone.Clone, holder ledger.Holder) *mergeq
 	scratch.Must(t, err)
 	sealed.Progress = c.Progress(holder.Task)
 	return sealed
-}
-
-func TestACheckedOutTargetMovesWithItsFilesUnlessAPersonIsInTheWay(t *testing.T) {
-	c := testclone.New(t, "tasks: [{id: a, merge_into: main}]")
-	c.Sh("git commit -qm Second --allow-empty")
-	holder, w := c.Seal("a", "echo own >README")
-	var delivery landing.Delivery
-	scratch.Must(t, candidateOf(t, c, holder).Source.Move(t.Context(), &delivery, w.Base, w.Tip))
-
-	c.Write("README", "edit")
-	err := delivery.Move()
-	if _, parked := errors.AsType[*mergequeue.Parked](err); !parked || c.Sh("cat README") != "edit" {
-		t.Errorf("with an edit in the way it gives %v", err)
-	}
-	c.Sh("git reset -q --hard HEAD^")
-	if err := delivery.Move(); !errors.Is(err, gitstate.ErrBranchMoved) {
-		t.Errorf("after a reset it gives %v", err)
-	}
-	c.Sh("git reset -q --hard " + string(w.Base))
-	if err := delivery.Move(); err != nil || c.Tip("main") != w.Tip || c.Sh("cat README") != "own" {
-		t.Errorf("with nothing in the way it gives %v, and main is at %s", err, c.Tip("main"))
-	}
 }
 
 func TestWorkOnARemovedCommitIsSealedAgainWithoutItButOnlyByItsOwnRunner(t *testing.T) {

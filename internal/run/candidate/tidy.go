@@ -1,9 +1,11 @@
 package candidate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/event"
@@ -14,9 +16,14 @@ import (
 )
 
 // Tidy drops the task's work refs, and pushes or deletes the remote's copy of a branch that the plan names.
-func (s *source) Tidy(ctx context.Context, c *mergequeue.Candidate, change *gitstate.Change) error {
+func (s *source) Tidy(ctx context.Context, c *mergequeue.Candidate, landed ledger.Landed, change *gitstate.Change) error {
 	task, p := s.task, c.Progress
 	needless, err := task.NeedlessWork(ctx, p, p.Commit)
+	if err != nil {
+		return err
+	}
+	whole, err := s.landedWhole(ctx, p, landed)
+	maps.DeleteFunc(needless, func(_ string, commit git.Hash) bool { return !whole && commit == p.Commit })
 	maps.Copy(change.DropWork, needless)
 	if err != nil || task.Derived || task.InPlace() || !task.Repo.Store.Shared() {
 		return err
@@ -77,4 +84,15 @@ func (s *source) followTarget(ctx context.Context, tip git.Hash) error {
 		return err
 	}
 	return repo.UpdateRefs(ctx, nil, git.RefUpdate{Name: git.Heads + target, Old: local, New: tip})
+}
+
+// landedWhole reports whether the target alone shows the task's own change. After a squash it does not if the
+// target had some of its lines already, or the task carried other work. A rejection then needs the sealed commit.
+func (s *source) landedWhole(ctx context.Context, p *ledger.Progress, landed ledger.Landed) (bool, error) {
+	if !landed.Squashed || landed.From == "" || landed.From == p.Base || p.Base == "" {
+		return true, nil
+	}
+	own, ownErr := s.task.Repo.FileChanges(ctx, p.Base, p.Commit)
+	step, err := s.task.Repo.FileChanges(ctx, landed.From, landed.Commit)
+	return slices.Equal(own, step), cmp.Or(ownErr, err)
 }

@@ -3,15 +3,16 @@ package loop
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/proc"
@@ -145,7 +146,7 @@ func (l *Loop) takeOver(ctx context.Context, s *schedule.Snapshot, agenda *sched
 	var ops []gitstate.Op
 	var lapses []*ledger.Lapse
 	for _, i := range agenda.TakeOver {
-		lapse, err := l.lapse(ctx, s.Board, i)
+		lapse, err := l.lapse(ctx, s, i)
 		if err != nil {
 			return false, err
 		}
@@ -167,19 +168,27 @@ func (l *Loop) takeOver(ctx context.Context, s *schedule.Snapshot, agenda *sched
 }
 
 // lapse returns the operation that frees the i-th task, or nil if that cannot be done from here.
-func (l *Loop) lapse(ctx context.Context, board *ledger.Board, i int) (*ledger.Lapse, error) {
-	p, err := board.Progress(i)
+// If its runner had begun to land it, that runner's lock is broken first, so that what the target then has is final.
+func (l *Loop) lapse(ctx context.Context, s *schedule.Snapshot, i int) (*ledger.Lapse, error) {
+	p, err := s.Board.Progress(i)
 	if err != nil {
 		return nil, err
 	}
-	site := landing.Site{Plan: l.Runner.State}
-	if p.Landing != nil {
-		if site, err = l.Worker.Site(ctx, board, i); err != nil {
-			l.warnOnce(fmt.Sprintf("%s was landing when its runner stopped, and cannot be looked at from here: %v", p.ID, err))
-			return nil, nil
-		}
+	op := &ledger.Lapse{Holder: ledger.Holder{Key: s.Board.Key(i), Attempt: p.Claim.Attempt}}
+	op.Ended = p.Claim.Runner.ID == s.Self || s.Leases.Dead(p.Claim.Runner)
+	if p.Landing == nil {
+		return op, nil
 	}
-	return site.Lapse(ctx, board.Key(i), p)
+	repo, err := l.Worker.Repo(ctx, s.Board, s.Board.Task(i).Repo)
+	if errors.Is(err, gitstate.ErrUnreachable) {
+		return nil, err
+	} else if err != nil {
+		l.warnOnce(fmt.Sprintf("%s was landing when its runner stopped, and cannot be looked at from here: %v", p.ID, err))
+		return nil, nil
+	}
+	op.Lock = p.Landing.Lock
+	op.Landed, err = land.SettleTask(ctx, repo.Store, repo.Git, p)
+	return op, err
 }
 
 func (l *Loop) warnOnce(warning string) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/mergequeue"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
@@ -21,7 +22,7 @@ type landings struct {
 	// retry says to try parked work again after a while.
 	retry   bool
 	queue   mergequeue.Queue
-	running map[mergequeue.Target]runningLanding
+	running map[land.Target]runningLanding
 	done    chan landingResult
 	parked  map[string]parking
 }
@@ -45,7 +46,7 @@ type parking struct {
 func newLandings(runner job.Runner, lander *mergequeue.Lander, retry bool) landings {
 	return landings{
 		runner: runner, lander: lander, retry: retry,
-		running: map[mergequeue.Target]runningLanding{}, done: make(chan landingResult), parked: map[string]parking{},
+		running: map[land.Target]runningLanding{}, done: make(chan landingResult), parked: map[string]parking{},
 	}
 }
 

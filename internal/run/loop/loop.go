@@ -1,6 +1,6 @@
 // Package loop is a runner's main loop. Each pass reads what is true now, asks the scheduler
-// what is due, and does the first thing that is. Attempts, landings and polls of a forge run
-// beside it as jobs. It touches no file and starts no process, so a simulation can drive it.
+// what is due, and does the first thing that is. Attempts, landings, polls of a forge and
+// work on the whole plan run beside it, each in its own goroutine. It touches no file and starts no process, so a simulation can drive it.
 package loop
 
 import (
@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/work/job"
@@ -34,8 +34,8 @@ type Worker interface {
 	Attempt(ctx context.Context, spec attempt.Spec) attempt.Result
 	// Candidate returns the sealed work of the i-th task of a board, which holder is to land.
 	Candidate(ctx context.Context, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, error)
-	// Site returns where the i-th task of a board lands.
-	Site(ctx context.Context, board *ledger.Board, i int) (landing.Site, error)
+	// Repo opens a repository by the name that tasks give it.
+	Repo(ctx context.Context, board *ledger.Board, name string) (*land.Repo, error)
 	// EndProcesses ends whatever an attempt has left running on this machine.
 	EndProcesses(attempt string) error
 }
@@ -58,6 +58,8 @@ type Config struct {
 	Worker Worker
 	Lander *mergequeue.Lander
 	Forge  Forge
+	// WholePlan is nil for a runner that leaves such work to others.
+	WholePlan WholePlan
 	// Announce is told of every snapshot, even while the remote cannot be reached.
 	Announce func(context.Context, *schedule.Snapshot)
 	// StayAwake, if set, is told whether the machine must not sleep.
@@ -80,6 +82,7 @@ type Loop struct {
 	landings landings
 	remote   remote
 	polls    polls
+	whole    wholePlan
 	// holding says that some task needs this runner's heartbeat, and offering that the heartbeat offers agents.
 	holding, offering atomic.Bool
 	offered           []string
@@ -105,6 +108,7 @@ func New(config Config) *Loop {
 		landings: newLandings(config.Runner, config.Lander, config.Watch),
 		remote:   remote{runner: config.Runner, plan: config.Plan},
 		polls:    polls{forge: config.Forge, done: make(chan schedule.ForgeNews)},
+		whole:    wholePlan{WholePlan: config.WholePlan, runner: config.Runner, stays: config.Watch, done: make(chan error)},
 		seen:     map[gitstate.Log]gitstate.Hash{gitstate.State: "", gitstate.Questions: ""},
 	}
 }
@@ -143,7 +147,10 @@ func (l *Loop) Run(ctx context.Context) (failure error) {
 		l.collect(context.WithoutCancel(ctx), nil, nil)
 	}
 	l.landings.release(lasting)
-	return failure
+	if ctx.Err() != nil {
+		return failure
+	}
+	return cmp.Or(failure, l.whole.failure)
 }
 
 // StartedAgents reports whether the loop has started any attempt.
@@ -162,6 +169,8 @@ func (l *Loop) collect(ctx context.Context, changes <-chan struct{}, timeout <-c
 		l.landings.finish(ended)
 	case news := <-l.polls.done:
 		l.polls.finish(news)
+	case err := <-l.whole.done:
+		l.whole.finish(err)
 	}
 	l.collectEnded(ctx)
 }
@@ -192,13 +201,13 @@ func (l *Loop) attemptEnded(ctx context.Context, ended attemptResult) {
 		return
 	}
 	candidate.Progress, _ = l.Runner.Progress(spec.Holder.Key) // It only decides the order here. The landing reads it again.
-	candidate.Unhurried = l.crowded && candidate.Target.Store == l.Runner.State && spec.Board.PathLengths()[spec.Task] == 1
+	candidate.CanWait = l.crowded && candidate.Target.Store == l.Runner.State && spec.Board.PathLengths()[spec.Task] == 1
 	l.landings.queue.Add(candidate, l.Runner.Now())
 }
 
 // working reports whether any job is running.
 func (l *Loop) working() bool {
-	return len(l.attempts.running) > 0 || l.landings.queue.Landing() || l.polls.running
+	return len(l.attempts.running) > 0 || l.landings.queue.Landing() || l.polls.running || l.whole.running
 }
 
 // busy returns, by task, the claims that this runner's jobs and queue hold.

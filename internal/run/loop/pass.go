@@ -113,7 +113,7 @@ func (l *Loop) step(ctx context.Context) (acted bool, agenda *schedule.Agenda, e
 		return false, agenda, nil
 	}
 	for _, act := range []action{
-		doChores(l.Before), l.offerAgents, l.polls.startIfDue, l.takeOver, l.keepBooks, l.claimLandings, l.claimStarts, l.startLandings, doChores(l.After), l.pushQueued,
+		doChores(l.Before), l.offerAgents, l.polls.startIfDue, l.takeOver, l.whole.startIfDue, l.keepBooks, l.claimLandings, l.claimStarts, l.startLandings, doChores(l.After), l.pushQueued,
 	} {
 		if acted, err := act(ctx, s, agenda); acted || err != nil {
 			return err == nil, agenda, err

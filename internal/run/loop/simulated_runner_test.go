@@ -4,20 +4,23 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/run/loop"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/steer/reject"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/testkit/simworld"
 	"github.com/bloom/action/internal/work"
@@ -30,7 +33,8 @@ type simRunner struct {
 	job.Runner
 	process *simworld.Process
 	// repo has the target. It is Runner.State unless the plan lands in another repository.
-	repo *gitstate.Store
+	repo   *gitstate.Store
+	engine *land.Engine
 }
 
 func open(repo *simworld.Repository, process *simworld.Process) *gitstate.Store {
@@ -48,13 +52,14 @@ func (s *simulation) newRunner(id string, m machine, process *simworld.Process, 
 	if r.repo = r.State; m.code != m.home {
 		r.repo = open(m.code, process)
 	}
-	r.repo.Track(simTarget)
+	r.repo.Track(simTarget, simDefault)
+	r.engine = &land.Engine{Manager: &land.Manager{Runner: r.Runner, Dead: r.dead}, Host: simHost{r}}
 	return r
 }
 
 func (r *simRunner) config() loop.Config {
 	return loop.Config{
-		Runner: r.Runner, Plan: r, Worker: r, Forge: r, Lander: &mergequeue.Lander{Runner: r.Runner, Verifier: r, Dead: r.dead},
+		Runner: r.Runner, Plan: r, Worker: r, Forge: r, WholePlan: r, Lander: &mergequeue.Lander{Manager: r.engine.Manager, Verifier: r},
 		Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: 2,
 	}
 }
@@ -67,10 +72,13 @@ func (s *simulation) runOnce(ctx context.Context, m machine) bool {
 	r := s.newRunner(id, m, process, open(m.home, process))
 	err := r.State.Sync(ctx)
 	if err == nil {
+		err = r.engine.Recover(ctx)
+	}
+	if err == nil {
 		err = loop.New(r.config()).Run(ctx)
 	}
 	err = cmp.Or(err, loop.SignOff(ctx, r.Runner))
-	if err != nil && ctx.Err() == nil && !errors.Is(err, gitstate.ErrUnreachable) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, gitstate.ErrUnreachable) && !gitstate.IsRefusal(err) {
 		s.fail("a run ended with: %v", err)
 	}
 	return err == nil && !process.Ended()
@@ -86,7 +94,26 @@ func (r *simRunner) board(context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ledger.NewBoard(state, r.plan, ledger.Adoption{ID: "default", Source: ledger.SourceID(r.source)}, nil)
+	return r.boardIn(state)
+}
+
+func (s *simulation) boardIn(state *gitstate.Snapshot) (*ledger.Board, error) {
+	adoption, err := ledger.AdoptionOf(state, "default")
+	if adoption == nil {
+		return nil, cmp.Or(err, gitstate.ErrUnreachable) // The clone has yet to fetch.
+	}
+	compiled, known := s.versions.Load(adoption.Version())
+	if !known {
+		additions, err := ledger.AdditionsOf(state, adoption)
+		if err != nil {
+			return nil, err
+		}
+		if compiled, err = plan.CompileAdopted(adoption.File, s.source, additions); err != nil {
+			return nil, err
+		}
+		s.versions.Store(adoption.Version(), compiled)
+	}
+	return ledger.NewBoard(state, compiled.(*plan.Plan), *adoption, nil)
 }
 
 // unblock resets a task that has outlived too many runners, as a person would.
@@ -143,7 +170,12 @@ func (r *simRunner) Attempt(ctx context.Context, spec attempt.Spec) attempt.Resu
 		case 1:
 			files["shared"] = holder.Attempt
 		}
-		tip, _ := r.history.Commit(ctx, git.Commit{Tree: r.history.Tree(files), Parents: []git.Hash{base}, Message: "Do " + t.ID})
+		made := git.Commit{Tree: r.history.Tree(files), Parents: []git.Hash{base}, Message: "Do " + t.ID}
+		if t.Merge != nil { // The target's side wins each conflict.
+			made.Tree, _, _ = r.history.MergeTree(ctx, base, t.Merge.Commit)
+			made.Parents = append(made.Parents, t.Merge.Commit)
+		}
+		tip, _ := r.history.Commit(ctx, made)
 		save := &ledger.SaveWork{Holder: holder, Work: ledger.Work{Base: base, Tip: tip}, Clone: r.Clone}
 		err = r.State.SaveWork(ctx, holder.WorkName(r.Clone), tip, save, &ledger.Seal{Holder: holder, Commit: tip, Inspection: &ledger.Inspection{}})
 	}
@@ -178,17 +210,64 @@ func (r *simRunner) Verify(ctx context.Context, commit git.Hash, _ []*mergequeue
 	return nil, nil
 }
 
-func (r *simRunner) Site(context.Context, *ledger.Board, int) (landing.Site, error) {
-	return landing.Site{Plan: r.State, Repo: r.repo, Target: simTarget, Contains: r.history.Contains}, nil
+func (r *simRunner) Repo(context.Context, *ledger.Board, string) (*land.Repo, error) {
+	return &land.Repo{Default: simDefault, Store: r.repo, Git: r.history}, nil
 }
 
+func (*simRunner) Next(_ context.Context, s *schedule.Snapshot) (string, error) {
+	if rejection := reject.Next(s); rejection != nil {
+		return fmt.Sprint(rejection.ID, " ", s.Board.Len()), nil
+	}
+	return "", nil
+}
+
+func (r *simRunner) Do(ctx context.Context, name string) error {
+	_, round, err := r.engine.Read(ctx)
+	if err != nil {
+		return err
+	}
+	for _, rejection := range round.Rejections {
+		if strings.HasPrefix(name, rejection.ID+" ") {
+			_, _, err = reject.Finish(ctx, r.engine, rejection)
+		}
+	}
+	return err
+}
+
+// simHost is what rejecting, catching up and shipping need of a machine.
+type simHost struct{ *simRunner }
+
+func (h simHost) Move(_ context.Context, _ *land.Repo, branch string, from, to git.Hash) (land.Move, error) {
+	return moveOf(h.repo, branch, from, to), nil
+}
+
+func moveOf(store *gitstate.Store, branch string, from, to git.Hash) land.Move {
+	return land.Move{Target: land.Target{Store: store, Branch: branch}, Change: gitstate.Change{Moves: []gitstate.Move{{Branch: branch, From: from, To: to}}}}
+}
+
+func (h simHost) Verify(ctx context.Context, _ *ledger.Board, _ *land.Repo, commit git.Hash, _ []*plan.Task) (*job.Ending, error) {
+	return h.simRunner.Verify(ctx, commit, nil)
+}
+
+func (simHost) CheckMessage(_ context.Context, _ *ledger.Board, _ *land.Repo, _ git.Hash, message string) (string, error) {
+	return message, nil
+}
+
+func (simHost) CheckNothingRevived(context.Context, *ledger.Board, *land.Repo, string, git.Hash) error {
+	return nil
+}
+func (simHost) CheckAgent(*ledger.Board) error { return nil }
+
 func (r *simRunner) Candidate(_ context.Context, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, error) {
-	target := mergequeue.Target{Store: r.repo, Branch: simTarget}
-	return &mergequeue.Candidate{Holder: holder, Board: board, Task: board.Task(i), Target: target, Branch: holder.Task, Source: simSource{r.history}}, nil
+	target := land.Target{Store: r.repo, Branch: simTarget}
+	return &mergequeue.Candidate{Holder: holder, Board: board, Task: board.Task(i), Target: target, Branch: holder.Task, Source: simSource{r.history, r.repo}}, nil
 }
 
 // simSource is sealed work on a target that nobody rewrites.
-type simSource struct{ history *simworld.History }
+type simSource struct {
+	history *simworld.History
+	store   *gitstate.Store
+}
 
 func (s simSource) Git() work.Git { return s.history }
 
@@ -196,12 +275,13 @@ func (simSource) Onto(_ context.Context, c *mergequeue.Candidate) (git.Hash, err
 	return c.Target.Store.Branch(simTarget)
 }
 
-func (simSource) Move(_ context.Context, delivery *landing.Delivery, from, to git.Hash) error {
-	delivery.Moves = []gitstate.Move{{Branch: simTarget, From: from, To: to}}
-	return nil
+func (s simSource) Move(_ context.Context, from, to git.Hash) land.Move {
+	return moveOf(s.store, simTarget, from, to)
 }
 
-func (simSource) Update(context.Context, *mergequeue.Candidate, git.Hash) error       { return nil }
-func (simSource) Tidy(context.Context, *mergequeue.Candidate, *gitstate.Change) error { return nil }
-func (simSource) Landed(context.Context, *mergequeue.Candidate, git.Hash)             {}
-func (simSource) Refusal(context.Context) error                                       { return nil }
+func (simSource) Update(context.Context, *mergequeue.Candidate, git.Hash) error { return nil }
+func (simSource) Tidy(context.Context, *mergequeue.Candidate, ledger.Landed, *gitstate.Change) error {
+	return nil
+}
+func (simSource) Landed(context.Context, *mergequeue.Candidate, git.Hash) {}
+func (simSource) Refusal(context.Context) error                           { return nil }

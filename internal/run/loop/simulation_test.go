@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -16,9 +17,13 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer/reject"
+	"github.com/bloom/action/internal/steer/ship"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/testkit/simworld"
+	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
 )
 
@@ -28,9 +33,10 @@ var (
 )
 
 const (
-	simLease  = 2 * time.Second
-	simTarget = "target"
-	simTasks  = "tasks: [{id: a}, {id: b}, {id: c, depends_on: [a, b]}, {id: d}]"
+	simLease   = 2 * time.Second
+	simTarget  = "bloom/plan/default"
+	simDefault = "main"
+	simTasks   = "tasks: [{id: a}, {id: b}, {id: c, depends_on: [a, b]}, {id: d}]"
 	// Faults strike for faultyTime, and the plan must then finish within calmTime.
 	faultyTime, calmTime = 15 * time.Second, 5 * time.Minute
 )
@@ -83,7 +89,9 @@ func TestSimulationKeepsToTheBudget(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSimulation(t, seed, fmt.Sprintf("budget: {usd: %v}\n", limit), 3)
 			s.run(simworld.Faults{})
-			if s.spent > limit+1e-6 || s.spent < 0.9*limit {
+			board, _ := s.current()
+			spending, _ := board.Spending() // If it cannot be read, nothing is set aside.
+			if s.spent > limit+1e-6 || s.spent+spending.UnknownUSD() < 0.9*limit {
 				s.fail("the agents spent $%v of a budget of $%v", s.spent, limit)
 			}
 		})
@@ -108,6 +116,12 @@ type simulation struct {
 	// notes and pushes are what people were told had been kept.
 	notes  []string
 	pushes []git.Hash
+	// rejections has, by its reason, the task of each rejection that was recorded. standing counts the landings of each task that none has taken out.
+	rejections map[string]string
+	standing   map[string]int
+	// people are the commands that are under way, and versions the plan with each set of added tasks.
+	people   sync.WaitGroup
+	versions sync.Map // git.Hash → *plan.Plan
 }
 
 // machine is a clone, on which a runner is started again whenever one ends.
@@ -119,6 +133,7 @@ type machine struct {
 func newSimulation(t *testing.T, seed uint64, header string, machines int) *simulation {
 	world := simworld.New(seed)
 	s := &simulation{t: t, seed: seed, world: world, history: world.NewHistory(), processes: map[string]*simworld.Process{}, verified: map[git.Hash]bool{}}
+	s.rejections, s.standing = map[string]string{}, map[string]int{}
 	style := []plan.LandStyle{plan.Merge, plan.Squash, plan.Rebase}[seed/2%3]
 	s.source = fmt.Appendf(nil, "%sdefaults: {verify: [check], land: %s}\n%s", header, style, simTasks)
 	s.home = world.NewRemote()
@@ -127,15 +142,12 @@ func newSimulation(t *testing.T, seed uint64, header string, machines int) *simu
 	}
 	adopt := &ledger.Adopt{Plan: "default", File: "tasks.yaml", Source: ledger.SourceID(s.source), Content: s.source}
 	start := git.RefUpdate{Name: git.Heads + simTarget, New: s.history.Write("", "README", "start")}
-	if err := errors.Join(peek(s.home).Do(t.Context(), adopt), s.code.Update(nil, start)); err != nil {
+	if err := errors.Join(peek(s.home).Do(t.Context(), adopt), s.code.Update(nil, start, git.RefUpdate{Name: git.Heads + simDefault, New: start.New})); err != nil {
 		t.Fatal(err)
 	}
 	s.plan, s.code.Accept = adopt.Parsed, s.checkPush
 	for i := range machines {
 		skew := world.UpTo(simLease) - simLease/2
-		if s.plan.Budget.USD != nil { // A claim that lapses under a running agent frees its share too early.
-			skew = 0
-		}
 		m := machine{name: fmt.Sprint("m", i), home: world.NewClone(s.home, skew)}
 		if m.code = m.home; s.code != s.home {
 			m.code = world.NewClone(s.code, skew)
@@ -168,13 +180,20 @@ func (s *simulation) progress(task string) *ledger.Progress {
 	return p
 }
 
-func (s *simulation) allDone() bool {
-	for i := range s.plan.Len() {
-		if s.progress(s.plan.TaskID(i)).Status != plan.Done {
-			return false
-		}
+// current returns the plan and its round as the remote has them.
+func (s *simulation) current() (*ledger.Board, *ledger.Round) {
+	state, stateErr := peek(s.home).Read(gitstate.State)
+	board, boardErr := s.boardIn(state)
+	round, err := board.Round()
+	if err = cmp.Or(stateErr, boardErr, err); err != nil {
+		panic(err)
 	}
-	return true
+	return board, round
+}
+
+func (s *simulation) allDone() bool {
+	board, round := s.current()
+	return board.Counts()[plan.Done] == board.Len() && len(round.Rejections)+len(round.Moves) == 0
 }
 
 // run keeps a runner going on each machine until there is nothing more to do.
@@ -191,6 +210,7 @@ func (s *simulation) run(faults simworld.Faults) {
 			s.meddle(ctx)
 		}
 		s.world.SetFaults(simworld.Faults{})
+		s.people.Wait()
 		calm.Store(true)
 	})
 	for _, m := range s.machines {
@@ -211,7 +231,24 @@ func (s *simulation) meddle(ctx context.Context) {
 	defer process.End()
 	store := open(s.machines[s.world.IntN(len(s.machines))].home, process)
 	key := ledger.Key{Plan: "default", Task: s.plan.TaskID(s.world.IntN(s.plan.Len()))}
-	switch s.world.IntN(4) {
+	switch s.world.IntN(9) {
+	case 4:
+		s.people.Go(func() {
+			s.command(context.WithoutCancel(ctx), func(ctx context.Context, e *land.Engine) error { return s.requestRejection(ctx, e, key.Task) })
+		})
+	case 5:
+		s.people.Go(func() {
+			s.command(context.WithoutCancel(ctx), func(ctx context.Context, e *land.Engine) error {
+				_, err := ship.CatchUp(ctx, e, false)
+				return err
+			})
+		})
+	case 6:
+		if s.seed%4 < 2 { // What has shipped cannot be rejected, so half of the schedules ship only at their end.
+			s.people.Go(func() { s.command(context.WithoutCancel(ctx), s.ship) })
+		}
+	case 7, 8:
+		s.push(simDefault, []string{"README", "other"}[s.world.IntN(2)])
 	case 0, 1:
 		note := fmt.Sprint("note ", s.world.Steps())
 		if store.Do(ctx, &ledger.AddNote{Holder: ledger.Holder{Key: key}, Text: note}) == nil {
@@ -220,53 +257,130 @@ func (s *simulation) meddle(ctx context.Context) {
 	case 2:
 		_ = store.Do(ctx, &ledger.SetStatus{Key: key, Status: plan.Ready}) // It is refused for a task that is done.
 	case 3:
-		tip := s.code.Ref(git.Heads + simTarget)
-		pushed := s.history.Write(tip, "README", string(tip))
-		if s.code.Update(nil, git.RefUpdate{Name: git.Heads + simTarget, Old: tip, New: pushed}) == nil {
-			s.locked(func() { s.pushes = append(s.pushes, pushed) })
-		}
+		s.push(simTarget, "README")
 	}
 }
 
-// landedTasks returns the tasks that the commits from old to tip land, newest first.
-func (s *simulation) landedTasks(old, tip git.Hash) (tasks []string) {
-	for c := s.history.Read(tip); c.Hash != old && len(c.Parents) > 0; c = s.history.Read(c.Parents[0]) {
-		if key := c.Trailer(ledger.TaskTrailer); key != "" {
-			tasks = append(tasks, path.Base(key))
-		}
+func (s *simulation) push(branch, file string) {
+	tip := s.code.Ref(git.Heads + branch)
+	pushed := s.history.Write(tip, file, string(tip))
+	if s.code.Update(nil, git.RefUpdate{Name: git.Heads + branch, Old: tip, New: pushed}) == nil {
+		s.locked(func() { s.pushes = append(s.pushes, pushed) })
 	}
-	return tasks
 }
 
-// checkPush holds each move of the target by a runner to the rules of landing.
+// command runs a person's command on some machine, in a process that can crash like any other. It reports whether that succeeded.
+func (s *simulation) command(ctx context.Context, do func(context.Context, *land.Engine) error) bool {
+	id, m := ledger.NewID("p-"), s.machines[s.world.IntN(len(s.machines))]
+	process, ctx := s.world.Start(ctx, id)
+	defer process.End()
+	r := s.newRunner(id, m, process, open(m.home, process))
+	err := cmp.Or(r.State.Sync(ctx), r.repo.Fetch(ctx))
+	if err == nil {
+		err = do(ctx, r.engine)
+	}
+	_, waits := errors.AsType[*land.AwaitsTasks](err)
+	if err != nil && !waits && !process.Ended() && !errors.Is(err, gitstate.ErrUnreachable) && !gitstate.IsRefusal(err) {
+		s.fail("a command ended with: %v", err)
+	}
+	return err == nil
+}
+
+func (s *simulation) requestRejection(ctx context.Context, e *land.Engine, task string) error {
+	board, round, err := e.Read(ctx)
+	if err != nil {
+		return err
+	}
+	request, notBegun := reject.Request(board, ledger.Rejection{Task: task, Review: ledger.NewID("wrong-")})
+	if notBegun != nil || len(round.Rejections) > 0 {
+		return nil //nolint:nilerr // The person has nothing to reject yet.
+	}
+	if err = e.Runner.Commit(ctx, request); err == nil {
+		s.locked(func() { s.rejections[request.Review] = task })
+	}
+	return err
+}
+
+func (s *simulation) ship(ctx context.Context, e *land.Engine) error {
+	_, err := ship.Ship(ctx, e, ship.Request{Partial: true, Land: []plan.LandStyle{plan.Merge, plan.Squash}[s.seed/8%2]})
+	return err
+}
+
+// checkPush holds each move of a branch by a runner or a command to the rules of a transaction.
 func (s *simulation) checkPush(by *simworld.Process, updates []git.RefUpdate) {
 	for _, u := range updates {
-		if u.Name != git.Heads+simTarget || by == nil || u.Old == u.New {
+		branch, isBranch := strings.CutPrefix(u.Name, git.Heads)
+		if !isBranch || by == nil || u.Old == u.New {
 			continue
 		}
-		if lock, _ := peek(s.code).Lock(simTarget); lock == nil || lock.Holder.ID != by.Name {
-			s.fail("%s moved the target without holding its lock", by.Name)
+		if lock, _ := peek(s.code).Lock(branch); lock == nil || lock.Holder.ID != by.Name {
+			s.fail("%s moved %s without holding its lock", by.Name, branch)
 		}
 		s.locked(func() {
 			if !s.verified[s.history.Read(u.New).Tree] {
-				s.fail("%s landed files that have not passed verify", by.Name)
+				s.fail("%s put files on %s that have not passed verify", by.Name, branch)
 			}
 		})
-		for _, task := range s.landedTasks(u.Old, u.New) {
-			// Where the state is checked in the same push, a runner may land what another has sealed and still holds.
-			p := s.progress(task)
-			if p.Claim == nil || p.Claim.Runner.ID != by.Name && (s.code != s.home || p.Status != plan.PendingMerge) {
-				s.fail("%s landed %s without holding its claim", by.Name, task)
-			}
+		kept, _ := s.history.Contains(s.t.Context(), u.New, u.Old)
+		shipped, _ := s.history.Contains(s.t.Context(), s.code.Ref(git.Heads+simDefault), u.New)
+		if branch == simTarget && !shipped {
+			line, _ := work.ReadFirstParents(s.t.Context(), s.history, u.New, u.Old)
+			s.checkLandings(by, line)
+		}
+		if !kept && !shipped {
+			s.fail("%s took commits off %s", by.Name, branch)
 		}
 	}
 }
 
+// checkLandings checks the commits that the plan's branch gains, and counts the landings that stand.
+func (s *simulation) checkLandings(by *simworld.Process, line work.FirstParents) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := ""
+	for _, c := range slices.Backward(line) {
+		for _, rejected := range c.Trailers(ledger.RejectedTrailer) {
+			if s.standing[path.Base(rejected)] = 0; s.history.Files(line[0].Hash)[path.Base(rejected)] != "" {
+				s.fail("the rejection of %s has left its file", rejected)
+			}
+		}
+		key := c.Trailer(ledger.TaskTrailer)
+		if task := path.Base(key); key != "" && key != last {
+			// Where the state is checked in the same push, a runner may land what another has sealed and still holds.
+			if p := s.progress(task); p.Claim == nil || p.Claim.Runner.ID != by.Name && (s.code != s.home || p.Status != plan.PendingMerge) {
+				s.fail("%s landed %s without holding its claim", by.Name, task)
+			}
+			s.standing[task]++
+		}
+		if last = key; s.standing["c"] > min(s.standing["a"], s.standing["b"]) {
+			s.fail("c is on the target without the work that it builds on: %v", s.standing)
+		}
+	}
+}
+
+// checkFinished ships the plan, and checks what the default branch and the state then have.
 func (s *simulation) checkFinished() {
-	tip := s.code.Ref(git.Heads + simTarget)
-	order := s.landedTasks("", tip)
-	if got := strings.Join(slices.Sorted(slices.Values(order)), ""); got != "abcd" || slices.Index(order, "c") > min(slices.Index(order, "a"), slices.Index(order, "b")) {
-		s.fail("each task must land once, and c after a and b; newest first, they landed as %v", order)
+	for tries := 0; !s.t.Failed() && !s.command(s.t.Context(), s.ship); tries++ {
+		if s.run(simworld.Faults{}); tries == 3 {
+			s.fail("the plan cannot be shipped")
+		}
+	}
+	s.run(simworld.Faults{})
+	tip := s.code.Ref(git.Heads + simDefault)
+	_, round := s.current()
+	for _, task := range []string{"a", "b", "c", "d"} {
+		if s.standing[task] != 1 {
+			s.fail("each task must land once, unless it is rejected in between; these landings stand: %v", s.standing)
+		}
+		if !round.Shipped(s.progress(task)) {
+			s.fail("%s is not recorded as shipped", task)
+		}
+	}
+	for reason, task := range s.rejections {
+		p := s.progress(task)
+		if !slices.ContainsFunc(p.Notes, func(note ledger.Note) bool { return strings.HasSuffix(note.Text, reason) }) && s.seed%4 >= 2 && !strings.Contains(fmt.Sprint(p.Warnings), "done again since") {
+			s.fail("the rejection of %s was recorded, and was never carried out: %v", task, p.Warnings)
+		}
 	}
 	var notes []string
 	for i := range s.plan.Len() {
@@ -286,8 +400,12 @@ func (s *simulation) checkFinished() {
 	if slices.Sort(notes); len(slices.Compact(slices.Clone(notes))) != len(notes) {
 		s.fail("a note was kept twice: %v", notes)
 	}
+	safe := []git.Hash{tip}
+	for _, shipped := range round.Shipments {
+		safe = append(safe, shipped.Tip)
+	}
 	for _, commit := range s.pushes {
-		if kept, _ := s.history.Contains(s.t.Context(), tip, commit); !kept {
+		if lost, _ := s.history.Beyond(s.t.Context(), []git.Hash{commit}, safe); len(lost) > 0 {
 			s.fail("a person's push is lost")
 		}
 	}

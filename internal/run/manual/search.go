@@ -235,6 +235,10 @@ func (s search) warnOfLostWork(ctx context.Context) (warned bool, err error) {
 	if lost, err := work.LostCommits(s.repo, s.name); err != nil || !lost && s.tip != "" {
 		return false, err
 	}
+	round, err := s.board.Round()
+	if err != nil {
+		return false, err
+	}
 	var candidates []*ledger.Progress
 	var commits []git.Hash
 	for _, i := range s.tasks {
@@ -247,7 +251,7 @@ func (s search) warnOfLostWork(ctx context.Context) (warned bool, err error) {
 		}
 		at := p.Landed
 		known := slices.ContainsFunc(p.Warnings, func(w ledger.Warning) bool { return w.Kind == lostWork })
-		if at != nil && at.Target == s.name && !at.NoChanges && !known && (!at.Local || !s.repo.Store.Shared()) {
+		if at != nil && at.Target == s.name && !at.NoChanges && !known && !round.Shipped(p) && (!at.Local || !s.repo.Store.Shared()) {
 			candidates, commits = append(candidates, p), append(commits, at.Commit)
 		}
 	}

@@ -72,17 +72,17 @@ func (w *Watcher) Do(ctx context.Context, s *schedule.Snapshot) (bool, error) {
 func (w *Watcher) watch(ctx context.Context, board *ledger.Board) {
 	w.source, w.tasks, w.seen = board.Adoption.Version(), map[branch][]int{}, map[branch]git.Hash{}
 	w.branches = nil
-	mainlines := map[*repos.Repo]string{}
+	defaults := map[*repos.Repo]string{}
 	for i := range board.Len() {
 		t := board.Task(i)
 		repo, err := w.Env.Project.Repo(ctx, t.Repo)
 		if err != nil { // The scheduler says why the task cannot run.
 			continue
 		}
-		if mainlines[repo] == "" {
-			mainlines[repo] = repo.Mainline(ctx, board.Adoption.Mainline)
+		if defaults[repo] == "" {
+			defaults[repo] = repo.DefaultFor(ctx, &board.Adoption)
 		}
-		main := mainlines[repo]
+		main := defaults[repo]
 		for _, name := range slices.Compact([]string{main, t.Target(board.Adoption.ID, main)}) {
 			b := branch{repo, name}
 			if w.tasks[b] == nil {

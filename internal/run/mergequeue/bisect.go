@@ -128,9 +128,12 @@ func (j *landingJob) build(ctx context.Context, o *outcome, candidates []*Candid
 func lander(c *Candidate) work.Lander {
 	subject := words.Line(strings.TrimSuffix("Merge "+c.Task.ID+": "+c.Task.Title, ": "), 100)
 	l := work.Lander{
-		Git: c.Source.Git(), Style: c.Task.Land, InPlace: c.inPlace(), Trailer: c.Holder.Trailer(),
+		Git: c.Source.Git(), Style: c.Task.Land, InPlace: c.inPlace(), Trailers: []string{c.Holder.Trailer()},
 		MergeMessage:  subject + "\n\n" + strings.TrimSpace(git.WithTrailer(c.Progress.Summary, c.Holder.Trailer())),
 		SquashMessage: cmp.Or(c.Progress.Message, c.Progress.Summary, words.Line(c.Task.Label(), 100)),
+	}
+	if merge := c.Task.Merge; merge != nil {
+		l.Trailers = append(l.Trailers, ledger.RejectedTrailers(c.Holder.Plan, merge.Removes)...)
 	}
 	if c.Pull != nil { // This commit is only verified. The forge makes the one that lands.
 		l.Style = plan.Merge

@@ -15,7 +15,7 @@ type Guests func(ctx context.Context, own *Candidate) ([]*Candidate, error)
 // That is safe only if the target moves in the same push as the state, which then checks each guest's claim.
 func (j *landingJob) takeGuests(ctx context.Context) error {
 	own := j.pending[0]
-	if j.site.Plan != j.site.Repo || !j.target.Store.Shared() || !own.batchesWith(own) {
+	if j.Runner.State != j.target.Store || !j.target.Store.Shared() || !own.batchesWith(own) {
 		return nil
 	}
 	guests, err := j.guests(ctx, own)

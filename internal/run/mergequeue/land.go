@@ -10,7 +10,7 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work/job"
@@ -26,12 +26,8 @@ type Verifier interface {
 
 // Lander lands one runner's batches. It is safe for concurrent use.
 type Lander struct {
-	Runner   job.Runner
+	*land.Manager
 	Verifier Verifier
-	// Dead reports whether a runner is known to have ended.
-	Dead func(gitstate.Runner) bool
-	// Changes returns a channel that receives when a process on this machine changes a store's refs.
-	Changes func(context.Context, *gitstate.Store) <-chan struct{}
 
 	// redTargets remembers, for a whole run, which commits fail which verify without any task's work.
 	redTargets sync.Map // targetCheck → bool
@@ -54,7 +50,7 @@ type Parked struct {
 	Broken bool
 	// UntilMoves says to try again when Target is no longer at Tip.
 	UntilMoves bool
-	Target     Target
+	Target     land.Target
 	Tip        git.Hash
 }
 
@@ -63,14 +59,13 @@ func (p *Parked) Error() string { return p.Reason }
 // landingJob is one batch's way to its target.
 type landingJob struct {
 	*Lander
-	target Target
-	site   landing.Site
+	target land.Target
+	txn    *land.Txn
 	// pending are the candidates that have yet to land or be let go.
 	pending []*Candidate
 	guests  Guests
 	// invited has the guests that have been tried, each of which gets one chance.
 	invited map[ledger.Holder]bool
-	lock    *gitstate.Lock
 	// planVersion is the version of the plan that the pending candidates were last checked against.
 	planVersion git.Hash
 	// verified has what became of each tree that was tried; nil means that it passed.
@@ -84,13 +79,14 @@ func (l *Lander) Land(ctx context.Context, batch Batch, guests Guests) Result {
 	j := &landingJob{
 		Lander: l, target: target, pending: slices.Clone(batch), guests: guests, invited: map[ledger.Holder]bool{},
 		verified: map[git.Hash]*job.Ending{}, result: Result{Parked: map[string]Parked{}},
-		site: landing.Site{Plan: l.Runner.State, Repo: target.Store, Target: target.Branch, Contains: batch[0].Source.Git().Contains},
+		txn: l.Begin(batch[0].Task.ID),
 	}
+	defer j.txn.Abandon()
 	var err error
 	for range maxRounds {
 		err = j.round(ctx)
 		if errors.Is(err, gitstate.ErrLockLost) {
-			j.lock = nil
+			j.txn.Abandon()
 		} else if !errors.Is(err, gitstate.ErrBranchMoved) && !errors.Is(err, ledger.ErrSuperseded) && !errors.Is(err, ledger.ErrPlanEdited) {
 			break
 		}
@@ -103,7 +99,7 @@ func (l *Lander) Land(ctx context.Context, batch Batch, guests Guests) Result {
 	defer cancel()
 	switch {
 	case err == nil:
-		j.result.Err = j.unlock(lasting)
+		j.result.Err = j.txn.Unlock(lasting)
 	case errors.Is(context.Cause(ctx), ledger.ErrSuperseded):
 		j.result.Err = j.letGo(lasting, nil)
 	case ctx.Err() != nil:
@@ -146,9 +142,13 @@ func (j *landingJob) round(ctx context.Context) error {
 	}
 	if first.Approved != "" && first.Progress.Commit != first.Approved { // What was approved had to change, so it needs another review.
 		first.Approved = ""
-		return cmp.Or(j.unlock(ctx), gitstate.ErrBranchMoved)
+		return cmp.Or(j.txn.Unlock(ctx), gitstate.ErrBranchMoved)
 	}
-	outcome, err := j.verifyUnderLock(ctx, onto)
+	var outcome *outcome
+	err = j.txn.Verify(ctx, func(ctx context.Context) (err error) {
+		outcome, err = j.verifyBatch(ctx, onto)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -235,12 +235,12 @@ func (j *landingJob) checkStillWanted(ctx context.Context, from, onto git.Hash) 
 func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcome) error {
 	first := outcome.accepted[0].Candidate
 	byForge := first.Pull != nil && first.Approved != ""
-	var delivery landing.Delivery
+	var move land.Move
 	var err error
 	if byForge {
-		delivery, err = first.Pull.Merge(ctx, first)
+		move, err = first.Pull.Merge(ctx, first)
 	} else {
-		delivery, err = j.planDelivery(ctx, from, outcome)
+		move, err = j.planMove(ctx, from, outcome)
 	}
 	if err != nil {
 		return err
@@ -250,17 +250,20 @@ func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcom
 	if pushes {
 		j.Runner.Events(push)
 	}
-	delivery.Unlock = j.lock
-	delivery.Conditions = []gitstate.Op{&ledger.RequireVersion{OnPlan: ledger.OnPlan{Plan: first.Holder.Plan}, Version: j.planVersion}}
-	if err := j.site.Land(ctx, delivery, j.Runner.Lease); err != nil {
+	unchanged := &ledger.RequireVersion{OnPlan: ledger.OnPlan{Plan: first.Holder.Plan}, Version: j.planVersion}
+	for _, c := range outcome.accepted {
+		unchanged.Tasks = append(unchanged.Tasks, c.Task.ID)
+	}
+	move.Conditions = []gitstate.Op{unchanged}
+	if err := j.txn.Commit(ctx, move); err != nil {
 		return err
 	}
-	j.lock, push.Type = nil, event.GitPushed
+	push.Type = event.GitPushed
 	if pushes {
 		j.Runner.Events(push)
 	}
 	for i, c := range outcome.accepted {
-		landed := &delivery.Finishes[i].Landed
+		landed := &move.Record.(land.Finishes)[i].Landed
 		j.drop(c.Candidate)
 		if c.Guest {
 			j.Runner.Events.Info(c.Task.ID, "landed with this batch, on behalf of another runner")
@@ -280,33 +283,49 @@ func (j *landingJob) deliver(ctx context.Context, from git.Hash, outcome *outcom
 	return nil
 }
 
-func (j *landingJob) planDelivery(ctx context.Context, from git.Hash, outcome *outcome) (landing.Delivery, error) {
-	delivery := landing.Delivery{Change: gitstate.Change{DropWork: map[string]git.Hash{}}}
+func (j *landingJob) planMove(ctx context.Context, from git.Hash, outcome *outcome) (land.Move, error) {
 	first, to := outcome.accepted[0], outcome.tip
 	changes := slices.ContainsFunc(outcome.accepted, func(a *acceptance) bool { return !a.landed.NoChanges })
 	if from == "" && !changes && j.target.Store.Shared() && j.target.Branch == plan.Branch(first.Holder.Plan) && first.Task.BaseBranch == "" {
 		to = "" // The team's remote gets the plan's branch only once there is work to put on it.
 	}
-	if err := first.Source.Move(ctx, &delivery, from, to); err != nil {
-		return delivery, err
-	}
+	move, finishes := first.Source.Move(ctx, from, to), land.Finishes{}
+	move.Change.DropWork = map[string]git.Hash{}
 	for _, c := range outcome.accepted {
 		if c.Guest {
 			c.landed.OnBehalfOf = c.Holder.Attempt
 		}
 		c.landed.Local = !j.target.Store.Shared()
 		c.landed.Unpushed = c.landed.Local && c.Board.Git.PushToRemote
-		delivery.Finishes = append(delivery.Finishes, &ledger.Finish{Holder: c.Holder, Commit: c.Progress.Commit, Landed: c.landed})
+		finishes = append(finishes, &ledger.Finish{Holder: c.Holder, Commit: c.Progress.Commit, Landed: c.landed})
 		if c.annotate != "" {
-			delivery.Ops = append(delivery.Ops, &gitstate.AddNote{Commit: c.annotate, Text: Note(c.Holder.Key, c.Task, c.Progress)})
+			move.Change.Ops = append(move.Change.Ops, &gitstate.AddNote{Commit: c.annotate, Text: land.Note(c.Holder.Key, c.Task, c.Progress)})
 		}
-		if err := c.Source.Tidy(ctx, c.Candidate, &delivery.Change); err != nil {
-			return delivery, err
+		if err := c.Source.Tidy(ctx, c.Candidate, c.landed, &move.Change); err != nil {
+			return move, err
 		}
 	}
-	return delivery, nil
+	move.Record = finishes
+	return move, nil
 }
 
 func (j *landingJob) drop(c *Candidate) {
 	j.pending = slices.DeleteFunc(j.pending, func(other *Candidate) bool { return other == c })
+}
+
+// errNothingLeft ends the wait for a lock.
+var errNothingLeft = errors.New("no candidate is left to land")
+
+// takeLock waits for the target's merge lock. It returns without the lock if nothing is left to land, as when the lock's holder has landed it all.
+func (j *landingJob) takeLock(ctx context.Context) error {
+	err := j.txn.Lock(ctx, j.target, func(ctx context.Context) error {
+		if err := j.recheck(ctx); err != nil || len(j.pending) > 0 {
+			return err
+		}
+		return errNothingLeft
+	})
+	if errors.Is(err, errNothingLeft) {
+		return nil
+	}
+	return err
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/state/landing"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work"
@@ -18,7 +18,7 @@ import (
 // Work that needs verifying waits for other work while that keeps arriving, since one run can verify it all.
 const gatherLull, gatherLimit = time.Second, 10 * time.Second
 
-// guestWait is how long unhurried work waits for a runner whose agents are still at work to land it with its own.
+// guestWait is how long a candidate that can wait does so, for a runner whose agents are still at work to land it with its own.
 const guestWait = 3 * time.Second
 
 // AtWork is the agents that may soon have more work for a batch.
@@ -28,19 +28,13 @@ type AtWork struct {
 	Others bool
 }
 
-// Target is a branch that work lands on.
-type Target struct {
-	Store  *gitstate.Store
-	Branch string
-}
-
 // Candidate is sealed work on its way to its target.
 type Candidate struct {
 	Holder ledger.Holder
 	// Board is the plan that it was claimed from.
 	Board  *ledger.Board
 	Task   *plan.Task
-	Target Target
+	Target land.Target
 	// Branch has the work. If that is the target, the work is in place.
 	Branch string
 	Source Source
@@ -51,8 +45,8 @@ type Candidate struct {
 	Verified string
 	// Guest says that another runner holds it. This one may land it, and leaves all else to that runner.
 	Guest bool
-	// Unhurried says that no task waits for it, and that other runners compete for the remote. Fewer, larger landings then serve all better.
-	Unhurried bool
+	// CanWait says that no task depends on the candidate, and that other runners compete for the remote. Fewer, larger landings then serve all better.
+	CanWait bool
 
 	// Progress is the task's record. The queue reads it again before each step that counts on it.
 	Progress *ledger.Progress
@@ -66,10 +60,10 @@ type Source interface {
 	Onto(ctx context.Context, c *Candidate) (git.Hash, error)
 	// Update makes the sealed work fit onto, and seals it again if that changes it. A [*job.Ending] sends the work back.
 	Update(ctx context.Context, c *Candidate, onto git.Hash) error
-	// Move says in delivery how the target gets from one commit to another.
-	Move(ctx context.Context, delivery *landing.Delivery, from, to git.Hash) error
+	// Move returns the move of the target from one commit to another.
+	Move(ctx context.Context, from, to git.Hash) land.Move
 	// Tidy adds to a landing the refs that it makes needless, and Landed tidies the clone afterwards.
-	Tidy(ctx context.Context, c *Candidate, change *gitstate.Change) error
+	Tidy(ctx context.Context, c *Candidate, landed ledger.Landed, change *gitstate.Change) error
 	Landed(ctx context.Context, c *Candidate, tip git.Hash)
 	// Refusal returns why the host has refused the work's commits, or nil.
 	Refusal(ctx context.Context) error
@@ -79,8 +73,8 @@ type Source interface {
 type PullRequest interface {
 	// Offer pushes verified work, opens its pull request, and lets go of the claim.
 	Offer(ctx context.Context, c *Candidate) error
-	// Merge returns the delivery in which the forge merges the approved head, and Merged tidies up afterwards.
-	Merge(ctx context.Context, c *Candidate) (landing.Delivery, error)
+	// Merge returns the move in which the forge merges the approved head, and Merged tidies up afterwards.
+	Merge(ctx context.Context, c *Candidate) (land.Move, error)
 	Merged(ctx context.Context, c *Candidate)
 }
 
@@ -117,7 +111,7 @@ func (q *Queue) Add(c *Candidate, now time.Time) {
 // Next takes the batches that can start to land. A batch may wait for
 // the agents that are at work, and wake is then when to ask again.
 func (q *Queue) Next(now time.Time, atWork AtWork) (batches []Batch, wake time.Time) {
-	taken := map[Target]bool{}
+	taken := map[land.Target]bool{}
 	for _, batch := range q.landing {
 		taken[batch[0].Target] = true
 	}
@@ -149,12 +143,12 @@ func (b Batch) gatherUntil(atWork AtWork) time.Time {
 	moreToCome := slices.ContainsFunc(atWork.Own, func(t *plan.Task) bool {
 		return t.Repo == first.Task.Repo && t.MergeInto == first.Task.MergeInto && t.VerifiesAlike(first.Task)
 	})
-	unhurried := !slices.ContainsFunc(b, func(c *Candidate) bool { return !c.Unhurried })
+	canWait := !slices.ContainsFunc(b, func(c *Candidate) bool { return !c.CanWait })
 	var wait time.Duration
 	switch {
-	case unhurried && moreToCome:
+	case canWait && moreToCome:
 		wait = gatherLimit
-	case unhurried && atWork.Others:
+	case canWait && atWork.Others:
 		wait = guestWait
 	case moreToCome && len(first.Task.Verify) > 0:
 		wait = gatherLull

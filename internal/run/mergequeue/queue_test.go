@@ -6,21 +6,22 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func candidate(id string, change func(*Candidate)) *Candidate {
-	c := &Candidate{Task: &plan.Task{ID: id, Verify: []string{"check"}}, Branch: id, Target: Target{Branch: "target"}}
+	c := &Candidate{Task: &plan.Task{ID: id, Verify: []string{"check"}}, Branch: id, Target: land.Target{Branch: "target"}}
 	if change != nil {
 		change(c)
 	}
 	return c
 }
 
-func resolved(c *Candidate)  { c.Progress = &ledger.Progress{Conflicted: []string{"CHANGES"}} }
-func unhurried(c *Candidate) { c.Unhurried = true }
+func resolved(c *Candidate) { c.Progress = &ledger.Progress{Conflicted: []string{"CHANGES"}} }
+func canWait(c *Candidate)  { c.CanWait = true }
 
 func ids(batches []Batch) string {
 	var text []string
@@ -57,13 +58,13 @@ func TestHowLongWorkWaitsForMore(t *testing.T) {
 		atWork AtWork
 		want   time.Duration
 	}{
-		"no agent is at work":           {unhurried, AtWork{}, 0},
-		"an agent's work could join":    {nil, AtWork{Own: alike}, gatherLull},
-		"its work could not":            {nil, AtWork{Own: unlike}, 0},
-		"a conflict has been resolved":  {resolved, AtWork{Own: alike}, 0},
-		"a task waits for it":           {nil, AtWork{Others: true}, 0},
-		"another runner could land it":  {unhurried, AtWork{Others: true}, guestWait},
-		"it is unhurried, more to come": {unhurried, AtWork{Own: alike, Others: true}, gatherLimit},
+		"no agent is at work":          {canWait, AtWork{}, 0},
+		"an agent's work could join":   {nil, AtWork{Own: alike}, gatherLull},
+		"its work could not":           {nil, AtWork{Own: unlike}, 0},
+		"a conflict has been resolved": {resolved, AtWork{Own: alike}, 0},
+		"a task waits for it":          {nil, AtWork{Others: true}, 0},
+		"another runner could land it": {canWait, AtWork{Others: true}, guestWait},
+		"it is canWait, more to come":  {canWait, AtWork{Own: alike, Others: true}, gatherLimit},
 	} {
 		var q Queue
 		q.Add(candidate("a", test.change), start)

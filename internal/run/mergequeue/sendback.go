@@ -10,14 +10,15 @@ import (
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
 )
 
-// errEdited says that a candidate has been let go, to be claimed again as the plan now has it.
-var errEdited = errors.New("the task has been edited")
+// errLetGo says that a candidate has been let go, to be claimed again as the plan now has it.
+var errLetGo = errors.New("the task is not to land as it was claimed")
 
 // recheck reads the candidates' records, and drops those that are not to land as they were claimed.
 func (j *landingJob) recheck(ctx context.Context) error {
@@ -50,14 +51,34 @@ func (j *landingJob) checkCurrent(ctx context.Context, c *Candidate) (err error)
 	if len(unread) > 0 && c.Progress.LastAttempt().Outcome == ledger.Sealed {
 		return job.Stop(job.ErrMessage.Error())
 	}
-	now, err := j.Runner.CurrentTask(ctx, c.Task)
-	if err != nil || landsAlike(now, c.Task) {
+	reason, err := j.whyNotNow(ctx, c)
+	if err != nil || reason == "" {
 		return err
 	}
 	if c.Guest {
-		return errEdited
+		return errLetGo
 	}
-	return cmp.Or(j.Runner.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: "it was edited before it could land"}), errEdited)
+	return cmp.Or(j.Runner.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: reason}), errLetGo)
+}
+
+// whyNotNow says why the plan as it is now keeps a candidate from landing, or "".
+func (j *landingJob) whyNotNow(ctx context.Context, c *Candidate) (string, error) {
+	board, err := j.Runner.Board(ctx)
+	if err != nil {
+		return "", err
+	}
+	i, found := board.Find(c.Task.ID)
+	if !found {
+		return "", nil
+	}
+	round, err := board.Round()
+	if rejection := round.Hold(board, i); rejection != nil {
+		return "it waits until " + rejection.Task + " has been rejected", err
+	}
+	if !landsAlike(board.Task(i), c.Task) {
+		return "it was edited before it could land", err
+	}
+	return "", err
 }
 
 func landsAlike(a, b *plan.Task) bool {
@@ -78,7 +99,7 @@ func (j *landingJob) settleOn(ctx context.Context, c *Candidate, err error) erro
 		return j.end(ctx, c, ending)
 	case waits:
 		return j.park(ctx, c, *parked)
-	case errors.Is(err, ledger.ErrSuperseded) || errors.Is(err, errEdited):
+	case errors.Is(err, ledger.ErrSuperseded) || errors.Is(err, errLetGo):
 		j.drop(c)
 		return nil
 	}
@@ -87,7 +108,7 @@ func (j *landingJob) settleOn(ctx context.Context, c *Candidate, err error) erro
 
 // sendBack returns to their agents the tasks that have failed verify, or that conflict with the target as it now is.
 func (j *landingJob) sendBack(ctx context.Context, o *outcome) error {
-	if err := j.unlock(ctx); err != nil {
+	if err := j.txn.Unlock(ctx); err != nil {
 		return err
 	}
 	for _, r := range slices.DeleteFunc(o.rejected, func(r *rejection) bool { return r.Guest }) {
@@ -188,6 +209,9 @@ func (j *landingJob) giveUp(ctx context.Context, cause error) error {
 	if parked, passing := errors.AsType[*Parked](cause); passing {
 		return j.letGo(ctx, parked)
 	}
+	if checkout, inTheWay := errors.AsType[*land.CheckoutError](cause); inTheWay {
+		return j.letGo(ctx, &Parked{Reason: checkout.Error()})
+	}
 	// A CI job's clone is thrown away, so no person could mend refused commits there. Their agent can.
 	for _, c := range slices.Clone(j.pending) {
 		if !j.Runner.InCI() || c.Progress == nil || c.Progress.Landing != nil {
@@ -214,7 +238,7 @@ func (j *landingJob) letGo(ctx context.Context, why *Parked) error {
 			continue
 		}
 		if p.Landing != nil {
-			if landed, err := j.site.Settle(ctx, p); err != nil || landed != nil {
+			if landed, err := land.SettleTask(ctx, j.target.Store, c.Source.Git(), p); err != nil || landed != nil {
 				continue
 			}
 		}
@@ -224,5 +248,5 @@ func (j *landingJob) letGo(ctx context.Context, why *Parked) error {
 			return err
 		}
 	}
-	return j.unlock(ctx)
+	return j.txn.Unlock(ctx)
 }

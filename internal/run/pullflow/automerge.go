@@ -33,7 +33,7 @@ func (r *review) readVerdicts(ctx context.Context) verdicts {
 
 // plannedTarget is the branch that the plan sends the work to. A person may have given the pull request another.
 func (pr *Pull) plannedTarget(ctx context.Context) string {
-	return pr.task.Def.Target(pr.task.Key.Plan, pr.task.Repo.DefaultBranch(ctx))
+	return pr.task.Def.Target(pr.task.Key.Plan, pr.task.Default)
 }
 
 // decide says how a pull request stands that gives its agent nothing to do.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/mergequeue"
-	"github.com/bloom/action/internal/state/landing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
@@ -19,20 +19,20 @@ import (
 // mergeTries gives a forge some seconds to work out that a pull request can be merged.
 const mergeTries = 3
 
-// Merge returns the delivery in which the forge merges the head whose checks have passed.
-func (pr *Pull) Merge(ctx context.Context, c *mergequeue.Candidate) (landing.Delivery, error) {
+// Merge returns the move in which the forge merges the head whose checks have passed.
+func (pr *Pull) Merge(ctx context.Context, c *mergequeue.Candidate) (land.Move, error) {
 	forge, err := pr.flow.forge(ctx, pr.task.Repo)
 	if err != nil {
-		return landing.Delivery{}, err
+		return land.Move{}, err
 	}
 	p, head := c.Progress, c.Approved
 	// If the merge does not come about, the next try need not verify the same files again.
 	if err := pr.env.State.Do(ctx, &ledger.NotePull{Key: pr.task.Key, Head: &head, Verified: &c.Verified}); err != nil {
-		return landing.Delivery{}, err
+		return land.Move{}, err
 	}
 	r := &review{Pull: pr, forge: forge, progress: p}
 	finish, note := &ledger.Finish{Holder: c.Holder, Commit: p.Commit, Head: head}, &gitstate.AddNote{}
-	delivery := landing.Delivery{Finishes: []*ledger.Finish{finish}, Move: func() error {
+	move := land.Move{Target: c.Target, Record: land.Finishes{finish}, By: func() error {
 		merge, err := r.merge(ctx, head)
 		if err != nil {
 			return err
@@ -43,8 +43,8 @@ func (pr *Pull) Merge(ctx context.Context, c *mergequeue.Candidate) (landing.Del
 		note.Commit = finish.Landed.Commit
 		return err
 	}}
-	delivery.Change, err = pr.mergeRecord(ctx, p, head, note)
-	return delivery, err
+	move.Change, err = pr.mergeRecord(ctx, p, head, note)
+	return move, err
 }
 
 // merge has the forge merge, and returns the commit that it names, if it does. If it does not merge now, the error is a [*mergequeue.Parked].

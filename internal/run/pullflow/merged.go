@@ -9,7 +9,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/event"
-	"github.com/bloom/action/internal/run/mergequeue"
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work"
@@ -141,7 +141,7 @@ func (pr *Pull) finish(ctx context.Context, p *ledger.Progress, head git.Hash, l
 
 // mergeRecord is what a merge at head changes in the repository: it adds the note, and drops the work refs that are now needless.
 func (pr *Pull) mergeRecord(ctx context.Context, p *ledger.Progress, head git.Hash, note *gitstate.AddNote) (gitstate.Change, error) {
-	note.Text = mergequeue.Note(pr.task.Key, pr.task.Def, p)
+	note.Text = land.Note(pr.task.Key, pr.task.Def, p)
 	if p.PullNumber() != 0 {
 		note.Text += "Pull-Request: " + p.PullRequest.URL + "\n"
 	}

@@ -1,13 +1,13 @@
 package pullflow
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
 	"github.com/bloom/action/gitstate"
-	"github.com/bloom/action/internal/review/ship"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer/reject"
+	"github.com/bloom/action/internal/steer/ship"
 )
 
 // planPull returns the thread of the plan's own pull request in the workspace's repository, or nil.
@@ -33,30 +33,28 @@ func (p *poll) checkPlanPull(ctx context.Context) error {
 	if err := p.readComments(ctx, forge, p.planPull); err != nil {
 		return err
 	}
-	return ship.Advance(ctx, p.env.Project)
+	return ship.Advance(ctx, p.env.Project, p.flow.Engine)
 }
 
 // requestRejection only queues the rejection, since verifying it needs the project's tools.
 func (p *poll) requestRejection(o order, board *ledger.Board) (string, []gitstate.Op, error) {
-	request := ledger.RejectionRequest{ID: ledger.NewID("x-"), Task: o.thread.Task}
+	request := ledger.Rejection{ID: ledger.NewID("x-"), Task: o.thread.Task}
 	o.Text, request.Keep = strings.CutPrefix(o.Text, "--keep ")
 	review := o.Text
 	if request.Task == "" {
 		request.Thread = o.thread.Number
 		request.Task, review = o.Question(func(string) bool { return true })
 	}
-	i, err := board.Lookup(request.Task)
-	if err != nil {
+	if _, err := board.Lookup(request.Task); err != nil {
 		return "", nil, gitstate.Refuse("%w", err)
 	}
 	if strings.TrimSpace(review) == "" {
 		return "", nil, gitstate.Refuse("say what is wrong, as in `/bloom reject <task> <text>`")
 	}
-	progress, err := board.Progress(i)
+	request.Review = o.comment.Author + " wrote: " + review
+	op, err := reject.Request(board, request)
 	if err != nil {
-		return "", nil, err
+		return "", nil, gitstate.Refuse("%w", err)
 	}
-	request.Review, request.Landed = o.comment.Author+" wrote: "+review, cmp.Or(progress.Landed, &ledger.Landed{}).Commit
-	op := &ledger.RequestRejection{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, RejectionRequest: request}
 	return code(request.Task) + " will go back to its agent.", []gitstate.Op{op}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/machine"
@@ -15,7 +16,8 @@ import (
 
 // Flow reaches the forges of a run's repositories. It is safe for concurrent use.
 type Flow struct {
-	Env machine.Env
+	Env    machine.Env
+	Engine *land.Engine
 
 	mu     sync.Mutex
 	forges map[*repos.Repo]*prs.Client

@@ -9,13 +9,13 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
-	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/view"
 )
 
 // statusComment says where the plan stands, and one task or else all that are unfinished.
 func (p *poll) statusComment(ctx context.Context, board *ledger.Board, task string) (string, error) {
-	s, err := steer.Snapshot(ctx, p.env.Project.Workspace, board)
+	s, err := view.Snapshot(ctx, p.env.Project.Workspace, board)
 	if err != nil {
 		return "", err
 	}

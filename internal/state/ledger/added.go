@@ -245,6 +245,53 @@ func TaskIDTaken(r gitstate.Reader, key Key, current *plan.Plan, added []*AddedT
 	return err == nil && (p.Status != plan.Todo || len(p.History) > 0), err
 }
 
+// IDTaken is [TaskIDTaken] for the board's plan.
+func (b *Board) IDTaken(id string) (bool, error) {
+	added, err := AddedTasks(b.state, b.Adoption.ID)
+	if err != nil {
+		return false, err
+	}
+	return TaskIDTaken(b.state, Key{b.Adoption.ID, id}, b.Plan, added)
+}
+
+// DropMerge takes a task that Bloom has added for a merge out of the plan, unless it is done. Any work of its stays.
+type DropMerge struct{ Key }
+
+// Kind implements [gitstate.Op].
+func (*DropMerge) Kind() string { return "drop-merge" }
+
+// Summary implements [gitstate.Op].
+func (o *DropMerge) Summary() string {
+	return "Drop " + o.String() + ", whose merge is no longer needed"
+}
+
+// Apply implements [gitstate.Op].
+func (o *DropMerge) Apply(tx *gitstate.Tx) error {
+	return dropMerges(tx, o.Plan, func(t *AddedTask) bool { return t.ID == o.Task })
+}
+
+func dropMerges(tx *gitstate.Tx, planID string, chosen func(*AddedTask) bool) error {
+	tasks, tasksErr := AddedTasks(tx, planID)
+	adoption, err := AdoptionOf(tx, planID)
+	if err = cmp.Or(tasksErr, err); err != nil || len(tasks) == 0 {
+		return err
+	}
+	for _, t := range slices.DeleteFunc(tasks, func(t *AddedTask) bool { return t.Merge == nil || !chosen(t) }) {
+		key := Key{planID, t.ID}
+		err := key.edit(tx, func(p *Progress) error {
+			if p.Status != plan.Done && p.Landing == nil {
+				p.moveTo(tx.Time, plan.Blocked, "its merge is no longer needed")
+				tx.Delete(key.addedPath())
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return adoption.saveAdded(tx)
+}
+
 // DecideProposal makes a proposed task part of the plan, or declines it.
 type DecideProposal struct {
 	Key
@@ -298,7 +345,7 @@ func dropFinishedAdditions(tx *gitstate.Tx, planID string, forgotten []string) e
 		if err != nil {
 			return err
 		}
-		if p.Status == plan.Done || t.State == Declined || slices.Contains(forgotten, t.ID) {
+		if p.Status == plan.Done || t.State == Declined || t.Merge != nil || slices.Contains(forgotten, t.ID) {
 			tx.Delete(key.addedPath())
 		}
 	}

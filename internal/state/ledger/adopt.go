@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -29,8 +30,7 @@ type Adoption struct {
 	// Nothing that happened up to the commit After, or in other repositories before Since, finishes a task.
 	After gitstate.Hash `json:"after,omitempty"`
 	Since time.Time     `json:"since"`
-	// Mainline is the default branch as it was at the first adoption.
-	Mainline string `json:"mainline,omitempty"`
+	DefaultBranches
 	// Gates are those that the plan relies on. A Bloom that lacks one refuses the plan.
 	Gates []string `json:"gates,omitempty"`
 	// Withdrawn says that the file was removed from the default branch.
@@ -40,6 +40,29 @@ type Adoption struct {
 	Proposals int           `json:"proposals,omitempty"`
 	// Job is set if the plan is a job. File is then only a name for it.
 	Job *Job `json:"job,omitempty"`
+}
+
+// DefaultBranches are the default branches as they were when a round began. The round starts from them and ships to them.
+type DefaultBranches struct {
+	// Home is that of the plan's own repository, and Others has the rest by the names that tasks give them.
+	Home   string            `json:"mainline,omitempty"`
+	Others map[string]string `json:"mainlines,omitempty"`
+}
+
+// Of returns the branch for a repository, or "" if none is remembered.
+func (d DefaultBranches) Of(repo string) string {
+	if repo == "" {
+		return d.Home
+	}
+	return d.Others[repo]
+}
+
+// remember takes over the branches of the repositories for which there is none yet.
+func (d *DefaultBranches) remember(now DefaultBranches) {
+	others := map[string]string{}
+	maps.Copy(others, now.Others)
+	maps.Copy(others, d.Others)
+	d.Home, d.Others = cmp.Or(d.Home, now.Home), others
 }
 
 // AdoptionOf returns a plan's adoption, or nil if it has none.
@@ -90,7 +113,7 @@ type Adopt struct {
 	Commit   gitstate.Hash `json:"commit,omitempty"`
 	OnBranch gitstate.Hash `json:"on_branch,omitempty"`
 	After    gitstate.Hash `json:"after,omitempty"`
-	Mainline string        `json:"mainline,omitempty"`
+	DefaultBranches
 	// Merged has, by task, the tip of its branch if that was merged before the plan had the task.
 	Merged map[string]gitstate.Hash `json:"merged,omitempty"`
 	// Moved says that the plan's file used to be this one, which is gone.
@@ -131,7 +154,7 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 			o.Warnings = append(o.Warnings, "the tasks that were added outside the file are dropped; `bloom log` lists them")
 		}
 		tx.Delete(planDir(o.Plan))
-		adoption = &Adoption{ID: o.Plan, After: o.After, Since: tx.Time, Mainline: o.Mainline}
+		adoption = &Adoption{ID: o.Plan, After: o.After, Since: tx.Time}
 	case adoption.Source != o.Replaces && adoption.Source != o.Source:
 		return gitstate.Refuse("someone has applied another version of %s in the meantime; pull it, and run `bloom apply` again", o.File)
 	}
@@ -147,6 +170,7 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 	if adoption.Source != o.Source || adoption.OnBranch != o.OnBranch {
 		adoption.Commit, adoption.OnBranch = o.Commit, o.OnBranch
 	}
+	adoption.remember(o.DefaultBranches)
 	adoption.File, adoption.Source, adoption.Withdrawn = o.File, o.Source, false
 	return gitstate.Save(tx, adoptionPath(o.Plan), adoption)
 }

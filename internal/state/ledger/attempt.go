@@ -272,6 +272,8 @@ type Lapse struct {
 	// Lock is the lock that was broken, and Landed what was found afterwards.
 	Lock   string  `json:"lock,omitempty"`
 	Landed *Landed `json:"landed,omitempty"`
+	// Ended says that the attempt's agent is known to spend no more. Otherwise its share of the budget stays set aside.
+	Ended bool `json:"ended,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -290,6 +292,11 @@ func (o *Lapse) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		if p.Landing != nil && p.Landing.Lock != o.Lock {
 			return gitstate.Refuse("%s has begun to land", o.Task)
+		}
+		if p.Claim.Allowance > 0 && !o.Ended {
+			if err := editSpending(tx, o.Plan, func(s *Spending) { s.Unknown[o.Attempt] = s.Reserved[o.Attempt] }); err != nil {
+				return err
+			}
 		}
 		p.release(tx.Time, Lapsed, "its runner stopped")
 		switch {

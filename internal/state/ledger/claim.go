@@ -22,6 +22,8 @@ type Claim struct {
 	Tried     int           `json:"tried"`
 	Needs     []string      `json:"needs,omitempty"`
 	Resources []Resource    `json:"lanes,omitempty"`
+	// Merges says that Bloom has added the task for a merge, which a closed round may still need in order to ship.
+	Merges bool `json:"merges,omitempty"`
 
 	Budget    plan.Budget `json:"budget,omitzero"`
 	Allowance float64     `json:"allowance,omitempty"`
@@ -78,6 +80,16 @@ func (o *Claim) checkPlan(tx *gitstate.Tx) error {
 	}
 	if adoption == nil || adoption.Source != o.Source || adoption.Withdrawn {
 		return gitstate.Refuse("the plan %s has changed", o.Plan)
+	}
+	round, err := RoundOf(tx, o.Plan)
+	if err != nil {
+		return err
+	}
+	if rejection := round.holding(append([]string{o.Task}, o.Needs...)); rejection != nil {
+		return gitstate.Refuse("%s waits for the rejection of %s", o.Task, rejection.Task)
+	}
+	if round.Closed && !o.Merges {
+		return gitstate.Refuse("the round of %s is closed", o.Plan)
 	}
 	for _, id := range o.Needs {
 		need, err := ProgressOf(tx, Key{o.Plan, id})

@@ -101,7 +101,7 @@ func (o *StartJob) Apply(tx *gitstate.Tx) error {
 	if err := gitstate.Save(tx, Key{o.Plan, o.Plan}.addedPath(), task); err != nil {
 		return err
 	}
-	return o.store(tx, &Adoption{ID: o.Plan, File: JobFile(o.Plan), Job: &o.Job, After: o.Commit, Since: tx.Time, Mainline: o.Mainline})
+	return o.store(tx, &Adoption{ID: o.Plan, File: JobFile(o.Plan), Job: &o.Job, After: o.Commit, Since: tx.Time, DefaultBranches: DefaultBranches{Home: o.Mainline}})
 }
 
 // UpdateJob gives a job a newer version of the file that it takes its defaults from.
@@ -136,7 +136,7 @@ func JobFinished(state gitstate.Reader, adoption *Adoption) (bool, error) {
 		return adoption.Withdrawn, nil
 	}
 	round, err := RoundOf(state, adoption.ID)
-	if err != nil || len(round.Pulls)+len(round.Requests)+len(round.Removals) > 0 {
+	if err != nil || len(round.Pulls)+len(round.Rejections)+len(round.Moves) > 0 {
 		return false, err
 	}
 	additions, err := AdditionsOf(state, adoption)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/bloom/action/gitstate"
@@ -140,10 +141,12 @@ func (o *MarkPushed) Apply(tx *gitstate.Tx) error {
 // ErrPlanEdited is the refusal of [RequireVersion].
 var ErrPlanEdited = errors.New("the plan has been edited meanwhile")
 
-// RequireVersion changes nothing, and so is never stored. It refuses the change that it is a part of if the plan is no longer at a version.
+// RequireVersion changes nothing, and so is never stored. It refuses the change that it is a part of
+// if the plan is no longer at a version, or if a rejection has come to hold one of the tasks.
 type RequireVersion struct {
 	OnPlan
 	Version gitstate.Hash `json:"version"`
+	Tasks   []string      `json:"tasks,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -155,7 +158,8 @@ func (o *RequireVersion) Summary() string { return "Check that " + o.Plan + " ha
 // Apply implements [gitstate.Op].
 func (o *RequireVersion) Apply(tx *gitstate.Tx) error {
 	adoption, err := AdoptionOf(tx, o.Plan)
-	if err == nil && (adoption == nil || adoption.Version() != o.Version) {
+	round, roundErr := RoundOf(tx, o.Plan)
+	if err = cmp.Or(err, roundErr); err == nil && (adoption == nil || adoption.Version() != o.Version || round.holding(o.Tasks) != nil) {
 		return gitstate.Refuse("%s: %w", o.Plan, ErrPlanEdited)
 	}
 	return err

@@ -29,6 +29,11 @@ func (l Leases) Expiry(claim *Held) time.Time {
 	return alive.Add(l.Length)
 }
 
+// Holds reports whether there is a claim, and it has not lapsed.
+func (l Leases) Holds(claim *Held, now time.Time) bool {
+	return claim != nil && l.Expiry(claim).After(now)
+}
+
 // LiveRunner returns a runner that holds a live claim in any plan, or nil.
 func LiveRunner(state *gitstate.Snapshot, leases Leases, now time.Time) (runner *gitstate.Runner, err error) {
 	adoptions, err := Adoptions(state)

@@ -21,7 +21,7 @@ var ErrSuperseded = errors.New("this attempt no longer holds the task")
 func Operations() []gitstate.Op {
 	return []gitstate.Op{
 		&Adopt{}, &Withdraw{}, &AddTask{}, &DecideProposal{}, &StartJob{}, &UpdateJob{},
-		&Ship{}, &OfferPlan{}, &SpendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &PlanRemovals{}, &RequestRejection{},
+		&Ship{}, &OfferPlan{}, &Unship{}, &spendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &BeginMove{}, &EndMove{}, &DropMerge{}, &RequestRejection{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &rework{}, &Warn{}, &End{}, &Lapse{},
 		&AskReview{}, &Judge{}, &EndReview{},

@@ -85,14 +85,10 @@ func (p *Progress) moveTo(now time.Time, status plan.Status, reason string) {
 		// The task starts over. What it cost, and what was said about it, stays.
 		if p.Commit != "" { // Its old work is merged, and must not pass for a person's.
 			p.Counted = union(slices.Clip(p.Counted), []gitstate.Hash{p.Commit})
-			p.Earlier = append(slices.Clip(p.Earlier), p.Sealed())
-			if p.Landed != nil && p.Landed.From != "" {
-				p.Earlier = append(p.Earlier, Work{p.Landed.From, p.Landed.Commit})
-			}
 		}
 		*p = Progress{
 			ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History, Reviews: p.Reviews,
-			Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.Earlier,
+			Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.LandedWork(), TakenOut: p.TakenOut,
 		}
 	}
 	if p.Status == plan.Blocked {

@@ -75,6 +75,10 @@ type Progress struct {
 	Escaped []gitstate.Hash `json:"escaped,omitempty"`
 	// Earlier is the work that the task landed before a person reopened it.
 	Earlier []Work `json:"earlier,omitempty"`
+	// TakenOut counts how much of Earlier, from its start, a rejection has taken out.
+	TakenOut int `json:"taken_out,omitempty"`
+	// ReopenedBy is the id of the rejection that has last reopened the task.
+	ReopenedBy string `json:"reopened_by,omitempty"`
 }
 
 // Unresolved is a conflict that was committed to a task's work together with its markers.
@@ -282,7 +286,7 @@ func (p *Progress) forgetReports() {
 
 // ChangedTarget reports whether the task has landed, and has changed a file then or in a landing before it was reopened.
 func (p *Progress) ChangedTarget() bool {
-	return p.Landed != nil && (!p.Landed.NoChanges || slices.ContainsFunc(p.Earlier, func(w Work) bool { return w.Base != w.Tip }))
+	return p.Landed != nil && (!p.Landed.NoChanges || slices.ContainsFunc(p.Earlier[p.TakenOut:], func(w Work) bool { return w.Base != w.Tip }))
 }
 
 func (p *Progress) finish(now time.Time, landed *Landed) {

@@ -11,9 +11,22 @@ import (
 // RejectedTrailer marks the commit that takes a task's work off its target, with <plan>/<task>.
 const RejectedTrailer = "Bloom-Rejected"
 
+// RejectedTrailers returns the lines that mark a commit as taking out the work of some of a plan's tasks.
+func RejectedTrailers(planID string, tasks []string) (lines []string) {
+	for _, id := range tasks {
+		lines = append(lines, RejectedTrailer+": "+TrailerValue(Key{planID, id}))
+	}
+	return lines
+}
+
+// WorkRejected is the [Reopen.Reason] of the task that a rejection names.
+const WorkRejected = "its work was rejected"
+
 // Reopen sends a task back with a person's reason.
 type Reopen struct {
 	Key
+	// Rejection is the id of the rejection that it is a part of, if any.
+	Rejection string `json:"rejection,omitempty"`
 	// Reason says in a sentence why, and Review is what the person wrote.
 	Reason string `json:"reason"`
 	Review string `json:"review"`
@@ -23,9 +36,11 @@ type Reopen struct {
 	Landed gitstate.Hash `json:"landed,omitempty"`
 	// Block leaves the task blocked.
 	Block bool `json:"block,omitempty"`
-	// Base is the commit that took the task's work out. Clone has saved the work to go on from, which begins there.
-	Base  gitstate.Hash `json:"base,omitempty"`
-	Clone string        `json:"clone,omitempty"`
+	// Base is set if the task is to go on from its old change, which begins there. That is
+	// saved as the work of Clone, and belongs on Branch.
+	Base   gitstate.Hash `json:"base,omitempty"`
+	Clone  string        `json:"clone,omitempty"`
+	Branch string        `json:"branch,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -37,11 +52,8 @@ func (o *Reopen) Summary() string { return "Reopen " + o.String() + ": " + o.Rev
 // Apply implements [gitstate.Op].
 func (o *Reopen) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
-		if p.Landing != nil {
-			return gitstate.Refuse("%s is landing right now; try again in a moment", o.Task)
-		}
-		if cmp.Or(p.Landed, &Landed{}).Commit != o.Landed {
-			return gitstate.Refuse("%s has landed or been reopened in the meantime; look at it again", o.Task)
+		if err := o.check(p); err != nil {
+			return err
 		}
 		status, branch, made := p.Waiting(), p.Branch, p.MadeBranch
 		if o.Block {
@@ -52,65 +64,74 @@ func (o *Reopen) Apply(tx *gitstate.Tx) error {
 		p.Feedback = &Feedback{Kind: cmp.Or(o.Feedback, "review"), Summary: o.Reason, Detail: o.Review}
 		// Feedback lasts for one attempt, and a note for all that follow.
 		p.Notes = append(p.Notes, Note{Text: o.Reason + ": " + o.Review, By: tx.Actor, At: tx.Time})
+		p.ReopenedBy = o.Rejection
 		if o.Base != "" {
 			p.setBase(o.Base)
-			p.Branch, p.MadeBranch, p.WorkClone = branch, made, o.Clone
+			p.TakenOut = len(p.Earlier)
+			p.Branch, p.MadeBranch, p.WorkClone, p.WorkTree, p.Found = cmp.Or(o.Branch, branch), made, o.Clone, "", Work{}
 		}
 		return checkLength("reason", o.Review)
 	})
 }
 
-// Removal is one target's part of a rejection.
-type Removal struct {
-	Repo   string        `json:"repo,omitempty"`
-	Branch string        `json:"branch"`
-	From   gitstate.Hash `json:"from"`
-	To     gitstate.Hash `json:"to"`
-	// Reopens apply once the branch has moved.
-	Reopens []*Reopen `json:"reopens"`
-}
-
-// PlanRemovals records what is left to do of a rejection, so that any runner can finish it after a crash.
-type PlanRemovals struct {
-	OnPlan
-	Removals []Removal `json:"removals,omitempty"`
-}
-
-// Kind implements [gitstate.Op].
-func (*PlanRemovals) Kind() string { return "plan-removals" }
-
-// Summary implements [gitstate.Op].
-func (o *PlanRemovals) Summary() string {
-	if len(o.Removals) == 0 {
-		return "Finish a rejection in plan " + o.Plan
+func (o *Reopen) check(p *Progress) error {
+	if p.Landing != nil {
+		return gitstate.Refuse("%s is landing right now; try again in a moment", o.Task)
 	}
-	return "Prepare to take rejected work off " + o.Removals[0].Branch
+	if p.LandedAt() != o.Landed {
+		return gitstate.Refuse("%s has landed or been reopened in the meantime; look at it again", o.Task)
+	}
+	return nil
 }
 
-// Apply implements [gitstate.Op].
-func (o *PlanRemovals) Apply(tx *gitstate.Tx) error {
-	return o.edit(tx, func(r *Round) error {
-		r.Removals = o.Removals
-		return nil
-	})
-}
+// LandedAt is the commit with which the task is done, or "".
+func (p *Progress) LandedAt() gitstate.Hash { return cmp.Or(p.Landed, &Landed{}).Commit }
 
-// RejectionRequest is a rejection that a person has asked for in a comment.
-type RejectionRequest struct {
+// Rejection is a person's wish to take a task's work out. It is recorded before anything moves, and stays until it has been carried out.
+type Rejection struct {
 	ID     string `json:"id"`
 	Task   string `json:"task"`
 	Review string `json:"review"`
-	Keep   bool   `json:"keep,omitempty"`
+	// Keep takes nothing out, and sends only this task back to amend its work. Drop leaves the tasks blocked.
+	Keep bool `json:"keep,omitempty"`
+	Drop bool `json:"drop,omitempty"`
+	// Message replaces that of the commits which take the work out.
+	Message string `json:"message,omitempty"`
 	// Landed is where the person saw the task landed, if they did.
 	Landed gitstate.Hash `json:"landed,omitempty"`
-	// Thread is the number of the plan's issue or pull request, if they wrote there.
+	// Holds has the task and all that build on it. None of them starts or lands meanwhile.
+	Holds []string `json:"holds,omitempty"`
+	// Thread is the number of the plan's issue or pull request, if the person wrote there.
 	Thread int `json:"thread,omitempty"`
+	// Command is the command that is carrying it out, if a person has typed one. Runners leave it to that for a lease.
+	Command *Held `json:"command,omitempty"`
 }
 
-// RequestRejection queues a rejection, or with Done takes it off the queue.
+func (r *Round) holding(tasks []string) *Rejection {
+	for i, rejection := range r.Rejections {
+		if slices.ContainsFunc(tasks, func(id string) bool { return slices.Contains(rejection.Holds, id) }) {
+			return &r.Rejections[i]
+		}
+	}
+	return nil
+}
+
+// Hold returns the rejection that holds the i-th task of a board, or nil. That task is rejected, or builds on one that is.
+func (r *Round) Hold(board *Board, i int) *Rejection {
+	if len(r.Rejections) == 0 {
+		return nil
+	}
+	tasks := []string{board.TaskID(i)}
+	for need := range board.Needs(i) {
+		tasks = append(tasks, board.TaskID(need))
+	}
+	return r.holding(tasks)
+}
+
+// RequestRejection records a rejection, or with Done takes it off the record, with any unfinished task that was added for it.
 type RequestRejection struct {
 	OnPlan
-	RejectionRequest
+	Rejection
 	Done bool `json:"done,omitempty"`
 }
 
@@ -127,11 +148,15 @@ func (o *RequestRejection) Summary() string {
 
 // Apply implements [gitstate.Op].
 func (o *RequestRejection) Apply(tx *gitstate.Tx) error {
-	return o.edit(tx, func(r *Round) error {
-		r.Requests = slices.DeleteFunc(r.Requests, func(other RejectionRequest) bool { return other.ID == o.ID })
+	err := o.edit(tx, func(r *Round) error {
+		r.Rejections = slices.DeleteFunc(r.Rejections, func(other Rejection) bool { return other.ID == o.ID })
 		if !o.Done {
-			r.Requests = append(r.Requests, o.RejectionRequest)
+			r.Rejections = append(r.Rejections, o.Rejection)
 		}
 		return checkLength("reason", o.Review)
 	})
+	if err != nil || !o.Done {
+		return err
+	}
+	return dropMerges(tx, o.Plan, func(t *AddedTask) bool { return t.Merge.Rejection == o.ID })
 }

@@ -25,10 +25,13 @@ type Round struct {
 	Pulls []PlanPull `json:"pulls,omitempty"`
 	// Offered has, by repository, the tip of the plan's branch that was last offered as a pull request.
 	Offered map[string]gitstate.Hash `json:"offered,omitempty"`
-	// Requests are the rejections that people have asked for in comments, and that wait for a runner with the project's tools.
-	Requests []RejectionRequest `json:"requests,omitempty"`
-	// Removals are what is left to do of a rejection that is under way.
-	Removals []Removal `json:"removals,omitempty"`
+	// Undone are the shipments that people have taken off the default branch again.
+	Undone []Shipment `json:"undone,omitempty"`
+	// Rejections have been asked for, and have yet to be carried out.
+	Rejections []Rejection `json:"requests,omitempty"`
+	// Moves have been announced, and it is not recorded yet how they ended. Removals is where format 2 kept them.
+	Moves    []Move `json:"moves,omitempty"`
+	Removals []Move `json:"removals,omitempty"`
 }
 
 // Shipment says that the work on one of the plan's branches has reached the default branch.
@@ -38,6 +41,8 @@ type Shipment struct {
 	// Tip is the branch as it was, and Commit the first commit of the default branch that is known to have its work.
 	Tip    gitstate.Hash `json:"tip"`
 	Commit gitstate.Hash `json:"commit"`
+	// From is the default branch just before, if Bloom moved it.
+	From gitstate.Hash `json:"from,omitempty"`
 	// Tasks has, by id, the commit at which each shipped task had landed.
 	Tasks map[string]gitstate.Hash `json:"tasks"`
 	// Replayed has the original of each commit that was made anew for a linear history.
@@ -77,6 +82,7 @@ func RoundOf(r gitstate.Reader, planID string) (*Round, error) {
 	if round == nil {
 		round = &Round{}
 	}
+	round.convertRemovals()
 	return round, err
 }
 
@@ -155,6 +161,35 @@ func (o *Ship) Apply(tx *gitstate.Tx) error {
 	})
 }
 
+// Unship records that a shipment is no longer on the default branch.
+type Unship struct {
+	OnPlan
+	Shipment
+}
+
+// Kind implements [gitstate.Op].
+func (*Unship) Kind() string { return "unship" }
+
+// Summary implements [gitstate.Op].
+func (o *Unship) Summary() string {
+	return "Note that the ship of " + o.Branch + " at " + o.Commit.Short() + " was undone"
+}
+
+// Apply implements [gitstate.Op].
+func (o *Unship) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		r.Undo(o.Shipment)
+		return nil
+	})
+}
+
+// Undo counts a shipment as undone.
+func (r *Round) Undo(shipment Shipment) {
+	if at := slices.IndexFunc(r.Shipments, func(s Shipment) bool { return s.Repo == shipment.Repo && s.Commit == shipment.Commit }); at >= 0 {
+		r.Shipments, r.Undone = slices.Delete(r.Shipments, at, at+1), append(r.Undone, shipment)
+	}
+}
+
 // OfferPlan records the pull request for a plan's branch, or with no number that it was closed.
 type OfferPlan struct {
 	OnPlan
@@ -186,23 +221,6 @@ func (o *OfferPlan) Apply(tx *gitstate.Tx) error {
 		r.Pulls, r.Offered[o.Repo] = append(r.Pulls, o.PlanPull), o.Tip
 		return nil
 	})
-}
-
-// SpendOnPlan records what an agent has cost that worked for no one task.
-type SpendOnPlan struct {
-	OnPlan
-	Usage Usage `json:"usage"`
-}
-
-// Kind implements [gitstate.Op].
-func (*SpendOnPlan) Kind() string { return "spend-on-plan" }
-
-// Summary implements [gitstate.Op].
-func (o *SpendOnPlan) Summary() string { return "Record the usage of plan " + o.Plan }
-
-// Apply implements [gitstate.Op].
-func (o *SpendOnPlan) Apply(tx *gitstate.Tx) error {
-	return editSpending(tx, o.Plan, func(s *Spending) { s.Usage = s.Usage.Plus(o.Usage) })
 }
 
 // CloseRound keeps a copy of the plan and its progress, and gives the plan its whole budget again.
@@ -253,7 +271,7 @@ func (o *CloseRound) archive(tx *gitstate.Tx, dir string) error {
 		}
 	}
 	closed := ClosedRound{Title: closing.Title, Source: SourceID(source), ClosedAt: tx.Time}
-	if err := editSpending(tx, o.Plan, func(s *Spending) { closed.Spent, s.Usage = s.Usage, Usage{} }); err != nil {
+	if err := editSpending(tx, o.Plan, func(s *Spending) { closed.Spent, s.Usage, s.Unknown = s.Usage, Usage{}, nil }); err != nil {
 		return err
 	}
 	return gitstate.Save(tx, dir+"/round.json", closed)
@@ -279,6 +297,14 @@ func (o *BeginRound) Apply(tx *gitstate.Tx) error {
 			return nil
 		}
 		r.Closed = false
+		adoption, err := AdoptionOf(tx, o.Plan)
+		if err != nil {
+			return err
+		}
+		adoption.DefaultBranches = DefaultBranches{} // The adoption that follows remembers today's.
+		if err := gitstate.Save(tx, adoptionPath(o.Plan), adoption); err != nil {
+			return err
+		}
 		if err := dropFinishedAdditions(tx, o.Plan, o.Forgotten); err != nil {
 			return err
 		}
@@ -320,4 +346,14 @@ func (o *ForgetInterjection) Summary() string { return "Forget " + o.ID }
 func (o *ForgetInterjection) Apply(tx *gitstate.Tx) error {
 	tx.Delete(recordPath(interjectionsDir, o.ID))
 	return nil
+}
+
+// Defaults returns the plan's defaults as a task with no id.
+func (b *Board) Defaults() (*plan.Task, error) {
+	source, sourceErr := b.Source()
+	additions, err := b.Additions()
+	if err = cmp.Or(sourceErr, err); err != nil {
+		return nil, err
+	}
+	return plan.DefaultsOf(b.Adoption.SourceFile(), source, additions), nil
 }

@@ -70,12 +70,18 @@ type Spending struct {
 	Usage Usage `json:"usage"`
 	// Reserved is what is left of the allowance of each running attempt.
 	Reserved map[string]float64 `json:"reserved,omitempty"`
+	// Unknown is the same for attempts whose claims have lapsed. Their agents may have gone on spending.
+	Unknown map[string]float64 `json:"unknown,omitempty"`
 }
 
 // Committed is the dollars that are spent or set aside.
-func (s Spending) Committed() float64 {
-	total := s.Usage.USD
-	for _, usd := range s.Reserved {
+func (s Spending) Committed() float64 { return s.Usage.USD + sum(s.Reserved) + s.UnknownUSD() }
+
+// UnknownUSD is the dollars that may have been spent under lapsed claims.
+func (s Spending) UnknownUSD() float64 { return sum(s.Unknown) }
+
+func sum(shares map[string]float64) (total float64) {
+	for _, usd := range shares {
 		total += usd
 	}
 	return total
@@ -88,6 +94,9 @@ func spendingOf(r gitstate.Reader, planID string) (Spending, error) {
 	}
 	if s.Reserved == nil {
 		s.Reserved = map[string]float64{}
+	}
+	if s.Unknown == nil {
+		s.Unknown = map[string]float64{}
 	}
 	return *s, err
 }
@@ -109,6 +118,8 @@ type Spend struct {
 	Total   Usage  `json:"total"`
 	// Session, if set, is the conversation to resume.
 	Session *Session `json:"session,omitempty"`
+	// Final says that the attempt's agent has ended, so that the rest of its share is free.
+	Final bool `json:"final,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -136,8 +147,13 @@ func (o *Spend) Apply(tx *gitstate.Tx) error {
 		attempt.Usage = attempt.Usage.Plus(added)
 		return editSpending(tx, o.Plan, func(s *Spending) {
 			s.Usage = s.Usage.Plus(added)
-			if left, reserved := s.Reserved[o.Attempt]; reserved {
-				s.Reserved[o.Attempt] = max(0, left-added.USD)
+			for _, shares := range []map[string]float64{s.Reserved, s.Unknown} {
+				if left, found := shares[o.Attempt]; found {
+					shares[o.Attempt] = max(0, left-added.USD)
+				}
+			}
+			if o.Final {
+				delete(s.Unknown, o.Attempt)
 			}
 		})
 	})

@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
 )
 
 // Work is a change: the one from Base to Tip.
@@ -14,6 +16,33 @@ type Work struct {
 
 // Sealed returns the task's sealed work. Its tip is empty if there is none.
 func (p *Progress) Sealed() Work { return Work{Base: p.Base, Tip: p.Commit} }
+
+// Reversed returns the change that undoes w.
+func (w Work) Reversed() Work { return Work{Base: w.Tip, Tip: w.Base} }
+
+// LandedWork returns what the task has landed in this round, oldest first. Each landing has
+// its sealed work, and after that the move of its target if Bloom made one.
+func (p *Progress) LandedWork() []Work {
+	landed := slices.Clip(p.Earlier)
+	if p.Status != plan.Done || p.Commit == "" {
+		return landed
+	}
+	landed = append(landed, p.Sealed())
+	if p.Landed != nil && p.Landed.From != "" {
+		landed = append(landed, Work{p.Landed.From, p.Landed.Commit})
+	}
+	return landed
+}
+
+// StandingWork returns the part of [Progress.LandedWork] that has changed something, and that no rejection has taken out.
+func (p *Progress) StandingWork() []Work {
+	return slices.DeleteFunc(slices.Clone(p.LandedWork()[p.TakenOut:]), func(w Work) bool { return w.Base == w.Tip })
+}
+
+// LandedWith reports whether one of the task's landings that still stand ends at a commit.
+func (p *Progress) LandedWith(commit gitstate.Hash) bool {
+	return commit == p.LandedAt() || slices.ContainsFunc(p.StandingWork(), func(w Work) bool { return w.Tip == commit })
+}
 
 // WorkName names the work ref that carries one clone's work on the task to other machines.
 func (k Key) WorkName(clone string) string { return k.WorkPrefix() + clone }

@@ -11,6 +11,9 @@ import (
 // smallestShare of a plan's dollars is too little to start an agent with while others may yet return theirs.
 const smallestShare = 0.02
 
+// rounding is the error that sums of dollars may have.
+const rounding = 1e-9
+
 // SpentBudget says which budget a task has run into: the plan's or its own. It is empty if there is none.
 func SpentBudget(planBudget plan.Budget, spending ledger.Spending, t *plan.Task, p *ledger.Progress) string {
 	if limit := spending.Usage.Exhausts(planBudget); limit != "" {
@@ -39,12 +42,14 @@ func newBudget(s *Snapshot, ready int) *budget {
 	left := *limit - s.Spending.Committed()
 	// With more tasks ready than this runner can take, half is left to other runners.
 	takers := max(1, min(ready, 2*s.Slots))
+	if s.Shared { // If this runner goes silent its share stays set aside, and another one needs something to go on with.
+		takers = max(takers, 2)
+	}
 	return &budget{left: left, share: max(left/float64(takers), *limit*smallestShare), reserved: len(s.Spending.Reserved) > 0}
 }
 
 // reserve returns the allowance of one more attempt, and whether there is enough for it to start.
 func (b *budget) reserve() (float64, bool) {
-	const rounding = 1e-9
 	if b.left <= 0 || b.reserved && b.left+rounding < b.share {
 		return 0, false
 	}

@@ -73,6 +73,11 @@ func Decide(s *Snapshot) (*Agenda, error) {
 			return nil, err
 		}
 	}
+	for _, rejection := range s.Round.Rejections {
+		if s.Wanted == nil && s.Leases.Holds(rejection.Command, s.Now) {
+			a.expect("the rejection of "+rejection.Task, s.Now.Add(Recheck))
+		}
+	}
 	if a.OtherRunners && unstarted {
 		a.expect("other runners", time.Time{})
 	}
@@ -237,7 +242,7 @@ func (start Start) Claim(board *ledger.Board, runner gitstate.Runner, clone, att
 	claim := &ledger.Claim{
 		Key: board.Key(start.Task), Attempt: attempt, Runner: runner, Clone: clone, Agent: start.Agent, Model: start.Model,
 		Source: board.Adoption.Source, Tried: len(p.History), Resources: ledger.ResourcesOf(board.Task(start.Task), p),
-		Budget: board.Budget, Allowance: start.Allowance,
+		Budget: board.Budget, Allowance: start.Allowance, Merges: board.Task(start.Task).Merge != nil,
 	}
 	if start.Review {
 		claim.Review, claim.Tried = p.Commit, len(p.Reviews)

@@ -64,7 +64,11 @@ func (s *Snapshot) Explain(i int) (Hold, error) {
 		return Hold{Kind: Waiting, Reason: "a runner on " + proc.ID{Host: p.Claim.Runner.Host}.Hostname() + " has it"}, nil
 	case p.Status == plan.InProgress:
 		return Hold{Kind: Waiting, Reason: "a person has taken it", Next: shellquote.Command("done", p.ID) + ", or " + shellquote.Command("reset", p.ID)}, nil
-	case p.Status == plan.PendingMerge:
+	}
+	if hold := s.roundHold(i); hold.Kind != Free {
+		return hold, nil
+	}
+	if p.Status == plan.PendingMerge {
 		return s.explainSealed(i, p), nil
 	}
 	var needs []string
@@ -80,6 +84,17 @@ func (s *Snapshot) Explain(i int) (Hold, error) {
 		return Hold{Kind: Waiting, Reason: "it depends on " + words.Some(needs), Next: "bloom run"}, nil
 	}
 	return s.explainRunnable(i, p)
+}
+
+// roundHold is the hold of a task whose round is closed, or that is being rejected or builds on one that is.
+func (s *Snapshot) roundHold(i int) Hold {
+	if s.Round.Closed && s.Board.Task(i).Merge == nil {
+		return Hold{Kind: Waiting, Reason: "its round is closed; the next version of " + s.Board.Adoption.SourceFile() + " begins a new one"}
+	}
+	if rejection := s.Round.Hold(s.Board, i); rejection != nil {
+		return Hold{Kind: Waiting, Reason: "it waits until " + rejection.Task + " has been rejected", Next: "bloom run"}
+	}
+	return Hold{}
 }
 
 // ExplainLater is [Snapshot.Explain] for the time when the task's dependencies are done.
@@ -201,6 +216,10 @@ func (s *Snapshot) budgetHold(t *plan.Task, p *ledger.Progress) Hold {
 	if reason := SpentBudget(s.Board.Budget, s.Spending, t, p); reason != "" {
 		return Hold{Kind: Waiting, Reason: reason + "; raise it in " + s.Board.Adoption.SourceFile(), Next: "bloom apply"}
 	}
+	if limit, unknown := s.Board.Budget.USD, s.Spending.UnknownUSD(); limit != nil && unknown > 0 && s.Spending.Usage.USD+unknown >= *limit-rounding {
+		reason := "the last " + ledger.Dollars(unknown) + " of the budget is promised to agents whose runners went silent; raise it in " + s.Board.Adoption.SourceFile()
+		return Hold{Kind: Waiting, Reason: reason, Next: "bloom apply"}
+	}
 	return Hold{}
 }
 
@@ -220,8 +239,11 @@ func (trust *Trust) Hold(t *plan.Task, file string) Hold {
 	if trust == nil {
 		return Hold{}
 	}
-	if trust.TypedElsewhere {
+	if trust.TypedElsewhere && t.ID != "" {
 		return Hold{Kind: Waiting, Reason: "its --verify was typed in another clone, so it runs only there"}
+	}
+	if t.ID == "" && slices.ContainsFunc(trust.Defaults, func(defaults *plan.Task) bool { return reflect.DeepEqual(defaults, t) }) {
+		return Hold{}
 	}
 	for _, version := range trust.Versions {
 		if at, found := version.Find(t.ID); found && reflect.DeepEqual(version.Task(at).Definition(), t.Definition()) {

@@ -16,10 +16,13 @@ import (
 type Snapshot struct {
 	Now       time.Time
 	Board     *ledger.Board
+	Round     ledger.Round
 	Spending  ledger.Spending
 	Questions []*ledger.Question
 	Messages  []*ledger.Interjection
 	Leases    ledger.Leases
+	// Shared says that runners in other clones may work on the plan.
+	Shared bool
 	// Pulls has, by task, how its pull request stood when the forge was last asked.
 	Pulls map[string]Pull
 	// Unfilled returns what the prompts of a task lack for an agent, or nil. It is asked only of tasks that are about to start.
@@ -78,6 +81,8 @@ type AgentChoice struct {
 // code, so a task whose definition has come through the state ref alone does not run.
 type Trust struct {
 	Versions []*plan.Plan
+	// Defaults are those of the same versions.
+	Defaults []*plan.Task
 	// Branch is the default branch, and BranchOnly says that only its version counts.
 	Branch     string
 	BranchOnly bool
@@ -119,11 +124,16 @@ func (s *Snapshot) Wants(i int) bool {
 
 // Read takes the snapshot of a board that is the same on every machine. dead reports whether a runner is known to have ended.
 func Read(state *gitstate.Store, board *ledger.Board, lease time.Duration, dead func(gitstate.Runner) bool) (*Snapshot, error) {
-	s := &Snapshot{Now: state.Now(), Board: board, Leases: ledger.Leases{Length: lease, Dead: dead}}
+	s := &Snapshot{Now: state.Now(), Board: board, Shared: state.Shared(), Leases: ledger.Leases{Length: lease, Dead: dead}}
 	var err error
 	if s.Spending, err = board.Spending(); err != nil {
 		return nil, err
 	}
+	round, err := board.Round()
+	if err != nil {
+		return nil, err
+	}
+	s.Round = *round
 	s.Leases.Heartbeats, err = state.Heartbeats()
 	return s, err
 }

@@ -15,37 +15,6 @@ import (
 	"github.com/bloom/action/internal/text/suggest"
 )
 
-// Job is a job with its first task.
-type Job struct {
-	Adoption *ledger.Adoption
-	plan.Added
-	Progress *ledger.Progress
-	// Shipped says that its branch has been seen to reach the default branch.
-	Shipped bool
-}
-
-// ListJobs returns the jobs that have not been given up, oldest first. It parses no plan, so it is quick however many there are.
-func ListJobs(w *project.Workspace) ([]Job, error) {
-	state, stateErr := w.Store().Read(gitstate.State)
-	adoptions, err := w.Jobs()
-	if err = cmp.Or(stateErr, err); err != nil {
-		return nil, err
-	}
-	var jobs []Job
-	for _, adoption := range adoptions {
-		additions, additionsErr := ledger.AdditionsOf(state, adoption)
-		progress, progressErr := ledger.ProgressOf(state, ledger.Key{Plan: adoption.ID, Task: adoption.ID})
-		round, err := ledger.RoundOf(state, adoption.ID)
-		if err = cmp.Or(additionsErr, progressErr, err); err != nil {
-			return nil, err
-		}
-		if !adoption.Withdrawn && len(additions.Tasks) > 0 {
-			jobs = append(jobs, Job{Adoption: adoption, Added: additions.Tasks[0], Progress: progress, Shipped: round.Shipped(progress)})
-		}
-	}
-	return jobs, nil
-}
-
 // FindJob returns the name of the job that a command is about, or "" if it is about the project's plan. That is the job
 // that has the task with the id, unless the plan has one too. With no id, it is the latest job of a repository that has no plan.
 func FindJob(ctx context.Context, p *project.Project, id string) (string, error) {

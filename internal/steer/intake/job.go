@@ -156,7 +156,7 @@ func hasTask(board *ledger.Board, id string) bool {
 
 // unfinishedTwin returns the id of a job that asks for just what the operation does, and that a run can go on with.
 func unfinishedTwin(w *project.Workspace, op *ledger.StartJob) (string, error) {
-	jobs, err := ListJobs(w)
+	jobs, err := w.ListJobs()
 	for _, job := range jobs {
 		options := job.Adoption.Job
 		same := job.Text == op.Text && options.From == op.From && options.OpenPR == op.OpenPR && slices.Equal(options.Verify, op.Verify)

@@ -172,7 +172,7 @@ func (r *Reader) jobFor(ctx context.Context, c command, issue prs.IssueText) (id
 
 // giveUpEarlier returns the operations that end the issue's earlier jobs. It refuses if one is still under way.
 func (r *Reader) giveUpEarlier(c command) (ops []gitstate.Op, err error) {
-	jobs, err := intake.ListJobs(r.Project.Workspace)
+	jobs, err := r.Project.ListJobs()
 	for _, job := range jobs {
 		switch status := job.Progress.Status; {
 		case job.Adoption.Job.Issue != c.Issue:

@@ -31,28 +31,37 @@ func (c Commit) Subject() string {
 	return subject
 }
 
-// Trailer returns the value of the last line of the message that starts with key and a colon.
-func (c Commit) Trailer(key string) (value string) {
+// Trailer returns the last of [Commit.Trailers], or "".
+func (c Commit) Trailer(key string) string {
+	values := append([]string{""}, c.Trailers(key)...)
+	return values[len(values)-1]
+}
+
+// Trailers returns the value of each line of the message that starts with key and a colon.
+func (c Commit) Trailers(key string) (values []string) {
 	for line := range strings.Lines(c.Message) {
 		if rest, found := strings.CutPrefix(line, key+":"); found {
-			value = strings.TrimSpace(rest)
+			values = append(values, strings.TrimSpace(rest))
 		}
 	}
-	return value
+	return values
 }
 
 var trailerBlock = regexp.MustCompile(`\n\n([A-Za-z][\w-]*: .*\n?)+\z`)
 
-// WithTrailer adds a line such as "Key: value" to the trailers of a message, unless it is there already.
-func WithTrailer(message, trailer string) string {
+// WithTrailer adds lines such as "Key: value" to the trailers of a message, unless they are there already.
+func WithTrailer(message string, trailers ...string) string {
 	message = strings.TrimSpace(message)
-	switch {
-	case slices.Contains(strings.Split(message, "\n"), trailer):
-		return message
-	case trailerBlock.MatchString(message):
-		return message + "\n" + trailer
+	for _, trailer := range trailers {
+		switch {
+		case slices.Contains(strings.Split(message, "\n"), trailer):
+		case trailerBlock.MatchString(message):
+			message += "\n" + trailer
+		default:
+			message += "\n\n" + trailer
+		}
 	}
-	return message + "\n\n" + trailer
+	return message
 }
 
 // Log returns the commits that the tips contain and the excluded commits do not, children before parents.

@@ -154,5 +154,23 @@ func (h *History) TakePaths(_ context.Context, tree, from git.Hash, paths []stri
 	for _, name := range paths {
 		files[name] = source[name]
 	}
+	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
 	return h.Tree(files), nil
+}
+
+// Has reports whether a commit exists. All repositories share their objects.
+func (h *History) Has(_ context.Context, commit git.Hash) (bool, error) {
+	return h.Read(commit).Hash != "", nil
+}
+
+// Present returns those of the commits that exist.
+func (h *History) Present(_ context.Context, commits []git.Hash) ([]git.Hash, error) {
+	return slices.DeleteFunc(slices.Clone(commits), func(commit git.Hash) bool { return h.Read(commit).Hash == "" }), nil
+}
+
+// Beyond returns every commit that the commits lead to and none of the tips does.
+func (h *History) Beyond(_ context.Context, commits, tips []git.Hash) (map[git.Hash]bool, error) {
+	beyond, hidden := h.reachable(commits...), h.reachable(tips...)
+	maps.DeleteFunc(beyond, func(commit git.Hash, _ bool) bool { return hidden[commit] })
+	return beyond, nil
 }

@@ -85,9 +85,9 @@ func (s *step) advancePlan(ctx context.Context, p *project.Project, file string)
 	for _, id := range report.Ready {
 		ready = append(ready, assignment{file, id})
 	}
-	if due, err := hasErrands(ctx, p); err != nil {
+	if due, err := planWorkDue(ctx, p); err != nil {
 		return nil, nil, err
-	} else if due {
+	} else if due != "" {
 		ready = append(ready, assignment{file, wholePlan})
 	}
 	inReview := false

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bloom/action/internal/command/lint"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/lint"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"

@@ -17,8 +17,8 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/redact"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/orchestrator"
 )
 
@@ -64,7 +64,7 @@ func (s *step) work(ctx context.Context) error {
 	file, id := path.Clean(cmp.Or(strings.TrimSpace(s.input("plan")), project.DefaultFile)), s.input("task")
 	p, worked := home.Plan(file), false
 	if id == wholePlan {
-		return s.runErrands(ctx, p)
+		return s.workOnPlan(ctx, p)
 	}
 	options := orchestrator.Options{File: p.Path(file), Tasks: []string{id}, Jobs: 1}
 	options.OnEvent = func(e orchestrator.Event) { worked = worked || e.Task == id && slices.Contains(changes, e.Type) }
@@ -127,10 +127,10 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 	case outcome == ledger.Stopped && !spent:
 		return false, nil
 	}
-	if due, err := hasErrands(ctx, p); due || err != nil {
-		return due, err
+	if due, err := planWorkDue(ctx, p); due != "" || err != nil {
+		return due != "", err
 	}
-	snapshot, err := steer.Snapshot(ctx, p.Workspace, board)
+	snapshot, err := view.Snapshot(ctx, p.Workspace, board)
 	if err != nil {
 		return false, err
 	}

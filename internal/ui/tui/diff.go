@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/work/change"
 )
 
@@ -33,7 +34,7 @@ func (m *model) diffOf(id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	change.Fetch(m.ctx, m.project, board)
+	shipment.Fetch(m.ctx, m.project, board)
 	changes, err := change.Of(m.ctx, m.project, board, id)
 	if err != nil {
 		return "", err

@@ -136,17 +136,17 @@ func (m *model) command(key string) tea.Cmd {
 			text, done = "No agent is working on it. The next one gets what you say.", "Kept for the next agent of "+id
 		}
 		m.dialog = &dialog{title: "Message to " + id, text: text, done: done,
-			send: func(ctx context.Context, text string) error { return view.Interject(ctx, m.project, id, text) }}
+			send: func(ctx context.Context, text string) error { return steer.Interject(ctx, m.project, id, text) }}
 	case "r":
 		return func() tea.Msg {
-			if err := view.Retry(m.ctx, m.project, id); err != nil {
+			if err := steer.Retry(m.ctx, m.project, id); err != nil {
 				return failure(err)
 			}
 			return m.success(id+" is ready again", time.Now())
 		}
 	case "y":
 		return func() tea.Msg {
-			if err := view.Approve(m.ctx, m.project, id); err != nil {
+			if err := steer.Approve(m.ctx, m.project, id); err != nil {
 				return failure(err)
 			}
 			return m.success("Approved "+id, time.Now())
@@ -155,7 +155,7 @@ func (m *model) command(key string) tea.Cmd {
 		m.dialog = &dialog{title: "Stop " + id + "?", text: "Its work so far is kept, and r starts it again.", confirms: true, done: "Stopped " + id,
 			send: func(ctx context.Context, _ string) error {
 				m.feed.stoppedTask.Store(true)
-				return view.Stop(ctx, m.project, id)
+				return steer.Stop(ctx, m.project, id)
 			}}
 	case "q":
 		busy := 0

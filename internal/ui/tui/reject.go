@@ -7,13 +7,14 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/bloom/action/internal/review/reject"
+	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/ui/console"
 )
 
 // previewRejection finds out in the background what rejecting a task would do, and then asks for the reason.
 func (m *model) previewRejection(id string) tea.Cmd {
 	return func() tea.Msg {
-		preview, err := reject.Reject(m.ctx, m.project, reject.Request{Task: id, DryRun: true}, io.Discard)
+		preview, err := console.Command(m.project, io.Discard, false).Reject(m.ctx, steer.Rejection{Task: id, DryRun: true})
 		if err != nil {
 			return failure(err)
 		}
@@ -21,7 +22,7 @@ func (m *model) previewRejection(id string) tea.Cmd {
 			title: "Reject " + id + "?", text: strings.Join(preview.Lines(), "\n"), done: "Rejected " + id,
 			input: input{placeholder: "what is wrong, for its agent to read"},
 			send: func(ctx context.Context, review string) error {
-				_, err := reject.Reject(ctx, m.project, reject.Request{Task: id, Review: review}, io.Discard)
+				_, err := console.Command(m.project, io.Discard, false).Reject(ctx, steer.Rejection{Task: id, Review: review})
 				return err
 			},
 		}

@@ -10,10 +10,13 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/reject"
-	"github.com/bloom/action/internal/review/ship"
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/steer/reject"
+	"github.com/bloom/action/internal/steer/ship"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/change"
 )
@@ -24,7 +27,7 @@ const usualContext = 3
 func (a api) fetched(r *http.Request) (*ledger.Board, error) {
 	board, err := a.project.Board(r.Context())
 	if err == nil {
-		change.Fetch(r.Context(), a.project, board)
+		shipment.Fetch(r.Context(), a.project, board)
 	}
 	return board, err
 }
@@ -89,7 +92,7 @@ func (a api) amend(r *http.Request) (ledger.TaskView, error) {
 		return ledger.TaskView{}, err
 	}
 	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
-		return view.Amend(ctx, p, id, change.Review(sent.Text, sent.Comments))
+		return steer.Amend(ctx, p, id, change.Review(sent.Text, sent.Comments))
 	})
 }
 
@@ -106,8 +109,8 @@ func (a api) reject(r *http.Request) (*reject.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := reject.Request{Task: board.TaskID(i), Review: change.Review(sent.Text, sent.Comments), Drop: sent.Drop, DryRun: sent.DryRun}
-	return reject.Reject(r.Context(), a.project, request, io.Discard)
+	request := steer.Rejection{Task: board.TaskID(i), Review: change.Review(sent.Text, sent.Comments), Drop: sent.Drop, DryRun: sent.DryRun}
+	return console.Command(a.project, io.Discard, false).Reject(r.Context(), request)
 }
 
 func (a api) ship(r *http.Request) ([]ship.Result, error) {
@@ -119,5 +122,5 @@ func (a api) ship(r *http.Request) ([]ship.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ship.Ship(r.Context(), a.project, ship.Request{Pull: sent.Pull, Land: sent.Land, Partial: sent.Partial}, io.Discard)
+	return console.Command(a.project, io.Discard, false).Ship(r.Context(), ship.Request{Pull: sent.Pull, Land: sent.Land, Partial: sent.Partial})
 }

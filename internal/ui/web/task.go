@@ -10,7 +10,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/view"
+	"github.com/bloom/action/internal/steer"
 )
 
 const shownLog = 256 << 10
@@ -82,11 +82,11 @@ func (a api) compiledPrompt(r *http.Request) (result compiled, err error) {
 	return compiled{definition.Name, prompt.Text, append([]string{}, brief.Labels...), append([]string{}, prompt.Unset...)}, err
 }
 
-func (a api) approve(r *http.Request) (ledger.TaskView, error) { return a.steer(r, view.Approve) }
+func (a api) approve(r *http.Request) (ledger.TaskView, error) { return a.steer(r, steer.Approve) }
 
-func (a api) retry(r *http.Request) (ledger.TaskView, error) { return a.steer(r, view.Retry) }
+func (a api) retry(r *http.Request) (ledger.TaskView, error) { return a.steer(r, steer.Retry) }
 
-func (a api) stop(r *http.Request) (ledger.TaskView, error) { return a.steer(r, view.Stop) }
+func (a api) stop(r *http.Request) (ledger.TaskView, error) { return a.steer(r, steer.Stop) }
 
 func (a api) interject(r *http.Request) (ledger.TaskView, error) {
 	sent, err := body[struct{ Text string }](r)
@@ -94,7 +94,7 @@ func (a api) interject(r *http.Request) (ledger.TaskView, error) {
 		return ledger.TaskView{}, err
 	}
 	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
-		return view.Interject(ctx, p, id, sent.Text)
+		return steer.Interject(ctx, p, id, sent.Text)
 	})
 }
 

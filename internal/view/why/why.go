@@ -10,11 +10,10 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/review/shipped"
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
-	"github.com/bloom/action/internal/work/change"
 )
 
 // Origin is where some lines of a file came from.
@@ -100,8 +99,8 @@ func (t *tracer) loadPlans(ctx context.Context, w *project.Workspace) error {
 		if err != nil {
 			return err
 		}
-		change.Fetch(ctx, p, board)
-		round, _, err := shipped.Find(ctx, p, board)
+		shipment.Fetch(ctx, p, board)
+		round, _, err := shipment.Find(ctx, p, board)
 		if err != nil {
 			return err
 		}

@@ -8,11 +8,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
 )
 
 // Change is the difference from Base to Tip in one repository.
@@ -99,13 +100,14 @@ func ofTasks(ctx context.Context, p *project.Project, board *ledger.Board, tasks
 func OfTask(ctx context.Context, p *project.Project, board *ledger.Board, i int) (Change, error) {
 	c := Change{Task: board.TaskID(i), RepoName: board.Task(i).Repo}
 	progress, err := board.Progress(i)
-	if err != nil || progress.Branch == "" && progress.Commit == "" {
+	if err != nil || progress.Branch == "" && progress.Commit == "" && len(progress.Earlier) == 0 {
 		return c, err
 	}
 	if c.Repo, err = p.Repo(ctx, c.RepoName); err != nil {
 		return c, err
 	}
-	if c.Base, c.Tip, err = commitsOf(ctx, c.Repo, board.Key(i), progress); err != nil || c.Base == "" || c.Tip == "" {
+	whole, err := wholeChange(ctx, c.Repo, board, i, progress)
+	if c.Base, c.Tip = whole.Base, whole.Tip; err != nil || c.Base == "" || c.Tip == "" {
 		return c, err
 	}
 	if c.Files, err = c.Repo.FileChanges(ctx, c.Base, c.Tip); err == nil {
@@ -117,7 +119,60 @@ func OfTask(ctx context.Context, p *project.Project, board *ledger.Board, i int)
 	return c, err
 }
 
-// commitsOf returns the two commits between which a task's work lies.
+// wholeChange joins a task's newest work with its earlier landings.
+func wholeChange(ctx context.Context, repo *repos.Repo, board *ledger.Board, i int, p *ledger.Progress) (newest work.Work, err error) {
+	if p.Branch != "" || p.Commit != "" {
+		if newest.Base, newest.Tip, err = commitsOf(ctx, repo, board.Key(i), p); err != nil {
+			return newest, err
+		}
+	}
+	if board.Task(i).Merge != nil && newest.Base != "" {
+		return work.WithConflicts(ctx, repo, newest)
+	}
+	changes, err := earlierChanges(ctx, repo, board, i, p)
+	if err != nil || len(changes) == 0 {
+		return newest, err
+	}
+	if newest.Base != "" && newest.Tip != "" {
+		changes = append(changes, newest)
+	}
+	return work.Combine(ctx, repo, changes)
+}
+
+// earlierChanges returns what a task landed before it was last reopened, and no rejection has taken out.
+func earlierChanges(ctx context.Context, repo *repos.Repo, board *ledger.Board, i int, p *ledger.Progress) ([]work.Work, error) {
+	if len(p.Earlier) == 0 {
+		return nil, nil
+	}
+	t := board.Task(i)
+	target := t.Target(board.Adoption.ID, repo.DefaultFor(ctx, &board.Adoption))
+	tip, err := repo.Tip(target)
+	if err != nil {
+		return nil, err
+	}
+	tips := []git.Hash{p.LandedAt(), tip}
+	for _, w := range p.Earlier {
+		tips = append(tips, w.Tip)
+	}
+	present, err := repo.Present(ctx, tips)
+	if err != nil {
+		return nil, err
+	}
+	if t.OpenPR { // The forge has made its landings, and Bloom takes none of those out.
+		return slices.DeleteFunc(slices.Clone(p.Earlier), func(w work.Work) bool { return w.Base == "" || !slices.Contains(present, w.Tip) }), nil
+	}
+	if slices.Contains(present, p.LandedAt()) { // Once the plan has shipped, its branch no longer leads through the landings.
+		tip = p.LandedAt()
+	}
+	line, err := work.ReadFirstParents(ctx, repo, tip, p.Earlier[0].Base)
+	if err != nil {
+		return nil, err
+	}
+	landings, err := line.Landings(ctx, repo, board.Key(i), &ledger.Progress{Earlier: p.Earlier}, t.Branch == target)
+	return work.Standing(landings), err
+}
+
+// commitsOf returns the two commits between which a task's newest work lies.
 func commitsOf(ctx context.Context, repo *repos.Repo, key ledger.Key, p *ledger.Progress) (base, tip git.Hash, err error) {
 	base = p.Base
 	if landed := p.Landed; landed != nil && (base == "" || landed.ByHand || landed.Squashed) {
@@ -143,10 +198,10 @@ func commitsOf(ctx context.Context, repo *repos.Repo, key ledger.Key, p *ledger.
 // ofPlan returns what each of the plan's branches has beyond the default branch, and
 // then the changes of the tasks that go straight to the default branch.
 func ofPlan(ctx context.Context, p *project.Project, board *ledger.Board) ([]Change, error) {
-	branches, direct := Branches(ctx, p, board)
+	branches, direct := shipment.Branches(ctx, p, board)
 	changes := []Change{}
 	for _, branch := range branches {
-		c, err := branch.Change(ctx)
+		c, err := OfBranch(ctx, branch)
 		if err != nil {
 			return nil, err
 		}
@@ -158,83 +213,16 @@ func ofPlan(ctx context.Context, p *project.Project, board *ledger.Board) ([]Cha
 	return append(changes, own...), err
 }
 
-// Branch is a branch, other than the default one, on which a plan's tasks land.
-type Branch struct {
-	Repo *repos.Repo
-	Name string
-	// Tasks are the positions in the plan of those that land on it.
-	Tasks []int
-}
-
-// Branches returns the plan's branches, and the tasks that land on a default branch instead.
-func Branches(ctx context.Context, p *project.Project, board *ledger.Board) (branches []*Branch, direct []int) {
-	for i := range board.Len() {
-		t := board.Task(i)
-		if t.Checkpoint {
-			continue
-		}
-		repo, err := p.Repo(ctx, t.Repo)
-		if err != nil && board.Status(i) == plan.Done {
-			p.Warnf("%v", err)
-		}
-		if err != nil { // One repository that is not here must not hide the others.
-			continue
-		}
-		main := repo.DefaultBranch(ctx)
-		target := t.Target(board.Adoption.ID, main)
-		known := slices.IndexFunc(branches, func(b *Branch) bool { return b.Repo == repo && b.Name == target })
-		switch {
-		case target == main:
-			direct = append(direct, i)
-		case known >= 0:
-			branches[known].Tasks = append(branches[known].Tasks, i)
-		default:
-			branches = append(branches, &Branch{repo, target, []int{i}})
-		}
-	}
-	return branches, direct
-}
-
-// Tips returns the commits that the branch and the default branch are at. The first is "" until a task has landed.
-func (b *Branch) Tips(ctx context.Context) (own, main git.Hash, err error) {
-	if own, err = b.Repo.Tip(b.Name); err != nil {
-		return "", "", err
-	}
-	main, err = b.Repo.Tip(b.Repo.DefaultBranch(ctx))
-	return own, main, err
-}
-
-// Change returns what the branch has done since it left the default branch.
-func (b *Branch) Change(ctx context.Context) (Change, error) {
-	tip, main, err := b.Tips(ctx)
+// OfBranch returns what a branch has done since it left the default branch.
+func OfBranch(ctx context.Context, b *shipment.Branch) (Change, error) {
+	tip, main, err := b.Tips()
 	c := Change{Repo: b.Repo, RepoName: b.Repo.Name, Branch: b.Name, Tip: tip}
 	if err != nil || tip == "" || main == "" {
 		return c, err
 	}
 	if c.Base, err = b.Repo.MergeBase(ctx, main, tip); c.Base == "" {
-		return c, cmp.Or(err, fmt.Errorf("%s and %s have no history in common in this clone", b.Name, b.Repo.DefaultBranch(ctx)))
+		return c, cmp.Or(err, fmt.Errorf("%s and %s have no history in common in this clone", b.Name, b.Default))
 	}
 	c.Files, err = b.Repo.FileChanges(ctx, c.Base, tip)
 	return c, err
-}
-
-// Fetch takes in the plan's branches and its tasks' work from every repository that is shared, so that
-// any clone can show them. Where a remote cannot be reached it warns, and what this clone has must do.
-func Fetch(ctx context.Context, p *project.Project, board *ledger.Board) {
-	if p.NoSync() || !p.Store().Shared() {
-		return
-	}
-	for _, name := range slices.Compact(append([]string{""}, board.Repos()...)) {
-		repo, err := p.Repo(ctx, name)
-		if err != nil {
-			continue // Whatever needs the repository says what is wrong with it.
-		}
-		added := repo.Store.Track(append(board.Branches(name), plan.Branch(board.Adoption.ID), repo.DefaultBranch(ctx))...)
-		if !added && repo == p.Home {
-			continue // Reading the plan has just fetched it.
-		}
-		if err := cmp.Or(repo.Store.Fetch(ctx), repo.Deepen(ctx)); err != nil && ctx.Err() == nil {
-			p.Warnf("%s", p.Redact(err.Error()))
-		}
-	}
 }

@@ -9,14 +9,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/internal/work"
@@ -30,6 +33,15 @@ type Env struct {
 	job.Runner
 	Project *project.Project
 	Pool    *worktree.Pool
+}
+
+// NewEnv returns this process as a new runner on a project's plan. ciRun names the CI run that it is a part of, if any. The caller closes its pool.
+func NewEnv(p *project.Project, ciRun string, events event.Sink) Env {
+	self := project.NewRunner(ciRun)
+	return Env{
+		Runner:  job.Runner{Self: self, Lease: time.Duration(p.Config.Lease), State: p.Store(), Board: p.Board, Events: events, Redact: p.Redact},
+		Project: p, Pool: worktree.NewPool(p.Home, self, proc.Direct{}),
+	}
 }
 
 // Work returns the work of the i-th task of a board.

@@ -24,13 +24,13 @@ type Plan struct {
 	StartsAgents bool
 	// Agent replaces the agent of every task that is no script.
 	Agent string
-	// TrustAll runs tasks wherever their definitions come from, and DefaultBranchOnly only those that the default branch has.
-	TrustAll, DefaultBranchOnly bool
+	// TrustAll runs tasks wherever their definitions come from.
+	TrustAll bool
 
 	// source is the version of the plan that machine was worked out for.
 	source  gitstate.Hash
 	machine schedule.Machine
-	trust   trust
+	trust   knownTrust
 	// followed is the version of the plan whose repositories are in repos.
 	followed gitstate.Hash
 	repos    []*repos.Repo
@@ -119,7 +119,7 @@ func (p *Plan) checkMachine(ctx context.Context, board *ledger.Board) error {
 		if len(t.Fallback) > 0 && t.Agent != "shell" {
 			p.machine.WithFallback = append(p.machine.WithFallback, i)
 		}
-		if t.Added { // It falls to this one if its own turns out to be a script.
+		if t.Added { // An added task uses the configured agent when the plan's default agent is a script.
 			p.checkAgent(p.machine.Choice.Default)
 		}
 	}

@@ -1,0 +1,183 @@
+package land
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/project/trust"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
+	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
+	"github.com/bloom/action/internal/work/worktree"
+)
+
+// Machine is the [Host] that works on real repositories.
+type Machine struct {
+	Env machine.Env
+	// Log gets the output of verify and of hooks.
+	Log io.Writer
+	// TrustAll runs the plan's commands wherever their definitions come from.
+	TrustAll bool
+}
+
+// Engine returns an engine for the machine's runner, which must have only one.
+func (m Machine) Engine() *Engine {
+	return &Engine{Manager: &Manager{Runner: m.Env.Runner, Dead: project.Dead, Changes: m.Env.Changes}, Host: m}
+}
+
+// Repo implements [Host].
+func (m Machine) Repo(ctx context.Context, board *ledger.Board, name string) (*Repo, error) {
+	repo, err := m.Env.Project.Repo(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	main := repo.DefaultFor(ctx, &board.Adoption)
+	if repo.Store.Track(append(board.Branches(name), plan.Branch(board.Adoption.ID), main)...) && !m.Env.Project.NoSync() {
+		if err := repo.Store.Fetch(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if repo.Store.Shared() && !m.Env.Project.NoSync() {
+		if err := repo.Deepen(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &Repo{Name: repo.Name, Default: main, Store: repo.Store, Git: repo}, nil
+}
+
+// Move implements [Host].
+func (m Machine) Move(ctx context.Context, repo *Repo, branch string, from, to git.Hash) (Move, error) {
+	opened, err := m.Env.Project.Repo(ctx, repo.Name)
+	if err != nil {
+		return Move{}, err
+	}
+	return MoveIn(ctx, opened, branch, from, to), nil
+}
+
+// Verify implements [Host].
+func (m Machine) Verify(ctx context.Context, board *ledger.Board, repo *Repo, commit git.Hash, tasks []*plan.Task) (*job.Ending, error) {
+	if err := m.checkTrusted(ctx, board, tasks); err != nil {
+		return nil, err
+	}
+	opened, shell, err := m.shell(ctx, board, repo, *tasks[0])
+	if err != nil {
+		return nil, err
+	}
+	return gate.Verify(ctx, m.Env.Pool, opened, commit, tasks, shell)
+}
+
+func (m Machine) checkTrusted(ctx context.Context, board *ledger.Board, tasks []*plan.Task) error {
+	if m.TrustAll {
+		return nil
+	}
+	w, file := m.Env.Project.Workspace, board.Adoption.SourceFile()
+	trusted, err := trust.Of(ctx, w, board)
+	if trusted == nil || !slices.ContainsFunc(tasks, func(t *plan.Task) bool { return trusted.Hold(t, file).Kind != schedule.Free }) {
+		return err
+	}
+	if trusted.TypedElsewhere {
+		return errors.New("the job's --verify was typed in another clone, so it does not run here; read it with `bloom show`, and add --trust")
+	}
+	if accepted, err := trust.WasAccepted(ctx, w, board); accepted || err != nil {
+		return err
+	}
+	return fmt.Errorf("the applied version of %s is neither in your work tree nor on %s, so its verify does not run here; read it with `bloom export`, and add --trust", file, trusted.Branch)
+}
+
+// shell describes the shell that a task has in a run. It runs the work of all tasks, so it has a sandbox if any of them does.
+func (m Machine) shell(ctx context.Context, board *ledger.Board, repo *Repo, t plan.Task) (*repos.Repo, worktree.Shell, error) {
+	opened, err := m.Env.Project.Repo(ctx, repo.Name)
+	if err != nil {
+		return nil, worktree.Shell{}, err
+	}
+	t.Sandbox = cmp.Or(t.Sandbox, board.AnySandbox())
+	holder := ledger.Holder{Key: ledger.Key{Plan: board.Adoption.ID, Task: t.ID}, Attempt: m.Env.Self.ID}
+	shell, err := m.Env.Shell(&work.Task{Runner: m.Env.Runner, Repo: opened, Board: board, Key: holder.Key, Def: &t}, holder, m.Log)
+	shell.Warn = func(_ context.Context, warning ledger.Warning) { m.Env.Events.Warn("", warning.Text) }
+	return opened, shell, err
+}
+
+// CheckMessage implements [Host].
+func (m Machine) CheckMessage(ctx context.Context, board *ledger.Board, repo *Repo, commit git.Hash, message string) (string, error) {
+	if !board.Git.RunsHooks() {
+		return message, nil
+	}
+	opened, shell, err := m.shell(ctx, board, repo, plan.Task{})
+	if err != nil {
+		return "", err
+	}
+	tree, err := m.Env.Pool.New(ctx, opened, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox})
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = m.Env.Pool.Release(tree) }() // The tree holds nothing, and `bloom gc` removes what is left.
+	message, err = tree.RunMessageHooks(ctx, &shell, message, func(failure *worktree.CommandError) {
+		m.Env.Events.Warn("", "the "+failure.Purpose+" hook lacks a tool here, so it is skipped")
+	})
+	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
+		return "", fmt.Errorf("nothing has changed, since the %s hook refuses the commit's message; give another with --message", refusal.Purpose)
+	}
+	return message, err
+}
+
+// CheckNothingRevived implements [Host]. The commits of a ship that was undone may come back, since a person has asked to ship again.
+func (m Machine) CheckNothingRevived(ctx context.Context, board *ledger.Board, repo *Repo, branch string, tip git.Hash) error {
+	opened, openErr := m.Env.Project.Repo(ctx, repo.Name)
+	main, mainErr := repo.Store.Branch(repo.Default)
+	round, err := board.Round()
+	if err = cmp.Or(openErr, mainErr, err); err != nil {
+		return err
+	}
+	removed, err := work.RemovedFrom(ctx, opened, repo.Default, main)
+	if len(removed) == 0 {
+		return err
+	}
+	for _, undone := range round.Undone {
+		if undone.Repo != repo.Name || undone.From == "" {
+			continue
+		}
+		shipped, err := opened.Beyond(ctx, []git.Hash{undone.Commit}, []git.Hash{undone.From})
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(removed, func(commit git.Hash, _ bool) bool { return shipped[commit] })
+	}
+	u := work.Upstream{Git: opened, Onto: work.Piece{Work: work.Work{Tip: main}}, Removed: removed}
+	revived, err := u.Revives(ctx, tip)
+	if revived != nil {
+		return fmt.Errorf("%s has commit %s (%s), which was taken off %s and must not come back; rebase %[1]s onto %[4]s without it",
+			branch, revived.Hash.Short(), words.Line(revived.Subject(), 100), repo.Default)
+	}
+	return err
+}
+
+// CheckAgent implements [Host].
+func (m Machine) CheckAgent(board *ledger.Board) error {
+	defaults, err := board.Defaults()
+	if err != nil {
+		return err
+	}
+	for _, written := range []string{defaults.Agent, ""} {
+		definition, err := m.Env.Agent(m.Env.Project.AgentFor(written, ""))
+		if err != nil {
+			return err
+		}
+		if !definition.ExitIsDone {
+			return definition.Check()
+		}
+	}
+	return errors.New("only scripts are set up as agents")
+}

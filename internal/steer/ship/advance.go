@@ -1,0 +1,229 @@
+package ship
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/project/shipment"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
+)
+
+// Advance takes in what has happened to a plan as a whole, before its tasks move: it settles moves that
+// were cut short, records what people have shipped or undone, and keeps the plan's branch in step with that.
+func Advance(ctx context.Context, p *project.Project, e *land.Engine) error {
+	if adopted, err := p.Adoption(); adopted == nil {
+		return err
+	}
+	board, err := p.Board(ctx)
+	if err != nil {
+		return err
+	}
+	shipment.Fetch(ctx, p, board)
+	if !p.NoSync() || !p.Store().Shared() {
+		if err := e.Recover(ctx); err != nil {
+			return err
+		}
+	}
+	if err := followPulls(ctx, p, board); err != nil {
+		return err
+	}
+	if board, err = p.Board(ctx); err != nil {
+		return err
+	}
+	round, news, err := shipment.Find(ctx, p, board)
+	if err != nil {
+		return err
+	}
+	branches, _ := shipment.Branches(ctx, p, board)
+	for _, op := range news {
+		switch op := op.(type) {
+		case *ledger.Ship:
+			err = shipment.Keep(ctx, p, board, op)
+		case *ledger.Unship:
+			err = unship(ctx, p, e, board, op)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, branch := range branches {
+		if branch.Name != plan.Branch(board.Adoption.ID) {
+			continue
+		}
+		if err := cmp.Or(dropNeedlessMerges(ctx, p, board, branch), follow(ctx, p, e, round, branch)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropNeedlessMerges takes an unfinished catch-up out of the plan once a person has made its merge.
+func dropNeedlessMerges(ctx context.Context, p *project.Project, board *ledger.Board, branch *shipment.Branch) error {
+	for _, i := range land.MergeTasks(board, "") {
+		merge := board.Task(i).Merge
+		if board.Status(i) == plan.Done || board.Claimed(i) || len(merge.Conflicts) == 0 || !slices.Contains(branch.Tasks, i) {
+			continue
+		}
+		tip, main, err := branch.Tips()
+		if err != nil {
+			return err
+		}
+		_, conflicts, err := branch.Repo.MergeTree(ctx, cmp.Or(tip, main), main)
+		if len(conflicts) == 0 && err == nil {
+			err = p.Store().Do(ctx, &ledger.DropMerge{Key: board.Key(i)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unship records that a ship was undone. The plan's branch has followed the default
+// branch since, so it first goes back to where it was, and can be rejected from and shipped again.
+func unship(ctx context.Context, p *project.Project, e *land.Engine, board *ledger.Board, op *ledger.Unship) error {
+	opened, err := p.Repo(ctx, op.Repo)
+	if err != nil || opened.Store.Shared() && p.NoSync() {
+		return err
+	}
+	repo, err := e.Host.Repo(ctx, board, op.Repo)
+	if err != nil {
+		return err
+	}
+	branch := land.Branch{Repo: repo, Name: op.Branch}
+	err = e.Transact(ctx, []land.Branch{branch}, func(ctx context.Context) ([]land.Move, error) {
+		tip, tipErr := branch.Tip()
+		main, err := repo.Store.Branch(repo.Default)
+		if err = cmp.Or(tipErr, err); err != nil || op.Branch != plan.Branch(op.Plan) {
+			return nil, err
+		}
+		restored, err := beforeShipping(ctx, opened, op.Shipment, tip, main)
+		if move := land.MoveIn(ctx, opened, op.Branch, tip, restored); restored != tip && move.By == nil && err == nil {
+			return []land.Move{move}, nil
+		}
+		return nil, err
+	})
+	if err != nil {
+		return err
+	}
+	p.Warnf("the ship of %s at %s was undone, so its tasks count as not shipped", branch, op.Commit.Short())
+	return p.Store().Do(ctx, op)
+}
+
+// beforeShipping returns the commit for a plan's branch, now at tip, that has the work of an undone shipment and can bring it to main again.
+func beforeShipping(ctx context.Context, repo *repos.Repo, shipped ledger.Shipment, tip, main git.Hash) (git.Hash, error) {
+	added, err := repo.Log(ctx, []git.Hash{tip}, []git.Hash{shipped.Commit, main})
+	if err != nil {
+		return "", err
+	}
+	if !slices.ContainsFunc(added, func(c git.Commit) bool { return c.Trailer(ledger.TaskTrailer) != "" }) { // No task has landed since.
+		tip = shipped.Tip
+	}
+	revert, err := shipment.Revert(ctx, repo, main, shipped.Commit)
+	if revert == "" {
+		return tip, err
+	}
+	// Merging the revert later would take the work off this branch too, so it is merged now, with its effect undone.
+	tree, conflicts, err := repo.MergeTree(ctx, tip, revert)
+	if err != nil || len(conflicts) > 0 {
+		return tip, err
+	}
+	merged, mergedErr := repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{tip, revert}, Scratch: true, Message: "Compare"})
+	before, err := repo.Resolve(ctx, string(revert)+"^")
+	if err = cmp.Or(mergedErr, err); err != nil {
+		return "", err
+	}
+	if tree, conflicts, err = work.Apply(ctx, repo, work.Work{Base: revert, Tip: before}, merged); err != nil || len(conflicts) > 0 {
+		return tip, err
+	}
+	return repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{tip, revert}, Message: "Keep the work that " + revert.Short() + " has reverted"})
+}
+
+// follow moves a plan's branch that holds nothing new to the default branch, so that the next task starts from today's code.
+func follow(ctx context.Context, p *project.Project, e *land.Engine, round *ledger.Round, branch *shipment.Branch) error {
+	repo := branch.Repo
+	tip, tipErr := repo.Store.Branch(branch.Name)
+	main, err := repo.Store.Branch(branch.Default)
+	if err = cmp.Or(tipErr, err); err != nil || main == "" || tip == main {
+		return err
+	}
+	if tip == "" {
+		return dropCopies(ctx, round, branch, main)
+	}
+	if shipped, err := isShipped(ctx, round, branch, tip, main); !shipped || repo.Store.Shared() && p.NoSync() {
+		return err
+	}
+	move := land.MoveIn(ctx, repo, branch.Name, tip, main)
+	if move.By != nil { // A person has the branch checked out.
+		return nil
+	}
+	txn := e.Begin("")
+	defer txn.Unlock(ctx) //nolint:errcheck // A lock that cannot be given up expires.
+	if err = txn.TryLock(ctx, move.Target); err == nil {
+		err = txn.Commit(ctx, move)
+	}
+	if errors.Is(err, gitstate.ErrLocked) || errors.Is(err, gitstate.ErrBranchMoved) || errors.Is(err, gitstate.ErrUnreachable) {
+		return nil // A task is landing there, or the next run moves the branch.
+	}
+	return err
+}
+
+// isShipped reports whether the default branch has a tip of the plan's branch, or the commit that took its place.
+func isShipped(ctx context.Context, round *ledger.Round, branch *shipment.Branch, tip, main git.Hash) (bool, error) {
+	for _, s := range slices.Backward(round.Shipments) {
+		if s.Repo != branch.Repo.Name || s.Branch != branch.Name {
+			continue
+		}
+		if arrived, err := branch.Repo.Contains(ctx, main, s.Commit); !arrived {
+			return false, err
+		}
+		if has, err := branch.Repo.Has(ctx, s.Tip); !has || err != nil {
+			break
+		}
+		if has, err := branch.Repo.Contains(ctx, s.Tip, tip); has || err != nil {
+			return has, err
+		}
+		break
+	}
+	return branch.Repo.Contains(ctx, main, tip)
+}
+
+// dropCopies deletes this clone's shipped copies of a branch that has been deleted where it counts. They would stand in for it.
+func dropCopies(ctx context.Context, round *ledger.Round, branch *shipment.Branch, main git.Hash) error {
+	repo, safe := branch.Repo, []git.Hash{main}
+	for _, s := range round.Shipments {
+		if s.Repo == repo.Name && s.Branch == branch.Name {
+			safe = append(safe, s.Tip)
+		}
+	}
+	safe, err := repo.Present(ctx, safe)
+	if err != nil {
+		return err
+	}
+	for _, ref := range []string{git.Heads + branch.Name, repo.TrackingRef(branch.Name)} {
+		tip, err := repo.Ref(ref)
+		if err != nil {
+			return err
+		}
+		if tip == "" || ref == git.Heads+branch.Name && repo.UsersCheckout(branch.Name) != nil {
+			continue
+		}
+		unshipped, err := repo.Beyond(ctx, []git.Hash{tip}, safe)
+		if err == nil && len(unshipped) == 0 {
+			err = repo.UpdateRefs(ctx, nil, git.RefUpdate{Name: ref, Old: tip})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package ship
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/shipment"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/prs"
+)
+
+// Offer pushes the plan's branches as [Ship] has left them, and opens their pull requests or brings the open ones up to date.
+func Offer(ctx context.Context, p *project.Project, results []Result) error {
+	board, err := p.Board(ctx)
+	if err != nil {
+		return err
+	}
+	for i, r := range results {
+		repo, err := p.Repo(ctx, r.Repo)
+		if err != nil {
+			return err
+		}
+		forge, err := p.Forge(ctx, repo)
+		if err == nil && !repo.Store.Shared() {
+			err = repo.PushBranch(ctx, repo.Origin(), r.Branch, r.Commit)
+		}
+		if err != nil {
+			return err
+		}
+		pull, err := forge.EnsurePull(ctx, r.proposal)
+		if err != nil {
+			return err
+		}
+		results[i].URL = pull.URL
+		offered := ledger.PlanPull{Repo: r.Repo, Number: pull.Number, URL: pull.URL}
+		if err := p.Do(ctx, &ledger.OfferPlan{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, PlanPull: offered, Tip: r.Commit}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OfferIsDue reports whether a plan with `ship: pr` is finished, and has work that no pull request has offered yet.
+func OfferIsDue(ctx context.Context, p *project.Project, board *ledger.Board, round *ledger.Round) (bool, error) {
+	if board.Ship != plan.ShipByPull || board.Counts()[plan.Done] < board.Len() || len(round.Rejections) > 0 {
+		return false, nil
+	}
+	// What people have closed, or have taken off the default branch again, is not offered until there is new work.
+	decided := &ledger.Round{Shipments: slices.Concat(round.Shipments, round.Undone)}
+	branches, _ := shipment.Branches(ctx, p, board)
+	for _, branch := range branches {
+		tip, err := branch.Repo.Store.Branch(branch.Name)
+		if err != nil {
+			return false, err
+		}
+		if branch.Name != plan.Branch(board.Adoption.ID) || tip == "" || tip == round.Offered[branch.Repo.Name] {
+			continue
+		}
+		if pending, err := shipment.PendingOn(board, decided, branch); len(pending) > 0 || err != nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// propose words the pull request, and returns the move that brings its branch up to date.
+func (s *shipping) propose(ctx context.Context, b *planBranch) ([]land.Move, error) {
+	message, err := s.message(b)
+	if err != nil {
+		return nil, err
+	}
+	title, lead, _ := strings.Cut(message, "\n")
+	var body strings.Builder
+	for line := range strings.Lines(strings.TrimSpace(lead) + "\n") {
+		item, listed := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "- ")
+		if listed {
+			body.WriteString("- ")
+		}
+		body.WriteString(prs.Inert(item) + "\n")
+	}
+	err = s.eachTask(b, func(t *plan.Task, p *ledger.Progress) {
+		for _, warning := range p.WarningTexts() {
+			fmt.Fprintf(&body, "\n**Warning**, %s\n", prs.Inert(t.ID+": "+warning))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.Commit, b.proposal = b.merged, prs.Proposal{Head: b.Name, Base: b.Default, Title: title, Body: s.Runner.Redact(body.String())}
+	return s.moveToMerged(ctx, b)
+}
+
+// followPulls asks the forge what has become of the plan's pull requests, and records those that were merged or closed.
+func followPulls(ctx context.Context, p *project.Project, board *ledger.Board) error {
+	round, err := board.Round()
+	if err != nil || len(round.Pulls) == 0 || p.NoSync() {
+		return err
+	}
+	branches, _ := shipment.Branches(ctx, p, board)
+	for _, offered := range round.Pulls {
+		for _, branch := range branches {
+			if branch.Repo.Name != offered.Repo || branch.Name != plan.Branch(board.Adoption.ID) {
+				continue
+			}
+			if err := followPull(ctx, p, board, round, branch, offered); err != nil && ctx.Err() == nil {
+				p.Warnf("cannot follow %s: %s", offered.URL, p.Redact(err.Error()))
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func followPull(ctx context.Context, p *project.Project, board *ledger.Board, round *ledger.Round, branch *shipment.Branch, offered ledger.PlanPull) error {
+	forge, err := p.Forge(ctx, branch.Repo)
+	if err != nil {
+		return err
+	}
+	pull, err := forge.Pull(ctx, offered.Number)
+	if err != nil || pull.State == prs.PullOpen {
+		return err
+	}
+	onPlan := ledger.OnPlan{Plan: board.Adoption.ID}
+	forget := &ledger.OfferPlan{OnPlan: onPlan, PlanPull: ledger.PlanPull{Repo: offered.Repo}}
+	if pull.State == prs.PullClosed {
+		p.Warnf("%s was closed without merging; `bloom ship --pr` opens another", offered.URL)
+		return p.Store().Do(ctx, forget)
+	}
+	head := git.Hash(pull.HeadSHA)
+	if has, err := branch.Repo.Has(ctx, head); !has {
+		if err != nil {
+			return err
+		}
+		if err := work.FetchPullHead(ctx, branch.Repo, offered.Number); err != nil {
+			return err
+		}
+	}
+	shipped := ledger.Shipment{Repo: offered.Repo, Branch: branch.Name, Tip: head, Commit: git.Hash(pull.MergeCommit)}
+	if shipped, err = shipment.Of(ctx, branch.Repo, board, round, branch.Tasks, shipped); err != nil {
+		return err
+	}
+	if len(shipped.Tasks) == 0 {
+		return p.Store().Do(ctx, forget)
+	}
+	return shipment.Keep(ctx, p, board, &ledger.Ship{OnPlan: onPlan, Shipment: shipped})
+}
+
+// CheckForges returns why no pull request could be opened for one of the plan's branches, or nil.
+func CheckForges(ctx context.Context, p *project.Project) error {
+	board, err := p.Board(ctx)
+	if err != nil {
+		return err
+	}
+	branches, _ := shipment.Branches(ctx, p, board)
+	for _, branch := range branches {
+		if _, err := p.Forge(ctx, branch.Repo); err != nil && branch.Name == plan.Branch(board.Adoption.ID) {
+			return err
+		}
+	}
+	return nil
+}

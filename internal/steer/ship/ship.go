@@ -1,0 +1,287 @@
+// Package ship brings a plan's branch up to date with the default branch, and lands it there.
+package ship
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
+	"github.com/bloom/action/internal/project/shipment"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/prs"
+)
+
+// Request says how to ship.
+type Request struct {
+	// Pull opens a pull request, and leaves the default branch alone.
+	Pull bool
+	// Land is by default the style of the plan's defaults.
+	Land plan.LandStyle
+	// Partial ships what has landed, although some tasks are not done.
+	Partial bool
+	// Message is that of the merge or squash commit, or the pull request's title and lead.
+	Message string
+}
+
+// Result is what became of the plan's branch in one repository.
+type Result struct {
+	Repo    string `json:"repo,omitempty"`
+	Branch  string `json:"branch"`
+	Default string `json:"default"`
+	// Commit is the new tip of the branch that has moved, if one has.
+	Commit git.Hash `json:"commit,omitempty"`
+	// Resolved names the files in which an agent has resolved conflicts.
+	Resolved []string `json:"resolved,omitempty"`
+	Tasks    []string `json:"tasks,omitempty"`
+	URL      string   `json:"url,omitempty"`
+	// proposal is the pull request that [Offer] is to open.
+	proposal prs.Proposal
+}
+
+// Lines words a result of [Ship].
+func (r Result) Lines() []string {
+	tasks, where := words.Count(len(r.Tasks), "task", "tasks"), strings.TrimSuffix(r.Default+" in "+r.Repo, " in ")
+	lines := []string{fmt.Sprintf("Shipped %s to %s at %s", tasks, where, r.Commit.Short())}
+	if r.URL != "" {
+		lines[0] = fmt.Sprintf("Offered %s to %s in %s", tasks, where, r.URL)
+	}
+	if len(r.Resolved) > 0 {
+		lines = append(lines, "An agent resolved the conflicts in "+words.Some(r.Resolved))
+	}
+	return lines
+}
+
+// shipping is one transaction's view of a plan.
+type shipping struct {
+	*land.Engine
+	Request
+	board *ledger.Board
+	round *ledger.Round
+	// branches has the plan's branch in each repository where the default branch lacks some of it.
+	branches []*planBranch
+}
+
+// planBranch is the plan's branch in one repository.
+type planBranch struct {
+	land.Branch
+	Result
+	// tasks are the positions of those that land on it.
+	tasks []int
+	// own and main are the tips of the two branches, and merged is a commit that has both.
+	own, main, merged git.Hash
+}
+
+// transact calls prepare with the plan's branches locked, and the default branches too if they are to move.
+func transact(ctx context.Context, e *land.Engine, request Request, lockDefault bool, prepare func(*shipping, context.Context) ([]land.Move, error)) ([]Result, error) {
+	s, err := read(ctx, e, request)
+	if err != nil {
+		return nil, err
+	}
+	var locks []land.Branch
+	for _, b := range s.branches {
+		if locks = append(locks, b.Branch); lockDefault {
+			locks = append(locks, land.Branch{Repo: b.Branch.Repo, Name: b.Default})
+		}
+	}
+	err = e.Transact(ctx, locks, func(ctx context.Context) ([]land.Move, error) {
+		if s, err = read(ctx, e, request); err != nil { // Tasks may have landed while the locks were taken.
+			return nil, err
+		}
+		if len(s.round.Rejections) > 0 {
+			return nil, gitstate.Refuse("the rejection of %s is not finished; `bloom run` goes on with it", s.round.Rejections[0].Task)
+		}
+		return prepare(s, ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	results := []Result{}
+	for _, b := range s.branches {
+		results = append(results, b.Result)
+	}
+	return results, nil
+}
+
+func read(ctx context.Context, e *land.Engine, request Request) (s *shipping, err error) {
+	s = &shipping{Engine: e, Request: request}
+	if s.board, s.round, err = e.Read(ctx); err != nil {
+		return nil, err
+	}
+	targets, err := e.Targets(ctx, s.board)
+	if err != nil {
+		return nil, err
+	}
+	var seen []land.Branch
+	for _, target := range targets {
+		// A branch that the plan names is its author's to merge.
+		if target.Name != plan.Branch(s.board.Adoption.ID) || slices.ContainsFunc(seen, target.Is) {
+			continue
+		}
+		seen = append(seen, target)
+		b := &planBranch{Branch: target, tasks: targets.On(target), Result: Result{Repo: target.Repo.Name, Branch: target.Name, Default: target.Repo.Default}}
+		if ahead, err := b.readTips(ctx); err != nil {
+			return nil, err
+		} else if ahead {
+			s.branches = append(s.branches, b)
+		}
+	}
+	return s, nil
+}
+
+// readTips reports whether the branch has commits that the default branch lacks.
+func (b *planBranch) readTips(ctx context.Context) (ahead bool, err error) {
+	if b.own, err = b.Tip(); b.own == "" {
+		return false, err
+	}
+	if b.main, err = b.Branch.Repo.Store.Branch(b.Default); b.main == "" {
+		return false, cmp.Or(err, fmt.Errorf("there is no branch %s to ship %s to", b.Default, b.Branch))
+	}
+	has, err := b.Branch.Repo.Git.Contains(ctx, b.main, b.own)
+	return !has, err
+}
+
+// Ship lands the plan on the default branch of each repository. All are verified before any moves. With Pull it only
+// brings the plan's branches up to date, for [Offer]. The error is a [*land.AwaitsTasks] if an agent has to catch up first.
+func Ship(ctx context.Context, e *land.Engine, request Request) ([]Result, error) {
+	return transact(ctx, e, request, !request.Pull, (*shipping).ship)
+}
+
+func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
+	if unfinished := Unfinished(s.board); len(unfinished) > 0 && !s.Partial {
+		return nil, fmt.Errorf("%s not done yet (%s); `bloom run` goes on, and --partial ships what has landed",
+			words.Count(len(unfinished), "task is", "tasks are"), words.Some(unfinished))
+	}
+	for _, b := range s.branches {
+		if err := s.catchUp(ctx, b, true); err != nil {
+			return nil, err
+		}
+		shipped, err := shipment.Of(ctx, b.Branch.Repo.Git, s.board, s.round, b.tasks, ledger.Shipment{Repo: b.Result.Repo, Branch: b.Name, Tip: b.merged, From: b.main})
+		if err != nil {
+			return nil, err
+		}
+		s.noteTasks(b, shipped)
+		var more []land.Move
+		if s.Pull {
+			more, err = s.propose(ctx, b)
+		} else {
+			more, err = s.land(ctx, b, shipped)
+		}
+		if err != nil {
+			return nil, err
+		}
+		moves = append(moves, more...)
+	}
+	return moves, nil
+}
+
+// Unfinished returns the ids of the tasks that are not done, other than those that Bloom has added for a merge.
+func Unfinished(board *ledger.Board) (ids []string) {
+	for i := range board.Len() {
+		if board.Status(i) != plan.Done && board.Task(i).Merge == nil {
+			ids = append(ids, board.TaskID(i))
+		}
+	}
+	return ids
+}
+
+// noteTasks fills in which tasks are shipped, and the conflicts that an agent has resolved for that.
+func (s *shipping) noteTasks(b *planBranch, shipped ledger.Shipment) {
+	b.Resolved = nil
+	for _, i := range b.tasks {
+		t := s.board.Task(i)
+		switch _, listed := shipped.Tasks[t.ID]; {
+		case !listed:
+		case t.Merge == nil:
+			b.Tasks = append(b.Tasks, t.ID)
+		case t.Merge.Rejection == "":
+			b.Resolved = append(b.Resolved, t.Merge.Conflicts...)
+		}
+	}
+	slices.Sort(b.Tasks)
+}
+
+// land returns the move of the default branch, and that of the plan's branch after it.
+func (s *shipping) land(ctx context.Context, b *planBranch, shipped ledger.Shipment) ([]land.Move, error) {
+	repo := b.Branch.Repo
+	notes, err := s.build(ctx, b, &shipped)
+	if err != nil {
+		return nil, err
+	}
+	b.Commit = shipped.Commit
+	has, err := repo.Git.Contains(ctx, shipped.Commit, shipped.Tip)
+	if !has && err == nil {
+		err = repo.Store.SaveWork(ctx, shipment.WorkName(s.board, shipped.Tip), shipped.Tip)
+	}
+	if err != nil {
+		return nil, err
+	}
+	main, mainErr := s.Move(ctx, s.board, repo, ledger.Move{Branch: b.Default, From: b.main, To: shipped.Commit, Shipment: &shipped})
+	own, err := s.Move(ctx, s.board, repo, ledger.Move{Branch: b.Name, From: b.own, To: shipped.Commit})
+	if main.Change.Ops = notes; own.By != nil { // A person has the plan's branch checked out.
+		return []land.Move{main}, mainErr
+	}
+	return []land.Move{main, own}, cmp.Or(mainErr, err)
+}
+
+// build makes the commits that the default branch gets. They end with the files of the commit that is verified.
+func (s *shipping) build(ctx context.Context, b *planBranch, shipped *ledger.Shipment) (notes []gitstate.Op, err error) {
+	history := b.Branch.Repo.Git
+	tree, treeErr := history.TreeOf(ctx, b.merged)
+	before, beforeErr := history.TreeOf(ctx, b.main)
+	defaults, defaultsErr := s.board.Defaults()
+	message, messageErr := s.message(b)
+	if err := cmp.Or(treeErr, beforeErr, defaultsErr, messageErr); err != nil {
+		return nil, err
+	}
+	switch style := cmp.Or(s.Land, defaults.Land, plan.Merge); {
+	case style == plan.Merge:
+		shipped.Commit, err = history.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{b.main, b.merged}, Message: message})
+	case tree == before:
+		shipped.Commit = b.main
+	case style == plan.Squash:
+		if message, err = s.Host.CheckMessage(ctx, s.board, b.Branch.Repo, b.merged, message); err != nil {
+			return nil, err
+		}
+		shipped.Commit, err = history.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{b.main}, Message: message})
+	default:
+		return s.rebase(ctx, b, tree, shipped)
+	}
+	return nil, err
+}
+
+// message describes what is shipped: the plan's title, and a line for each task. A job has its agent's summary in place of the title.
+func (s *shipping) message(b *planBranch) (string, error) {
+	if s.Message != "" {
+		return s.Message, nil
+	}
+	lines := []string{words.Line(cmp.Or(s.board.Title, "Ship the plan "+s.board.Adoption.ID), 100), ""}
+	err := s.eachTask(b, func(t *plan.Task, p *ledger.Progress) {
+		if s.board.Adoption.Job != nil && t.ID == s.board.Adoption.ID {
+			lines[0] = cmp.Or(p.Summary, lines[0])
+			return
+		}
+		lines = append(lines, "- "+words.Line(git.Commit{Message: cmp.Or(p.Summary, t.Label())}.Subject(), 200))
+	})
+	return strings.TrimSpace(strings.Join(lines, "\n")), err
+}
+
+// eachTask visits the tasks that are being shipped, in the plan's order.
+func (s *shipping) eachTask(b *planBranch, visit func(*plan.Task, *ledger.Progress)) error {
+	for _, i := range b.tasks {
+		p, err := s.board.Progress(i)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(b.Tasks, p.ID) && (p.ChangedTarget() || p.Landed == nil) {
+			visit(s.board.Task(i), p)
+		}
+	}
+	return nil
+}
