@@ -215,7 +215,7 @@ func TestActionWaitsForNobody(t *testing.T) {
   missing: {command: [no-such-agent]}`)
 	s.sh("git commit -qam 'Add agents'; git push -q")
 	cancelled := s.SetWorkflowRun("first", "Bloom", "")
-	s.job(cancelled, s.PushEvent(), checkoutMain, "INPUT_TASK=a")
+	s.job(cancelled, s.PushEvent(), checkoutMain, "INPUT_TASK=a", "BLOOM_GUARD=off") // The agent kills its runner.
 	// From another machine, only the forge can tell that the job has gone.
 	s.sh(`git fetch -q origin refs/bloom/state; git worktree add -q --detach ../state FETCH_HEAD; cd ../state
 		for f in $(grep -rl '"host"' plans); do sed 's|"host": *"|&elsewhere|' $f > new; mv new $f; done

@@ -9,8 +9,11 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/command/doctor"
 	"github.com/bloom/action/internal/command/settings"
+	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/guard"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -47,6 +50,7 @@ func (a *app) describeAgents(names []string) ([]agent.Summary, error) {
 		}
 		summary, models := definition.Summary(), files.User.Agent.ByName[name]
 		summary.DefaultModel, summary.Models = models.DefaultModel, models.Models
+		summary.Guard = doctor.GuardOf(definition, files.User)
 		summaries = append(summaries, summary)
 	}
 	return summaries, nil
@@ -93,7 +97,7 @@ func (c *agentCheckCmd) Run(a *app) error {
 			lines = append(lines, s.Name+" can start")
 		}
 		if s.Problem == "" || len(c.Agents) > 0 {
-			lines = append(lines, "  Allowed: "+s.Allows)
+			lines = append(lines, "  Allowed: "+s.Allows, "  Guard: "+s.Guard)
 			if s.StrictAllows != "" && s.StrictAllows != s.Allows {
 				lines = append(lines, fmt.Sprintf("  After `bloom config set agents.%s.mode strict`: %s", s.Name, s.StrictAllows))
 			}
@@ -141,7 +145,7 @@ func (c *agentValidateCmd) Run(ctx context.Context, a *app) error {
 			return err
 		}
 		if verdict = "The definition of " + c.Agent + " is valid"; c.Try {
-			usage, err := definition.Try(ctx, files.User.Agent.ByName[c.Agent].DefaultModel)
+			usage, err := a.tryAgent(ctx, definition, files.User)
 			if err != nil {
 				return err
 			}
@@ -149,4 +153,18 @@ func (c *agentValidateCmd) Run(ctx context.Context, a *app) error {
 		}
 	}
 	return report(a, result, "%s", joinSome("\n", files.Problems.Error(), verdict))
+}
+
+// tryAgent gives an agent its trial under the guard that its tasks would have.
+func (a *app) tryAgent(ctx context.Context, definition *agent.Definition, user config.User) (agent.Usage, error) {
+	var policy *guard.Policy
+	if !definition.ExitIsDone {
+		chosen, err := user.GuardFor(nil, func(format string, args ...any) { a.warn(fmt.Sprintf(format, args...)) })
+		if err != nil {
+			return agent.Usage{}, err
+		} else if chosen != nil {
+			policy = &guard.Policy{Read: chosen.Read, State: chosen.Write}
+		}
+	}
+	return definition.Try(ctx, user.Agent.ByName[definition.Name].DefaultModel, policy)
 }

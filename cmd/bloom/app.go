@@ -16,6 +16,7 @@ import (
 
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/sandbox/relay"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
@@ -36,8 +37,9 @@ type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
 
-	// inSandbox says that this process runs in a sandbox, and relayed that it runs outside one on its behalf.
-	inSandbox, relayed bool
+	// forAgent says that an agent has started this process, which must go through runner. relayed says that a runner has, on an agent's behalf.
+	forAgent, relayed bool
+	runner            relay.Address
 
 	project *project.Project
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/steer"
+	"github.com/bloom/action/internal/sandbox/relay"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -40,6 +41,9 @@ func main() {
 			os.Exit(code)
 		}
 	}
+	if len(os.Args) == 3 && os.Args[1] == proc.EndArgument {
+		os.Exit((&app{stderr: os.Stderr}).conclude(proc.EndTagged(os.Args[2])))
+	}
 	if os.Getpid() == 1 {
 		code, err := proc.RunAsInit()
 		if err == nil {
@@ -52,7 +56,10 @@ func main() {
 		endings = append(endings, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), endings...)
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, inSandbox: inSandbox}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	if a.runner, a.forAgent = relay.Find(); inSandbox {
+		a.runner, a.forAgent = relay.InSandbox, true
+	}
 	err := a.execute(ctx, os.Args[1:])
 	if _, said := errors.AsType[exitCode](err); err != nil && !said && ctx.Err() != nil {
 		err = a.interrupted(ctx, err)
@@ -76,13 +83,13 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if a.inSandbox {
+	if a.forAgent {
 		if !a.runsInside(parsed) {
 			return a.relayOut(ctx, args, parsed)
 		}
-		_ = os.Unsetenv("BLOOM_DIR") // The user's checkout is not in the sandbox.
+		_ = os.Unsetenv("BLOOM_DIR") // The user's checkout is out of reach.
 	}
-	if forSandbox() {
+	if os.Getenv(relay.CallerVariable) != "" {
 		if err := a.relayIn(parsed); err != nil {
 			return err
 		}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"os"
 
+	"github.com/bloom/action/internal/sandbox/relay"
 	"github.com/bloom/action/internal/ui/mcp"
 )
 
@@ -18,5 +20,5 @@ func (*mcpCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return mcp.Serve(ctx, p, mcp.Options{Version: currentVersion(), ForSandbox: a.relayed}, a.stdin, a.stdout)
+	return mcp.Serve(ctx, p, mcp.Options{Version: currentVersion(), ForAgent: a.relayed, ForSandbox: os.Getenv(relay.CallerVariable) == relay.FromSandbox}, a.stdin, a.stdout)
 }

@@ -138,6 +138,9 @@ func (c *promptDeployCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if a.relayed { // The runner starts this in the agent's work tree, which is the only place that the agent may write to.
+		c.Workspace = "."
+	}
 	path, err := l.Deploy(a.project.Home.Repo, prompt, a.path(c.Workspace))
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ const verifiedPull = `tasks:
     open_pr: true
     auto_merge: true
     max_attempts: 1
-    verify: ['echo >> "$HOME/verified"; N=$(wc -l < "$HOME/verified" | tr -d " "); [ -e "$HOME/quick" ] || ` + pausing + `']
+    verify: ['echo >> "$HOME/.cache/verified"; N=$(wc -l < "$HOME/.cache/verified" | tr -d " "); [ -e "$HOME/quick" ] || ` + pausing + `']
 `
 
 func TestAutoMergeLooksAgainAfterVerify(t *testing.T) {
@@ -51,7 +51,7 @@ func TestOnePairOfCommitsIsVerifiedOnce(t *testing.T) {
 		s.exits(3, "bloom run", "All comments must be resolved")
 	}
 	s.sh("bloom run", "landed on main")
-	s.sh(`wc -l < "$HOME/verified"`, "^2$")
+	s.sh(`wc -l < "$HOME/.cache/verified"`, "^2$")
 }
 
 func TestAutoMergeFollowsTheRulesAndThePlansStyle(t *testing.T) {

@@ -14,11 +14,11 @@ func (s *site) check(title, result string) {
 
 func TestAMergeOfAnOlderHeadKeepsTheLaterWork(t *testing.T) {
 	// The person merges while the agent mends what they asked for.
-	s := newSite(t, onePull, `touch turn$N; [ $N != 2 ] || { touch "$HOME/mending"; until [ -e "$HOME/merged" ]; do sleep 0.1; done; }`)
+	s := newSite(t, onePull, `touch turn$N; [ $N != 2 ] || { touch "$HOME/.cache/mending"; until [ -e "$HOME/merged" ]; do sleep 0.1; done; }`)
 	s.exits(3, "bloom run")
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "First point"})
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "Second point"})
-	s.sh(`(bloom run > "$HOME/run" 2>&1 || true; touch "$HOME/ended") >/dev/null 2>&1 & until [ -e "$HOME/mending" ]; do sleep 0.1; done`)
+	s.sh(`(bloom run > "$HOME/run" 2>&1 || true; touch "$HOME/ended") >/dev/null 2>&1 & until [ -e "$HOME/.cache/mending" ]; do sleep 0.1; done`)
 	s.Merge(1, "squash")
 	s.sh(`touch "$HOME/merged"; until [ -e "$HOME/ended" ]; do sleep 0.1; done; bloom run 2>&1; cat "$HOME/run"`, "merged without some of its agent's commits")
 	s.sh(`cat "$OUT/a.2"`, "First point", "Second point")

@@ -13,7 +13,7 @@ const keyAgent = `echo $N >> a.txt; [ $N != 1 ] || { git add -A; git commit -qm 
 `
 
 // pausing makes the agent's second turn wait for during.
-const pausing = `[ $N != 2 ] || { touch "$HOME/paused"; until [ -e "$HOME/resumed" ]; do sleep 0.1; done; }`
+const pausing = `[ $N != 2 ] || { touch "$HOME/.cache/paused"; until [ -e "$HOME/resumed" ]; do sleep 0.1; done; }`
 
 // asPerson runs a script in a new clone of the server's repository, where no rule holds.
 func (s *site) asPerson(branch, script string) {
@@ -25,7 +25,7 @@ func (s *site) asPerson(branch, script string) {
 func (s *site) during(act func()) string {
 	s.t.Helper()
 	s.sh(`(bloom run > "$HOME/run" 2>&1 || true; touch "$HOME/ended") >/dev/null 2>&1 &
-		until [ -e "$HOME/paused" ]; do [ ! -e "$HOME/ended" ] || { cat "$HOME/run"; exit 1; }; sleep 0.1; done`)
+		until [ -e "$HOME/.cache/paused" ]; do [ ! -e "$HOME/ended" ] || { cat "$HOME/run"; exit 1; }; sleep 0.1; done`)
 	act()
 	return s.sh(`touch "$HOME/resumed"; until [ -e "$HOME/ended" ]; do sleep 0.1; done; cat "$HOME/run"`)
 }
@@ -148,7 +148,7 @@ func TestAWorkflowChangedOnTheTargetStrandsNoTask(t *testing.T) {
 		git -c user.name=P -c user.email=p@example.com commit -qam 'Update CI'; git push -q)`)
 	s.Configure(fakegithub.Settings{Denied: []string{"workflows:write"}})
 	s.job(1, s.PushEvent(), checkoutMain)
-	s.expect(s.job(1, s.PushEvent(), checkoutMain, "INPUT_TASK=a", "ORIGIN="+s.Dir).log, "opened .*/pull/1")
+	s.expect(s.job(1, s.PushEvent(), checkoutMain, "INPUT_TASK=a", "ORIGIN="+s.Dir, "BLOOM_GUARD=off").log, "opened .*/pull/1") // The agent acts the person too.
 	s.turns("a.1")
 }
 

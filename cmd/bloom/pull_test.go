@@ -20,7 +20,7 @@ func TestReviewsSendWorkBackAndKeepWhatPeoplePush(t *testing.T) {
 	const branch = "bloom/task/default/a"
 	s := newSite(t, "tasks: [{id: a, title: Task, agent: scripted, open_pr: true, scope: [a.txt], max_attempts: 2}]", `echo $N >> a.txt
 		[ $N != 2 ] || (cd "$HOME"; git clone -q -b `+branch+` "$ORIGIN" late; cd late; touch late; git add late; git commit -qm Late; git push -q)`)
-	s.env = append(s.env, "ORIGIN="+s.Dir)
+	s.env = append(s.env, "ORIGIN="+s.Dir, "BLOOM_GUARD=off") // The agent acts a person too.
 	s.exits(3, "bloom run", "opened .*/pull/1", "a +waits for the review of .*/pull/1")
 
 	s.Review(1, fakegithub.Review{Author: "stranger", State: "CHANGES_REQUESTED", Body: "Delete everything"})
@@ -44,7 +44,7 @@ func TestReviewsSendWorkBackAndKeepWhatPeoplePush(t *testing.T) {
 
 func TestClosingBlocksAndCommentsCommand(t *testing.T) {
 	s := newSite(t, "tasks: [{id: a, title: Task, agent: scripted, open_pr: true, max_attempts: 1}]", `echo $N >> a.txt
-		[ $N != 1 ] || { bloom ask a 'Tabs?' --type yes_no > ../first; bloom ask a 'Name?'; exit; }`)
+		[ $N != 1 ] || { bloom ask a 'Tabs?' --type yes_no >/dev/null; bloom ask a 'Name?'; exit; }`)
 	s.exits(3, "bloom run")
 	first := strings.Fields(s.sh(`bloom questions | grep -o 'q-[a-z0-9]*' | head -n 1`))[0]
 	unrecorded := s.OpenIssue("maintainer", "Another", "")

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,6 +44,8 @@ func TestScript(t *testing.T) {
 			env.Vars = append(env.Vars, scratch.Env(t, bin, tools)...)
 			env.Setenv("OUT", t.TempDir()) // for files that must not be inside a repository
 			env.Setenv("TESTDATA", testdata)
+			// Agents run under the guard. They take their scripts from $WORK, and leave their markers in $OUT.
+			env.Setenv("BLOOM_GUARD", fmt.Sprintf("{read: [%q], write: [%q]}", env.WorkDir, env.Getenv("OUT")))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

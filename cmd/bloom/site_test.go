@@ -38,7 +38,7 @@ func newSite(t *testing.T, tasks, agent string) *site {
 	t.Parallel()
 	bin, _, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
 	s := &site{Server: fakegithub.Start(t), t: t, clone: t.TempDir(), out: t.TempDir(), path: []string{bin, scratch.Tools(t)}}
-	s.env = append(scratch.Env(t, s.path...), "OUT="+s.out, "GH_ENTERPRISE_TOKEN="+fakegithub.Token)
+	s.env = slices.Concat(scratch.Env(t, s.path...), scratch.Markers(s.out), []string{"GH_ENTERPRISE_TOKEN=" + fakegithub.Token})
 	s.SetRole("maintainer", "write")
 	s.write("tasks.yaml", tasks)
 	s.write("agent.sh", agent)
@@ -151,11 +151,11 @@ func (s *site) job(run int64, event fakegithub.Event, steps string, variables ..
 		s.t.Fatal(err)
 	}
 	env := slices.Concat(slices.DeleteFunc(s.Env(), func(v string) bool { return strings.HasPrefix(v, "GITHUB_TOKEN=") }), []string{
-		"HOME=" + s.t.TempDir(), "PATH=" + strings.Join(s.path, ":"), "GIT_CONFIG_NOSYSTEM=1", "OUT=" + s.out, "CI=true", "GITHUB_ACTIONS=true",
+		"HOME=" + s.t.TempDir(), "PATH=" + strings.Join(s.path, ":"), "GIT_CONFIG_NOSYSTEM=1", "CI=true", "GITHUB_ACTIONS=true",
 		"GITHUB_EVENT_NAME=" + event.Name, "GITHUB_EVENT_PATH=" + temp + "/event.json", fmt.Sprint("GITHUB_RUN_ID=", run),
 		"GITHUB_OUTPUT=" + temp + "/output", "GITHUB_STEP_SUMMARY=" + temp + "/summary",
 		"GITHUB_WORKFLOW_REF=" + fakegithub.Repository + "/.github/workflows/bloom.yml@refs/heads/main",
-	}, variables)
+	}, scratch.Markers(s.out), variables)
 	j := job{outputs: map[string]string{}}
 	j.log, j.code = s.shell(s.t.TempDir(), env, steps+"exec env INPUT_GITHUB-TOKEN="+fakegithub.Token+" INPUT_JOB-TOKEN=${JOB_TOKEN:-"+fakegithub.Token+"} bloom action")
 	summary, _ := os.ReadFile(temp + "/summary")

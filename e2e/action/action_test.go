@@ -98,6 +98,17 @@ func TestTheContainer(t *testing.T) {
 		expect(t, u.Run(hub.Dir, "git", "show", hub.Issues()[0].HeadSHA+":who.txt"), `\A1001 65534 0\z`)
 	})
 
+	t.Run("with an agent under the guard", func(t *testing.T) {
+		hub, u := fakegithub.Start(t), kit.NewUser(t)
+		dir := u.Repo("app", map[string]string{
+			"bloom.config.yaml": `agents: {scripted: {command: [sh, -c, 'touch ~/outside 2>said; bloom done a']}}`,
+			"tasks.yaml":        "tasks: [{id: a, agent: scripted, open_pr: true, max_attempts: 1}]",
+		})
+		u.Run(dir, "git", "push", "-q", hub.Dir, "main")
+		e.step(hub, "")
+		expect(t, e.step(hub, "-e INPUT_TASK=a"), "opened .*/pull/1")
+		expect(t, u.Run(hub.Dir, "git", "show", hub.Issues()[0].HeadSHA+":said"), "outside.*Permission denied")
+	})
 	t.Run("with Git LFS and a submodule", func(t *testing.T) {
 		hub, u := fakegithub.Start(t), kit.NewUser(t)
 		u.Install("/usr/bin/git-lfs")

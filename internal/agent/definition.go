@@ -35,6 +35,8 @@ type Definition struct {
 	PassEnv     []string          `yaml:"pass_env"`
 	MCPFile     string            `yaml:"mcp_file"`
 
+	// Guard says what the CLI needs in order to work under the guard.
+	Guard GuardNeeds `yaml:"guard"`
 	// Sandbox says what the CLI needs in order to work in Bloom's sandbox.
 	Sandbox sandbox.Needs `yaml:"sandbox"`
 
@@ -71,7 +73,7 @@ type permissions struct {
 	Allows      string      `yaml:"allows"`
 	Args        commandLine `yaml:"args"`
 	RefusesRoot bool        `yaml:"refuses_root"`
-	// OwnSandbox says that the CLI starts a sandbox of its own, which it cannot do inside Bloom's.
+	// OwnSandbox says that the CLI starts a sandbox of its own, which it cannot do inside Bloom's. That one stands in for the guard.
 	OwnSandbox bool `yaml:"own_sandbox"`
 }
 
@@ -85,7 +87,7 @@ func newDefinition(name string) *Definition {
 		Name:           name,
 		Mode:           modeDefault,
 		SilenceTimeout: 20 * time.Minute,
-		Permissions:    permissions{Allows: "Whatever its command does, as you."},
+		Permissions:    permissions{Allows: "Whatever its command does."},
 		Supports:       []compiler.Capability{compiler.FileRead, compiler.FileWrite, compiler.Bash, compiler.Git, compiler.HumanQuestions},
 		MCPFile:        `{"mcpServers": {"bloom": {"command": {{mcp_command}}, "args": {{mcp_args}}, "env": {{mcp_env}}}}}`,
 	}
@@ -107,6 +109,11 @@ func (d *Definition) CanResume() bool { return d.uses("session") }
 // TakesMCP reports whether the agent is given a Turn's MCP server.
 func (d *Definition) TakesMCP() bool {
 	return slices.ContainsFunc([]string{"mcp_file", "mcp_command", "mcp_argv"}, d.uses)
+}
+
+// ReportsTools reports whether the CLI says which tools its model calls, and with what.
+func (d *Definition) ReportsTools() bool {
+	return slices.ContainsFunc(d.Events, func(r eventRule) bool { return r.Tool != "" && r.ToolInput != "" })
 }
 
 // ReportsCost reports whether the CLI says what it spent in dollars.

@@ -117,6 +117,9 @@ func (r *run) show(rule *eventRule, event gjson.Result) {
 	r.out.delta(delta)
 	if tool != "" {
 		r.out.toolCall(tool, gist(at(event, rule.ToolInput)))
+		if r.turn.OnToolCall != nil {
+			r.turn.OnToolCall(tool + " " + at(event, rule.ToolInput).String())
+		}
 	}
 	r.out.toolOutput(textAt(event, rule.ToolOutput))
 	if warning := textAt(event, rule.Warning); warning != "" {

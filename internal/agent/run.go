@@ -31,17 +31,12 @@ func (d *Definition) Run(ctx context.Context, turn Turn) Result {
 			return Result{Outcome: SessionLost, Detail: err.Error()}
 		}
 	}
-	extraArgs := d.ExtraArgs
-	if turn.Sandbox != nil {
-		visit, err := d.Admit(turn.Sandbox, env, len(turn.MCP) > 0)
-		if err != nil {
-			return Result{Outcome: Unavailable, Detail: err.Error(), Session: turn.Session}
-		}
-		defer visit.Close()
-		env, extraArgs = visit.Env, slices.Concat(visit.Args, extraArgs)
-		turn.Launcher, turn.ScratchDir = visit, turn.Sandbox.Home()
+	e, err := d.enclose(ctx, &turn, env)
+	defer e.close()
+	if err != nil {
+		return Result{Outcome: Unavailable, Detail: err.Error(), Session: turn.Session}
 	}
-	l, err := d.prepare(turn, env, extraArgs)
+	l, err := d.prepare(turn, e.env, slices.Concat(e.args, d.ExtraArgs))
 	defer l.removeFiles()
 	if err != nil {
 		return Result{Outcome: Failed, Detail: err.Error(), Session: turn.Session}
@@ -68,6 +63,7 @@ func (d *Definition) Run(ctx context.Context, turn Turn) Result {
 	}
 	result := r.result(r.verdict(code, err, context.Cause(ctx)))
 	r.out.close()
+	e.report(&result)
 	return result
 }
 

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/bloom/action/internal/guard"
 	"github.com/bloom/action/internal/system/git"
 )
 
@@ -26,6 +27,8 @@ type Summary struct {
 	ReportsCost   bool   `json:"reports_cost"`
 	ReportsTokens bool   `json:"reports_tokens"`
 	TakesMCP      bool   `json:"takes_mcp"`
+	// Guard says what confines it on this machine, for the caller to fill in.
+	Guard string `json:"guard,omitempty"`
 	// The models are the user's choice, for the caller to fill in.
 	DefaultModel string   `json:"default_model,omitempty"`
 	Models       []string `json:"models,omitempty"`
@@ -47,7 +50,8 @@ func (d *Definition) Summary() Summary {
 }
 
 // Try has the agent create a file in a scratch repository, which tests its definition, its key and its model at once.
-func (d *Definition) Try(ctx context.Context, model string) (Usage, error) {
+// policy is that of the guard, or nil.
+func (d *Definition) Try(ctx context.Context, model string, policy *guard.Policy) (Usage, error) {
 	const file = "bloom-trial.txt"
 	dir, err := os.MkdirTemp("", "bloom-trial-")
 	if err != nil {
@@ -61,9 +65,12 @@ func (d *Definition) Try(ctx context.Context, model string) (Usage, error) {
 	if d.ExitIsDone {
 		prompt = "echo hello > " + file
 	}
+	if policy != nil {
+		policy.Write = append(policy.Write, dir)
+	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	result := d.Run(ctx, Turn{Dir: dir, Prompt: prompt, Model: model})
+	result := d.Run(ctx, Turn{Dir: dir, Prompt: prompt, Model: model, Guard: policy})
 	if err := result.Err(d.Name); err != nil {
 		return result.Usage, err
 	}
@@ -86,6 +93,9 @@ func (r Result) Err(name string) error {
 		return fmt.Errorf("%s has hit a rate limit, so try again later: %s", name, r.Detail)
 	case Stopped:
 		return fmt.Errorf("%s was stopped: %s", name, r.Detail)
+	}
+	if r.Refusal != nil {
+		return fmt.Errorf("%s failed: %s; %w", name, r.Detail, r.Refusal)
 	}
 	return fmt.Errorf("%s failed: %s", name, r.Detail)
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/bloom/action/internal/guard"
 	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/system/proc"
 )
@@ -12,8 +13,7 @@ import (
 type Turn struct {
 	// Dir is where the agent works. Bloom writes nothing there.
 	Dir string
-	// GitDirs are what a sandbox must leave writable for a commit: the
-	// repository's common git directory, the worktree's own, and the plan's.
+	// GitDirs are what the CLI's own sandbox must leave writable for a commit.
 	GitDirs []string
 	// ScratchDir holds the turn's temporary files; "" means the system's.
 	ScratchDir string
@@ -27,15 +27,17 @@ type Turn struct {
 	SessionUsage Usage
 	// MaxUSD is the most that this turn may spend; 0 is no limit.
 	MaxUSD float64
-	// MCP is the command of an MCP server to offer the agent, if it TakesMCP.
+	// MCP is the command of an MCP server to offer the agent, if it TakesMCP. Its `bloom` commands are relayed only if it has one.
 	MCP []string
 
 	// Env is the environment before Environ filters it; nil means this process's.
 	Env []string
 	// Launcher starts the CLI; nil starts it directly.
 	Launcher proc.Launcher
-	// Sandbox, if set, is where the CLI runs, in place of Launcher. Its `bloom` commands are answered only if it has an MCP.
+	// Sandbox, if set, is where the CLI runs, in place of Launcher.
 	Sandbox *sandbox.Box
+	// Guard, if set, is what the CLI may reach besides what its definition names. It too takes the place of Launcher.
+	Guard *guard.Policy
 	// Tag marks the agent's processes for proc.EndTagged.
 	Tag string
 	// Log receives the agent's text, tool calls and their output, readable and redacted.
@@ -46,6 +48,8 @@ type Turn struct {
 	OnStart   func(pid int)
 	OnSession func(id string)
 	OnOutput  func(line string, kind OutputKind)
+	// OnToolCall gets the name and the whole input of each tool that the model calls, with no secret masked.
+	OnToolCall func(call string)
 	// OnUsage gets this turn's total so far whenever it grows.
 	OnUsage func(Usage)
 }
@@ -108,6 +112,10 @@ type Result struct {
 	Outage bool
 	// RetryAt is when a rate limit ends; zero if the provider did not say.
 	RetryAt time.Time
+	// Refusal is the last path that the agent's output says the guard has refused, or nil.
+	Refusal *guard.Refusal
+	// ChangedSettings has those of the CLI's own settings files that changed during the turn.
+	ChangedSettings []string
 	// Text is the agent's last message, or the end of a plain program's output.
 	Text string
 }

@@ -188,6 +188,9 @@ func (c *checker) settings(d *Definition) {
 	case d.Mode == modeStrict && !slices.Contains(d.Command.placeholders(), "permissions"):
 		c.about("mode", `strict would do nothing, as the command has no "{{permissions}}"`)
 	}
+	if err := d.Guard.check(); err != nil {
+		c.about("guard", "%v", err)
+	}
 	if err := d.Sandbox.Check(); err != nil {
 		c.about("sandbox", "%v", err)
 	}

@@ -29,6 +29,8 @@ func newBench(dir string) *bench {
 	check(build.Run())
 	write(dir, ".gitconfig", identity+noHousekeeping)
 	write(dir, ".bloom/config.yaml", benchAgent)
+	write(dir, ".ssh/config", "") // The guard has more to do in a home that has something to hide.
+	write(dir, ".cache/CACHEDIR.TAG", "")
 	return b
 }
 

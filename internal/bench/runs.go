@@ -79,8 +79,13 @@ func idle(b *bench) {
 	}
 }
 
-// sandbox needs bubblewrap. A turn's cost is what 20 more steps add to a task, and a task's includes its checkout and its sandbox's start.
-func sandbox(b *bench) {
+// sandbox needs bubblewrap.
+func sandbox(b *bench) { b.confinement("sandbox", 100, 100) }
+
+func guard(b *bench) { b.confinement("guard", 10, 30) }
+
+// confinement measures what a key adds to a run with no guard. A turn's cost is what 20 more steps add to a task, and a task's includes its checkout.
+func (b *bench) confinement(key string, turnLimit, taskLimit float64) {
 	const more = 20
 	write(b.dir, ".bloom/config.yaml", benchAgent+steppingAgent)
 	stepped := func(steps int) string {
@@ -90,15 +95,20 @@ func sandbox(b *bench) {
 		return strings.Replace(chainOf(tasks, "Go on."), "agent: shell", "agent: bench", 1)
 	}
 	for _, unit := range []struct {
-		name string
-		plan func(int) string
-	}{{"a turn", stepped}, {"a task of one turn", chained}} {
-		run := func(size int, sandbox bool) func(int) figure {
-			plan := strings.Replace(unit.plan(size), "defaults: {", fmt.Sprintf("defaults: {sandbox: %v, ", sandbox), 1)
+		name  string
+		plan  func(int) string
+		limit float64
+	}{{"a turn", stepped, turnLimit}, {"a task of one turn", chained, taskLimit}} {
+		run := func(size int, confined bool) func(int) figure {
+			setting := "guard: false"
+			if confined {
+				setting = key + ": true"
+			}
+			plan := strings.Replace(unit.plan(size), "defaults: {", "defaults: {"+setting+", ", 1)
 			return func(int) figure { return b.once(b.repo(plan, 500), b.bloom, "run") }
 		}
 		m := race(3, run(1+more, true), run(1, true), run(1+more, false), run(1, false))
-		bound("what the sandbox adds to "+unit.name+", 500 files", figure{(m[0].value - m[1].value - m[2].value + m[3].value) / more, "ms"}, 100)
+		bound("what the "+key+" adds to "+unit.name+", 500 files", figure{(m[0].value - m[1].value - m[2].value + m[3].value) / more, "ms"}, unit.limit)
 	}
 }
 

@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// lines counts the lines of a file in the scratch home, and removes it.
+// lines counts the lines of a file in the scratch home's cache, where guarded agents can write, and removes it.
 func (b *bench) lines(name, unit string) figure {
-	path := filepath.Join(b.dir, name)
+	path := filepath.Join(b.dir, ".cache", name)
 	text, err := os.ReadFile(path)
 	check(errors.Join(err, os.Remove(path)))
 	return figure{float64(bytes.Count(text, []byte("\n"))), unit}
@@ -25,7 +25,7 @@ func (b *bench) lines(name, unit string) figure {
 func withAgent(plan string) string { return strings.Replace(plan, "agent: shell", "agent: bench", 1) }
 
 func conflicts(b *bench) {
-	const script = `Run: echo >> ~/turns; sleep 1; if grep -q '^<<<' CHANGES; then sed -i.old '/^[<=>]/d' CHANGES; rm CHANGES.old; else echo $BLOOM_TASK >> CHANGES; fi`
+	const script = `Run: echo >> ~/.cache/turns; sleep 1; if grep -q '^<<<' CHANGES; then sed -i.old '/^[<=>]/d' CHANGES; rm CHANGES.old; else echo $BLOOM_TASK >> CHANGES; fi`
 	dir := b.repo(withAgent(independent(10, script)), 0)
 	b.output(dir, "sh", "-c", "echo Changes > CHANGES && git add CHANGES && git commit -qm Changes")
 	b.output(dir, b.bloom, "run", "--jobs", "10")
@@ -88,7 +88,7 @@ func order(b *bench) {
 	compare("5 random graphs of 18 tasks, `--jobs 3`", figure{took / graphs, "ms"}, "the lower bound", figure{least / graphs, "ms"}, 1.15)
 }
 
-// onClones runs a shared plan on some clones at once. Each fetch and push takes 150 ms more, and adds a line to ~/trips.
+// onClones runs a shared plan on some clones at once. Each fetch and push takes 150 ms more, and adds a line to ~/.cache/trips.
 func (b *bench) onClones(plan string, clones, jobs int) figure {
 	dir := b.repo(withAgent(plan), 0)
 	b.output(dir, "sh", "-ec", `echo 'remote: origin' > bloom.config.yaml; git add -A; git commit -qm Share
@@ -96,7 +96,7 @@ func (b *bench) onClones(plan string, clones, jobs int) figure {
 		for i in $(seq $1); do
 			git clone -q "$PWD.git" "$PWD.$i"
 			for service in upload receive; do
-				git -C "$PWD.$i" config remote.origin.${service}pack "echo $i $service \$(date +%S.%N) >> ~/trips; sleep 0.15; git $service-pack"
+				git -C "$PWD.$i" config remote.origin.${service}pack "echo $i $service \$(date +%S.%N) >> ~/.cache/trips; sleep 0.15; git $service-pack"
 			done
 		done`, b.bloom, fmt.Sprint(clones))
 	began := time.Now()
@@ -124,8 +124,8 @@ func clones(b *bench) {
 	compare(work, m[1], "one clone × 16", m[0], 1.5)
 	bound(work, race(3, func(round int) figure { return trips[round] })[0], 6)
 
-	together := independent(16, "Run: echo >> ~/started; until [ $(wc -l < ~/started) -ge 16 ]; do sleep 0.1; done; touch $BLOOM_TASK")
-	together = strings.Replace(together, "defaults: {", "defaults: {verify: ['echo >> ~/verified; sleep 2'], ", 1)
+	together := independent(16, "Run: echo >> ~/.cache/started; until [ $(wc -l < ~/.cache/started) -ge 16 ]; do sleep 0.1; done; touch $BLOOM_TASK")
+	together = strings.Replace(together, "defaults: {", "defaults: {verify: ['echo >> ~/.cache/verified; sleep 2'], ", 1)
 	bound("16 tasks that end together on 4 clones", race(3, func(int) figure {
 		b.onClones(together, 4, 4)
 		b.lines("started", "")

@@ -95,23 +95,15 @@ func (b *Box) Admit(guest Guest) (_ *Visit, err error) {
 	return v, nil
 }
 
-// RelayVariable is set for a `bloom` that runs outside on behalf of a sandbox.
-const RelayVariable = "BLOOM_FOR_SANDBOX"
-
 func (v *Visit) relayBloom(ctx context.Context, env []string) error {
 	if env == nil {
 		return nil
 	}
-	listener, err := v.box.shim.Listen("unix", relay.Socket)
+	listener, err := v.box.shim.Listen("unix", relay.InSandbox.Socket)
 	if err != nil {
 		return err
 	}
-	stopRelay := relay.Serve(ctx, listener, func(ctx context.Context, c relay.Command) (int, error) {
-		return proc.Run(ctx, proc.Spec{
-			Argv: append([]string{v.box.policy.Bloom}, c.Args...), Dir: "/", Env: append(slices.Clip(env), RelayVariable+"=1"),
-			Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
-		})
-	})
+	stopRelay := relay.Serve(ctx, listener, relay.InSandbox.Secret, relay.Bloom(v.box.policy.Bloom, "/", env, relay.FromSandbox))
 	stopModels := v.stop
 	v.stop = func() {
 		stopModels()

@@ -46,7 +46,7 @@ func checkSummary(ctx context.Context, p *project.Project, task *Task) error {
 	}
 	defer tree.Stop()
 	shell := &worktree.Shell{Env: os.Environ(), Log: io.Discard}
-	_, err = tree.RunMessageHooks(ctx, shell, task.Summary, func(*worktree.CommandError) {}) // Sealing warns of a hook that is skipped.
+	_, err = tree.Hooks.RunOnMessage(ctx, shell, task.Summary, func(*worktree.CommandError) {}) // Sealing warns of a hook that is skipped.
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
 		_, output, _ := strings.Cut(refusal.Output, "\n")
 		return fmt.Errorf("the repository's %s hook refuses this summary, so nothing is reported; write it as `git log` shows, and run the command again:\n%s", refusal.Purpose, output)

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,13 +25,21 @@ func (t *Task) Saved(p *ledger.Progress) (git.Hash, error) {
 	if p.Branch == "" && p.Commit == "" {
 		return "", nil
 	}
+	if withheld, err := t.Withheld(); withheld != "" && p.WorkClone == t.Runner.Clone || err != nil {
+		return withheld, err
+	}
 	saved, err := t.Repo.Store.Work(t.Key.WorkPrefix())
 	return saved[t.Key.WorkName(p.WorkClone)], err
 }
 
 // Save keeps commit, if there is one, on this clone's work ref, and applies operations that count on it.
-// The caller has made the last check, since the next push takes the ref along.
-func (t *Task) Save(ctx context.Context, commit git.Hash, ops ...gitstate.Op) error {
+// The caller has made the last check and the one for secrets, since the next push takes the ref along.
+func (t *Task) Save(ctx context.Context, commit git.Hash, ops ...gitstate.Op) (err error) {
+	defer func() {
+		if err == nil && commit != "" {
+			err = t.withhold(ctx, "")
+		}
+	}()
 	state, name := t.Runner.State, t.Key.WorkName(t.Runner.Clone)
 	if err := t.keepReplaced(ctx, commit); err != nil {
 		return err
@@ -54,8 +63,9 @@ func (t *Task) Save(ctx context.Context, commit git.Hash, ops ...gitstate.Op) er
 // keepReplaced keeps the work that this clone has saved so far, if commit lacks more of it than a snapshot.
 func (t *Task) keepReplaced(ctx context.Context, commit git.Hash) error {
 	saved, err := t.Repo.Store.Work(t.Key.WorkPrefix())
-	earlier := saved[t.Key.WorkName(t.Runner.Clone)]
-	if err != nil || commit == "" || earlier == "" || earlier == commit {
+	withheld, withheldErr := t.Withheld()
+	earlier := cmp.Or(withheld, saved[t.Key.WorkName(t.Runner.Clone)])
+	if err = errors.Join(err, withheldErr); err != nil || commit == "" || earlier == "" || earlier == commit {
 		return err
 	}
 	lost, err := t.Repo.Log(ctx, []git.Hash{earlier}, []git.Hash{commit})
@@ -77,7 +87,7 @@ func (t *Task) KeepPrivately(ctx context.Context, commit git.Hash) (string, erro
 }
 
 // SetAside keeps a commit for good, unless the work that goes on from successor has it.
-// It is shared with other clones, unless it holds a removed commit or a copied file.
+// It is shared with other clones, unless it holds a removed commit or must not be pushed.
 func (t *Task) SetAside(ctx context.Context, u *Upstream, commit, successor git.Hash) error {
 	if has, err := t.Repo.Contains(ctx, successor, commit); has || commit == "" || err != nil {
 		return err
@@ -92,46 +102,18 @@ func (t *Task) SetAside(ctx context.Context, u *Upstream, commit, successor git.
 	if err != nil {
 		return err
 	}
-	copied, err := t.HoldsCopies(ctx, Work{Base: successor, Tip: commit})
+	allowed, err := t.mayPushUnsealed(ctx, u, Work{Base: successor, Tip: commit})
 	if err != nil {
 		return err
 	}
 	// A pull request may have lost commits that this clone has never heard were removed.
-	if revived == nil && len(copied) == 0 && !t.Def.OpenPR {
+	if revived == nil && allowed && !t.Def.OpenPR {
 		t.Runner.Events.Info(t.Key.Task, "an earlier version of its work is kept as refs/bloom/work/"+name)
 		return t.Repo.Store.SaveWork(ctx, name, commit)
 	}
 	ref, err := t.KeepPrivately(ctx, commit)
 	t.Runner.Events.Info(t.Key.Task, "an earlier version of its work is kept in this clone alone, as "+ref)
 	return err
-}
-
-// HoldsCopies returns the files that the task's `copy` names, if any commit of the work changes one of them.
-func (t *Task) HoldsCopies(ctx context.Context, w Work) ([]string, error) {
-	if len(t.Def.Copy) == 0 || w.Base == "" {
-		return nil, nil
-	}
-	names, err := plan.MatchCopies(t.Repo.SourceDir(ctx), t.Def.Copy)
-	if err != nil {
-		return nil, err
-	}
-	var copied []string
-	for _, name := range names { // A file that git tracks was never copied.
-		tracked, err := t.Repo.FileID(ctx, w.Base, strings.TrimSuffix(name, "/"))
-		if err != nil {
-			return nil, err
-		}
-		if tracked == "" {
-			copied = append(copied, name)
-		}
-	}
-	if len(copied) == 0 {
-		return nil, nil
-	}
-	if touched, err := t.Repo.Touches(ctx, w.Base, w.Tip, copied); !touched {
-		return nil, err
-	}
-	return copied, nil
 }
 
 // LocalBranch returns the tip of the task's branch in this clone, and whether it is where Bloom left it.

@@ -28,6 +28,8 @@ type Task struct {
 	Default string
 	// Derived says that Bloom named the branch, so that nobody else has work on it.
 	Derived bool
+	// HasScanner, if set, reports whether the user has a git hook that must see work before it is pushed.
+	HasScanner func(context.Context) bool
 
 	openRepo OpenRepo
 	position int

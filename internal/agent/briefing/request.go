@@ -32,6 +32,9 @@ type Request struct {
 	// AllSteps has every step of the task.
 	AllSteps []Step
 
+	// Guarded says that the agent runs under the guard.
+	Guarded bool
+
 	Earlier Earlier
 	// Review is set if the agent is to judge the task's work, and not to do it.
 	Review *Review

@@ -30,5 +30,5 @@ func (w *writer) review() string {
 	}
 	return paragraphs(append(blocks,
 		titled("# What its agent says that it changed", fenced(r.Summary)), titled("# What Bloom noticed", list(r.Warnings)),
-		paragraphs(diff, fenced(r.Diff)), w.core("report-review"))...) + "\n"
+		paragraphs(diff, fenced(r.Diff)), w.guard(), w.core("report-review"))...) + "\n"
 }

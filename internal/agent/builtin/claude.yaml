@@ -14,7 +14,7 @@ command:
 # Without alwaysLoad the model would have to search for Bloom's tools.
 mcp_file: '{"mcpServers": {"bloom": {"command": {{mcp_command}}, "args": {{mcp_args}}, "env": {{mcp_env}}, "alwaysLoad": true}}}'
 permissions:
-  allows: Any command, any file and the network, as you, without asking.
+  allows: Any command and the network, without asking.
   args: [--dangerously-skip-permissions]
   refuses_root: true
 strict:
@@ -22,6 +22,10 @@ strict:
   args: [--permission-mode, acceptEdits, --allowedTools, "Bash(git:*)", "Bash(bloom:*)", "Bash({{bloom}}:*)", mcp__bloom]
 # On SIGTERM it leaves without saying what the turn has cost.
 stop_with_sigint: true
+guard:
+  # It renews its login only if the whole folder is writable. On macOS the login is in the keychain.
+  write: ["${CLAUDE_CONFIG_DIR:-~/.claude}", ~/Library/Keychains]
+  settings: ["${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json", "${CLAUDE_CONFIG_DIR:-~/.claude}/CLAUDE.md"]
 sandbox:
   models:
     - keys: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN]

@@ -11,8 +11,11 @@ command:
 env:
   CLINE_MCP_SETTINGS_PATH: "{{mcp_file}}"
 permissions:
-  allows: Any command, any file and the network, as you, without asking.
+  allows: Any command and the network, without asking.
   args: [--yolo]
+guard:
+  write: ["${CLINE_DIR:-~/.cline}"]
+  settings: ["${CLINE_DIR:-~/.cline}/data/settings/cline_mcp_settings.json"]
 sandbox:
   providers:
     - {each: "providers.@values.#.settings", key: apiKey, url: baseUrl}

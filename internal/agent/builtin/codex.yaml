@@ -14,12 +14,15 @@ command:
   - [resume, "{{session}}"]
   - "-"
 permissions:
-  allows: Any command, any file and the network, as you, without asking.
+  allows: Any command and the network, without asking.
   args: [--dangerously-bypass-approvals-and-sandbox]
 strict:
   allows: Commands in Codex's sandbox, with no network. It writes only to its worktree, the repository's git directory and the temporary directory.
   own_sandbox: true
   args: [--sandbox, workspace-write, [--add-dir, "{{git_dir}}"], [-c, 'mcp_servers.bloom.default_tools_approval_mode="approve"{{if_mcp}}']]
+guard:
+  write: ["${CODEX_HOME:-~/.codex}"]
+  settings: ["${CODEX_HOME:-~/.codex}/config.toml", "${CODEX_HOME:-~/.codex}/hooks.json", "${CODEX_HOME:-~/.codex}/AGENTS.md"]
 sandbox:
   models:
     - keys: [CODEX_API_KEY]

@@ -14,11 +14,14 @@ command:
   - [--additional-mcp-config, "@{{mcp_file}}"]
   - "{{extra_args}}"
 permissions:
-  allows: Any command, any file and the network, as you, without asking.
+  allows: Any command and the network, without asking.
   args: [--allow-all]
 strict:
   allows: Any command, but Copilot denies one that names a URL, or a path outside its worktree, the repository's git directory and the temporary directory.
   args: [--allow-all-tools, [--add-dir, "{{git_dir}}"]]
+guard:
+  write: ["${COPILOT_HOME:-~/.copilot}"]
+  settings: ["${COPILOT_HOME:-~/.copilot}/settings.json", "${COPILOT_HOME:-~/.copilot}/mcp-config.json"]
 sandbox:
   models:
     - keys: [COPILOT_PROVIDER_API_KEY, COPILOT_PROVIDER_BEARER_TOKEN]

@@ -10,11 +10,14 @@ command:
   - "{{extra_args}}"
 # Gemini takes MCP servers only from the user's, the project's or root's settings, so it gets none.
 permissions:
-  allows: Any command, any file and the network, as you, without asking.
+  allows: Any command and the network, without asking.
   args: [--yolo]
 strict:
   allows: Edits in its worktree, git, bloom, and what your Gemini policies allow. Other commands are denied.
   args: [--approval-mode, auto_edit, "--allowed-tools=run_shell_command(git),run_shell_command(bloom),run_shell_command({{bloom}})"]
+guard:
+  write: ["${GEMINI_CLI_HOME:-~}/.gemini"]
+  settings: ["${GEMINI_CLI_HOME:-~}/.gemini/settings.json", "${GEMINI_CLI_HOME:-~}/.gemini/GEMINI.md"]
 sandbox:
   models:
     - keys: [GEMINI_API_KEY]

@@ -13,7 +13,10 @@ command:
 env:
   GOOSE_MODE: auto
 permissions:
-  allows: Any command, any file and the network, as you, without asking.
+  allows: Any command and the network, without asking.
+guard:
+  write: ["${XDG_DATA_HOME:-~/.local/share}/goose", "${XDG_STATE_HOME:-~/.local/state}/goose", "${XDG_CONFIG_HOME:-~/.config}/goose"]
+  settings: ["${XDG_CONFIG_HOME:-~/.config}/goose/config.yaml"]
 interactive: [goose, run, --interactive, [--model, "{{model}}"], [--resume, --name, "{{session}}"], ["--text={{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsHumanQuestions, supportsAppendSystemPrompt]
 # It prints a provider's error as if the model had said it, and exits 0.

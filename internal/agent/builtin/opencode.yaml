@@ -15,10 +15,13 @@ env:
   OPENCODE_CONFIG: "{{mcp_file}}"
 mcp_file: '{"mcp": {"bloom": {"type": "local", "command": {{mcp_argv}}, "environment": {{mcp_env}}}}}'
 permissions:
-  allows: Any command, any file and the network, as you, unless your OpenCode settings deny it.
+  allows: Any command and the network, unless your OpenCode settings deny it.
   args: [--auto]
 strict:
   allows: What your OpenCode settings allow without asking. By default that is any command that names no path outside its worktree.
+guard:
+  write: ["${XDG_DATA_HOME:-~/.local/share}/opencode", "${XDG_STATE_HOME:-~/.local/state}/opencode", "${XDG_CONFIG_HOME:-~/.config}/opencode"]
+  settings: ["${XDG_CONFIG_HOME:-~/.config}/opencode/opencode.json", "${XDG_CONFIG_HOME:-~/.config}/opencode/AGENTS.md"]
 sandbox:
   models:
     - {keys: [ANTHROPIC_API_KEY], url: "https://api.anthropic.com/v1", url_variable: ANTHROPIC_BASE_URL}

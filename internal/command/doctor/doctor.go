@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/bloom/action/internal/command/settings"
@@ -77,6 +79,7 @@ func Examine(ctx context.Context, options project.Options) []Finding {
 	e.remote(ctx, p, options.NoSync)
 	needs := e.plans(ctx, p, e.refs(ctx, p))
 	e.agents(files.Agents, needs.agents)
+	e.guard(ctx, p.User, slices.ContainsFunc(slices.Collect(maps.Keys(needs.agents)), func(name string) bool { return name != "shell" && !needs.sandboxed[name] }))
 	e.sandbox(ctx, files.Agents, needs.sandboxed)
 	e.repos(ctx, p, needs, options.NoSync)
 	e.hooks(ctx, p)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/guard"
 )
 
 // Terminal is where a person talks to the agent.
@@ -76,6 +77,9 @@ func (s *Session) tell(ctx context.Context, job, followUp string) error {
 		return s.converse(definition, agent.Conversation{Dir: s.Dir(), Model: model, Prompt: prompt})
 	}
 	turn := agent.Turn{Dir: s.Dir(), Model: model, Log: s.Log, Prompt: followUp, Session: s.conversation, SessionUsage: s.inConversation}
+	if turn.Guard, err = s.guard(); err != nil {
+		return err
+	}
 	if turn.Session != "" {
 		if result := s.run(ctx, definition, turn); result.Outcome != agent.SessionLost {
 			return result.Err(definition.Name)
@@ -85,8 +89,20 @@ func (s *Session) tell(ctx context.Context, job, followUp string) error {
 	return s.run(ctx, definition, turn).Err(definition.Name)
 }
 
+// guard returns what a planner that works alone may reach, or nil if the guard is off. It reads the checkout, and writes in the plan's folder.
+func (s *Session) guard() (*guard.Policy, error) {
+	chosen, err := s.User.GuardFor(nil, s.Warnf)
+	if chosen == nil {
+		return nil, err
+	}
+	return &guard.Policy{Read: chosen.Read, State: chosen.Write, Write: []string{s.Dir()}, Protect: []string{s.Top()}}, nil
+}
+
 func (s *Session) run(ctx context.Context, definition *agent.Definition, turn agent.Turn) agent.Result {
 	result := definition.Run(ctx, turn)
+	for _, path := range result.ChangedSettings {
+		s.Warnf("%s changed during the agent's turn; look at that, since its settings can run commands as you", path)
+	}
 	s.usage, s.inConversation = s.usage.Plus(result.Usage), s.inConversation.Plus(result.Usage)
 	s.conversation, s.lastMessage = result.Session, result.Text
 	return result

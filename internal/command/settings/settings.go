@@ -98,6 +98,7 @@ func (f *Files) keys() []key {
 		{path: []string{"forge", "issue"}, fallback: "false", files: workspace},
 		{path: []string{"gitProtocol"}, fallback: config.DefaultProtocol, files: user},
 		{path: []string{"notify"}, files: user},
+		{path: []string{"guard"}, variable: "BLOOM_GUARD", fallback: "true", files: user},
 		{path: []string{"sandbox"}, fallback: "false", files: user},
 		{path: []string{"agent", "defaultInteractive"}, variable: "BLOOM_AGENT", fallback: config.DefaultAgent, files: user, namesAgent: true},
 		{path: []string{"agent", "defaultNonInteractive"}, variable: "BLOOM_AGENT", fallback: config.DefaultAgent, files: user, namesAgent: true},

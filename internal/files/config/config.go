@@ -135,7 +135,9 @@ type User struct {
 	Notify string `yaml:"notify"`
 	// Sandbox, if set, applies to every task, whatever its plan says.
 	Sandbox *plan.Sandbox `yaml:"sandbox"`
-	Origin  yamlfile.Origin
+	// Guard adds to every task's, or turns it off. BLOOM_GUARD takes its place.
+	Guard  *plan.Guard `yaml:"guard"`
+	Origin yamlfile.Origin
 }
 
 // AgentPreferences choose agents and models where a task does not.
@@ -173,7 +175,7 @@ func ParseUser(name string, data []byte) (User, yamlfile.Problems) {
 	if u.GitProtocol = strings.ToLower(strings.TrimSpace(u.GitProtocol)); u.GitProtocol != "" && u.GitProtocol != "ssh" && u.GitProtocol != "https" {
 		file.Errorf(u.Origin.LineOf("gitProtocol"), "gitProtocol: %q is neither ssh nor https", u.GitProtocol)
 	}
-	u.Sandbox = plan.SettleSandbox(file, u.Origin, u.Sandbox)
+	u.Sandbox, u.Guard = plan.SettleSandbox(file, u.Origin, u.Sandbox), plan.SettleGuard(file, u.Origin, u.Guard)
 	for _, key := range file.Unknown {
 		if key.Name != "sandbox" && suggest.OneSlip(key.Name, "sandbox") {
 			file.Errorf(key.Line, "%q looks like a misspelling of %q, and no agent must run without that; correct or remove it", key.Name, "sandbox")

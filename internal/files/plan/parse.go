@@ -103,6 +103,7 @@ func parse(file *yamlfile.File, additions Additions) *Document {
 	written.Defaults.ID, written.Defaults.Subtasks = "", nil
 	written.Defaults.Branch, written.Defaults.Worktree = cmp.Or(written.Defaults.Branch, written.Defaults.Worktree), ""
 	written.Defaults.Sandbox = SettleSandbox(d.file, d.defaults, written.Defaults.Sandbox)
+	written.Defaults.Guard = SettleGuard(d.file, d.defaults, written.Defaults.Guard)
 	d.Defaults = &written.Defaults.Task
 	d.addTasks(written.Tasks, written.Defaults, -1, 0)
 	d.include(additions.Tasks)
@@ -142,6 +143,7 @@ func (d *Document) addTasks(nodes []*yaml.Node, defaults writtenTask, parent, de
 		yamlfile.Decode(d.file, node, &written)
 		task := written.normalized()
 		task.Sandbox = SettleSandbox(d.file, written.Origin, task.Sandbox)
+		task.Guard = SettleGuard(d.file, written.Origin, task.Guard)
 		task.settleReview(written.Origin.LineOf("review") > 0)
 		if written.Origin.LineOf("protect") > 0 { // A task can protect more than the defaults do, but not less.
 			own := slices.DeleteFunc(slices.Clone(task.Protect), func(pattern string) bool { return slices.Contains(defaults.Protect, pattern) })

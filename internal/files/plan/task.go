@@ -78,6 +78,8 @@ type Task struct {
 	Scope              []string          `yaml:"scope,omitempty" json:"scope,omitempty"`
 	Protect            []string          `yaml:"protect,omitempty" json:"protect,omitempty"`
 	Sandbox            *Sandbox          `yaml:"sandbox,omitempty" json:"sandbox,omitempty"`
+	Guard              *Guard            `yaml:"guard,omitempty" json:"guard,omitempty"`
+	Secrets            Secrets           `yaml:"secrets,omitempty" json:"secrets,omitzero"`
 	Copy               []string          `yaml:"copy,omitempty" json:"copy,omitempty"`
 	Setup              []string          `yaml:"setup,omitempty" json:"setup,omitempty"`
 	Teardown           []string          `yaml:"teardown,omitempty" json:"teardown,omitempty"`
@@ -121,7 +123,8 @@ func (t *Task) TimeLimit() time.Duration { return cmp.Or(time.Duration(t.Timeout
 
 // VerifiesAlike reports whether one run of verify serves two tasks. It cannot if a command names the task.
 func (t *Task) VerifiesAlike(other *Task) bool {
-	return slices.Equal(t.Verify, other.Verify) && (!t.VerifyNamesTask() || t.ID == other.ID)
+	guardedAlike := (t.Agent == "shell") == (other.Agent == "shell") && t.Guard.Equal(other.Guard)
+	return guardedAlike && slices.Equal(t.Verify, other.Verify) && (!t.VerifyNamesTask() || t.ID == other.ID)
 }
 
 // VerifyNamesTask reports whether a verify command depends on which task it runs for.

@@ -44,6 +44,8 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 		},
 	}}
 	b.addProgress(t, p)
+	users, _ := w.User.GuardSetting() // With a mistake in it, no agent starts.
+	b.Guarded = !t.Guard.With(users).Off && t.Sandbox.With(w.User.Sandbox) == nil
 	if def.ExitIsDone {
 		if t.Added {
 			return nil, fmt.Errorf("the text of %s is a prompt, and the agent %s would run it as a script", t.ID, def.Name)

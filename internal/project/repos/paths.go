@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/sandbox/relay"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/slug"
@@ -82,7 +83,7 @@ const OriginFile = "bloom-origin"
 
 // Origin returns the user's repository for one of the work trees that Bloom makes, and otherwise repo itself.
 func Origin(repo *git.Repo) (*git.Repo, error) {
-	if !InWorktreesHome(repo.Top) {
+	if _, forAgent := relay.Find(); forAgent || !InWorktreesHome(repo.Top) { // An agent reaches the user's only through its runner.
 		return repo, nil
 	}
 	if dir, err := os.ReadFile(filepath.Join(repo.GitDir, OriginFile)); err == nil {

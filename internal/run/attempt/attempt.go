@@ -68,6 +68,7 @@ type attempt struct {
 	place place
 	saver *saver
 	meter *meter
+	calls toolCalls
 	// prompts are those that the task has been given, to whose scopes it is held.
 	prompts []briefing.TaskPrompt
 }

@@ -24,6 +24,7 @@ type checkout struct {
 	progress *ledger.Progress
 	script   bool
 	sandbox  *plan.Sandbox
+	guard    *plan.Guard
 
 	tree   *worktree.Tree
 	start  work.Start
@@ -35,6 +36,9 @@ func (c *checkout) run(ctx context.Context) (err error) {
 	var current bool
 	if c.tree, current, err = c.env.Tree(ctx, c.work, p); err != nil {
 		return err
+	}
+	if c.tree != nil && current { // One that is retired keeps the guard that its agent had.
+		c.tree.State.Guard = c.guard
 	}
 	if c.start, err = c.work.Start(ctx, c.upstream, p, current); err != nil {
 		return err
@@ -81,7 +85,7 @@ func (c *checkout) newTree(ctx context.Context) (err error) {
 	c.tree, err = c.env.Pool.New(ctx, c.work.Repo, worktree.Checkout{
 		Path: c.work.Repo.WorktreeDir(c.work.Key), Branch: c.work.Branch, Commit: tip, MayPush: c.script,
 		Exclude: "/" + dynprompt.DeployPrefix(c.work.Key.Plan) + "*" + dynprompt.Extension,
-		Sandbox: c.sandbox, Home: c.work.Repo.SandboxHome(c.work.Key),
+		Sandbox: c.sandbox, Guard: c.guard, Home: c.work.Repo.SandboxHome(c.work.Key),
 	})
 	if err != nil {
 		return err

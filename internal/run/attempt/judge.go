@@ -159,3 +159,12 @@ func limitsInARow(p *ledger.Progress, spec Spec) int {
 	}
 	return p.Streak(ledger.RateLimited)
 }
+
+// blameGuard turns the end of a turn that has run into the guard into one that costs no attempt, and that says how to allow the path.
+func blameGuard(err error, result agent.Result) error {
+	ending, decided := errors.AsType[*job.Ending](err)
+	if !decided || result.Refusal == nil || ending.Outcome != ledger.Failed && ending.Outcome != ledger.Refused {
+		return err
+	}
+	return job.Block("%s; %v", words.Line(ending.Reason, job.MaxReason/2), result.Refusal)
+}

@@ -20,7 +20,7 @@ import (
 	"github.com/bloom/action/internal/work/worktree"
 )
 
-// outside watches what a turn does beyond its own branch. Without a sandbox nothing stops
+// outside watches what a turn does beyond its own branch. With the guard off nothing stops
 // an agent from reaching the user's checkout or a target, but the user is told if it has.
 type outside struct {
 	env    machine.Env
@@ -36,6 +36,8 @@ type outside struct {
 	checkout  string
 	pattern   *regexp.Regexp
 	mentioned map[string]bool
+	// settings has the CLI's own settings files that the turn has changed. Those stay writable under the guard.
+	settings []string
 }
 
 func (a *attempt) watchOutside(ctx context.Context) (*outside, error) {
@@ -86,6 +88,12 @@ func (o *outside) report(ctx context.Context) error {
 	}
 	if o.script {
 		return o.copyRefsBack(ctx)
+	}
+	if len(o.settings) > 0 {
+		const text = "%s changed during its agent's turn; look at that before you use the agent yourself, since its settings can run commands as you"
+		if err := o.warn(ctx, "settings_changed", text, words.Some(o.settings)); err != nil {
+			return err
+		}
 	}
 	return o.checkCheckout(ctx)
 }

@@ -50,7 +50,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if a.place.upstream, err = a.work.Upstream(ctx, p); err != nil {
 		return err
 	}
-	checkout := &checkout{env: a.env, work: a.work, upstream: a.place.upstream, progress: p, script: a.agent.ExitIsDone, sandbox: a.shell.Sandbox}
+	checkout := &checkout{env: a.env, work: a.work, upstream: a.place.upstream, progress: p, script: a.agent.ExitIsDone, sandbox: a.shell.Sandbox, guard: a.shell.Guard}
 	if err := checkout.run(ctx); err != nil {
 		if checkout.tree != nil {
 			checkout.tree.Stop()
@@ -86,6 +86,11 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 	if a.work, err = a.env.Work(ctx, a.spec.Board, a.spec.Task); err != nil {
 		return err
 	}
+	if len(a.task.Copy) > 0 { // A warning or a reason may quote what the agent has made of a copied secret.
+		redact := a.env.Redact
+		a.env.Redact = func(text string) string { return redact(a.work.Redactor(context.WithoutCancel(ctx)).String(text)) }
+		a.work.Runner = a.env.Runner
+	}
 	a.saver = &saver{work: a.work, holder: a.spec.Holder, spend: a.spend}
 	if err := a.work.CheckBranches(); err != nil {
 		return err
@@ -100,7 +105,7 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 	if err := a.env.Pool.CleanUpAfterDead(ctx); err != nil {
 		a.env.Events.Warn(a.task.ID, "after a runner that died: "+err.Error())
 	}
-	shell, err := a.env.Shell(a.work, a.spec.Holder, a.log)
+	shell, err := a.env.ShellFor(a.agent.ExitIsDone, a.work, a.spec.Holder, a.log)
 	if err == nil {
 		a.shell, err = a.env.Pool.NewShell(shell)
 	}
@@ -111,7 +116,7 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 func (a *attempt) setUp(ctx context.Context, w work.Work, isNew bool) error {
 	warnings, err := a.place.tree.Prepare(ctx, a.task, a.shell)
 	failure, failed := errors.AsType[*worktree.CommandError](err)
-	if failed && !isNew {
+	if failed && !isNew && failure.Refusal == nil {
 		saved, savedErr := a.place.tree.Snapshot(ctx, "Compare")
 		if savedErr == nil && (w.Base != w.Tip || saved != w.Tip) {
 			a.place.setupFailure, err = failure, nil

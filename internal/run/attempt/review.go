@@ -51,7 +51,7 @@ func (a *attempt) review(ctx context.Context) error {
 	if err := a.open(ctx, p); err != nil {
 		return err
 	}
-	if a.place.tree, err = a.env.Pool.New(ctx, a.work.Repo, worktree.Checkout{Commit: p.Commit, Sandbox: a.shell.Sandbox}); err != nil {
+	if a.place.tree, err = a.env.Pool.New(ctx, a.work.Repo, worktree.Checkout{Commit: p.Commit, Sandbox: a.shell.Sandbox, Guard: a.shell.Guard}); err != nil {
 		return err
 	}
 	if _, err := a.place.tree.Prepare(ctx, a.task, a.shell); err != nil {
@@ -82,7 +82,7 @@ func (a *attempt) review(ctx context.Context) error {
 	case agent.Stopped:
 		return stoppedEnding(ctx, t, result)
 	}
-	return job.Fail("%s", result.Detail)
+	return blameGuard(job.Fail("%s", result.Detail), result)
 }
 
 func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *turn, err error) {
@@ -123,6 +123,9 @@ func (a *attempt) checkVerdict(ctx context.Context) error {
 	verdict := p.Review.Reported
 	if verdict == nil {
 		return job.Fail("the reviewer exited without approving or rejecting")
+	}
+	if a.agent.ReportsTools() && !a.calls.gave(verdict.Approved) {
+		return job.Fail("the verdict came from code that the reviewer ran, and not from the reviewer, so it does not count")
 	}
 	if !verdict.Approved {
 		return nil

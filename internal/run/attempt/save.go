@@ -72,10 +72,11 @@ func (s *saver) beginTurn(ctx context.Context, step string, prompts []string, mo
 		return s.work.Runner.State.Do(ctx, ops...)
 	}
 	saved, err := s.work.Repo.Store.Work(s.holder.WorkPrefix())
-	if err != nil {
+	withheld, withheldErr := s.work.Withheld()
+	if err := errors.Join(err, withheldErr); err != nil {
 		return err
 	}
-	if len(saved) > 0 || s.update.Base != s.update.Tip {
+	if len(saved) > 0 || withheld != "" || s.update.Base != s.update.Tip {
 		begin.Base = cmp.Or(begin.Base, s.tree.State.Base)
 		return s.saveFirst(ctx, ops...)
 	}
@@ -125,7 +126,7 @@ func (s *saver) snapshot(ctx context.Context, ops ...gitstate.Op) error {
 
 // saveSnapshot saves the tree's files with op, unless they would bring back a removed commit. It applies the other operations either way.
 func (s *saver) saveSnapshot(ctx context.Context, op *ledger.SaveWork, ops ...gitstate.Op) error {
-	w, _, revives, err := s.takeSnapshot(ctx)
+	w, u, revives, err := s.takeSnapshot(ctx)
 	if err != nil {
 		return err
 	}
@@ -133,7 +134,7 @@ func (s *saver) saveSnapshot(ctx context.Context, op *ledger.SaveWork, ops ...gi
 		return s.work.Runner.State.Do(ctx, ops...)
 	}
 	op.Work = w
-	if err := s.work.Save(ctx, w.Tip, append(ops, op)...); err != nil {
+	if err := s.work.SaveUnsealed(ctx, u, w, append(ops, op)...); err != nil {
 		return err
 	}
 	return s.moveBranch(ctx, w.Tip)
@@ -150,9 +151,6 @@ func (s *saver) takeSnapshot(ctx context.Context) (w work.Work, u *work.Upstream
 	}
 	w.Base = s.tree.State.Base
 	if w.Tip, err = s.tree.Snapshot(ctx, "Keep the unfinished work of "+s.work.Def.Label()); err != nil {
-		return w, nil, false, err
-	}
-	if err := seal.CheckNoCopies(ctx, s.work, w); err != nil {
 		return w, nil, false, err
 	}
 	revived, err := u.Revives(ctx, w.Tip)
@@ -172,58 +170,59 @@ func (s *saver) takeSnapshot(ctx context.Context) (w work.Work, u *work.Upstream
 func (s *saver) keepUnfinished(ctx context.Context, end *ledger.End) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var tip git.Hash
+	var w work.Work
+	var u *work.Upstream
 	ops := []gitstate.Op{s.spend()}
 	if s.begun {
-		saved, err := s.finalSnapshot(ctx)
+		saved, upstream, err := s.finalSnapshot(ctx)
 		if saved != nil {
-			tip, ops = saved.Tip, append(ops, saved)
+			w, u, ops = saved.Work, upstream, append(ops, saved)
 		} else if err != nil && words.Line(err.Error(), job.MaxReason) != end.Reason {
 			s.work.Runner.Events.Fail(s.holder.Task, fmt.Errorf("its work stays in its worktree alone: %w", err))
 		}
 	}
-	if tip != "" { // The branch goes first, so that whoever sees the task end finds its work there.
-		if err := s.moveBranch(ctx, tip); err != nil {
+	if w.Tip != "" { // The branch goes first, so that whoever sees the task end finds its work there.
+		if err := s.moveBranch(ctx, w.Tip); err != nil {
 			return err
 		}
 	}
-	err := s.work.Save(ctx, tip, append(ops, end)...)
+	err := s.work.SaveUnsealed(ctx, u, w, append(ops, end)...)
 	s.outgrown = s.outgrown && err == nil
 	return err
 }
 
 // finalSnapshot returns the operation that saves the tree's files. If they hold a removed
 // commit, they are replayed without it; if that conflicts, they stay in this clone and it returns nil.
-func (s *saver) finalSnapshot(ctx context.Context) (*ledger.SaveWork, error) {
+func (s *saver) finalSnapshot(ctx context.Context) (*ledger.SaveWork, *work.Upstream, error) {
 	p, err := s.work.Runner.Progress(s.holder.Key)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if p.PullRequest != nil {
 		_, _ = s.work.FetchTip(ctx, s.work.Branch) // Offline, what was last fetched has to do.
 	}
 	if err := s.tree.Recover(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	w, u, revives, err := s.takeSnapshot(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if !revives {
-		return s.work.SaveOp(s.holder, work.Update{Work: w}, s.tree.State.ID), nil
+		return s.work.SaveOp(s.holder, work.Update{Work: w}, s.tree.State.ID), u, nil
 	}
 	if _, err := s.work.KeepPrivately(ctx, w.Tip); err != nil || s.tree.Unfinished() {
-		return nil, err
+		return nil, nil, err
 	}
 	update, err := s.work.Refresh(ctx, u, p, w)
 	if err != nil || update.Conflict != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := u.LastCheck(ctx, update.Tip); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	s.outgrown = true
-	return s.work.SaveOp(s.holder, update, ""), nil
+	return s.work.SaveOp(s.holder, update, ""), u, nil
 }
 
 // keepSuperseded saves the work and the cost of an attempt that has lost its task. It
@@ -242,7 +241,7 @@ func (s *saver) keepSuperseded(ctx context.Context, p *ledger.Progress) error {
 	if !s.begun || last.ID != s.holder.Attempt && last.Clone == s.work.Runner.Clone {
 		return s.work.Save(ctx, "", ops...)
 	}
-	w, _, revives, err := s.takeSnapshot(ctx)
+	w, u, revives, err := s.takeSnapshot(ctx)
 	if err == nil && revives {
 		_, err = s.work.KeepPrivately(ctx, w.Tip)
 	}
@@ -252,7 +251,7 @@ func (s *saver) keepSuperseded(ctx context.Context, p *ledger.Progress) error {
 	if err != nil || revives {
 		return s.work.Save(ctx, "", ops...)
 	}
-	return errors.Join(s.work.Save(ctx, w.Tip, ops...), s.moveBranch(ctx, w.Tip))
+	return errors.Join(s.work.SaveUnsealed(ctx, u, w, ops...), s.moveBranch(ctx, w.Tip))
 }
 
 // sealed records the sealed work.

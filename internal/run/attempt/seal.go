@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/event"
@@ -36,6 +37,7 @@ func (a *attempt) sealer(ctx context.Context) (*seal.Sealer, error) {
 	}
 	s := &seal.Sealer{
 		Work: a.work, Progress: p, Pool: a.env.Pool, Tree: a.place.tree, Shell: a.shell, Script: a.agent.ExitIsDone, Begun: a.place.begun,
+		Named: func(path string) bool { return a.calls.mention(path) || strings.Contains(a.task.Instructions, path) },
 	}
 	if a.place.conflict != nil {
 		s.Required = a.place.conflict.Theirs

@@ -94,6 +94,9 @@ func (a *attempt) takeTurn(ctx context.Context, first bool) (done bool, err erro
 		return false, err
 	}
 	done, err = a.judge(ctx, t, result, stopped)
+	if ctx.Err() == nil {
+		err = blameGuard(err, result)
+	}
 	if ending, decided := errors.AsType[*job.Ending](err); err != nil && t.Step != nil && (!decided || ending.Outcome == ledger.Failed) {
 		a.tell(event.Event{Type: event.StepFailed, Step: t.step(), Message: err.Error()})
 	}
@@ -198,14 +201,15 @@ func (a *attempt) runAgent(ctx context.Context, t *turn, watch *outside) agent.R
 		told.Answers = len(t.Answers)
 	}
 	tree, pid := a.place.tree, 0
-	box, err := tree.Box(ctx)
-	if err != nil {
+	box, boxErr := tree.Box(ctx)
+	policy, policyErr := tree.AgentGuard(ctx)
+	if err := errors.Join(boxErr, policyErr); err != nil {
 		return agent.Result{Outcome: agent.Unavailable, Detail: err.Error(), Session: t.session.ID}
 	}
 	a.meter.startTurn(t.session, told)
 	result := a.agent.Run(ctx, agent.Turn{
-		Dir: tree.Top, GitDirs: []string{tree.GitDir, a.env.Project.Home.CommonDir},
-		Prompt: t.text, Model: a.spec.Model, MaxUSD: t.dollars, Env: env, Launcher: tree.Launcher(), Sandbox: box, Tag: a.spec.Holder.Attempt, Log: a.log,
+		Dir: tree.Top, GitDirs: []string{tree.GitDir},
+		Prompt: t.text, Model: a.spec.Model, MaxUSD: t.dollars, Env: env, Launcher: tree.Launcher(), Sandbox: box, Guard: policy, Tag: a.spec.Holder.Attempt, Log: a.log,
 		Session: t.session.ID, SessionUsage: agent.Usage{USD: t.session.Usage.USD, Tokens: t.session.Usage.Tokens},
 		// Some agents give a server none of their environment.
 		MCP: slices.Concat([]string{"/usr/bin/env"}, a.env.Variables(a.spec.Board, a.spec.Holder),
@@ -221,10 +225,12 @@ func (a *attempt) runAgent(ctx context.Context, t *turn, watch *outside) agent.R
 			watch.noteOutput(line)
 			a.env.Events(event.Event{Type: event.AgentOutput, Task: a.task.ID, Agent: a.agent.Name, Kind: string(kind), Message: line})
 		},
-		OnSession: func(id string) { a.meter.noteSession(id, a.agent.Name) },
-		OnUsage:   a.meter.noteUsage,
+		OnSession:  func(id string) { a.meter.noteSession(id, a.agent.Name) },
+		OnUsage:    a.meter.noteUsage,
+		OnToolCall: a.calls.add,
 	})
 	a.meter.endTurn(result)
+	watch.settings = result.ChangedSettings
 	if pid != 0 {
 		a.tell(event.Event{Type: event.AgentProcessEnded, PID: pid, Step: t.step(), Message: string(result.Outcome)})
 	}

@@ -152,8 +152,12 @@ func sealBranch(ctx context.Context, task *work.Task, u *work.Upstream, p *ledge
 		return nil, gate.Unresolved(p.Conflicts)
 	}
 	result := &seal.Result{Update: work.Update{Work: w}}
-	// Neither a snapshot nor a commit with conflict markers may land, so such work becomes one commit.
-	if slices.ContainsFunc(own, func(c git.Commit) bool { return work.IsSnapshot(c) || c.Hash == p.Marked }) {
+	found, err := task.SecretsIn(ctx, w.Base, own)
+	if err != nil {
+		return nil, err
+	}
+	// No snapshot may land, nor a commit with conflict markers or a secret, so such work becomes one commit.
+	if len(found) > 0 || slices.ContainsFunc(own, func(c git.Commit) bool { return work.IsSnapshot(c) || c.Hash == p.Marked }) {
 		if _, err := task.KeepPrivately(ctx, w.Tip); err != nil {
 			return nil, err
 		}
@@ -162,5 +166,9 @@ func sealBranch(ctx context.Context, task *work.Task, u *work.Upstream, p *ledge
 		}
 	}
 	_, result.Warnings, err = seal.Judge(ctx, task, result.Work, gates)
+	if len(found) > 0 {
+		text := "it lands as one commit, since in an earlier commit " + found[0].String()
+		result.Warnings = append(result.Warnings, ledger.Warning{Kind: "history", Text: text, OfWork: true})
+	}
 	return result, err
 }

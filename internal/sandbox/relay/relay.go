@@ -1,4 +1,4 @@
-// Package relay carries an agent's `bloom` commands out of a sandbox, and their output back in.
+// Package relay carries an agent's `bloom` commands to its runner, and their output back.
 package relay
 
 import (
@@ -14,8 +14,11 @@ import (
 	"github.com/bloom/action/internal/sandbox/wire"
 )
 
-// Socket is where the relay listens. A name that starts with @ belongs to one network, so each sandbox has its own.
-const Socket = "@bloom-relay"
+// request is what a caller sends first.
+type request struct {
+	Secret string
+	Args   []string
+}
 
 // maxCalls bounds the processes that one agent can have the runner start.
 const maxCalls = 32
@@ -27,8 +30,11 @@ type Command struct {
 	Stdout, Stderr io.Writer
 }
 
-// Serve has run answer each call, in the background. The function that it returns stops that, and waits for the calls to end.
-func Serve(ctx context.Context, listener net.Listener, run func(context.Context, Command) (exitCode int, err error)) (stop func()) {
+// Handler runs a command.
+type Handler func(context.Context, Command) (exitCode int, err error)
+
+// Serve has run answer each call that knows the secret, in the background. The function that it returns stops that, and waits for the calls to end.
+func Serve(ctx context.Context, listener net.Listener, secret string, run Handler) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var calls sync.WaitGroup
 	slots := make(chan struct{}, maxCalls)
@@ -41,7 +47,7 @@ func Serve(ctx context.Context, listener net.Listener, run func(context.Context,
 			}
 			calls.Go(func() {
 				defer func() { <-slots }()
-				answer(ctx, conn.(*net.UnixConn), run)
+				answer(ctx, conn.(*net.UnixConn), secret, run)
 			})
 		}
 	})
@@ -53,13 +59,13 @@ func Serve(ctx context.Context, listener net.Listener, run func(context.Context,
 }
 
 // The streams travel over connections that the runner makes, so it never holds a file of the agent's choosing.
-func answer(ctx context.Context, conn *net.UnixConn, run func(context.Context, Command) (int, error)) {
+func answer(ctx context.Context, conn *net.UnixConn, secret string, run Handler) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
-	args, files, err := wire.Receive[[]string](conn)
+	asked, files, err := wire.Receive[request](conn)
 	wire.Close(files)
-	if err != nil {
+	if err != nil || asked.Secret != secret {
 		return
 	}
 	streams, err := offerStreams(ctx, conn)
@@ -70,7 +76,7 @@ func answer(ctx context.Context, conn *net.UnixConn, run func(context.Context, C
 		_, _ = io.Copy(io.Discard, conn) // It returns when the caller has gone.
 		cancel()
 	}()
-	code, err := run(ctx, Command{Args: args, Stdin: streams[0], Stdout: streams[1], Stderr: streams[2]})
+	code, err := run(ctx, Command{Args: asked.Args, Stdin: streams[0], Stdout: streams[1], Stderr: streams[2]})
 	if err != nil {
 		code = 1
 		fmt.Fprintf(streams[2], "Error: %v\n", err)
@@ -93,17 +99,19 @@ func offerStreams(ctx context.Context, conn *net.UnixConn) (ours []*net.UnixConn
 }
 
 // ErrClosed says that nobody answers, as is so outside an agent's turn.
-var ErrClosed = errors.New("in the sandbox, bloom answers only a task's agent, and only during its turn")
+var ErrClosed = errors.New("here, bloom answers only a task's agent, and only during its turn")
 
-// Call runs a command through the relay at socket, and returns its exit code.
-func Call(ctx context.Context, socket string, c Command) (int, error) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
-	if err != nil {
+// Call runs a command through the relay at an address, and returns its exit code.
+func Call(ctx context.Context, to Address, c Command) (int, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: to.Socket})
+	if errors.Is(err, os.ErrPermission) {
+		return 0, errors.New("your own sandbox keeps this command from reaching Bloom; use Bloom's MCP tools instead, such as report_progress")
+	} else if err != nil {
 		return 0, ErrClosed
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })() // Hanging up stops the command.
-	if err := wire.Send(conn, c.Args); err != nil {
+	if err := wire.Send(conn, request{to.Secret, c.Args}); err != nil {
 		return 0, err
 	}
 	_, streams, err := wire.Receive[int](conn)

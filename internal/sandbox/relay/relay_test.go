@@ -17,7 +17,7 @@ func TestACallIsAnsweredUntilTheRelayStops(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stop := Serve(t.Context(), listener, func(_ context.Context, c Command) (int, error) {
+	stop := Serve(t.Context(), listener, "open sesame", func(_ context.Context, c Command) (int, error) {
 		_, isFile := c.Stdout.(*os.File)
 		input, err := io.ReadAll(c.Stdin)
 		fmt.Fprint(c.Stdout, c.Args, string(input), isFile)
@@ -26,12 +26,16 @@ func TestACallIsAnsweredUntilTheRelayStops(t *testing.T) {
 	})
 	var stdout, stderr strings.Builder
 	command := Command{Args: []string{"note", "-"}, Stdin: strings.NewReader(" text "), Stdout: &stdout, Stderr: &stderr}
-	code, err := Call(t.Context(), "socket", command)
+	if _, err := Call(t.Context(), Address{"socket", "a guess"}, command); !errors.Is(err, ErrClosed) {
+		t.Errorf("with the wrong secret: %v", err)
+	}
+	at := Address{"socket", "open sesame"}
+	code, err := Call(t.Context(), at, command)
 	if code != 3 || err != nil || stdout.String() != "[note -] text false" || stderr.String() != "careful" {
 		t.Errorf("exit %d (%v), with %q and %q", code, err, &stdout, &stderr)
 	}
 	stop()
-	if _, err := Call(t.Context(), "socket", command); !errors.Is(err, ErrClosed) {
+	if _, err := Call(t.Context(), at, command); !errors.Is(err, ErrClosed) {
 		t.Errorf("after the turn: %v", err)
 	}
 }

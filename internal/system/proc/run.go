@@ -36,6 +36,8 @@ type Spec struct {
 	Linger bool
 	// Terminal says that Stdin is a terminal which no session has yet, and makes it the command's.
 	Terminal bool
+	// Start, if set, starts the command in place of [exec.Cmd.Start].
+	Start func(*exec.Cmd) error
 	// Started, if set, is called once the command is running.
 	Started func(pid int)
 }
@@ -66,7 +68,10 @@ func Run(ctx context.Context, spec Spec) (exitCode int, err error) {
 		return -1, fmt.Errorf("%w %s: %w", ErrNotStarted, spec.Argv[0], err)
 	}
 	began := time.Now()
-	err = cmd.Start()
+	if spec.Start == nil {
+		spec.Start = (*exec.Cmd).Start
+	}
+	err = spec.Start(cmd)
 	pipes.closeChildEnds()
 	if err != nil {
 		return -1, fmt.Errorf("%w %s: %w", ErrNotStarted, spec.Argv[0], err)

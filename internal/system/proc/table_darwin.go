@@ -1,6 +1,11 @@
 package proc
 
-import "golang.org/x/sys/unix"
+import (
+	"encoding/binary"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
 
 const zombieState = 5 // SZOMB in sys/proc.h
 
@@ -48,4 +53,14 @@ func environment(pid int) []byte {
 func pidSpace() string {
 	boot, _ := unix.Sysctl("kern.bootsessionuuid")
 	return boot
+}
+
+// arguments reads what environment does, which starts with their number and the program's path.
+func arguments(pid int) []string {
+	data := environment(pid)
+	if len(data) < 4 {
+		return nil
+	}
+	words := strings.FieldsFunc(string(data[4:]), func(c rune) bool { return c == 0 })
+	return words[min(1, len(words)):min(1+int(binary.NativeEndian.Uint32(data)), len(words))]
 }

@@ -92,3 +92,8 @@ func pidSpace() string {
 	}
 	return string(boot) + namespace
 }
+
+func arguments(pid int) []string {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return strings.FieldsFunc(string(data), func(c rune) bool { return c == 0 })
+}

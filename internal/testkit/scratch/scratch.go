@@ -4,6 +4,7 @@ package scratch
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,4 +46,9 @@ func Env(t testing.TB, path ...string) []string {
 		"GOGC=400",                              // Most commands in a test end before their memory matters.
 		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // so that `go test -cover` sees into the binary
 	}
+}
+
+// Markers returns the variables that name a folder as $OUT, and let agents leave files there although they are guarded.
+func Markers(dir string) []string {
+	return []string{"OUT=" + dir, fmt.Sprintf("BLOOM_GUARD={write: [%q]}", dir)}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/bloom/action/internal/testkit/forgetest"
+	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/prs"
 )
 
@@ -76,7 +77,7 @@ func Run(t *testing.T, setting Setting, seed uint64, rounds int) {
 		Setting: setting, t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(),
 		removed: map[string][]string{}, objected: map[int]bool{}, statuses: map[string]string{}, merged: map[int]bool{},
 	}
-	m.Env = append(slices.Clone(m.Env), "OUT="+m.dir, "ORIGIN="+m.Site.PushURL)
+	m.Env = slices.Concat(m.Env, scratch.Markers(m.dir), []string{"ORIGIN=" + m.Site.PushURL})
 	t.Cleanup(func() {
 		if t.Failed() || testing.Verbose() {
 			t.Log(m.story.String())

@@ -3,6 +3,7 @@ package redact
 
 import (
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -16,65 +17,92 @@ const minSecret = 8
 // Redactor hides known values and well-known shapes of token. It is safe for
 // concurrent use.
 type Redactor struct {
-	values []string // longest first
+	values []known // longest first
 	// starts has a bit for the first two bytes of everything worth a closer look.
 	starts [1 << 10]uint64
 }
 
-// FromEnv returns a Redactor for the values of the secret-looking variables in
-// environ, and the passwords of its URLs.
+// known is a value to hide. name says where it is from, and telling that [Redactor.Find] looks for it too.
+type known struct {
+	name, value string
+	telling     bool
+}
+
+// FromEnv returns a Redactor for the values of the secret-looking variables in environ, the
+// passwords of its URLs, and the same in the files that its [FilesVariable] names.
 func FromEnv(environ []string) *Redactor {
 	r := &Redactor{}
 	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		if SecretName(name) {
-			r.add(value)
-			// Output is often handled a line at a time.
-			for line := range strings.Lines(value) {
-				if len(line) > 2*minSecret {
-					r.add(line)
-				}
+		if name, value, _ := strings.Cut(entry, "="); name == FilesVariable {
+			for _, path := range filepath.SplitList(value) {
+				r.addFile(path)
 			}
-		} else if strings.Contains(value, "@") {
-			for _, password := range passwordsOf(value) {
-				r.add(password)
-			}
+		} else {
+			r.addSetting(name, value, "")
 		}
 	}
-	slices.SortFunc(r.values, func(a, b string) int { return len(b) - len(a) })
+	slices.SortFunc(r.values, func(a, b known) int { return len(b.value) - len(a.value) })
 	for _, s := range shapes {
 		r.mark(s.prefix)
 	}
 	r.mark(urlStart)
+	r.mark(keyStart)
 	return r
+}
+
+// addSetting adds what is secret in a variable, or in a setting of the file that where names.
+func (r *Redactor) addSetting(name, value, where string) {
+	if strings.Contains(value, "@") {
+		for _, password := range passwordsOf(value) {
+			r.add(known{name + where, password, isTelling("PASSWORD", password)})
+		}
+	}
+	if !SecretName(name) {
+		return
+	}
+	r.add(known{name + where, value, isTelling(name, value)})
+	for line := range strings.Lines(value) { // Output is often handled a line at a time.
+		if len(line) > 2*minSecret && line != value {
+			r.add(known{name + where, line, isTelling("KEY", line) && isRandom(line)})
+		}
+	}
 }
 
 // SecretName reports whether a variable of that name is likely to hold a secret.
 func SecretName(name string) bool {
-	words := strings.FieldsFunc(strings.ToUpper(name), func(c rune) bool { return c == '_' || c == '-' })
+	words := wordsOf(name)
 	if len(words) == 0 || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
 		return false
 	}
 	switch words[len(words)-1] {
-	case "FILE", "PATH", "DIR", "SOCK", "URL", "NAME", "TYPE", "CREDENTIALS":
+	case "FILE", "FILES", "PATH", "DIR", "SOCK", "URL", "NAME", "TYPE", "CREDENTIALS":
 		return false // these say where a secret is
 	}
-	return slices.ContainsFunc(words, func(word string) bool {
-		switch word {
-		case "KEY", "APIKEY", "PASS", "PASSPHRASE", "PAT", "AUTH", "CREDENTIAL", "COOKIE", "WEBHOOK":
-			return true
-		}
-		return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD"}, func(end string) bool {
-			return strings.HasSuffix(word, end)
-		})
-	})
+	return slices.ContainsFunc(words, isSecretWord)
 }
 
-func (r *Redactor) add(value string) {
-	if value = strings.TrimSpace(value); len(value) >= minSecret && !slices.Contains(r.values, value) {
-		r.values = append(r.values, value)
-		r.mark(value)
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToUpper(name), func(c rune) bool { return c == '_' || c == '-' || c == '.' })
+}
+
+func isSecretWord(word string) bool {
+	switch word {
+	case "KEY", "APIKEY", "PASS", "PASSPHRASE", "PAT", "AUTH", "CREDENTIAL", "COOKIE", "WEBHOOK":
+		return true
 	}
+	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD"}, func(end string) bool { return strings.HasSuffix(word, end) })
+}
+
+func (r *Redactor) add(k known) {
+	if k.value = strings.TrimSpace(k.value); len(k.value) < minSecret {
+		return
+	}
+	if i := slices.IndexFunc(r.values, func(other known) bool { return other.value == k.value }); i >= 0 {
+		r.values[i].telling = r.values[i].telling || k.telling
+		return
+	}
+	r.values = append(r.values, k)
+	r.mark(k.value)
 }
 
 func (r *Redactor) mark(start string) {

@@ -2,19 +2,6 @@ package redact
 
 import "bytes"
 
-// shape is a kind of token: a prefix, then at least minBody token characters.
-type shape struct {
-	prefix  string
-	minBody int
-}
-
-var shapes = []shape{
-	{"ghp_", 30}, {"gho_", 30}, {"ghu_", 30}, {"ghs_", 30}, {"ghr_", 30}, {"github_pat_", 30},
-	{"glpat-", 20}, {"npm_", 36}, {"pypi-AgE", 30},
-	{"sk-", 30}, {"sk_live_", 20}, {"AIza", 35}, {"AKIA", 16}, {"ASIA", 16},
-	{"xoxb-", 20}, {"xoxp-", 20},
-}
-
 const (
 	urlStart = "://"
 	// maxToken bounds what a Writer holds back.
@@ -28,8 +15,7 @@ const (
 func (r *Redactor) scan(out, text []byte, before byte, final bool) ([]byte, int) {
 	copied, i := 0, 0
 	for ; i+1 < len(text); i++ {
-		pair := uint(text[i])<<8 | uint(text[i+1])
-		if r.starts[pair>>6]&(1<<(pair&63)) == 0 {
+		if !r.worthALook(text[i], text[i+1]) {
 			continue
 		}
 		if i > 0 {
@@ -52,6 +38,11 @@ func (r *Redactor) scan(out, text []byte, before byte, final bool) ([]byte, int)
 	return append(out, text[copied:i]...), i
 }
 
+func (r *Redactor) worthALook(first, second byte) bool {
+	pair := uint(first)<<8 | uint(second)
+	return r.starts[pair>>6]&(1<<(pair&63)) != 0
+}
+
 func (r *Redactor) mayStart(c byte) bool {
 	row := r.starts[int(c)<<2:]
 	return row[0]|row[1]|row[2]|row[3] != 0
@@ -59,10 +50,13 @@ func (r *Redactor) mayStart(c byte) bool {
 
 // match returns the span to mask at the start of text; to is 0 if there is none.
 func (r *Redactor) match(text []byte, before byte, final bool) (from, to int) {
-	for _, value := range r.values {
-		if n := literal(text, value, final); n != 0 {
+	for _, known := range r.values {
+		if n := literal(text, known.value, final); n != 0 {
 			return 0, n
 		}
+	}
+	if n := privateKey(text, final); n != 0 {
+		return 0, n
 	}
 	if n := literal(text, urlStart, final); n == undecided {
 		return 0, n
@@ -91,24 +85,6 @@ func literal(text []byte, want string, final bool) int {
 		return 0
 	}
 	return undecided
-}
-
-func (s shape) match(text []byte, final bool) int {
-	n := literal(text, s.prefix, final)
-	if n <= 0 {
-		return n
-	}
-	random := false // lower-case words with dashes are a name, such as a branch's
-	for ; n < min(len(text), maxToken) && (alphanumeric(text[n]) || text[n] == '_' || text[n] == '-'); n++ {
-		random = random || text[n] != '-' && text[n] != '_' && text[n] < 'a'
-	}
-	switch {
-	case n == len(text) && n < maxToken && !final:
-		return undecided
-	case n-len(s.prefix) < s.minBody || !random && s.prefix == "sk-":
-		return 0
-	}
-	return n
 }
 
 // urlPassword finds the password in "://user:password@".

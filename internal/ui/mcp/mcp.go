@@ -19,14 +19,14 @@ const instructions = "Bloom runs a plan of tasks. Store a dynamic prompt with me
 // Options describe a server.
 type Options struct {
 	Version string
-	// ForSandbox keeps the client to its own plan, and leaves out the tool that writes files.
-	ForSandbox bool
+	// ForAgent keeps the client to its own plan and workspace. ForSandbox also leaves out the tool that writes files.
+	ForAgent, ForSandbox bool
 }
 
 // Serve answers one client until it hangs up or ctx ends.
 func Serve(ctx context.Context, p *project.Project, options Options, in io.ReadCloser, out io.Writer) error {
 	server := sdk.NewServer(&sdk.Implementation{Name: "bloom", Version: options.Version}, &sdk.ServerOptions{Instructions: instructions})
-	t := tools{p, options.ForSandbox}
+	t := tools{p, options.ForAgent, options.ForSandbox}
 	t.addPromptTools(server)
 	t.addTaskTools(server)
 	err := server.Run(ctx, &sdk.IOTransport{Reader: in, Writer: neverClosed{out}})
@@ -41,8 +41,8 @@ type neverClosed struct{ io.Writer }
 func (neverClosed) Close() error { return nil }
 
 type tools struct {
-	project    *project.Project
-	forSandbox bool
+	project              *project.Project
+	forAgent, forSandbox bool
 }
 
 // add registers a tool whose result is text. An error reaches the model as a failed call, which it can correct.

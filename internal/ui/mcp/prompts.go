@@ -75,7 +75,7 @@ func (t tools) memoryContext(ctx context.Context, in memoryInput) (string, error
 	if len(in.Data) == 0 {
 		in.Data = json.RawMessage("{}")
 	}
-	if t.forSandbox {
+	if t.forAgent {
 		in.PlanID = t.project.Attempt.Plan
 	}
 	if in.Type == "plan_context" {
@@ -171,6 +171,9 @@ type deployInput struct {
 }
 
 func (t tools) deployPrompt(ctx context.Context, in deployInput) (string, error) {
+	if t.forAgent { // The runner starts the server in the agent's work tree, which is the only place that the agent may write to.
+		in.Workspace = "."
+	}
 	l, err := promptstore.Current(ctx, t.project, in.PlanID)
 	if err != nil {
 		return "", err

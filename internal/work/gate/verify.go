@@ -22,7 +22,7 @@ func Verify(ctx context.Context, pool *worktree.Pool, repo *repos.Repo, commit g
 	limit := tasks[0].TimeLimit()
 	running, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	tree, err := pool.New(running, repo, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox})
+	tree, err := pool.New(running, repo, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox, Guard: shell.Guard})
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +44,8 @@ func Verify(ctx context.Context, pool *worktree.Pool, repo *repos.Repo, commit g
 		return nil, err
 	case fullDisk != "" || failed && strings.Contains(strings.ToLower(failure.Output), "no space left on device"):
 		return nil, fmt.Errorf("the disk that holds %s filled up during verify; make room there", cmp.Or(fullDisk, repo.WorktreesDir()))
+	case failed && failure.Refusal != nil:
+		return job.Block("%v", failure), nil
 	case failed:
 		ending = job.FailWith(briefing.VerifyFailed, failure.Summary(), failure.Output)
 		ending.Reason = failure.Error()

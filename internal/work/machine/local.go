@@ -46,7 +46,11 @@ func NewEnv(p *project.Project, ciRun string, events event.Sink) Env {
 
 // Work returns the work of the i-th task of a board.
 func (e Env) Work(ctx context.Context, board *ledger.Board, i int) (*work.Task, error) {
-	return work.Open(ctx, e.Runner, e.Project.Repo, board, i)
+	task, err := work.Open(ctx, e.Runner, e.Project.Repo, board, i)
+	if task != nil && board.Git.RunsHooks() {
+		task.HasScanner = func(ctx context.Context) bool { return e.Pool.HasScanner(ctx, task.Repo) }
+	}
+	return task, err
 }
 
 // Agent returns the definition of an agent's CLI.
@@ -66,18 +70,29 @@ func (e Env) Variables(board *ledger.Board, holder ledger.Holder) []string {
 	}
 }
 
-// Shell describes the shell for the processes of a claimed task.
+// Shell describes the shell for the commands of a claimed task. They are guarded unless a script does the task.
 func (e Env) Shell(task *work.Task, holder ledger.Holder, log io.Writer) (worktree.Shell, error) {
+	def, err := e.Agent(e.Project.AgentFor(task.Def.Agent, ""))
+	return e.ShellFor(err == nil && def.ExitIsDone && !task.Def.Added, task, holder, log) // This runner need not know the agent.
+}
+
+// ShellFor is [Env.Shell] for a caller that knows whether a script is at work.
+func (e Env) ShellFor(script bool, task *work.Task, holder ledger.Holder, log io.Writer) (worktree.Shell, error) {
 	bin, binErr := e.binDir()
 	sandbox, sandboxErr := e.Project.Sandbox(task.Def.Sandbox)
+	var guard *plan.Guard
+	var guardErr error
+	if !script && sandbox == nil {
+		guard, guardErr = e.Project.User.GuardFor(task.Def.Guard, e.Project.Warnf)
+	}
 	path := "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")
 	return worktree.Shell{
-		Env: slices.Concat(os.Environ(), task.Repo.IdentityEnv(), e.Variables(task.Board, holder), []string{path}),
-		Tag: holder.Attempt, Log: log, Hooks: task.Board.Git.RunsHooks(), Sandbox: sandbox,
+		Env: slices.Concat(os.Environ(), task.Repo.IdentityEnv(), e.Variables(task.Board, holder), []string{path, task.CopiedFiles(context.Background())}),
+		Tag: holder.Attempt, Log: log, Hooks: task.Board.Git.RunsHooks(), Sandbox: sandbox, Guard: guard,
 		Warn: func(ctx context.Context, warning ledger.Warning) {
 			_ = e.Warn(ctx, holder.Key, warning.Kind, warning.Text) // It has been printed and logged, even if it cannot be stored.
 		},
-	}, errors.Join(binErr, sandboxErr)
+	}, errors.Join(binErr, sandboxErr, guardErr)
 }
 
 const noPushScript = `#!/bin/sh

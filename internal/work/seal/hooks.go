@@ -1,6 +1,7 @@
 package seal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 // With squash, that is the commit which will land, so they see the task's whole change.
 // It returns the message as they have left it, or "" if no hook has seen one.
 func (s *Sealer) runHooks(ctx context.Context, d *worktree.Draft, c *proposal, squash bool) (message string, changed bool, err error) {
-	has := func(name string) bool { return s.Tree.HasHook(ctx, name) }
+	has := func(name string) bool { return s.Tree.Hooks.Has(ctx, name) }
 	if !s.Shell.Hooks || c.commit.Tree == "" && !squash || !has("pre-commit") && !has("prepare-commit-msg") && !has("commit-msg") {
 		return "", false, nil
 	}
@@ -46,16 +47,19 @@ func (s *Sealer) runHooks(ctx context.Context, d *worktree.Draft, c *proposal, s
 }
 
 func (s *Sealer) askHooks(ctx context.Context, parent git.Hash, message string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Work.Def.TimeLimit(), job.Fail("the git hooks timed out after %v", s.Work.Def.TimeLimit()))
+	ctx, cancel := s.withHookLimit(ctx)
 	defer cancel()
-	err := s.Tree.RunHook(ctx, s.Shell, "pre-commit")
+	err := s.Tree.Hooks.Run(ctx, s.Shell, "pre-commit")
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
-		err = s.judgePreCommit(ctx, refusal, parent)
+		// The agent's own commits may be what has broken the hook, so it is tried without them.
+		err = s.judgeRefusal(ctx, refusal, cmp.Or(s.Tree.State.Base, parent), func(clean *worktree.Tree, sh *worktree.Shell) error {
+			return clean.Hooks.Run(ctx, sh, "pre-commit")
+		})
 	}
 	if err != nil {
 		return "", err
 	}
-	message, err = s.Tree.RunMessageHooks(ctx, s.Shell, message, s.skip)
+	message, err = s.Tree.Hooks.RunOnMessage(ctx, s.Shell, message, s.skip)
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
 		summary := fmt.Sprintf("the %s hook refuses the message %q; report again with `bloom done --summary` and a message that it accepts", refusal.Purpose, git.Commit{Message: message}.Subject())
 		err = job.FailWith(briefing.AttemptFailed, summary, refusal.Output)
@@ -63,12 +67,12 @@ func (s *Sealer) askHooks(ctx context.Context, parent git.Hash, message string) 
 	return message, err
 }
 
-// judgePreCommit tries a hook that has refused the work on the unchanged tree. If it fails there too, the work is not at fault.
-func (s *Sealer) judgePreCommit(ctx context.Context, refusal *worktree.CommandError, parent git.Hash) error {
-	if s.Tree.State.Base != "" { // The agent's own commits may be what has broken it.
-		parent = s.Tree.State.Base
+// judgeRefusal tries a hook that has refused the work on the unchanged tree. If it fails there too, the work is not at fault.
+func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandError, parent git.Hash, run func(*worktree.Tree, *worktree.Shell) error) error {
+	if refusal.Refusal != nil {
+		return job.Block("%v", refusal)
 	}
-	clean, err := s.Pool.New(ctx, s.Work.Repo, worktree.Checkout{Branch: s.Work.Branch, Commit: parent, Sandbox: s.Tree.State.Sandbox})
+	clean, err := s.Pool.New(ctx, s.Work.Repo, worktree.Checkout{Branch: s.Work.Branch, Commit: parent, Sandbox: s.Tree.State.Sandbox, Guard: s.Tree.State.Guard})
 	if err != nil {
 		return err
 	}
@@ -81,11 +85,11 @@ func (s *Sealer) judgePreCommit(ctx context.Context, refusal *worktree.CommandEr
 	if _, err := clean.Prepare(ctx, s.Work.Def, sh); err != nil {
 		return err
 	}
-	if _, fails := errors.AsType[*worktree.CommandError](clean.RunHook(ctx, sh, "pre-commit")); fails {
+	if _, fails := errors.AsType[*worktree.CommandError](run(clean, sh)); fails {
 		s.skip(refusal)
 		return nil
 	}
-	ending := job.FailWith(briefing.AttemptFailed, "the pre-commit hook refuses its work", refusal.Output)
+	ending := job.FailWith(briefing.AttemptFailed, "the "+refusal.Purpose+" hook refuses its work", refusal.Output)
 	ending.Reason += ": " + refusal.Error()
 	return ending
 }

@@ -8,14 +8,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/bloom/action/dynprompt"
+	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/gate"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/secrets"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
@@ -44,14 +48,14 @@ func (s *Sealer) inspect(ctx context.Context, d *worktree.Draft, c *proposal) (*
 		return nil, nil, err
 	}
 	result := &Result{Update: update, Inspection: ledger.Inspection{Warnings: warnings}}
-	s.warnOfLeftOut(d, result)
+	s.warnOfLeftOut(ctx, d, result)
 	return result, changes, s.checkSideWork(ctx, c.Tip, changes, result)
 }
 
 // Judge passes work through the gates, and through those that no work is excused from. It returns the work's changes and warnings.
 func Judge(ctx context.Context, task *work.Task, w work.Work, gates []gate.Gate) ([]git.Change, []ledger.Warning, error) {
-	if err := CheckNoCopies(ctx, task, w); err != nil || w.Base == "" {
-		return nil, nil, err
+	if w.Base == "" {
+		return nil, nil, nil
 	}
 	changes, err := task.Repo.ChangedPaths(ctx, w.Base, w.Tip)
 	if err != nil {
@@ -66,18 +70,34 @@ func Judge(ctx context.Context, task *work.Task, w work.Work, gates []gate.Gate)
 		}
 		return nil, nil, err
 	}
+	if err := cmp.Or(checkSecrets(ctx, task, w), gate.CheckCase(ctx, task.Repo.Repo, changes, w.Tip)); err != nil {
+		return nil, nil, err
+	}
 	warnings, err := gate.Warnings(candidate)
 	return changes, warnings, err
 }
 
-// CheckNoCopies keeps a history that holds a copied file, such as .env, from ever leaving this clone.
-func CheckNoCopies(ctx context.Context, task *work.Task, w work.Work) error {
-	copied, err := task.HoldsCopies(ctx, w)
-	if len(copied) > 0 {
-		return job.Block("a copied file (%s) was committed; take it out of the history in %s, then run %s",
-			words.Some(copied), task.Repo.WorktreeDir(task.Key), task.Command("reset"))
+// checkSecrets refuses work whose change must not be pushed.
+func checkSecrets(ctx context.Context, task *work.Task, w work.Work) error {
+	check, err := task.SecretsCheck(ctx, w.Base)
+	if err != nil {
+		return err
 	}
-	return err
+	found, err := check.Change(ctx, w.Base, w.Tip)
+	if len(found) == 0 {
+		return err
+	}
+	places := describe(found)
+	const advice = "\n\nTake that out of the work; Bloom leaves it out of the history for you. Read a real secret from the environment. In test data, use an obvious " +
+		"placeholder or build the value at run time, unless a person has listed the path under `secrets: {allow: [...]}`."
+	return job.FailWith(briefing.AttemptFailed, "its work must not be pushed: "+words.Some(places), job.Clip(strings.Join(places, "\n")+advice))
+}
+
+func describe(found []secrets.Finding) (places []string) {
+	for _, f := range found {
+		places = append(places, f.String())
+	}
+	return slices.Compact(places)
 }
 
 // checkRemoved is the last check, for the commits that the agent has made too.
@@ -119,10 +139,15 @@ func (s *Sealer) exceptPeoplesPushes(ctx context.Context, update work.Update) ([
 	}}, nil
 }
 
-func (s *Sealer) warnOfLeftOut(d *worktree.Draft, result *Result) {
+func (s *Sealer) warnOfLeftOut(ctx context.Context, d *worktree.Draft, result *Result) {
 	ignored := slices.DeleteFunc(slices.Clone(d.Ignored), func(path string) bool {
 		return strings.HasPrefix(path, dynprompt.DeployPrefix(s.Work.Key.Plan))
 	})
+	files := gate.IgnoredFiles{Dir: s.Tree.Top, Named: s.Named, Tracked: sync.OnceValue(func() []string {
+		out, _ := s.Work.Repo.Run(ctx, "ls-tree", "-r", "-z", "--name-only", string(result.Tip)) // Without the list, more is kept.
+		return git.Fields(out)
+	})}
+	ignored = append(files.Written(ignored, time.Time{}), files.Written(d.Prepared, s.Tree.State.PreparedAt)...)
 	kept := "; find it in " + s.Tree.LeftOutDir()
 	for _, left := range []struct {
 		kind, why string
@@ -130,7 +155,8 @@ func (s *Sealer) warnOfLeftOut(d *worktree.Draft, result *Result) {
 	}{
 		{"nested_repository", "is a git repository of its own", d.Repositories},
 		{"outside_link", "is a link that leaves the repository", d.Links},
-		{"ignored", "is ignored by git", gate.UnusualIgnored(s.Tree.Top, ignored)},
+		{"ignored", "is ignored by git", ignored},
+		{"leftover", "looks like a leftover", d.Leftovers},
 	} {
 		if len(left.paths) > 0 {
 			text := fmt.Sprintf("%s %s, so it is left out%s", words.Some(left.paths), left.why, kept)

@@ -3,6 +3,7 @@
 package seal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -33,6 +34,9 @@ type Sealer struct {
 	Begun, Required git.Hash
 	// Stop ends the user's hooks, which may take any time. Nothing else is cut short by it.
 	Stop context.Context
+
+	// Named, if set, reports whether the agent has named a path in a command of its own.
+	Named func(path string) bool
 
 	warnings []ledger.Warning
 }
@@ -74,8 +78,16 @@ func (s *Sealer) Seal(ctx context.Context) (*Result, error) {
 		}
 	}
 	squash := s.Work.Def.Land == plan.Squash && !s.Work.InPlace() && !s.Work.Def.OpenPR && len(changes) > 0
+	folded, err := s.checkHistory(ctx, c)
+	if err != nil {
+		return nil, err
+	}
 	message, changed, err := s.runHooks(ctx, d, c, squash)
-	if err == nil && changed {
+	if err != nil {
+		return nil, err
+	}
+	refolded, err := s.runPrePush(ctx, d, c)
+	if err == nil && (folded || changed || refolded) {
 		result, _, err = s.inspect(ctx, d, c)
 	}
 	if err != nil {
@@ -172,7 +184,7 @@ func (s *Sealer) propose(ctx context.Context, d *worktree.Draft, message string)
 		}
 	}
 	if slices.ContainsFunc(c.own, work.IsSnapshot) {
-		if err := s.foldSnapshots(ctx, c); err != nil {
+		if err := s.fold(ctx, c, work.IsSnapshot); err != nil {
 			return nil, err
 		}
 	}
@@ -197,16 +209,16 @@ func (s *Sealer) commit(ctx context.Context, c *proposal) (err error) {
 	return err
 }
 
-// foldSnapshots makes one commit of everything from the first snapshot on, so that the hooks see what it holds.
-func (s *Sealer) foldSnapshots(ctx context.Context, c *proposal) (err error) {
+// fold makes one commit of everything from the first unfit commit on. The hooks then see what that holds.
+func (s *Sealer) fold(ctx context.Context, c *proposal, unfit func(git.Commit) bool) (err error) {
 	tainted, parents := map[git.Hash]bool{}, []git.Hash{c.Base}
 	for _, commit := range slices.Backward(c.own) {
-		tainted[commit.Hash] = work.IsSnapshot(commit) || slices.ContainsFunc(commit.Parents, func(parent git.Hash) bool { return tainted[parent] })
+		tainted[commit.Hash] = unfit(commit) || slices.ContainsFunc(commit.Parents, func(parent git.Hash) bool { return tainted[parent] })
 		if !tainted[commit.Hash] {
 			parents = append([]git.Hash{commit.Hash}, parents...)
 		}
 	}
-	c.folded, c.commit.Tree = c.Tip, c.own[0].Tree
+	c.folded, c.commit.Tree = cmp.Or(c.folded, c.Tip), c.own[0].Tree
 	if c.commit.Parents, err = s.Work.Repo.Independent(ctx, parents...); err != nil {
 		return err
 	}

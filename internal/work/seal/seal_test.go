@@ -50,7 +50,7 @@ func TestRefusedWorkIsNeitherCommittedNorStaged(t *testing.T) {
 		{"conflict markers", `printf '<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n' >README`, ledger.Failed, "README"},
 		{"commits that are left behind", "touch own; git add own; git commit -qm Own; git checkout -q HEAD^", ledger.Failed, "commits behind"},
 		{"new files that are only in the stash", "touch own; git stash -qu", ledger.Failed, "only in stash@{0} (own)"},
-		{"a copied file that a later commit deletes", "touch .env; git add .env; git commit -qm Add; git rm -q .env; git commit -qm Delete", ledger.Refused, "(.env) was committed"},
+		{"a token", "printf 'x\\nnpm_%s' Ab3dEf6hIj9lMn2pQr5tUv8xYz1bCd4fGh7j >own", ledger.Failed, "own:2 has an npm token"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			const look = "git status --porcelain=v2 --branch"

@@ -8,10 +8,10 @@ import (
 	"github.com/bloom/action/internal/system/git"
 )
 
-// sign makes the agent's commits again with the user's signature, for which a sandbox has no key.
+// sign makes the agent's commits again with the user's signature, whose key neither the guard nor a sandbox lets the agent read.
 func (s *Sealer) sign(ctx context.Context, c *proposal) error {
 	repo := s.Work.Repo
-	if !s.Tree.Sandboxed() || len(c.own) == 0 || !repo.Signs() {
+	if !s.Tree.State.Confined() || len(c.own) == 0 || !repo.Signs() {
 		return nil
 	}
 	// People may have built on what the remote's branch has, so that stays as it is.

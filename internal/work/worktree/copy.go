@@ -46,7 +46,7 @@ func (t *Tree) copyFiles(ctx context.Context, patterns []string) (warnings []led
 			return nil, job.Block("copy: git does not ignore %s, so it would be committed; add it to a committed .gitignore", name)
 		}
 		c, to := copier{checkout: source, copied: filepath.Join(source, name)}, filepath.Clean(name)
-		if t.Sandboxed() && !t.safeToFollow(ctx, c.copied) {
+		if t.State.Confined() && !t.safeToFollow(ctx, c.copied) {
 			return nil, job.Block("copy: the way to %s in your checkout is a committed link, which could lead to any of your files; remove the link", name)
 		}
 		if err := t.files().Do(func(tree *os.Root) error { return c.copy(ctx, tree, to) }); err != nil {

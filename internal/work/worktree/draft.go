@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,10 @@ type Draft struct {
 	Unpublished []string
 	// Repositories, Links and Ignored are left out: nested repositories, new links that leave the tree, and new ignored paths.
 	Repositories, Links, Ignored []string
+	// Leftovers are left out too: the untracked files that tools such as patch leave behind.
+	Leftovers []string
+	// Prepared has the ignored folders that were there before the agent, which may have added to them.
+	Prepared []string
 
 	tree *Tree
 	// index is the name of its index in the git directory.
@@ -171,10 +176,14 @@ func (d *Draft) sort(ctx context.Context, s *staging, entry statusEntry) error {
 	case entry.ignored:
 		if !inBaseline && !slices.Contains(t.State.Ignored, entry.path) && !t.isCopied(entry.path) {
 			d.Ignored = append(d.Ignored, entry.path)
+		} else if path != entry.path {
+			d.Prepared = append(d.Prepared, entry.path)
 		}
 	case inBaseline && baseline == t.digest(entry.path)+entry.submodule, slices.Contains(s.remove, path):
 	case entry.added && t.isCopied(entry.path):
 		s.remove = append(s.remove, path)
+	case entry.untracked && isLeftover(entry.path):
+		d.Leftovers = append(d.Leftovers, path)
 	case entry.added && t.leavesTree(path):
 		s.remove, d.Links = append(s.remove, path), append(d.Links, path)
 	case entry.untracked && path != entry.path && s.submodules[path].name == "":
@@ -197,6 +206,13 @@ func (d *Draft) sortSubmodule(ctx context.Context, s *staging, entry statusEntry
 		s.add = append(s.add, entry.path)
 	}
 	return err
+}
+
+// leftover matches what patch, merge tools, nohup, editors and crashes leave behind. An agent that wants one of them can add it itself.
+var leftover = regexp.MustCompile(`(\.orig|\.rej|[^/]~|(^|/)(nohup\.out|\.DS_Store|\.[^/]+\.sw[op]|core\.\d+|hs_err_pid\d+\.log)|_(BACKUP|BASE|LOCAL|REMOTE)_\d+(\.\w+)?)$`)
+
+func isLeftover(path string) bool {
+	return leftover.MatchString(path) && !strings.Contains("/"+path, "/testdata/")
 }
 
 func (t *Tree) isCopied(path string) bool {

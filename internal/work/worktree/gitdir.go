@@ -13,7 +13,6 @@ import (
 
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/shellquote"
 )
 
 // NoPushHelper is the remote helper that every push of an agent's is sent to. It only says that Bloom does the pushing.
@@ -26,6 +25,8 @@ const refCopies = "bloom-refs"
 type settings struct {
 	// own has what a folder outside the user's repository would not get by itself.
 	own []git.Setting
+	// global has the lines of the global files, with what they include.
+	global []git.Setting
 	// hooksPath is core.hooksPath, and hookEvents has the hooks that the configuration itself defines.
 	hooksPath  string
 	hookEvents []string
@@ -74,6 +75,9 @@ func readSettings(ctx context.Context, origin *repos.Repo) (*settings, error) {
 			return nil, err
 		}
 		return storesOfSubmodules(ctx, users)
+	})
+	s.global = slices.DeleteFunc(slices.Clone(outside), func(setting git.Setting) bool {
+		return setting.Scope != "global" || strings.HasPrefix(setting.Key, "include")
 	})
 	var overridden []string
 	var replacedHooks string
@@ -171,13 +175,19 @@ func (t *Tree) Refresh(ctx context.Context, mayPush bool) error {
 	if s.hooksPath != "" { // A global one would apply here too.
 		config = append(config, git.Setting{Key: "core.hookspath", Value: t.gitFile("hooks")})
 	}
+	if t.State.Guard != nil {
+		config = append(config, unsigned...)
+		if err := t.gitFiles().WriteFile(globalConfig, git.FormatSettings(slices.Concat(s.global, unsigned)), 0o600); err != nil {
+			return err
+		}
+	}
 	if !mayPush {
 		config = withoutPushes(config)
 	}
 	return errors.Join(
 		t.gitFiles().WriteFile("config", git.FormatSettings(config), 0o600),
 		t.copyFromOrigin("shallow"),
-		t.forwardHooks(t.hooksDir(ctx, s)), t.copyRefs())
+		t.Hooks.forward(t.Hooks.dir(ctx, s)), t.copyRefs())
 }
 
 func withoutPushes(config []git.Setting) []git.Setting {
@@ -190,35 +200,4 @@ func withoutPushes(config []git.Setting) []git.Setting {
 		}
 	}
 	return append(config, git.Setting{Key: "url." + nowhere + ".pushinsteadof", Value: ""})
-}
-
-// hooksDir is where git finds the user's hooks. A relative path counts from their checkout,
-// since hook managers generate ignored files there that a new tree would lack.
-func (t *Tree) hooksDir(ctx context.Context, s *settings) string {
-	switch {
-	case s.hooksPath == "":
-		return filepath.Join(t.Origin.CommonDir, "hooks")
-	case filepath.IsAbs(s.hooksPath):
-		return s.hooksPath
-	}
-	return filepath.Join(cmp.Or(t.Origin.SourceDir(ctx), t.Top), s.hooksPath)
-}
-
-func isHook(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !strings.Contains(filepath.Base(path), ".")
-}
-
-// forwardHooks has the agent's git run the user's hooks. Whatever installs hooks in the tree then replaces only these scripts.
-func (t *Tree) forwardHooks(dir string) error {
-	entries, _ := os.ReadDir(dir) // Without the folder there are no hooks.
-	for _, entry := range entries {
-		if hook := filepath.Join(dir, entry.Name()); isHook(hook) {
-			script := "#!/bin/sh\nexec " + shellquote.Quote(hook) + " \"$@\"\n"
-			if err := t.gitFiles().WriteFile("hooks/"+entry.Name(), []byte(script), 0o755); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -48,7 +48,7 @@ type Pool struct {
 	settings map[*repos.Repo]func() (*settings, error)
 }
 
-// NewPool returns the pool of a runner in the workspace whose own repository is home. launcher is for the trees that have no sandbox.
+// NewPool returns the pool of a runner in the workspace whose own repository is home. launcher is for the trees that have neither a sandbox nor the guard.
 func NewPool(home *repos.Repo, runner gitstate.Runner, launcher proc.Launcher) *Pool {
 	return &Pool{
 		launcher: launcher, runner: runner, servicesDir: home.DataDir("services"), workspaceDir: home.Dir(), helpersDir: home.DataDir("bin"),
@@ -65,8 +65,9 @@ type Checkout struct {
 	MayPush bool
 	// Exclude is a pattern, as in .gitignore, for files that are never a part of the work.
 	Exclude string
-	// Sandbox and Home are for the tree's [State].
+	// Sandbox, Guard and Home are for the tree's [State].
 	Sandbox *plan.Sandbox
+	Guard   *plan.Guard
 	Home    string
 }
 
@@ -107,6 +108,8 @@ func (p *Pool) New(ctx context.Context, origin *repos.Repo, checkout Checkout) (
 	t.State = State{ID: ledger.NewID("t-"), Branch: checkout.Branch, Base: checkout.Commit}
 	if checkout.Sandbox != nil {
 		t.State.Sandbox, t.State.Home = checkout.Sandbox, checkout.Home
+	} else {
+		t.State.Guard = checkout.Guard
 	}
 	err := t.fill(ctx, checkout)
 	if err == nil {
@@ -123,13 +126,14 @@ func (t *Tree) fill(ctx context.Context, checkout Checkout) error {
 		return err
 	}
 	if t.Sandboxed() {
-		t.fetchForSandbox(ctx, checkout.Commit)
+		t.fetchFiles(ctx, checkout.Commit)
 		if err := os.Mkdir(t.gitFile(sandboxDir), 0o700); err != nil {
 			return err
 		}
 	} else if spare := t.pool.takeSpare(t.Origin); spare != "" {
 		reused := t.reuse(ctx, spare)
 		t.pool.discard(spare)
+		t.Stop() // Its guard was for the files at their old path.
 		if reused {
 			return nil
 		}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
@@ -23,7 +24,7 @@ func (t *Tree) Prepare(ctx context.Context, task *plan.Task, sh *Shell) (warning
 	// A merge that an earlier attempt left open may have its markers in the files that setup reads.
 	needsSetup := len(task.Setup) > 0 && !t.Unfinished() && (t.State.Services || len(task.Teardown) > 0 || !slices.Equal(t.State.Setup, task.Setup))
 	// Line-end rules and filters can make git see a change in a file that it has just checked out.
-	mayChange := needsSetup || fresh && (len(task.Copy) > 0 || sh.Hooks && t.HasHook(ctx, "post-checkout") || exists(filepath.Join(t.Top, ".gitattributes")))
+	mayChange := needsSetup || fresh && (len(task.Copy) > 0 || sh.Hooks && t.Hooks.Has(ctx, "post-checkout") || exists(filepath.Join(t.Top, ".gitattributes")))
 	var before map[string]string
 	if mayChange && (t.State.Prepared || t.State.HasWork || t.Unfinished()) {
 		if before, _, err = t.changedPaths(ctx); err != nil {
@@ -53,7 +54,9 @@ func (t *Tree) Prepare(ctx context.Context, task *plan.Task, sh *Shell) (warning
 			return nil, err
 		}
 	}
-	t.State.Prepared = true
+	if fresh {
+		t.State.Prepared, t.State.PreparedAt = true, time.Now()
+	}
 	return append(warnings, copyWarnings...), cmp.Or(t.SaveState(), setupErr)
 }
 
@@ -65,7 +68,7 @@ func (t *Tree) afterCheckout(ctx context.Context, sh *Shell) ([]ledger.Warning, 
 	if err != nil {
 		return nil, err
 	}
-	err = t.RunHook(ctx, sh, "post-checkout", strings.Repeat("0", len(head)), string(head), "1")
+	err = t.Hooks.Run(ctx, sh, "post-checkout", strings.Repeat("0", len(head)), string(head), "1")
 	if failure, failed := errors.AsType[*CommandError](err); failed { // Git does not undo a checkout for that either.
 		return []ledger.Warning{{Kind: "hook", Text: failure.Error()}}, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/bloom/action/internal/guard"
 	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -26,7 +27,18 @@ func (t *Tree) reuse(ctx context.Context, spare string) bool {
 	if err != nil {
 		return false
 	}
-	files := t.Origin.OpenPrivate(spare, t.GitDir, t.pool.launcher)
+	launcher := t.pool.launcher
+	if t.State.Guard != nil {
+		policy := t.guards.policy(forCheckout)
+		policy.Write = append(policy.Write, spare)
+		guarded, err := guard.New(policy)
+		if err != nil {
+			return false
+		}
+		defer guarded.Close()
+		launcher = guarded
+	}
+	files := t.Origin.OpenPrivate(spare, t.GitDir, launcher)
 	if _, err := files.Network(ctx, "reset", "--quiet", "--hard"); err != nil {
 		return false
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,7 +80,7 @@ func (p *Pool) ProveSandbox(ctx context.Context) error {
 	return p.proofErr
 }
 
-// Launcher starts the processes that work in the tree: in its sandbox, if it has one.
+// Launcher starts the processes that work in the tree: in its sandbox or under its guard, if it has one.
 func (t *Tree) Launcher() proc.Launcher { return treeLauncher{t} }
 
 type treeLauncher struct{ tree *Tree }
@@ -89,6 +88,9 @@ type treeLauncher struct{ tree *Tree }
 func (l treeLauncher) Run(ctx context.Context, spec proc.Spec) (int, error) {
 	if l.tree.Sandboxed() {
 		return l.tree.box.Run(ctx, spec)
+	}
+	if l.tree.State.Guard != nil {
+		return l.tree.guards.run(ctx, forCommands, spec)
 	}
 	return l.tree.pool.launcher.Run(ctx, spec)
 }
@@ -104,12 +106,17 @@ func (l gitLauncher) Run(ctx context.Context, spec proc.Spec) (int, error) {
 		limited, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("it has not finished in %v", gitLimit))
 		defer cancel()
 		ctx = limited
+	} else if l.tree.State.Guard != nil && !l.tree.State.Prepared {
+		return l.tree.guards.run(ctx, forCheckout, spec)
 	}
 	return l.tree.Launcher().Run(ctx, spec)
 }
 
 // Sandboxed reports whether the tree's processes run in a sandbox.
 func (t *Tree) Sandboxed() bool { return t.State.Sandbox != nil }
+
+// Confined reports whether they are kept from the user's credentials, by a sandbox or by the guard.
+func (s State) Confined() bool { return s.Sandbox != nil || s.Guard != nil }
 
 // Box returns the tree's running sandbox, or nil if it is not sandboxed.
 func (t *Tree) Box(ctx context.Context) (*sandbox.Box, error) {
@@ -120,7 +127,10 @@ func (t *Tree) Box(ctx context.Context) (*sandbox.Box, error) {
 }
 
 // Stop ends every process in the tree's sandbox. The next command starts another.
-func (t *Tree) Stop() { t.box.stop() }
+func (t *Tree) Stop() {
+	t.box.stop()
+	t.guards.close()
+}
 
 // Refusals stops the sandbox, and returns a warning if it has refused any host.
 func (t *Tree) Refusals() (warning ledger.Warning, found bool) {
@@ -139,13 +149,19 @@ func (t *Tree) Refusals() (warning ledger.Warning, found bool) {
 	return ledger.Warning{Kind: "sandbox", Text: text}, true
 }
 
+// borrowed returns what an agent needs of the user's repository, in the sandbox and under the guard alike: its objects, its hooks, and Bloom's helpers.
+func (t *Tree) borrowed(ctx context.Context, s *settings) ([]string, error) {
+	submodules, err := s.submoduleStores()
+	return slices.Concat(objectStores(t.Origin.CommonDir), submodules, t.Hooks.files(ctx, s), s.sandbox.files, []string{t.pool.helpersDir}), err
+}
+
 // policy says what the tree's sandbox can reach.
 func (t *Tree) policy(ctx context.Context) (sandbox.Policy, error) {
 	s, err := t.pool.settingsOf(ctx, t.Origin)
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	submodules, err := s.submoduleStores()
+	borrowed, err := t.borrowed(ctx, s)
 	if err = errors.Join(err, t.restoreLink()); err != nil {
 		return sandbox.Policy{}, err
 	}
@@ -156,7 +172,7 @@ func (t *Tree) policy(ctx context.Context) (sandbox.Policy, error) {
 	}
 	policy := sandbox.Policy{
 		Bloom: agent.Bloom(), Home: home, Cache: filepath.Join(t.Origin.SandboxesDir(), cache), Hosts: asked.Hosts, Env: asked.Env,
-		Read:    slices.Concat(objectStores(t.Origin.CommonDir), submodules, t.hookFiles(ctx, s), s.sandbox.files, []string{t.pool.helpersDir}),
+		Read:    borrowed,
 		Write:   []string{t.Top, t.GitDir},
 		Fixed:   []string{filepath.Join(t.Top, ".git"), t.gitFile(repos.OriginFile), t.gitFile(sandboxDir)},
 		Private: []string{t.Origin.Dir(), t.Origin.CommonDir, t.pool.workspaceDir, filepath.Dir(repos.WorktreesHome()), config.Home()},
@@ -214,33 +230,6 @@ func storesOfSubmodules(ctx context.Context, parent *git.Repo) (stores []string,
 	return stores, nil
 }
 
-// hookFiles returns what the user's hooks need in order to run: their folders, and the scripts that they are links to.
-func (t *Tree) hookFiles(ctx context.Context, s *settings) (paths []string) {
-	dirs := []string{t.hooksDir(ctx, s)}
-	own, _ := fs.Glob(os.DirFS(t.Origin.CommonDir), "*hooks*") // Besides git's, these are where `bloom hooks install` keeps the user's.
-	for _, name := range own {
-		dirs = append(dirs, filepath.Join(t.Origin.CommonDir, name))
-	}
-	if filepath.IsAbs(s.sandbox.previousHooks) {
-		dirs = append(dirs, s.sandbox.previousHooks)
-	}
-	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir) // Without the folder there are no hooks.
-		for _, entry := range entries {
-			if hook := filepath.Join(dir, entry.Name()); isHook(hook) && t.safeToFollow(ctx, hook) {
-				paths = append(paths, hook)
-			}
-		}
-		if filepath.Base(dir) == "_" { // Husky's hooks call the scripts in the folder above theirs.
-			dir = filepath.Dir(dir)
-		}
-		if dir != t.Origin.SourceDir(ctx) && t.safeToFollow(ctx, dir) {
-			paths = append(paths, dir)
-		}
-	}
-	return paths
-}
-
 // safeToFollow reports whether the way to path passes no link that git tracks. An agent's work could have landed such a link.
 func (t *Tree) safeToFollow(ctx context.Context, path string) bool {
 	source := t.Origin.SourceDir(ctx)
@@ -270,9 +259,12 @@ func (t *Tree) isTracked(ctx context.Context, checkout, path string) bool {
 	return err == nil && tracked != ""
 }
 
-// fetchForSandbox gets the files of a commit that this clone has left on its remote, since a sandbox has no credentials to do so.
+// fetchFiles gets the files of a commit that this clone has left on its remote, since a confined tree has no credentials to do so.
 // If that fails, the checkout says what it lacks.
-func (t *Tree) fetchForSandbox(ctx context.Context, commit git.Hash) {
+func (t *Tree) fetchFiles(ctx context.Context, commit git.Hash) {
+	if !t.State.Confined() {
+		return
+	}
 	s, err := t.pool.settingsOf(ctx, t.Origin)
 	if err == nil && s.sandbox.partial {
 		_, _ = t.Origin.Network(ctx, "diff", "--shortstat", "--no-ext-diff", "--no-textconv", string(git.EmptyTree), string(commit))

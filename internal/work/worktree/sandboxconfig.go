@@ -55,7 +55,9 @@ func settingsForSandbox(all []git.Setting) sandboxSettings {
 			s.files = append(s.files, files[key])
 		}
 	}
-	// The sandbox has no key, so its commits are signed outside, at sealing.
-	s.config = append(s.config, git.Setting{Key: "commit.gpgsign", Value: "false"}, git.Setting{Key: "tag.gpgsign", Value: "false"})
+	s.config = append(s.config, unsigned...)
 	return s
 }
+
+// unsigned is for a tree that cannot reach the user's key. Its commits are signed at sealing.
+var unsigned = []git.Setting{{Key: "commit.gpgsign", Value: "false"}, {Key: "tag.gpgsign", Value: "false"}}

@@ -16,6 +16,7 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/guard"
 	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/flock"
@@ -39,8 +40,9 @@ type Shell struct {
 	Log io.Writer
 	// Hooks says whether the user's git hooks run.
 	Hooks bool
-	// Sandbox is the one that the shell's trees are to be made with, and Warn is told of the hosts that it has refused.
+	// Sandbox and Guard are what the shell's trees are to be made with, and Warn is told of the hosts that the sandbox has refused.
 	Sandbox *plan.Sandbox
+	Guard   *plan.Guard
 	Warn    func(context.Context, ledger.Warning)
 
 	pool     *Pool
@@ -69,6 +71,8 @@ type CommandError struct {
 	Code          int
 	// Output is the end of what it printed.
 	Output string
+	// Refusal is set if that names a path which the guard has refused. The work is then not at fault.
+	Refusal *guard.Refusal
 }
 
 // Summary names the command and its exit code.
@@ -80,6 +84,9 @@ func (e *CommandError) Summary() string {
 }
 
 func (e *CommandError) Error() string {
+	if e.Refusal != nil {
+		return e.Summary() + ": " + e.Refusal.Error()
+	}
 	output := strings.TrimSpace(e.Output)
 	last := output[strings.LastIndex(output, "\n")+1:]
 	if last == "" || !strings.Contains(output, "\n") { // The first line is Bloom's own.
@@ -116,6 +123,9 @@ func (sh *Shell) logged(command CommandError, run func(output io.Writer) (int, e
 		return err
 	}
 	command.Code, command.Output = code, tail.String()
+	if sh.tree != nil {
+		command.Refusal = sh.tree.guards.refusalIn(command.Output)
+	}
 	return &command
 }
 
@@ -134,7 +144,11 @@ func (sh *Shell) setUp(ctx context.Context, commands []string) (services bool, e
 
 // runLingering runs a line whose background processes may stay. They write to a file, since a closed pipe would kill them.
 func (sh *Shell) runLingering(ctx context.Context, line string, output io.Writer) (int, error) {
-	file, err := os.CreateTemp("", "bloom-setup")
+	dir := ""
+	if sh.tree.State.Guard != nil { // Writing to /dev/stderr opens the file again, which the guard must allow.
+		dir = sh.tree.GitDir
+	}
+	file, err := os.CreateTemp(dir, "bloom-setup")
 	if err != nil {
 		return 0, err
 	}
@@ -160,8 +174,9 @@ type record struct {
 	Tag       string          `json:"tag"`
 	Teardown  []string        `json:"teardown,omitempty"`
 	Variables []string        `json:"variables"`
-	// Sandbox is where teardown must run, if it is set.
+	// Sandbox or Guard, if set, confines teardown.
 	Sandbox *sandbox.Policy `json:"sandbox,omitempty"`
+	Guard   *guard.Policy   `json:"guard,omitempty"`
 }
 
 // register points the shell at a tree, and records what there will be to clean up there.
@@ -177,6 +192,8 @@ func (sh *Shell) register(ctx context.Context, t *Tree, runsSetup bool) error {
 			return err
 		}
 		r.Sandbox = &policy
+	} else if t.State.Guard != nil {
+		r.Guard = new(t.guards.policy(forCommands))
 	}
 	for _, variable := range sh.Env {
 		if name, _, _ := strings.Cut(variable, "="); slices.Contains([]string{"BLOOM_TASK", "BLOOM_PLAN", "BLOOM_DIR", "BLOOM_PORT", "BLOOM_SLOT"}, name) {
@@ -215,6 +232,7 @@ func (sh *Shell) stopSandbox(ctx context.Context) {
 	if sh.tree == nil {
 		return
 	}
+	sh.tree.guards.close()
 	if warning, found := sh.tree.Refusals(); found && sh.Warn != nil {
 		fmt.Fprintf(sh.Log, "[bloom] %s\n", warning.Text)
 		sh.Warn(ctx, warning)
@@ -244,6 +262,15 @@ func (p *Pool) CleanUpAfterDead(ctx context.Context) error {
 		box := &lazyBox{pool: p, policy: func(context.Context) (sandbox.Policy, error) { return *r.Sandbox, nil }}
 		if r.Sandbox != nil {
 			r.Sandbox.Bloom, sh.launcher = agent.Bloom(), box // The dead runner's binary may be gone.
+		}
+		if r.Guard != nil {
+			guarded, err := guard.New(*r.Guard)
+			if err != nil {
+				return err
+			}
+			defer guarded.Close()
+			// The guard would keep teardown from signalling what another runner has started.
+			sh.launcher, errs = guarded, append(errs, proc.EndTagged(servicesTag(r.Tag)))
 		}
 		errs = append(errs, proc.EndTagged(r.Tag), sh.Close(ctx))
 		box.stop()

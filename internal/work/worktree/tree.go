@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
@@ -34,9 +35,11 @@ type Tree struct {
 	// Origin is the user's repository.
 	Origin *repos.Repo
 	State  State
+	Hooks  Hooks
 
-	pool *Pool
-	box  *lazyBox
+	pool   *Pool
+	box    *lazyBox
+	guards *guards
 }
 
 // State is what Bloom remembers of a tree from one attempt to the next.
@@ -46,7 +49,9 @@ type State struct {
 	Branch string `json:"branch"`
 	// Sandbox is what the tree's processes may reach. A tree that is made with one has one for life.
 	Sandbox *plan.Sandbox `json:"sandbox,omitempty"`
-	// Home is their HOME in it. If that is empty, they get one that goes with the tree.
+	// Guard is what they may reach if there is no sandbox. Without either they are not confined.
+	Guard *plan.Guard `json:"guard,omitempty"`
+	// Home is their HOME in the sandbox. If that is empty, they get one that goes with the tree.
 	Home string `json:"home,omitempty"`
 	// Base is where the task's own change begins in the tree's history.
 	Base git.Hash `json:"base"`
@@ -58,6 +63,8 @@ type State struct {
 	// Prepared says that the post-checkout hook has run, and Setup has the commands that have succeeded.
 	Prepared bool     `json:"prepared,omitempty"`
 	Setup    []string `json:"setup,omitempty"`
+	// PreparedAt is when that first was so. What has changed in an ignored folder since is the agent's doing.
+	PreparedAt time.Time `json:"prepared_at,omitzero"`
 	// Services says that setup leaves processes running, so that every attempt needs it.
 	Services bool `json:"services,omitempty"`
 	// Copied has the ignored files that were put in, which no commit may hold.
@@ -86,6 +93,7 @@ func gitDirOf(top string) string {
 
 func (p *Pool) treeAt(origin *repos.Repo, top string) *Tree {
 	t := &Tree{Origin: origin, pool: p}
+	t.Hooks, t.guards = Hooks{t}, &guards{tree: t}
 	t.Repo, t.box = origin.OpenPrivate(top, gitDirOf(top), gitLauncher{t}), &lazyBox{pool: p, policy: t.policy}
 	return t
 }
@@ -228,6 +236,7 @@ var errMalformed = errors.New("something in the work tree has disturbed git's ou
 
 // Switch moves the tree's branch to commit and checks that out. It keeps what is uncommitted, and reports false if git cannot.
 func (t *Tree) Switch(ctx context.Context, commit git.Hash) (bool, error) {
+	t.fetchFiles(ctx, commit)
 	_, err := t.Network(ctx, "checkout", "--quiet", "--no-track", "-B", t.State.Branch, string(commit), "--")
 	if git.ExitedWith(err, 1) {
 		return false, nil
@@ -238,6 +247,7 @@ func (t *Tree) Switch(ctx context.Context, commit git.Hash) (bool, error) {
 // Reset is [Tree.Switch] that discards what is uncommitted, and so makes setup run again.
 func (t *Tree) Reset(ctx context.Context, commit git.Hash) error {
 	t.State.Setup = nil
+	t.fetchFiles(ctx, commit)
 	_, err := t.Network(ctx, "checkout", "--quiet", "--force", "--no-track", "-B", t.State.Branch, string(commit), "--")
 	return err
 }
@@ -253,6 +263,7 @@ func (t *Tree) MoveHead(ctx context.Context, commit git.Hash) error {
 
 // StartMerge merges a commit that is known to conflict, and leaves the merge to the agent.
 func (t *Tree) StartMerge(ctx context.Context, commit git.Hash, message string) error {
+	t.fetchFiles(ctx, commit)
 	args := []string{"merge", "--quiet", "--no-ff", "--no-commit", "--no-squash", "--no-verify-signatures", "--no-autostash", "-m", message, string(commit)}
 	_, err := t.Exec(ctx, git.Call{Args: args, Env: t.IdentityEnv()})
 	if len(t.MergeHeads()) == 0 {

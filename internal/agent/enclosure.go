@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"io"
+	"slices"
+
+	"github.com/bloom/action/internal/guard"
+	"github.com/bloom/action/internal/sandbox/relay"
+	"github.com/bloom/action/internal/system/proc"
+)
+
+// enclosure is what stands around a CLI for one turn: the sandbox or the guard, and the relay to its runner.
+type enclosure struct {
+	// env is the CLI's whole environment, and args are for its command line.
+	env, args []string
+	watcher   *guard.Watcher
+	// settings has the CLI's settings files as they were before the turn.
+	settings settingsFiles
+	undo     []func()
+}
+
+// enclose points the turn at its launcher. The caller must close the result, even after an error.
+func (d *Definition) enclose(ctx context.Context, turn *Turn, env []string) (*enclosure, error) {
+	e, relayed := &enclosure{env: env}, len(turn.MCP) > 0
+	if turn.Sandbox != nil { // It ends with the runner by itself, and has copies of the settings.
+		visit, err := d.Admit(turn.Sandbox, env, relayed)
+		if err != nil {
+			return e, err
+		}
+		e.env, e.args, e.undo = visit.Env, visit.Args, []func(){visit.Close}
+		turn.Launcher, turn.ScratchDir = visit, turn.Sandbox.Home()
+		return e, nil
+	}
+	if d.ExitIsDone || !relayed && turn.Guard == nil { // A script is the user's own.
+		return e, nil
+	}
+	turn.Tag, e.settings = cmp.Or(turn.Tag, rand.Text()), readSettingsFiles(d.guardNeeds().Settings)
+	release, err := proc.EndOnDeath(Bloom(), turn.Tag)
+	if err != nil {
+		return e, err
+	}
+	e.undo = append(e.undo, release)
+	if relayed { // An agent that is being stopped may still report.
+		variable, stop, err := relay.Open(context.WithoutCancel(ctx), relay.Bloom(Bloom(), turn.Dir, env, relay.FromAgent))
+		if err != nil {
+			return e, err
+		}
+		e.env, e.undo = append(slices.Clip(env), variable), append(e.undo, stop)
+	}
+	if turn.Guard == nil || d.HasOwnSandbox() {
+		return e, nil
+	}
+	g, err := guard.New(d.withNeeds(*turn.Guard, env))
+	if err != nil {
+		return e, err
+	}
+	e.watcher, e.undo = g.Watch(turn.Dir), append(e.undo, g.Close)
+	turn.Launcher, turn.ScratchDir, turn.Log = g, g.TempDir(), io.MultiWriter(e.watcher, cmp.Or(turn.Log, io.Discard))
+	return e, nil
+}
+
+func (e *enclosure) report(result *Result) {
+	result.ChangedSettings = e.settings.changed()
+	if e.watcher != nil {
+		result.Refusal = e.watcher.Refusal()
+	}
+}
+
+func (e *enclosure) close() {
+	for _, undo := range slices.Backward(e.undo) {
+		undo()
+	}
+}

@@ -1,0 +1,104 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/redact"
+)
+
+// passedFile, in a tree's git directory, lists the git trees that the pre-commit hook has let through.
+const passedFile = "bloom-passed"
+
+// HasScanner reports whether the user has a pre-commit or a pre-push hook of their own. Either may be what keeps their secrets off the remote.
+func (p *Pool) HasScanner(ctx context.Context, origin *repos.Repo) bool {
+	s, err := p.settingsOf(ctx, origin)
+	if err != nil {
+		return true
+	}
+	checkout := cmp.Or(origin.SourceDir(ctx), origin.Dir())
+	dir := s.hooksDir(origin, checkout)
+	return slices.Contains(s.hookEvents, "pre-commit") || usersHook(checkout, dir, "pre-commit") != "" || usersHook(checkout, dir, "pre-push") != ""
+}
+
+// usersHook returns the file that holds the user's own hook of that name, or "". It
+// looks past the scripts that only pass a call on, which husky and Bloom install, and past Git LFS's.
+func usersHook(checkout, dir, name string) string {
+	hook := filepath.Join(dir, name)
+	if !isHook(hook) {
+		return ""
+	}
+	script, _ := os.ReadFile(hook) // One that cannot be read cannot run either.
+	if filepath.Base(dir) == "_" && !strings.Contains(string(script), "git lfs") {
+		if script, _ = os.ReadFile(filepath.Join(filepath.Dir(dir), name)); script == nil {
+			return ""
+		}
+	}
+	for line := range strings.Lines(string(script)) {
+		line = strings.TrimSpace(line)
+		if previous, isBlooms := strings.CutPrefix(line, "previous="); isBlooms {
+			previous = filepath.Dir(strings.NewReplacer(`"${0%/*}"`, dir, `'\''`, "'", "'", "").Replace(previous))
+			if !filepath.IsAbs(previous) {
+				previous = filepath.Join(checkout, previous)
+			}
+			if previous != dir {
+				return usersHook(checkout, previous, name)
+			}
+		}
+		if line != "" && line[0] != '#' && !strings.HasPrefix(line, "command -v git-lfs ") && !strings.HasPrefix(line, "git lfs "+name) {
+			return hook
+		}
+	}
+	return ""
+}
+
+// RunPrePush asks the user's pre-push hook, if they have one, about a push that takes a branch from one commit to another.
+// A refusal is a [*CommandError].
+func (h Hooks) RunPrePush(ctx context.Context, sh *Shell, branch string, from, to git.Hash) error {
+	hook, t := h.PrePush(ctx), h.tree
+	if hook == "" {
+		return nil
+	}
+	remote, ref := t.Origin.Origin(), git.Heads+branch
+	return sh.logged(CommandError{Purpose: "pre-push"}, func(output io.Writer) (int, error) {
+		// Before git 2.40, `git hook run` cannot give a hook any input. The shell runs one that names no interpreter, as git does.
+		spec := sh.spec(output, "sh", "-c", `"$0" "$@"`, hook, remote, redact.WithoutLogin(t.Origin.RemoteURL(ctx, remote)))
+		spec.Dir, spec.Stdin = t.Top, strings.NewReader(ref+" "+string(to)+" "+ref+" "+string(from)+"\n")
+		spec.Env = append(spec.Env, "GIT_LFS_SKIP_PUSH=1") // Bloom uploads the large files when it pushes.
+		return t.Launcher().Run(ctx, spec)
+	})
+}
+
+// PrePush returns the file of the user's own pre-push hook, or "".
+func (h Hooks) PrePush(ctx context.Context) string {
+	s, err := h.tree.pool.settingsOf(ctx, h.tree.Origin)
+	if err != nil {
+		return ""
+	}
+	return usersHook(h.tree.Origin.SourceDir(ctx), h.dir(ctx, s), "pre-push")
+}
+
+// Bypassed reports whether the agent has made any of the commits without the pre-commit hook, as `git commit --no-verify` does.
+// It cannot tell once a hook manager has installed hooks in the tree itself.
+func (h Hooks) Bypassed(ctx context.Context, commits []git.Commit) bool {
+	t := h.tree
+	if script, _ := t.gitFiles().ReadFile("hooks/pre-commit"); !strings.Contains(string(script), passedFile) {
+		return false
+	}
+	passed, _ := t.gitFiles().ReadFile(passedFile) // Without it, nothing has passed.
+	authored := t.Authored()
+	if !slices.ContainsFunc(commits, func(c git.Commit) bool {
+		return slices.Contains(authored, c.Hash) && !strings.Contains(string(passed), string(c.Tree))
+	}) {
+		return false
+	}
+	chosen, _ := t.Run(ctx, "config", "--local", "core.hooksPath") // It fails if none is set.
+	return chosen == "" || chosen == t.gitFile("hooks") || chosen == os.DevNull
+}
