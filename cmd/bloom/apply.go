@@ -24,7 +24,7 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(p.ForPeople("apply"), exchange.Pull(ctx, p)); err != nil {
+	if err := exchange.Pull(ctx, p); err != nil {
 		return err
 	}
 	mode := adoption.Asked

@@ -103,9 +103,6 @@ func (c *configUnsetCmd) Run(a *app) error {
 
 // changeSetting reports the value that is in force afterwards, which something stronger may still set.
 func (a *app) changeSetting(key string, change func(*settings.Files) error) error {
-	if err := project.ForPeople("config"); err != nil {
-		return err
-	}
 	files, err := a.settings()
 	if err != nil {
 		return err

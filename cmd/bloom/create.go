@@ -26,9 +26,6 @@ func (c *createCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := p.ForPeople("create"); err != nil {
-		return err
-	}
 	folder, written, err := planning.Create(p.Workspace, c.Name)
 	if err != nil {
 		return err

@@ -26,9 +26,6 @@ func (*initCmd) Help() string {
 }
 
 func (c *initCmd) Run(ctx context.Context, a *app) error {
-	if err := project.ForPeople("init"); err != nil {
-		return err
-	}
 	var result struct {
 		workspace.Initialized
 		workspace.Hooks

@@ -131,9 +131,6 @@ func (c *interjectDismissCmd) Run(ctx context.Context, a *app) error {
 	if _, err := a.board(ctx); err != nil {
 		return err
 	}
-	if err := a.project.ForPeople("interject dismiss"); err != nil {
-		return err
-	}
 	op := &ledger.CloseInterjection{ID: c.ID, Status: ledger.Dismissed}
 	if err := a.project.Do(ctx, op); err != nil {
 		return err

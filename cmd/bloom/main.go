@@ -13,8 +13,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/bloom/action/internal/sandbox"
-	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/sandbox/relay"
+	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -93,6 +93,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		if err := a.relayIn(parsed); err != nil {
 			return err
 		}
+	}
+	if task := os.Getenv("BLOOM_TASK"); os.Getenv("BLOOM_ATTEMPT") != "" && isForPeople(parsed) {
+		return fmt.Errorf("`%s` is for people; the script of %s reports with done, step done, block, note and ask", parsed.Selected().FullPath(), task)
 	}
 	if a.Debug {
 		a.logDebug(parsed.Command())

@@ -39,9 +39,6 @@ func (f planningFlags) session(ctx context.Context, a *app, command string, requ
 	if err != nil {
 		return nil, err
 	}
-	if err := p.ForPeople(command); err != nil {
-		return nil, err
-	}
 	folder, err := planning.Find(p, a.File != "")
 	if err != nil {
 		return nil, err

@@ -25,6 +25,14 @@ var relayed = []string{
 // relayedUnlessSandboxed show this machine's logs, or write to the agent's work tree from outside it.
 var relayedUnlessSandboxed = []string{"logs", "log", "agents", "prompt deploy"}
 
+// isForPeople reports whether a command is one that even a task's script may not run. A script reaches Bloom directly, and an agent only through [relayed].
+func isForPeople(parsed *kong.Context) bool {
+	return isOneOf([]string{
+		"init", "create", "setup", "update", "config set", "config unset", "apply", "sync", "close", "gc", "enter", "plan", "generate", "refine", "interject dismiss",
+		"repo clone", "repo create", "repo sync", "repo remove", "repo worktree add", "repo worktree remove",
+	}, parsed)
+}
+
 // runsInside reports whether a command needs only the work tree, and so runs where the agent is. Bloom's pre-commit hook calls one.
 func (a *app) runsInside(parsed *kong.Context) bool {
 	namesPlan := a.File != "" || a.Dir != ""

@@ -22,16 +22,13 @@ func (*repoCmd) Help() string {
 	return "A task names one of these with `repo:`. A plan for one repository needs none of them.\n\n" + example("bloom repo clone acme/api")
 }
 
-// repos returns the workspace's repositories. A command that changes them gives its name, since agents may not.
-func (a *app) repos(ctx context.Context, changer string) (workspace.Repos, error) {
+// repos returns the workspace's repositories.
+func (a *app) repos(ctx context.Context) (workspace.Repos, error) {
 	p, err := a.open(ctx)
 	if err != nil {
 		return workspace.Repos{}, err
 	}
-	if changer != "" {
-		err = p.ForPeople(changer)
-	}
-	return workspace.Repos{Workspace: p.Workspace}, err
+	return workspace.Repos{Workspace: p.Workspace}, nil
 }
 
 type repoCloneCmd struct {
@@ -44,7 +41,7 @@ func (*repoCloneCmd) Help() string {
 }
 
 func (c *repoCloneCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "repo clone")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}
@@ -66,7 +63,7 @@ type repoCreateCmd struct {
 func (*repoCreateCmd) Help() string { return example("bloom repo create billing --url acme/billing") }
 
 func (c *repoCreateCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "repo create")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,7 +82,7 @@ type repoListCmd struct{}
 func (*repoListCmd) Help() string { return example("bloom repo list --json") }
 
 func (*repoListCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}
@@ -109,7 +106,7 @@ type repoSyncCmd struct {
 func (*repoSyncCmd) Help() string { return example("bloom repo sync", "bloom repo sync api") }
 
 func (c *repoSyncCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "repo sync")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}
@@ -140,7 +137,7 @@ type repoRemoveCmd struct {
 func (*repoRemoveCmd) Help() string { return example("bloom repo remove api") }
 
 func (c *repoRemoveCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "repo remove")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (*worktreeAddCmd) Help() string {
 }
 
 func (c *worktreeAddCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "repo worktree add")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ type worktreeListCmd struct {
 func (*worktreeListCmd) Help() string { return example("bloom repo worktree list api") }
 
 func (c *worktreeListCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ type worktreeRemoveCmd struct {
 func (*worktreeRemoveCmd) Help() string { return example("bloom repo worktree remove api fix/login") }
 
 func (c *worktreeRemoveCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "repo worktree remove")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}

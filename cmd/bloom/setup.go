@@ -17,7 +17,7 @@ func (*setupCmd) Help() string {
 }
 
 func (c *setupCmd) Run(ctx context.Context, a *app) error {
-	repos, err := a.repos(ctx, "setup")
+	repos, err := a.repos(ctx)
 	if err != nil {
 		return err
 	}

@@ -98,10 +98,6 @@ func (c *closeCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	p := a.project
-	if err := p.ForPeople("close"); err != nil {
-		return err
-	}
 	if !board.Adopted() {
 		return errors.New("the plan has not run yet, so there is no round to close")
 	}

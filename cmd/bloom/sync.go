@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/bloom/action/internal/project/exchange"
@@ -22,7 +21,7 @@ func (c *syncCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	queued, err := p.Store().Queued()
-	if err := cmp.Or(err, p.ForPeople("sync")); err != nil {
+	if err != nil {
 		return err
 	}
 	send := exchange.Sync

@@ -19,9 +19,6 @@ func (*updateCmd) Help() string {
 }
 
 func (c *updateCmd) Run(ctx context.Context, a *app) error {
-	if err := project.ForPeople("update"); err != nil {
-		return err
-	}
 	if version == "" && c.Releases == "" {
 		return errors.New("this bloom was built from source; update it the same way, or name a place to get releases from with --releases")
 	}

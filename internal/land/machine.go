@@ -97,7 +97,7 @@ func (m Machine) checkTrusted(ctx context.Context, board *ledger.Board, tasks []
 	return fmt.Errorf("the applied version of %s is neither in your work tree nor on %s, so its verify does not run here; read it with `bloom export`, and add --trust", file, trusted.Branch)
 }
 
-// shell describes the shell that a task has in a run. It runs the work of all tasks, so it has a sandbox if any of them does.
+// shell describes the shell that a task has in a run. It runs the work of all tasks, so it has a sandbox if any of them does, and the guard unless all are scripts.
 func (m Machine) shell(ctx context.Context, board *ledger.Board, repo *Repo, t plan.Task) (*repos.Repo, worktree.Shell, error) {
 	opened, err := m.Env.Project.Repo(ctx, repo.Name)
 	if err != nil {
@@ -105,7 +105,11 @@ func (m Machine) shell(ctx context.Context, board *ledger.Board, repo *Repo, t p
 	}
 	t.Sandbox = cmp.Or(t.Sandbox, board.AnySandbox())
 	holder := ledger.Holder{Key: ledger.Key{Plan: board.Adoption.ID, Task: t.ID}, Attempt: m.Env.Self.ID}
-	shell, err := m.Env.Shell(&work.Task{Runner: m.Env.Runner, Repo: opened, Board: board, Key: holder.Key, Def: &t}, holder, m.Log)
+	onlyScripts := true
+	for i := 0; onlyScripts && i < board.Len(); i++ {
+		onlyScripts = board.Task(i).Checkpoint || m.Env.IsScript(board.Task(i))
+	}
+	shell, err := m.Env.ShellFor(onlyScripts, &work.Task{Runner: m.Env.Runner, Repo: opened, Board: board, Key: holder.Key, Def: &t}, holder, m.Log)
 	shell.Warn = func(_ context.Context, warning ledger.Warning) { m.Env.Events.Warn("", warning.Text) }
 	return opened, shell, err
 }
@@ -115,16 +119,20 @@ func (m Machine) CheckMessage(ctx context.Context, board *ledger.Board, repo *Re
 	if !board.Git.RunsHooks() {
 		return message, nil
 	}
-	opened, shell, err := m.shell(ctx, board, repo, plan.Task{})
+	defaults, err := board.Defaults()
 	if err != nil {
 		return "", err
 	}
-	tree, err := m.Env.Pool.New(ctx, opened, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox})
+	opened, shell, err := m.shell(ctx, board, repo, plan.Task{Guard: defaults.Guard})
+	if err != nil {
+		return "", err
+	}
+	tree, err := m.Env.Pool.New(ctx, opened, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox, Guard: shell.Guard})
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = m.Env.Pool.Release(tree) }() // The tree holds nothing, and `bloom gc` removes what is left.
-	message, err = tree.RunMessageHooks(ctx, &shell, message, func(failure *worktree.CommandError) {
+	message, err = tree.Hooks.RunOnMessage(ctx, &shell, message, func(failure *worktree.CommandError) {
 		m.Env.Events.Warn("", "the "+failure.Purpose+" hook lacks a tool here, so it is skipped")
 	})
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {

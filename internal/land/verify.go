@@ -88,7 +88,9 @@ func (e *Engine) verifyGroups(ctx context.Context, board *ledger.Board, defaults
 		if len(t.Verify) == 0 || p.Landed == nil || t.Merge != nil || slices.Contains(check.Except, t.ID) {
 			continue
 		}
-		switch at := slices.IndexFunc(groups, func(group []*plan.Task) bool { return group[0].VerifiesAlike(t) && group[0].Sandbox.Equal(t.Sandbox) }); {
+		switch at := slices.IndexFunc(groups, func(group []*plan.Task) bool {
+			return group[0].VerifiesAlike(t) && group[0].Sandbox.Equal(t.Sandbox) && group[0].Guard.Equal(t.Guard)
+		}); {
 		case at >= 0:
 			groups[at] = append(groups[at], t)
 		case t.VerifiesAlike(defaults):

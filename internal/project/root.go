@@ -24,11 +24,6 @@ func (w *Workspace) Top() string { return cmp.Or(w.Home.MainTop(), w.Home.Dir())
 // Folder is where the command was aimed, from the repository's root.
 func (w *Workspace) Folder() string { return w.dir }
 
-// ForPeople is [Workspace.ForPeople] for a command that needs no workspace.
-func ForPeople(command string) error {
-	return (&Workspace{Attempt: callingAttempt()}).ForPeople(command)
-}
-
 func callingAttempt() ledger.Holder {
 	if attempt := os.Getenv("BLOOM_ATTEMPT"); attempt != "" {
 		return ledger.Holder{Key: ledger.Key{Plan: os.Getenv("BLOOM_PLAN"), Task: os.Getenv("BLOOM_TASK")}, Attempt: attempt}

@@ -44,7 +44,7 @@ func checkSummary(ctx context.Context, p *project.Project, task *Task) error {
 	if tree == nil {
 		return err
 	}
-	defer tree.Stop()
+	defer tree.Confinement.Stop()
 	shell := &worktree.Shell{Env: os.Environ(), Log: io.Discard}
 	_, err = tree.Hooks.RunOnMessage(ctx, shell, task.Summary, func(*worktree.CommandError) {}) // Sealing warns of a hook that is skipped.
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {

@@ -29,9 +29,6 @@ type Result struct {
 
 // Collect sweeps every repository of every plan in the workspace. With dryRun it only says what it would do.
 func Collect(ctx context.Context, p *project.Project, dryRun bool) (*Result, error) {
-	if err := p.ForPeople("gc"); err != nil {
-		return nil, err
-	}
 	repos, err := survey(ctx, p, dryRun)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func Run(ctx context.Context, p *project.Project, r Request) (int, error) {
 		}
 	}
 	code, err := runIn(ctx, p, tree, sh.Env, r)
-	if warning, found := tree.Refusals(); found {
+	if warning, found := tree.Confinement.Refusals(); found {
 		p.Warnf("%s", warning.Text)
 	}
 	return code, err
@@ -104,7 +104,7 @@ func treeFor(ctx context.Context, p *project.Project, pool *worktree.Pool, task 
 		if err != nil {
 			return nil, err
 		}
-		if tree != nil && tree.Sandboxed() {
+		if tree != nil && tree.State.Sandboxed() {
 			tree.State.Sandbox = sandbox
 			return tree, nil
 		}
@@ -125,14 +125,14 @@ func runIn(ctx context.Context, p *project.Project, tree *worktree.Tree, env []s
 		spec.Argv = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
 	}
 	if r.Agent == "" {
-		return runAttached(ctx, tree.Launcher(), spec)
+		return runAttached(ctx, tree.Confinement, spec)
 	}
 	agents, err := p.Agents()
 	if err != nil {
 		return 0, err
 	}
 	definition, definitionErr := agents.Get(r.Agent)
-	box, boxErr := tree.Box(ctx)
+	box, boxErr := tree.Confinement.Box(ctx)
 	if err := errors.Join(definitionErr, boxErr); err != nil {
 		return 0, err
 	}

@@ -69,6 +69,11 @@ func (g *Guard) Equal(other *Guard) bool {
 	return g.Off == other.Off && slices.Equal(g.Read, other.Read) && slices.Equal(g.Write, other.Write)
 }
 
+// ConfinedAlike reports whether the commands of two tasks have the same sandbox and the same guard. A script's have no guard.
+func (t *Task) ConfinedAlike(other *Task) bool {
+	return t.Sandbox.Equal(other.Sandbox) && t.Guard.Equal(other.Guard) && (t.Agent == "shell") == (other.Agent == "shell")
+}
+
 // Secrets tunes the check that keeps secrets from being pushed.
 type Secrets struct {
 	// Allow has the patterns of test data, which may hold what only looks like a token or a key.

@@ -123,8 +123,7 @@ func (t *Task) TimeLimit() time.Duration { return cmp.Or(time.Duration(t.Timeout
 
 // VerifiesAlike reports whether one run of verify serves two tasks. It cannot if a command names the task.
 func (t *Task) VerifiesAlike(other *Task) bool {
-	guardedAlike := (t.Agent == "shell") == (other.Agent == "shell") && t.Guard.Equal(other.Guard)
-	return guardedAlike && slices.Equal(t.Verify, other.Verify) && (!t.VerifyNamesTask() || t.ID == other.ID)
+	return slices.Equal(t.Verify, other.Verify) && (!t.VerifyNamesTask() || t.ID == other.ID)
 }
 
 // VerifyNamesTask reports whether a verify command depends on which task it runs for.

@@ -159,7 +159,7 @@ func (a *attempt) finish(ctx context.Context, cause error) {
 		}
 	}
 	if a.place.tree != nil {
-		a.place.tree.Stop()
+		a.place.tree.Confinement.Stop()
 	}
 	if tree := a.place.tree; tree != nil && (a.result.Sealed || a.saver.outgrown) {
 		if err := tree.KeepLeftOut(a.place.leftOut); err != nil {

@@ -193,7 +193,7 @@ func (o *outside) whyNotMoved(ctx context.Context, ref git.RefUpdate, current gi
 	repo, board := o.work.Repo, o.work.Board
 	branch, isBranch := strings.CutPrefix(ref.Name, git.Heads)
 	switch {
-	case o.tree.Sandboxed():
+	case o.tree.State.Sandboxed():
 		return "the script ran in the sandbox"
 	case current != ref.Old:
 		return "it has moved since the script began"

@@ -53,7 +53,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	checkout := &checkout{env: a.env, work: a.work, upstream: a.place.upstream, progress: p, script: a.agent.ExitIsDone, sandbox: a.shell.Sandbox, guard: a.shell.Guard}
 	if err := checkout.run(ctx); err != nil {
 		if checkout.tree != nil {
-			checkout.tree.Stop()
+			checkout.tree.Confinement.Stop()
 		}
 		return err
 	}

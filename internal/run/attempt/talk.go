@@ -57,7 +57,7 @@ func (a *attempt) talk(ctx context.Context, talk func(Conversation) error) error
 	if err != nil {
 		return err
 	}
-	if a.place.tree.Sandboxed() { // The conversation is in the sandbox's HOME, and the agent's files must not be run outside.
+	if a.place.tree.State.Sandboxed() { // The conversation is in the sandbox's HOME, and the agent's files must not be run outside.
 		argv = append([]string{agent.Bloom(), "sandbox", "--task=" + a.task.ID, "--agent=" + a.agent.Name, "--"}, argv...)
 	}
 	b.Messages = nil // They stay for the agent.

@@ -201,15 +201,15 @@ func (a *attempt) runAgent(ctx context.Context, t *turn, watch *outside) agent.R
 		told.Answers = len(t.Answers)
 	}
 	tree, pid := a.place.tree, 0
-	box, boxErr := tree.Box(ctx)
-	policy, policyErr := tree.AgentGuard(ctx)
+	box, boxErr := tree.Confinement.Box(ctx)
+	policy, policyErr := tree.Confinement.AgentGuard(ctx)
 	if err := errors.Join(boxErr, policyErr); err != nil {
 		return agent.Result{Outcome: agent.Unavailable, Detail: err.Error(), Session: t.session.ID}
 	}
 	a.meter.startTurn(t.session, told)
 	result := a.agent.Run(ctx, agent.Turn{
 		Dir: tree.Top, GitDirs: []string{tree.GitDir},
-		Prompt: t.text, Model: a.spec.Model, MaxUSD: t.dollars, Env: env, Launcher: tree.Launcher(), Sandbox: box, Guard: policy, Tag: a.spec.Holder.Attempt, Log: a.log,
+		Prompt: t.text, Model: a.spec.Model, MaxUSD: t.dollars, Env: env, Launcher: tree.Confinement, Sandbox: box, Guard: policy, Tag: a.spec.Holder.Attempt, Log: a.log,
 		Session: t.session.ID, SessionUsage: agent.Usage{USD: t.session.Usage.USD, Tokens: t.session.Usage.Tokens},
 		// Some agents give a server none of their environment.
 		MCP: slices.Concat([]string{"/usr/bin/env"}, a.env.Variables(a.spec.Board, a.spec.Holder),

@@ -91,6 +91,19 @@ func (s *source) Update(ctx context.Context, c *mergequeue.Candidate, _ git.Hash
 	return err
 }
 
+// CheckMerged looks for names that differ only in case from those that have landed since the work began.
+func (s *source) CheckMerged(ctx context.Context, c *mergequeue.Candidate, onto, merged git.Hash) error {
+	sealed := c.Progress.Sealed()
+	if sealed.Base == "" || sealed.Base == onto {
+		return nil
+	}
+	changes, err := s.task.Repo.ChangedPaths(ctx, sealed.Base, sealed.Tip)
+	if err == nil {
+		err = gate.CheckCase(ctx, s.task.Repo.Repo, changes, merged)
+	}
+	return err
+}
+
 // checkPushed parks work that was sealed in another clone, which has yet to push it.
 func (s *source) checkPushed(ctx context.Context, p *ledger.Progress) error {
 	if p.WorkClone == s.env.Clone {

@@ -284,4 +284,7 @@ func (simSource) Tidy(context.Context, *mergequeue.Candidate, ledger.Landed, *gi
 	return nil
 }
 func (simSource) Landed(context.Context, *mergequeue.Candidate, git.Hash) {}
-func (simSource) Refusal(context.Context) error                           { return nil }
+func (simSource) CheckMerged(context.Context, *mergequeue.Candidate, git.Hash, git.Hash) error {
+	return nil
+}
+func (simSource) Refusal(context.Context) error { return nil }

@@ -40,7 +40,7 @@ func Seal(ctx context.Context, env machine.Env, task *work.Task, holder ledger.H
 		return err
 	}
 	if tree != nil {
-		defer tree.Stop()
+		defer tree.Confinement.Stop()
 	}
 	var result *seal.Result
 	if start.InTree {

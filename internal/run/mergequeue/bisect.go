@@ -112,6 +112,14 @@ func (j *landingJob) build(ctx context.Context, o *outcome, candidates []*Candid
 			o.conflicting = append(o.conflicting, c)
 			continue
 		}
+		if err := c.Source.CheckMerged(ctx, c, onto, built.Commit); err != nil {
+			ending, refused := errors.AsType[*job.Ending](err)
+			if !refused {
+				return nil, "", err
+			}
+			o.rejected = append(o.rejected, &rejection{Candidate: c, ending: ending})
+			continue
+		}
 		a := &acceptance{Candidate: c, annotate: built.Commit}
 		a.landed = ledger.Landed{Target: j.target.Branch, From: onto, Commit: built.Commit, Squashed: built.Rewritten}
 		if built.Commit == onto || c.inPlace() { // The target has the work already, if there is any.

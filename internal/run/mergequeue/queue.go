@@ -60,6 +60,8 @@ type Source interface {
 	Onto(ctx context.Context, c *Candidate) (git.Hash, error)
 	// Update makes the sealed work fit onto, and seals it again if that changes it. A [*job.Ending] sends the work back.
 	Update(ctx context.Context, c *Candidate, onto git.Hash) error
+	// CheckMerged refuses, with a [*job.Ending], work that merges cleanly onto a commit and yet does not go with it.
+	CheckMerged(ctx context.Context, c *Candidate, onto, merged git.Hash) error
 	// Move returns the move of the target from one commit to another.
 	Move(ctx context.Context, from, to git.Hash) land.Move
 	// Tidy adds to a landing the refs that it makes needless, and Landed tidies the clone afterwards.
@@ -86,7 +88,7 @@ func (c *Candidate) inPlace() bool { return c.Branch == c.Target.Branch }
 // batchesWith reports whether two candidates for one target can be verified and landed together.
 func (c *Candidate) batchesWith(other *Candidate) bool {
 	alone := func(c *Candidate) bool { return c.Pull != nil || c.Task.Review != nil || c.inPlace() }
-	return !alone(c) && !alone(other) && c.Task.VerifiesAlike(other.Task) && c.Task.Sandbox.Equal(other.Task.Sandbox)
+	return !alone(c) && !alone(other) && c.Task.VerifiesAlike(other.Task) && c.Task.ConfinedAlike(other.Task)
 }
 
 // Batch is the candidates that go to one target together.

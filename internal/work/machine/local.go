@@ -72,8 +72,13 @@ func (e Env) Variables(board *ledger.Board, holder ledger.Holder) []string {
 
 // Shell describes the shell for the commands of a claimed task. They are guarded unless a script does the task.
 func (e Env) Shell(task *work.Task, holder ledger.Holder, log io.Writer) (worktree.Shell, error) {
-	def, err := e.Agent(e.Project.AgentFor(task.Def.Agent, ""))
-	return e.ShellFor(err == nil && def.ExitIsDone && !task.Def.Added, task, holder, log) // This runner need not know the agent.
+	return e.ShellFor(e.IsScript(task.Def), task, holder, log)
+}
+
+// IsScript reports whether a script does a task. An agent that this runner does not know is none.
+func (e Env) IsScript(t *plan.Task) bool {
+	def, err := e.Agent(e.Project.AgentFor(t.Agent, ""))
+	return err == nil && def.ExitIsDone && !t.Added
 }
 
 // ShellFor is [Env.Shell] for a caller that knows whether a script is at work.
@@ -158,7 +163,7 @@ func (e Env) Tree(ctx context.Context, task *work.Task, p *ledger.Progress) (tre
 	if err != nil {
 		return nil, false, err
 	}
-	if tree.Sandboxed() != (sandbox != nil) { // A tree cannot enter or leave a sandbox, so the task goes on from its saved work.
+	if tree.State.Sandboxed() != (sandbox != nil) { // A tree cannot enter or leave a sandbox, so the task goes on from its saved work.
 		return tree, false, nil
 	}
 	tree.State.Sandbox = sandbox

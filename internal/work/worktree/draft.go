@@ -293,7 +293,7 @@ const LeftOut = "_left-out"
 
 // KeepLeftOut saves paths that were left out of the work from being removed with the tree.
 func (t *Tree) KeepLeftOut(paths []string) error {
-	t.Stop() // From here on nothing can put a link on the way to a path.
+	t.Confinement.Stop() // From here on nothing can put a link on the way to a path.
 	for _, path := range paths {
 		if path = filepath.Clean(path); !t.files().Has(path) {
 			continue

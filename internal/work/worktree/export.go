@@ -47,7 +47,7 @@ func (t *Tree) Export() error {
 		return err
 	}
 	export := t.share
-	if t.Sandboxed() {
+	if t.State.Sandboxed() {
 		export = t.exportChecked
 	}
 	for _, name := range slices.Concat(files, indexes) { // Git starts to use a pack once it sees the index.

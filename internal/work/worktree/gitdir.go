@@ -168,7 +168,7 @@ func (t *Tree) Refresh(ctx context.Context, mayPush bool) error {
 		return err
 	}
 	own := s.own
-	if t.Sandboxed() {
+	if t.State.Sandboxed() {
 		own = s.sandbox.config
 	}
 	config := slices.Concat([]git.Setting{{Key: "core.repositoryformatversion", Value: "0"}}, own, privateSettings)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/bloom/action/internal/guard"
 	"github.com/bloom/action/internal/project/repos"
@@ -25,64 +24,57 @@ const (
 	forCheckout
 )
 
-// guards holds the guards of one tree, each from when it is first needed until the tree is stopped.
-type guards struct {
-	tree *Tree
-	mu   sync.Mutex
-	open map[purpose]*guard.Guard
-}
-
-func (g *guards) policy(p purpose) guard.Policy {
-	t := g.tree
+func (c *Confinement) guardPolicy(p purpose) guard.Policy {
+	t := c.tree
 	return guard.Policy{
 		Read: t.State.Guard.Read, State: t.State.Guard.Write, Write: []string{t.Top, t.GitDir}, Credentials: p == forCheckout,
 		Protect: []string{t.Origin.Dir(), t.Origin.CommonDir, t.pool.workspaceDir, repos.WorktreesHome()},
 	}
 }
 
-func (g *guards) get(p purpose) (_ *guard.Guard, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.open == nil {
-		g.open = map[purpose]*guard.Guard{}
+func (c *Confinement) guard(p purpose) (_ *guard.Guard, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.guards == nil {
+		c.guards = map[purpose]*guard.Guard{}
 	}
-	if g.open[p] == nil {
-		made, err := guard.New(g.policy(p))
+	if c.guards[p] == nil {
+		made, err := guard.New(c.guardPolicy(p))
 		if err != nil {
 			return nil, err
 		}
-		g.open[p] = made
+		c.guards[p] = made
 	}
-	return g.open[p], nil
+	return c.guards[p], nil
 }
 
-func (g *guards) run(ctx context.Context, p purpose, spec proc.Spec) (int, error) {
-	launcher, err := g.get(p)
+func (c *Confinement) runGuarded(ctx context.Context, p purpose, spec proc.Spec) (int, error) {
+	launcher, err := c.guard(p)
 	if err != nil {
 		return -1, err
 	}
 	return launcher.Run(ctx, spec)
 }
 
-func (g *guards) close() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, open := range g.open {
+func (c *Confinement) closeGuards() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, open := range c.guards {
 		open.Close()
 	}
-	clear(g.open)
+	clear(c.guards)
 }
 
 // refusalIn returns the path that a command's output says the guard has refused, or nil.
-func (g *guards) refusalIn(output string) *guard.Refusal {
-	if g.tree.State.Guard == nil {
+func (c *Confinement) refusalIn(output string) *guard.Refusal {
+	if c.tree.State.Guard == nil {
 		return nil
 	}
-	commands, err := g.get(forCommands)
+	commands, err := c.guard(forCommands)
 	if err != nil {
 		return nil
 	}
-	watcher := commands.Watch(g.tree.Top)
+	watcher := commands.Watch(c.tree.Top)
 	_, _ = watcher.Write([]byte(output)) // It never fails.
 	return watcher.Refusal()
 }
@@ -91,7 +83,8 @@ func (g *guards) refusalIn(output string) *guard.Refusal {
 var installedTools = []string{"node_modules", ".venv", "venv", ".direnv", ".devenv", ".devbox", ".pixi"}
 
 // AgentGuard returns what an agent may reach in the tree, or nil if the tree has no guard. Unlike the tree's commands, it cannot read the user's checkout.
-func (t *Tree) AgentGuard(ctx context.Context) (*guard.Policy, error) {
+func (c *Confinement) AgentGuard(ctx context.Context) (*guard.Policy, error) {
+	t := c.tree
 	if t.State.Guard == nil {
 		return nil, nil
 	}
@@ -99,8 +92,8 @@ func (t *Tree) AgentGuard(ctx context.Context) (*guard.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	borrowed, err := t.borrowed(ctx, s)
-	policy := t.guards.policy(forCommands)
+	borrowed, err := c.borrowed(ctx, s)
+	policy := c.guardPolicy(forCommands)
 	policy.Hide, policy.Read = []string{t.Origin.Dir(), t.Origin.CommonDir, t.Origin.SourceDir(ctx), t.pool.workspaceDir}, slices.Concat(policy.Read, borrowed)
 	policy.Env = []string{"GIT_CONFIG_GLOBAL=" + t.gitFile(globalConfig)}
 	for _, name := range installedTools {

@@ -44,7 +44,7 @@ func (h Hooks) Run(ctx context.Context, sh *Shell, name string, args ...string) 
 		if name != "post-checkout" {
 			spec.Env = append(spec.Env, "GIT_INDEX_FILE="+t.gitFile("index"))
 		}
-		return t.Launcher().Run(ctx, spec)
+		return t.Confinement.Run(ctx, spec)
 	})
 }
 

@@ -31,7 +31,7 @@ func Inspect(ctx context.Context, origin *repos.Repo, path string) (Contents, er
 	if t == nil {
 		return contents, err
 	}
-	defer t.Stop()
+	defer t.Confinement.Stop()
 	contents.Branch, contents.Uncommitted = t.State.Branch, t.Unfinished()
 	if contents.Head, err = t.Head(ctx); err != nil {
 		return contents, err

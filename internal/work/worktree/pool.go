@@ -125,7 +125,7 @@ func (t *Tree) fill(ctx context.Context, checkout Checkout) error {
 	if err := t.initGitDir(ctx, checkout); err != nil {
 		return err
 	}
-	if t.Sandboxed() {
+	if t.State.Sandboxed() {
 		t.fetchFiles(ctx, checkout.Commit)
 		if err := os.Mkdir(t.gitFile(sandboxDir), 0o700); err != nil {
 			return err
@@ -133,7 +133,7 @@ func (t *Tree) fill(ctx context.Context, checkout Checkout) error {
 	} else if spare := t.pool.takeSpare(t.Origin); spare != "" {
 		reused := t.reuse(ctx, spare)
 		t.pool.discard(spare)
-		t.Stop() // Its guard was for the files at their old path.
+		t.Confinement.Stop() // Its guard was for the files at their old path.
 		if reused {
 			return nil
 		}
@@ -177,9 +177,9 @@ func (p *Pool) takeSpare(origin *repos.Repo) string {
 
 // Release takes back a tree that holds nothing of value.
 func (p *Pool) Release(t *Tree) error {
-	t.Stop()
+	t.Confinement.Stop()
 	// Reusing a tree runs git on its files, which nothing may do to a sandbox's outside it.
-	reusable := !t.Sandboxed() && !exists(filepath.Join(t.Top, ".gitmodules"))
+	reusable := !t.State.Sandboxed() && !exists(filepath.Join(t.Top, ".gitmodules"))
 	spare := p.sparePath(t.Origin)
 	if err := errors.Join(os.MkdirAll(filepath.Dir(gitDirOf(spare)), 0o777), os.Remove(statePath(t.Top))); err != nil {
 		return err

@@ -29,7 +29,7 @@ func (t *Tree) reuse(ctx context.Context, spare string) bool {
 	}
 	launcher := t.pool.launcher
 	if t.State.Guard != nil {
-		policy := t.guards.policy(forCheckout)
+		policy := t.Confinement.guardPolicy(forCheckout)
 		policy.Write = append(policy.Write, spare)
 		guarded, err := guard.New(policy)
 		if err != nil {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/files/config"
@@ -80,61 +79,10 @@ func (p *Pool) ProveSandbox(ctx context.Context) error {
 	return p.proofErr
 }
 
-// Launcher starts the processes that work in the tree: in its sandbox or under its guard, if it has one.
-func (t *Tree) Launcher() proc.Launcher { return treeLauncher{t} }
-
-type treeLauncher struct{ tree *Tree }
-
-func (l treeLauncher) Run(ctx context.Context, spec proc.Spec) (int, error) {
-	if l.tree.Sandboxed() {
-		return l.tree.box.Run(ctx, spec)
-	}
-	if l.tree.State.Guard != nil {
-		return l.tree.guards.run(ctx, forCommands, spec)
-	}
-	return l.tree.pool.launcher.Run(ctx, spec)
-}
-
-// gitLimit is how long one of Bloom's own git commands may take in a sandbox, where an agent can make it wait for ever.
-const gitLimit = 10 * time.Minute
-
-// gitLauncher starts Bloom's own git commands in a tree.
-type gitLauncher struct{ tree *Tree }
-
-func (l gitLauncher) Run(ctx context.Context, spec proc.Spec) (int, error) {
-	if l.tree.Sandboxed() {
-		limited, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("it has not finished in %v", gitLimit))
-		defer cancel()
-		ctx = limited
-	} else if l.tree.State.Guard != nil && !l.tree.State.Prepared {
-		return l.tree.guards.run(ctx, forCheckout, spec)
-	}
-	return l.tree.Launcher().Run(ctx, spec)
-}
-
-// Sandboxed reports whether the tree's processes run in a sandbox.
-func (t *Tree) Sandboxed() bool { return t.State.Sandbox != nil }
-
-// Confined reports whether they are kept from the user's credentials, by a sandbox or by the guard.
-func (s State) Confined() bool { return s.Sandbox != nil || s.Guard != nil }
-
-// Box returns the tree's running sandbox, or nil if it is not sandboxed.
-func (t *Tree) Box(ctx context.Context) (*sandbox.Box, error) {
-	if !t.Sandboxed() {
-		return nil, nil
-	}
-	return t.box.get(ctx)
-}
-
-// Stop ends every process in the tree's sandbox. The next command starts another.
-func (t *Tree) Stop() {
-	t.box.stop()
-	t.guards.close()
-}
-
 // Refusals stops the sandbox, and returns a warning if it has refused any host.
-func (t *Tree) Refusals() (warning ledger.Warning, found bool) {
-	refused := t.box.stop()
+func (c *Confinement) Refusals() (warning ledger.Warning, found bool) {
+	t := c.tree
+	refused := c.box.stop()
 	if len(refused) == 0 {
 		return warning, false
 	}
@@ -150,18 +98,20 @@ func (t *Tree) Refusals() (warning ledger.Warning, found bool) {
 }
 
 // borrowed returns what an agent needs of the user's repository, in the sandbox and under the guard alike: its objects, its hooks, and Bloom's helpers.
-func (t *Tree) borrowed(ctx context.Context, s *settings) ([]string, error) {
+func (c *Confinement) borrowed(ctx context.Context, s *settings) ([]string, error) {
+	t := c.tree
 	submodules, err := s.submoduleStores()
 	return slices.Concat(objectStores(t.Origin.CommonDir), submodules, t.Hooks.files(ctx, s), s.sandbox.files, []string{t.pool.helpersDir}), err
 }
 
-// policy says what the tree's sandbox can reach.
-func (t *Tree) policy(ctx context.Context) (sandbox.Policy, error) {
+// sandboxPolicy says what the tree's sandbox can reach.
+func (c *Confinement) sandboxPolicy(ctx context.Context) (sandbox.Policy, error) {
+	t := c.tree
 	s, err := t.pool.settingsOf(ctx, t.Origin)
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	borrowed, err := t.borrowed(ctx, s)
+	borrowed, err := c.borrowed(ctx, s)
 	if err = errors.Join(err, t.restoreLink()); err != nil {
 		return sandbox.Policy{}, err
 	}

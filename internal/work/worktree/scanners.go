@@ -72,7 +72,7 @@ func (h Hooks) RunPrePush(ctx context.Context, sh *Shell, branch string, from, t
 		spec := sh.spec(output, "sh", "-c", `"$0" "$@"`, hook, remote, redact.WithoutLogin(t.Origin.RemoteURL(ctx, remote)))
 		spec.Dir, spec.Stdin = t.Top, strings.NewReader(ref+" "+string(to)+" "+ref+" "+string(from)+"\n")
 		spec.Env = append(spec.Env, "GIT_LFS_SKIP_PUSH=1") // Bloom uploads the large files when it pushes.
-		return t.Launcher().Run(ctx, spec)
+		return t.Confinement.Run(ctx, spec)
 	})
 }
 

@@ -124,7 +124,7 @@ func (sh *Shell) logged(command CommandError, run func(output io.Writer) (int, e
 	}
 	command.Code, command.Output = code, tail.String()
 	if sh.tree != nil {
-		command.Refusal = sh.tree.guards.refusalIn(command.Output)
+		command.Refusal = sh.tree.Confinement.refusalIn(command.Output)
 	}
 	return &command
 }
@@ -181,19 +181,19 @@ type record struct {
 
 // register points the shell at a tree, and records what there will be to clean up there.
 func (sh *Shell) register(ctx context.Context, t *Tree, runsSetup bool) error {
-	sh.tree, sh.dir, sh.launcher = t, t.Top, t.Launcher()
+	sh.tree, sh.dir, sh.launcher = t, t.Top, t.Confinement
 	if !runsSetup && len(sh.teardown) == 0 {
 		return nil
 	}
 	r := record{Runner: sh.pool.runner, Dir: t.Top, Tag: sh.Tag, Teardown: sh.teardown}
-	if t.Sandboxed() {
-		policy, err := t.policy(ctx)
+	if t.State.Sandboxed() {
+		policy, err := t.Confinement.sandboxPolicy(ctx)
 		if err != nil {
 			return err
 		}
 		r.Sandbox = &policy
 	} else if t.State.Guard != nil {
-		r.Guard = new(t.guards.policy(forCommands))
+		r.Guard = new(t.Confinement.guardPolicy(forCommands))
 	}
 	for _, variable := range sh.Env {
 		if name, _, _ := strings.Cut(variable, "="); slices.Contains([]string{"BLOOM_TASK", "BLOOM_PLAN", "BLOOM_DIR", "BLOOM_PORT", "BLOOM_SLOT"}, name) {
@@ -232,8 +232,8 @@ func (sh *Shell) stopSandbox(ctx context.Context) {
 	if sh.tree == nil {
 		return
 	}
-	sh.tree.guards.close()
-	if warning, found := sh.tree.Refusals(); found && sh.Warn != nil {
+	sh.tree.Confinement.closeGuards()
+	if warning, found := sh.tree.Confinement.Refusals(); found && sh.Warn != nil {
 		fmt.Fprintf(sh.Log, "[bloom] %s\n", warning.Text)
 		sh.Warn(ctx, warning)
 	}

@@ -158,7 +158,7 @@ func (t *Tree) cloneSubmodule(ctx context.Context, parent, theirs *git.Repo, s s
 	if url == "" {
 		return nil
 	}
-	if t.Sandboxed() {
+	if t.State.Sandboxed() {
 		url = redact.WithoutLogin(url)
 	}
 	_, err = repo.Run(ctx, "remote", "set-url", "origin", url)

@@ -27,19 +27,18 @@ import (
 	"github.com/bloom/action/internal/text/textfile"
 )
 
-// Tree is a work tree with a git directory of its own. Its git commands go through its [Tree.Launcher].
+// Tree is a work tree with a git directory of its own. Its git commands go through its [Confinement].
 //
 // An agent may have put anything in either folder, so Bloom reaches their files only through [Tree.files] and [Tree.gitFiles].
 type Tree struct {
 	*git.Repo
 	// Origin is the user's repository.
-	Origin *repos.Repo
-	State  State
-	Hooks  Hooks
+	Origin      *repos.Repo
+	State       State
+	Hooks       Hooks
+	Confinement *Confinement
 
-	pool   *Pool
-	box    *lazyBox
-	guards *guards
+	pool *Pool
 }
 
 // State is what Bloom remembers of a tree from one attempt to the next.
@@ -93,8 +92,8 @@ func gitDirOf(top string) string {
 
 func (p *Pool) treeAt(origin *repos.Repo, top string) *Tree {
 	t := &Tree{Origin: origin, pool: p}
-	t.Hooks, t.guards = Hooks{t}, &guards{tree: t}
-	t.Repo, t.box = origin.OpenPrivate(top, gitDirOf(top), gitLauncher{t}), &lazyBox{pool: p, policy: t.policy}
+	t.Hooks, t.Confinement = Hooks{t}, confine(t)
+	t.Repo = origin.OpenPrivate(top, gitDirOf(top), gitLauncher{t})
 	return t
 }
 
@@ -133,7 +132,7 @@ func Remove(path string) error {
 
 // Remove stops the tree's sandbox, and deletes the tree.
 func (t *Tree) Remove() error {
-	t.Stop()
+	t.Confinement.Stop()
 	return Remove(t.Top)
 }
 
