@@ -55,6 +55,10 @@ func (o *Reopen) Apply(tx *gitstate.Tx) error {
 		if err := o.check(p); err != nil {
 			return err
 		}
+		again := o.Rejection != "" && o.Rejection == p.ReopenedBy // Two runners may carry out one rejection.
+		if again && o.Base == "" && p.Status != plan.Done {
+			return nil
+		}
 		status, branch, made := p.Waiting(), p.Branch, p.MadeBranch
 		if o.Block {
 			status = plan.Blocked
@@ -62,8 +66,9 @@ func (o *Reopen) Apply(tx *gitstate.Tx) error {
 		p.moveTo(tx.Time, status, o.Reason+": "+o.Review)
 		p.Attempts, p.Steps = 0, nil
 		p.Feedback = &Feedback{Kind: cmp.Or(o.Feedback, "review"), Summary: o.Reason, Detail: o.Review}
-		// Feedback lasts for one attempt, and a note for all that follow.
-		p.Notes = append(p.Notes, Note{Text: o.Reason + ": " + o.Review, By: tx.Actor, At: tx.Time})
+		if !again { // Feedback lasts for one attempt, and a note for all that follow.
+			p.Notes = append(p.Notes, Note{Text: o.Reason + ": " + o.Review, By: tx.Actor, At: tx.Time})
+		}
 		p.ReopenedBy = o.Rejection
 		if o.Base != "" {
 			p.setBase(o.Base)
