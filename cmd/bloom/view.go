@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -41,20 +40,20 @@ func (c *viewCmd) Run(ctx context.Context, a *app) error {
 	case c.Format == "dot":
 		return a.printf("%s", diagram.Dot(plan))
 	}
-	listener, err := c.listen(ctx)
+	server, err := c.listen(ctx)
 	if err != nil {
 		return err
 	}
-	url := "http://" + listener.Addr().String()
+	url := server.URL()
 	if err := report(a, struct {
 		URL string `json:"url"`
 	}{url}, "Showing %s at %s; Ctrl+C ends it", plan.Name(), url); err != nil {
 		return err
 	}
 	if !c.NoOpen && a.interactive() {
-		openBrowser(url)
+		defer openBrowser(url)()
 	}
-	return web.Serve(ctx, listener, a.project)
+	return server.Serve(ctx, a.project)
 }
 
 func (a *app) overview(ctx context.Context) (*view.Plan, error) {
@@ -64,24 +63,32 @@ func (a *app) overview(ctx context.Context) (*view.Plan, error) {
 	return view.Of(ctx, a.project)
 }
 
-func (c *viewCmd) listen(ctx context.Context) (net.Listener, error) {
-	listener, err := web.Listen(ctx, *cmp.Or(c.Port, new(uint16(usualPort))))
+func (c *viewCmd) listen(ctx context.Context) (*web.Server, error) {
+	server, err := web.Listen(ctx, *cmp.Or(c.Port, new(uint16(usualPort))))
 	switch {
 	case !errors.Is(err, syscall.EADDRINUSE):
-		return listener, err
+		return server, err
 	case c.Port == nil:
 		return web.Listen(ctx, 0)
 	}
 	return nil, fmt.Errorf("port %d is taken; choose another with --port, or leave the flag out", *c.Port)
 }
 
-// openBrowser may fail in silence, since the address has been printed.
-func openBrowser(url string) {
+// openBrowser may fail in silence, since the address has been printed. Other users can see a
+// command line, so the browser is given a private file that leads to the address.
+func openBrowser(url string) (removeFile func()) {
+	page, err := os.CreateTemp("", "bloom-view-*.html")
+	if err != nil {
+		return func() {}
+	}
+	fmt.Fprintf(page, `<!doctype html><meta name="referrer" content="no-referrer"><meta http-equiv="refresh" content="0; url=%s/"><a href="%[1]s/">Bloom</a>`, url)
+	page.Close()
 	opener := "xdg-open"
 	if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), url)
+	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), page.Name())
 	browser.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl+C here must not close it.
 	go func() { _ = browser.Run() }()
+	return func() { _ = os.Remove(page.Name()) }
 }

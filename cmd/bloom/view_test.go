@@ -93,6 +93,17 @@ func TestViewAPI(t *testing.T) {
 	s.expect("GET /api/prompts/..%2F..%2Ftasks", "", "404 ")
 	s.expect("POST /api/prompts/auth/deploy", "", `200 .*/plan-default-auth.prompt.md"`)
 
+	// Knowing the port is not enough.
+	port := served{t, s.url[:strings.LastIndex(s.url, "/")]}
+	port.expect("GET /", "", "404 .*whole address")
+	port.expect("GET /api/plan", "", "404 .*whole address")
+	port.expect(answer, `{"answer": "no"}`, "404 .*whole address")
+	page := s.send("GET ", "")
+	defer page.Body.Close()
+	if policy := page.Header.Get("Referrer-Policy"); page.Request.URL.String() != s.url+"/" || policy != "no-referrer" {
+		t.Errorf("the page is at %s, with the referrer policy %q", page.Request.URL, policy)
+	}
+
 	// Another site can neither read nor write.
 	s.expect("GET /api/plan", "", "403 ", "Host: site.example")
 	s.expect("GET /", "", "403 ", "Host: localhost.site.example")

@@ -44,7 +44,7 @@ func start(t *testing.T, user *kit.User, dir string, args ...string) string {
 // browse plays a scenario of page.mjs against the repository's web view.
 func browse(t *testing.T, user *kit.User, dir, scenario string) {
 	t.Helper()
-	url := regexp.MustCompile(`http://[\d.:]+`).FindString(start(t, user, dir, "view", "--port", "0"))
+	url := regexp.MustCompile(`http://[\d.:]+/\w+`).FindString(start(t, user, dir, "view", "--port", "0"))
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatal(err)

@@ -3,6 +3,8 @@ package web
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
 	"embed"
 	"errors"
 	"io/fs"
@@ -21,20 +23,30 @@ import (
 //go:embed static
 var static embed.FS
 
-// Listen opens a port on the loopback address; with 0, any free one.
-func Listen(ctx context.Context, port uint16) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
+// Server is a port on the loopback address. Every user of the machine can connect to that, so it answers only under a random path.
+type Server struct {
+	listener net.Listener
+	path     string
 }
 
+// Listen opens a port; with 0, any free one.
+func Listen(ctx context.Context, port uint16) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
+	return &Server{listener: listener, path: "/" + strings.ToLower(rand.Text())}, err
+}
+
+// URL is the address of the page. Whoever knows it can change the plan, so it belongs on no command line.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + s.path }
+
 // Serve answers requests about the project until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, p *project.Project) error {
+func (s *Server) Serve(ctx context.Context, p *project.Project) error {
 	server := &http.Server{
-		Handler: guard(routes(p)), ReadHeaderTimeout: 10 * time.Second,
+		Handler: refuseOtherSites(under(s.path, routes(p))), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	go view.KeepPulling(ctx, p)
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
@@ -76,15 +88,31 @@ func routes(p *project.Project) http.Handler {
 	return mux
 }
 
-// guard keeps other sites out. One could reach this port under a name of its own
+// under serves next below a secret path, and nothing anywhere else.
+func under(secret string, next http.Handler) http.Handler {
+	next = http.StripPrefix(secret, next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		given := r.URL.Path[:min(len(r.URL.Path), len(secret))]
+		switch {
+		case subtle.ConstantTimeCompare([]byte(given), []byte(secret)) != 1:
+			writeJSON(w, http.StatusNotFound, problem{"use the whole address that `bloom view` has printed"})
+		case r.URL.Path == secret: // The page's links are relative.
+			http.Redirect(w, r, secret+"/", http.StatusFound)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// refuseOtherSites keeps other sites out. One could reach this port under a name of its own
 // that it points at loopback, or have the browser post here.
-func guard(next http.Handler) http.Handler {
+func refuseOtherSites(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("Cache-Control", "no-store")
 		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 		switch {

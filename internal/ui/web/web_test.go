@@ -11,8 +11,8 @@ import (
 	"github.com/bloom/action/dynprompt"
 )
 
-func TestOnlyThisMachinesOwnPageGetsPastTheGuard(t *testing.T) {
-	handler := guard(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) }))
+func TestOnlyThisMachinesOwnPageIsAnswered(t *testing.T) {
+	handler := refuseOtherSites(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) }))
 	for _, test := range []struct {
 		method, host, origin, contentType string
 		status                            int
