@@ -9,7 +9,6 @@ import (
 
 	"github.com/bloom/action/internal/files/importer"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/words"
 )
 
 type importCmd struct {
@@ -17,7 +16,7 @@ type importCmd struct {
 }
 
 func (*importCmd) Help() string {
-	return "It reads the lists of spec-kit, OpenSpec, Kiro, Task Master, Beads and Backlog.md, and writes no file. " +
+	return "It reads the lists of spec-kit, OpenSpec, Kiro, Task Master, Beads, Backlog.md and ralph loops, and plans in Markdown. It writes no file. " +
 		"Whatever it leaves out is named on stderr.\n\n" + example("bloom import specs/001-albums >tasks.yaml")
 }
 
@@ -48,6 +47,6 @@ func (c *importCmd) Run(_ context.Context, a *app) error {
 	for _, omission := range imported.LeftOut {
 		fmt.Fprintf(a.stderr, "Left out: %s\n", omission)
 	}
-	fmt.Fprintf(a.stderr, "Imported %s from %s\n", words.Count(len(imported.Tasks), "task", "tasks"), imported.Format)
+	fmt.Fprintln(a.stderr, imported.Summary())
 	return imported.WriteYAML(a.stdout)
 }

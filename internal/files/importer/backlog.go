@@ -49,16 +49,33 @@ func backlogRoot(files fs.FS, name string) string {
 	return ""
 }
 
-func readBacklog(files fs.FS, root string) (*list, error) {
-	l := &list{format: "Backlog.md"}
-	var config struct {
-		Name     string   `yaml:"project_name"`
-		Statuses []string `yaml:"statuses"`
-	}
-	if text, err := readText(files, path.Join(root, "config.yml")); err == nil {
-		if err := yaml.Unmarshal(text, &config); err != nil {
-			return nil, fmt.Errorf("%s: %w", path.Join(root, "config.yml"), err)
+type backlogConfig struct {
+	Name     string   `yaml:"project_name"`
+	Statuses []string `yaml:"statuses"`
+}
+
+// readBacklogConfig reads the first of the tool's two places for its settings that exists.
+func readBacklogConfig(files *source, root string) (config backlogConfig, err error) {
+	for _, name := range []string{path.Join(root, "../backlog.config.yml"), path.Join(root, "config.yml")} {
+		text, err := files.text(name)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) {
+			continue
+		} else if err != nil {
+			return config, err
 		}
+		if err := yaml.Unmarshal(text, &config); err != nil {
+			return config, fmt.Errorf("%s: %w", name, err)
+		}
+		break
+	}
+	return config, nil
+}
+
+func readBacklog(files *source, root string) (*list, error) {
+	l := &list{format: "Backlog.md"}
+	config, err := readBacklogConfig(files, root)
+	if err != nil {
+		return nil, err
 	}
 	l.title = config.Name
 	finished := ""
@@ -80,17 +97,19 @@ func readBacklog(files fs.FS, root string) (*list, error) {
 		l.leaveOut("the drafts in %s", path.Join(root, "drafts"))
 	}
 	slices.SortStableFunc(l.entries, func(a, b *entry) int { return slices.Compare(numbersOf(a.key), numbersOf(b.key)) })
+	keyOf := backlogKeys(l.entries)
 	for _, e := range l.entries {
-		e.parent = l.backlogKey(e.parent)
+		e.parent = keyOf(e.parent)
 		for i, need := range e.needs {
-			e.needs[i] = l.backlogKey(need)
+			e.needs[i] = keyOf(need)
 		}
 	}
 	return l, nil
 }
 
-func (l *list) addBacklogTask(files fs.FS, name, finished string) error {
-	text, err := readText(files, name)
+func (l *list) addBacklogTask(files *source, name, finished string) error {
+	l.read++
+	text, err := files.text(name)
 	if err != nil {
 		return err
 	}
@@ -104,38 +123,42 @@ func (l *list) addBacklogTask(files fs.FS, name, finished string) error {
 		l.leaveOut("%s, whose front matter cannot be read: %v", name, cmp.Or(err, errNoID))
 		return nil
 	}
-	e := &entry{key: task.ID, name: task.ID, title: task.Title, needs: task.Dependencies, parent: task.Parent, status: statusOf(strings.ToLower(task.Status))}
-	if path.Base(path.Dir(name)) == "completed" || finished != "" && strings.EqualFold(task.Status, finished) {
+	e := &entry{key: task.ID, name: task.ID, title: task.Title, needs: task.Dependencies, parent: task.Parent, status: statusOf(task.Status)}
+	if path.Base(path.Dir(name)) == "completed" || e.status == "" && finished != "" && strings.EqualFold(task.Status, finished) {
 		e.status = plan.Done
 	}
-	for _, s := range parseOutline(parts[2]).sections {
+	body, err := parseOutline(name, parts[2])
+	if err != nil {
+		return err
+	}
+	var description []string
+	for _, s := range body.sections {
 		switch heading := strings.ToLower(s.heading); {
 		case heading == "description" || heading == "":
-			e.instructions = paragraphs(e.instructions, s.prose)
+			description = append(description, s.prose)
 		case strings.HasPrefix(heading, "acceptance criteria"):
 			for _, box := range s.boxes {
 				e.criteria = append(e.criteria, criterionPattern.ReplaceAllString(box.text, ""))
 			}
 		}
 	}
-	e.instructions = paragraphs(e.instructions, "Read the whole task in "+name)
+	e.instructions = paragraphs(append(description, "Read the whole task in "+name)...)
 	l.entries = append(l.entries, e)
 	return nil
 }
 
-// backlogKey returns the id of the task that a reference means. It may differ in case, zeros and prefix.
-func (l *list) backlogKey(reference string) string {
-	for _, means := range []func(id string) bool{
-		func(id string) bool { return strings.EqualFold(id, reference) },
-		func(id string) bool {
-			return len(numbersOf(id)) > 0 && slices.Equal(numbersOf(id), numbersOf(reference))
-		},
-	} {
-		if i := slices.IndexFunc(l.entries, func(e *entry) bool { return means(e.key) }); i >= 0 && reference != "" {
-			return l.entries[i].key
+// backlogKeys returns a function that finds the id of the task that a reference means. The two may differ in case, zeros and prefix.
+func backlogKeys(entries []*entry) func(reference string) string {
+	byName, byNumber := map[string]string{}, map[string]string{}
+	for _, e := range slices.Backward(entries) {
+		byName[strings.ToLower(e.key)] = e.key
+		if numbers := numbersOf(e.key); len(numbers) > 0 {
+			byNumber[fmt.Sprint(numbers)] = e.key
 		}
 	}
-	return reference
+	return func(reference string) string {
+		return cmp.Or(byName[strings.ToLower(reference)], byNumber[fmt.Sprint(numbersOf(reference))], reference)
+	}
 }
 
 func numbersOf(id string) (numbers []int) {

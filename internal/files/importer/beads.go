@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/bloom/action/internal/files/plan"
 )
 
 // bead is one line of a Beads export.
@@ -48,19 +50,23 @@ func (b bead) notWork() string {
 	return ""
 }
 
-func readBeads(name string, source []byte) (*list, error) {
+func readBeads(name string, text []byte) (*list, error) {
 	l := &list{format: "Beads"}
 	var beads []bead
-	for i, line := range bytes.Split(source, []byte("\n")) {
-		if len(bytes.TrimSpace(line)) == 0 {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue
+		}
+		if l.read++; l.read > maxItems {
+			return nil, fmt.Errorf("%s: %w; split the list", name, errTooManyItems)
 		}
 		var b bead
 		if err := json.Unmarshal(line, &b); err != nil {
-			return nil, fmt.Errorf("%s:%d: this is no record of Beads: %w", name, i+1, err)
+			return nil, fmt.Errorf("%s:%d: this is no record of Beads: %w", name, number, err)
 		}
 		if why := b.notWork(); why != "" {
-			l.leaveOut("%s (%s), which is %s", cmp.Or(b.ID, fmt.Sprint("line ", i+1)), b.Title, why)
+			l.leaveOut("%s (%s), which is %s", cmp.Or(b.ID, fmt.Sprint("line ", number)), b.Title, why)
 			continue
 		}
 		beads = append(beads, b)
@@ -69,13 +75,18 @@ func readBeads(name string, source []byte) (*list, error) {
 	slices.SortStableFunc(beads, func(a, b bead) int { return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.ID, b.ID)) })
 	for _, b := range beads {
 		e := &entry{
-			key: b.ID, name: b.ID, title: b.Title, criteria: []string{b.Criteria}, status: statusOf(strings.ToLower(b.Status)), container: b.Type == "epic",
+			key: b.ID, name: b.ID, title: b.Title, criteria: []string{b.Criteria}, status: statusOf(b.Status), container: b.Type == "epic",
 			instructions: paragraphs(b.Description, b.Design, b.Notes, fmt.Sprintf("This is %s of %s.", b.ID, name)),
 		}
 		for _, dependency := range b.Dependencies {
 			switch dependency.Type {
-			case "blocks", "waits-for", "conditional-blocks":
+			case "blocks", "waits-for":
 				e.needs = append(e.needs, dependency.On)
+			case "conditional-blocks":
+				if e.status == "" {
+					e.status = plan.Blocked
+					l.leaveOut("the condition of %.60s, which is to run only if %.60s fails; it is blocked instead", b.ID, dependency.On)
+				}
 			case "parent-child":
 				e.parent = dependency.On
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -13,11 +14,15 @@ import (
 
 const longestID = 40
 
+var errTooManyItems = fmt.Errorf("it has more than %d items", maxItems)
+
 // list is what a reader has found.
 type list struct {
 	format, title string
 	entries       []*entry
-	leftOut       []string
+	// read counts the items that the reader has seen.
+	read    int
+	leftOut []string
 }
 
 // entry becomes one task.
@@ -46,12 +51,14 @@ func (l *list) leaveOut(format string, args ...any) {
 }
 
 // build makes the tasks. Their ids are unique, and their dependencies exist and form no cycle.
-func (l *list) build() []*plan.Task {
-	byKey := map[string]*entry{}
-	for _, e := range slices.Backward(l.entries) {
-		byKey[e.key] = e
+func (l *list) build() ([]*plan.Task, error) {
+	if l.read > maxItems {
+		return nil, errTooManyItems
 	}
-	needs := l.resolveNeeds(byKey)
+	needs, err := l.resolveNeeds()
+	if err != nil {
+		return nil, err
+	}
 	l.breakCycles(needs)
 
 	taken, ids := names{}, map[*entry]string{}
@@ -60,27 +67,58 @@ func (l *list) build() []*plan.Task {
 	}
 	var tasks []*plan.Task
 	for _, e := range l.entries {
+		if open := e.openSteps(); e.status == plan.Done && open > 0 {
+			l.leaveOut("%s of %.60s (%.100s), which is marked as done", words.Count(open, "open subtask", "open subtasks"), ids[e], e.title)
+		}
 		t := e.task(ids[e], taken)
 		for _, need := range needs[e] {
 			t.DependsOn = append(t.DependsOn, ids[need])
 		}
 		tasks = append(tasks, t)
 	}
-	return tasks
+	return tasks, nil
 }
 
-// finished reports whether nothing is left to do. People tick a parent and leave its children open.
-func (e *entry) finished() bool {
-	return e.status == plan.Done && !slices.ContainsFunc(e.steps, func(s step) bool { return !s.done })
+func (e *entry) openSteps() (open int) {
+	for _, s := range e.steps {
+		if !s.done {
+			open++
+		}
+	}
+	return open
+}
+
+// runInOrder makes each open entry wait for the open one before it.
+func (l *list) runInOrder() {
+	last := ""
+	for i, e := range l.entries {
+		e.key = strconv.Itoa(i)
+		if e.status != plan.Done && last != "" {
+			e.needs = []string{last}
+		}
+		if e.status == "" {
+			last = e.key
+		}
+	}
+}
+
+var statusSpelling = strings.NewReplacer("_", " ", "-", " ", "'", "")
+
+// statusOf translates the statuses that the tools share. Work that its own tool would not hand out is blocked, so that no agent starts it.
+func statusOf(status string) plan.Status {
+	switch statusSpelling.Replace(strings.ToLower(status)) {
+	case "done", "complete", "completed", "closed":
+		return plan.Done
+	case "blocked", "deferred", "on hold", "review", "in review", "skipped", "cancelled", "canceled", "wont do":
+		return plan.Blocked
+	}
+	return ""
 }
 
 func (e *entry) task(id string, taken names) *plan.Task {
 	t := &plan.Task{ID: id, Title: words.Line(e.title, 120), Status: e.status}
-	if e.finished() {
+	if e.status == plan.Done {
 		return t // No agent will read more.
-	}
-	if t.Status == plan.Done {
-		t.Status = ""
 	}
 	t.Instructions = tidy(e.instructions)
 	for _, criterion := range e.criteria {
@@ -98,105 +136,16 @@ func (e *entry) task(id string, taken names) *plan.Task {
 	return t
 }
 
-// resolveNeeds returns what each entry waits for. A child waits for what its ancestors wait for, and
-// a parent for its children. Containers are taken out of the list, and their children stand in for them.
-func (l *list) resolveNeeds(byKey map[string]*entry) map[*entry][]*entry {
-	children := map[*entry][]*entry{}
-	for _, e := range l.entries {
-		if parent := byKey[e.parent]; parent != nil && e.parent != "" && !slices.Contains(ancestry(parent, byKey), e) {
-			children[parent] = append(children[parent], e)
-		}
-		for _, key := range e.needs {
-			if byKey[key] == nil && !e.finished() {
-				l.leaveOut("the dependency of %s on %s, which is not among the tasks", e.key, key)
-			}
-		}
-	}
-	dissolved := func(e *entry) bool { return e.container && len(children[e]) > 0 }
-	var workOf func(entries ...*entry) []*entry
-	workOf = func(entries ...*entry) (work []*entry) {
-		for _, e := range entries {
-			if e != nil && dissolved(e) {
-				work = append(work, workOf(children[e]...)...)
-			} else if e != nil {
-				work = append(work, e)
-			}
-		}
-		return work
-	}
-
-	needs := map[*entry][]*entry{}
-	for _, e := range l.entries {
-		if dissolved(e) {
-			l.leaveOut("%s (%s), which only groups other tasks", e.key, e.title)
-			continue
-		}
-		wanted, line := workOf(children[e]...), ancestry(e, byKey)
-		for _, holder := range line {
-			for _, key := range holder.needs {
-				// Nobody waits for a parent, nor takes over a parent's wait for one of its children.
-				if need := byKey[key]; need != nil && !slices.Contains(line, need) && (holder == e || !slices.Contains(ancestry(need, byKey), holder)) {
-					wanted = append(wanted, workOf(need)...)
-				}
-			}
-		}
-		for _, need := range wanted {
-			if need != e && !slices.Contains(needs[e], need) {
-				needs[e] = append(needs[e], need)
-			}
-		}
-	}
-	l.entries = slices.DeleteFunc(l.entries, dissolved)
-	return needs
-}
-
-// ancestry returns an entry, its parent, and so on.
-func ancestry(e *entry, byKey map[string]*entry) (line []*entry) {
-	for e != nil && !slices.Contains(line, e) {
-		line = append(line, e)
-		if e.parent == "" {
-			break
-		}
-		e = byKey[e.parent]
-	}
-	return line
-}
-
-// breakCycles drops each dependency that closes a cycle.
-func (l *list) breakCycles(needs map[*entry][]*entry) {
-	onPath, seen := map[*entry]bool{}, map[*entry]bool{}
-	var visit func(e *entry)
-	visit = func(e *entry) {
-		if seen[e] {
-			return
-		}
-		seen[e], onPath[e] = true, true
-		var kept []*entry
-		for _, need := range needs[e] {
-			if onPath[need] {
-				l.leaveOut("the dependency of %s on %s, which would make a cycle", e.key, need.key)
-				continue
-			}
-			visit(need)
-			kept = append(kept, need)
-		}
-		needs[e], onPath[e] = kept, false
-	}
-	// From the end, so that the dependency that goes is one on a later task.
-	for _, e := range slices.Backward(l.entries) {
-		visit(e)
-	}
-}
-
-// names are the ids that tasks and steps have taken.
-type names map[string]bool
+// names are the ids that tasks and steps have taken, each with the last number that was added to it to make another.
+type names map[string]int
 
 func (n names) unique(wanted string) string {
 	id := wanted
-	for i := 2; n[id]; i++ {
-		id = fmt.Sprintf("%s-%d", wanted, i)
+	for n[id] > 0 {
+		n[wanted]++
+		id = fmt.Sprintf("%s-%d", wanted, n[wanted])
 	}
-	n[id] = true
+	n[id] = 1
 	return id
 }
 

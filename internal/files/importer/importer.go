@@ -5,6 +5,8 @@
 package importer
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +15,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"gopkg.in/yaml.v3"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/internal/text/words"
+)
+
+// Limits, well above what real lists hold. Below them, the cost of an import is linear.
+const (
+	maxBytes        = 16 << 20
+	maxItems        = 100_000
+	maxDependencies = 1_000_000
+	maxLines        = 200_000
+	maxDepth        = 50
 )
 
 // Plan is an imported list.
@@ -27,6 +40,8 @@ type Plan struct {
 	Source string       `json:"source" yaml:"-"`
 	Title  string       `json:"title,omitempty" yaml:"title,omitempty"`
 	Tasks  []*plan.Task `json:"tasks" yaml:"tasks"`
+	// Read counts the items in the source: its tasks, subtasks and checkboxes, with those that were left out.
+	Read int `json:"items_read" yaml:"-"`
 	// LeftOut names everything in the source that the plan does not have.
 	LeftOut []string `json:"left_out,omitempty" yaml:"-"`
 }
@@ -44,11 +59,22 @@ func (p *Plan) WriteYAML(w io.Writer) error {
 	return encoder.Close()
 }
 
+// Summary says how much was read, and what became of it.
+func (p *Plan) Summary() string {
+	count := map[plan.Status]int{}
+	for _, t := range p.Tasks {
+		count[t.Status]++
+	}
+	return fmt.Sprintf("Read %s from %s, and made %s: %d to do, %d blocked, %d done", words.Count(p.Read, "item", "items"), p.Format,
+		words.Count(len(p.Tasks), "task", "tasks"), count[""], count[plan.Blocked], count[plan.Done])
+}
+
 // usualPlaces are where the tools keep their lists, from a project's root or from a folder on the way there.
 var usualPlaces = []string{
 	"tasks.md", "specs/*/tasks.md", ".kiro/specs/*/tasks.md", "openspec/changes/*/tasks.md", "changes/*/tasks.md",
 	"tasks.json", "tasks/tasks.json", ".taskmaster/tasks/tasks.json",
 	"issues.jsonl", "beads.jsonl", ".beads/issues.jsonl", ".beads/beads.jsonl",
+	"prd.json", "ralph/prd.json", ".ralph/prd.json", "scripts/ralph/prd.json",
 	"backlog/tasks", ".backlog/tasks",
 }
 
@@ -66,15 +92,18 @@ func Import(files fs.FS, name string) (*Plan, error) {
 			return nil, err
 		}
 	}
-	l, err := read(files, name)
+	l, err := read(&source{FS: files}, name)
 	if err != nil {
 		return nil, err
 	}
 	if len(l.entries) == 0 {
 		return nil, fmt.Errorf("%s has no tasks, when read as a list of %s", name, l.format)
 	}
-	tasks := l.build()
-	return &Plan{Format: l.format, Source: name, Title: l.title, Tasks: tasks, LeftOut: l.leftOut}, nil
+	tasks, err := l.build()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; split the list", name, err)
+	}
+	return &Plan{Format: l.format, Source: name, Title: words.Line(l.title, 120), Tasks: tasks, Read: l.read, LeftOut: l.leftOut}, nil
 }
 
 func findList(files fs.FS, dir string) (string, error) {
@@ -92,18 +121,18 @@ func findList(files fs.FS, dir string) (string, error) {
 	slices.Sort(found)
 	switch len(found) {
 	case 0:
-		return "", fmt.Errorf("%s holds no list of spec-kit, OpenSpec, Kiro, Task Master, Beads or Backlog.md; name its file", dir)
+		return "", fmt.Errorf("%s holds no list of spec-kit, OpenSpec, Kiro, Task Master, Beads, Backlog.md or ralph; name its file", dir)
 	case 1:
 		return found[0], nil
 	}
 	return "", fmt.Errorf("%s holds several lists; name one of them:\n  %s", dir, strings.Join(found, "\n  "))
 }
 
-func read(files fs.FS, name string) (*list, error) {
+func read(files *source, name string) (*list, error) {
 	if root := backlogRoot(files, name); root != "" {
 		return readBacklog(files, root)
 	}
-	text, err := readText(files, name)
+	text, err := files.text(name)
 	if err != nil {
 		return nil, err
 	}
@@ -111,15 +140,51 @@ func read(files fs.FS, name string) (*list, error) {
 	case ".jsonl":
 		return readBeads(name, text)
 	case ".json":
-		return readTaskMaster(files, name, text)
+		return readJSON(files, name, text)
 	case ".md", ".markdown":
-		return readChecklist(files, name, text), nil
+		return readMarkdown(files, name, text)
 	}
 	return nil, fmt.Errorf("%s is no list that Bloom can read; those end in .md, .json or .jsonl", name)
 }
 
-func readText(files fs.FS, name string) ([]byte, error) {
-	data, err := fs.ReadFile(files, name)
+// readJSON reads a ralph loop's list or Task Master's. Their ids are numbers or strings at will, which gjson reads alike.
+func readJSON(files *source, name string, text []byte) (*list, error) {
+	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
+		line := 1
+		if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line += bytes.Count(text[:min(int(bad.Offset), len(text))], []byte("\n"))
+		}
+		return nil, fmt.Errorf("%s:%d: this is not JSON: %w", name, line, err)
+	}
+	// Every item is an object. Counting them here refuses a list before it fills the memory.
+	if bytes.Count(text, []byte("{")) > 2*maxItems {
+		return nil, fmt.Errorf("%s: %w; split the list", name, errTooManyItems)
+	}
+	document := gjson.ParseBytes(text)
+	if stories := ralphStories(document); stories != nil {
+		return readRalph(name, document, stories), nil
+	}
+	return readTaskMaster(files, name, document), nil
+}
+
+// source is the files of one list, which together may have maxBytes.
+type source struct {
+	fs.FS
+	used int64
+}
+
+func (s *source) text(name string) ([]byte, error) {
+	info, err := fs.Stat(s, name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	}
+	if s.used += info.Size(); s.used > maxBytes {
+		return nil, fmt.Errorf("%s: the list is larger than %d MiB; split it, or take out what is finished", name, maxBytes>>20)
+	}
+	data, err := fs.ReadFile(s, name)
 	if err != nil {
 		return nil, err
 	}
@@ -129,3 +194,6 @@ func readText(files fs.FS, name string) ([]byte, error) {
 	}
 	return text, err
 }
+
+// Stat does not open the file, which would wait for ever if it were a named pipe.
+func (s *source) Stat(name string) (fs.FileInfo, error) { return fs.Stat(s.FS, name) }

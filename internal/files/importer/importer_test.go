@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -76,7 +77,7 @@ func TestEveryFormatHoweverItIsSaved(t *testing.T) {
 
 func FuzzImportGivesAValidPlan(f *testing.F) {
 	files, _ := samples(f, bytes.Clone)
-	names := []string{"tasks.md", ".kiro/tasks.md", "tasks.json", "issues.jsonl", "backlog/tasks/a - b.md"}
+	names := []string{"tasks.md", ".kiro/tasks.md", "tasks.json", "prd.json", "issues.jsonl", "backlog/tasks/a - b.md"}
 	for _, file := range files {
 		for i := range names {
 			f.Add(uint8(i), file.Data)
@@ -88,4 +89,76 @@ func FuzzImportGivesAValidPlan(f *testing.F) {
 			checkValid(t, imported)
 		}
 	})
+}
+
+func TestAHeadingKeepsItsTextAsWritten(t *testing.T) {
+	body := "1. First\n2. Second\n\n```go\nfunc main() {}\n```"
+	imported, err := Import(fstest.MapFS{"plan.md": {Data: []byte("## Task 1: One\n" + body + "\n## Task 2: Two\n")}}, "plan.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := imported.Tasks[0].Instructions; !strings.Contains(got, body) || strings.Contains(got, "Two") {
+		t.Errorf("the instructions are:\n%s", got)
+	}
+	if got, want := imported.Summary(), "Read 2 items from Markdown, and made 2 tasks: 2 to do, 0 blocked, 0 done"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func repeated(n int, line func(i int) string) []byte {
+	var text bytes.Buffer
+	for i := range n {
+		text.WriteString(line(i) + "\n")
+	}
+	return text.Bytes()
+}
+
+func childOf(id, parent string) string {
+	return fmt.Sprintf(`{"id":%q,"dependencies":[{"depends_on_id":%q,"type":"parent-child"}]}`, id, parent)
+}
+
+func TestAListOverALimitIsRefused(t *testing.T) {
+	for _, test := range []struct {
+		name, want string
+		data       []byte
+	}{
+		{"large.md", "larger than 16 MiB", make([]byte, maxBytes+1)},
+		{"long.md", "more than 200000 lines", bytes.Repeat([]byte("\n"), maxLines+1)},
+		{"deep.md", "deep.md:2: this line is nested more than 50 deep", []byte("# Deep\n" + strings.Repeat("> - ", 30))},
+		{"many.json", "more than 100000 items", []byte(`{"tasks":[{}` + strings.Repeat(",{}", 2*maxItems) + "]}")},
+		{"deep.jsonl", "nested more than 50 deep", repeated(60, func(i int) string { return childOf(fmt.Sprint(i), fmt.Sprint(i+1)) })},
+		{"dense.jsonl", "more than 1000000 dependencies", append(
+			[]byte(`{"id":"a","issue_type":"epic"}`+"\n"+`{"id":"b","issue_type":"epic","dependencies":[{"depends_on_id":"a","type":"blocks"}]}`+"\n"),
+			repeated(3000, func(i int) string { return childOf(fmt.Sprint(i), "ab"[i%2:][:1]) })...)},
+	} {
+		if _, err := Import(fstest.MapFS{test.name: {Data: test.data}}, test.name); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%s: got %v, want %q", test.name, err, test.want)
+		}
+	}
+}
+
+// Allocations stand in for time here, since they do not depend on how busy the machine is.
+func TestCostGrowsWithTheList(t *testing.T) {
+	for name, list := range map[string]func(n int) []byte{
+		"alike.md":    func(n int) []byte { return repeated(n, func(int) string { return "- [ ] T001 Same" }) },
+		"prose.md":    func(n int) []byte { return repeated(n, func(int) string { return "Some words.\n\n- [ ] Same\n" }) },
+		"headings.md": func(n int) []byte { return repeated(n, func(int) string { return "## Task 1: Same" }) },
+		"tasks.json": func(n int) []byte {
+			return fmt.Appendf(nil, `{"tasks":[{"id":1,"subtasks":[%s{}]}]}`, repeated(n, func(i int) string { return fmt.Sprintf(`{"id":%d,"dependencies":[%d]},`, i, n-1) }))
+		},
+	} {
+		allocated := func(n int) uint64 {
+			files := fstest.MapFS{name: {Data: list(n)}}
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			if _, err := Import(files, name); err != nil {
+				t.Fatal(err)
+			}
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if small, large := allocated(500), allocated(5000); large > 20*small {
+			t.Errorf("%s: ten times the items take %d times the memory", name, large/small)
+		}
+	}
 }
