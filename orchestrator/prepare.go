@@ -161,7 +161,7 @@ func (r *runner) begin(ctx context.Context, board *ledger.Board) error {
 	}
 	for _, name := range board.Repos() {
 		if repo, err := p.Repo(ctx, name); err == nil && repo.SigningError() != nil {
-			p.Warnf("commits cannot be signed without a person, so the work lands unsigned: %s", words.Line(repo.SigningError().Error(), 300))
+			p.WarnOfUnsigned(repo.SigningError())
 		}
 	}
 	done, total := board.Counts()[plan.Done], words.Count(board.Len(), "task", "tasks")

@@ -67,6 +67,8 @@ type Client struct {
 
 	mu      sync.Mutex
 	writers map[string]permission
+	// jobToken is what [Client.UsesJobToken] has found out.
+	jobToken *bool
 }
 
 // ensure looks before every attempt to create, since an attempt that seemed

@@ -63,6 +63,9 @@ func Open(ctx context.Context, remoteURL string, settings Settings) (*Client, er
 		redactor:  redact.FromEnv(append(os.Environ(), "TOKEN="+s.Token)),
 		writers:   map[string]permission{},
 	}
+	if own := strings.TrimSpace(os.Getenv("INPUT_JOB-TOKEN")); own != "" || os.Getenv("GITHUB_ACTIONS") == "" {
+		f.jobToken = new(own == s.Token)
+	}
 	rest := github.NewClient(&http.Client{Transport: f.transport})
 	rest.BaseURL, rest.UserAgent = root, "bloom"
 	f.api = api{rest, "repos/" + s.Repository}

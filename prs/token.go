@@ -73,6 +73,26 @@ func (f *Client) TokenExpiry(ctx context.Context) (time.Time, error) {
 	return f.transport.tokenExpiry, during(err, "read the repository")
 }
 
+// UsesJobToken reports whether the token is the one that GitHub Actions gives a job, which starts no workflows.
+// The action's input job-token settles that. In a job that lacks it, GitHub is asked whom the token stands for.
+func (f *Client) UsesJobToken(ctx context.Context) bool {
+	f.mu.Lock()
+	known := f.jobToken
+	f.mu.Unlock()
+	g, isGitHub := f.host.(*githubHost)
+	if known != nil || !isGitHub {
+		return known != nil && *known
+	}
+	data, err := runGraphQL[struct{ Viewer struct{ Login string } }](ctx, g, `query { viewer { login } }`, fields{})
+	if err != nil {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.jobToken = new(strings.TrimSuffix(data.Viewer.Login, "[bot]") == "github-actions")
+	return *f.jobToken
+}
+
 func (a api) getter(ctx context.Context, path string) func() error {
 	return func() error { return a.send(ctx, http.MethodGet, path, nil) }
 }

@@ -108,7 +108,7 @@ func (t *transport) send(original *http.Request) (r reply, err error) {
 		return r, err
 	}
 	defer response.Body.Close()
-	t.noteExpiry(response.Header.Get("GitHub-Authentication-Token-Expiration"))
+	t.noteExpiry(response.Header)
 	if response.StatusCode == http.StatusNotModified && isKnown {
 		return known, nil
 	}
@@ -124,9 +124,11 @@ func (t *transport) send(original *http.Request) (r reply, err error) {
 }
 
 // noteExpiry records when the token ends. GitHub writes the zone as UTC or as an offset.
-func (t *transport) noteExpiry(header string) {
+// For fine-grained tokens it has been known to send the present time instead, so that is ignored.
+func (t *transport) noteExpiry(header http.Header) {
+	sent, _ := http.ParseTime(header.Get("Date"))
 	for _, layout := range []string{"2006-01-02 15:04:05 UTC", "2006-01-02 15:04:05 -0700"} {
-		if expiry, err := time.Parse(layout, header); err == nil {
+		if expiry, err := time.Parse(layout, header.Get("GitHub-Authentication-Token-Expiration")); err == nil && expiry.Sub(sent) > 5*time.Second {
 			t.mu.Lock()
 			t.tokenExpiry = expiry
 			t.mu.Unlock()

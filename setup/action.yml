@@ -7,7 +7,7 @@ inputs:
     description: Where releases are downloaded from.
     default: https://github.com/bloom/action/releases/download
   sandbox:
-    description: With true, also install bubblewrap, for a plan that has `sandbox`. It needs an Ubuntu runner with sudo.
+    description: With true, also install bubblewrap, for a plan that has `sandbox`. It needs a runner with Ubuntu 24.04 or later, and sudo.
     default: "false"
 runs:
   using: composite

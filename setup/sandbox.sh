@@ -15,6 +15,7 @@ if works 2>/dev/null; then exit 0; fi
 sudo apt-get update -qq
 sudo apt-get install -qq --no-install-recommends bubblewrap
 if works 2>/dev/null; then exit 0; fi
+[[ $(bwrap --help) == *--disable-userns* ]] || fail "this runner has $(bwrap --version), and the sandbox needs 0.8 or later; use ubuntu-24.04 or later"
 
 # From Ubuntu 24.04 on, AppArmor lets a program use a user namespace only if its profile says so.
 sudo apt-get install -qq --no-install-recommends apparmor-profiles

@@ -306,6 +306,27 @@ func TestAWorkerStopsBeforeItsTokenExpires(t *testing.T) {
 	s.origin("show bloom/plan/default:a.txt", `\A1\n2\z`)
 }
 
+func TestAJobsOwnTokenStaysOutOfAMergeQueue(t *testing.T) {
+	s := newSite(t, onePull, "touch a")
+	s.Configure(fakegithub.Settings{MergeQueue: true})
+	s.sh("bloom doctor", "^advice +rules .*merge queue.*\n.*BLOOM_GITHUB_TOKEN")
+	s.workflow(s.PushEvent())
+	s.check("Task", "success")
+	// The second job is not told which token is its own, and asks.
+	for _, jobToken := range []string{fakegithub.Token, " "} {
+		j := s.job(2, s.PushEvent(), checkoutMain, "JOB_TOKEN="+jobToken)
+		s.expect(j.log, "a person to add it to the merge queue")
+		if j.outputs["ready"] != "0" || s.thread("Task").Queued {
+			t.Fatalf("the pull request is on its way to the queue:\n%s", j.log)
+		}
+	}
+	s.job(3, s.PushEvent(), checkoutMain, "JOB_TOKEN=another-token")
+	s.job(3, s.PushEvent(), checkoutMain, "JOB_TOKEN=another-token", "INPUT_TASK=a")
+	if !s.thread("Task").Queued {
+		t.Error("another token has not queued it")
+	}
+}
+
 func TestARunWaitsOutGitHubsRateLimit(t *testing.T) {
 	s := newSite(t, onePull, "touch a")
 	s.workflow(s.PushEvent())
@@ -327,7 +348,16 @@ func TestTheWorkflowFitsThePlan(t *testing.T) {
 	s.write("tasks.yaml", "tasks: [{id: a}]")
 	s.sh("rm .github/workflows/*; echo 'on: push' > .github/workflows/ci.yml; bloom config set agent.defaultNonInteractive gemini; bloom init --github --no-hooks",
 		"add GEMINI_API_KEY$", "ci.yml runs only on push")
-	s.sh("cat .github/workflows/bloom.yml", "BLOOM_AGENT: gemini", "@google/gemini-cli", "!(?i)anthropic")
+	s.sh("cat .github/workflows/bloom.yml", "BLOOM_AGENT: gemini", "@google/gemini-cli", "!(?i)anthropic", "!/setup@", "!schedule", "dequeued")
+	s.sh("cat .github/workflows/bloom-schedule.yml", "cron", "workflow run bloom.yml")
+
+	// The container has neither a sandbox nor Go.
+	s.write("tasks.yaml", "{defaults: {sandbox: true}, tasks: [{id: a}]}")
+	s.sh("bloom doctor --offline || true", "^advice +actions .*every sandboxed task will fail")
+	const again = "rm .github/workflows/bloom*; bloom init --github --no-hooks; cat .github/workflows/bloom.yml"
+	s.sh(again, `setup@v1\n +with:\n +sandbox: true\n +- run: exec bloom action`, `- run: \|\n +npm install`, `secrets\.GEMINI_API_KEY`)
+	s.write("tasks.yaml", "tasks: [{id: a, verify: ['cd api && go test ./...']}]")
+	s.sh(again, "container has no go", `setup@v1\n +- run: exec bloom action`)
 }
 
 func TestDoctorTriesTheTokenAndReadsTheRules(t *testing.T) {
@@ -344,6 +374,6 @@ func TestDoctorTriesTheTokenAndReadsTheRules(t *testing.T) {
 		"^problem +remote +origin takes no push", "^problem +token .*cannot merge pull requests\n +Fix: give it Contents: write",
 		"^advice +token .*cannot read check runs", "^advice +token +it expires on", "^advice +actions .*ci.yml runs only on push",
 		"only through a pull request, which will stop b\n.*open_pr", "no merge commits, which will stop b\n.*land: squash", "only signed commits.*\n.*commit.gpgSign")
-	s.exits(1, "git config commit.gpgSign true; bloom doctor", "!signed commits")
+	s.exits(1, "git config commit.gpgSign true; bloom doctor", "!signed commits", "^advice +rules .*a job has no signing key")
 	s.exits(1, "GH_ENTERPRISE_TOKEN=wrong-token bloom doctor", "^problem +token .*wrong or has expired")
 }

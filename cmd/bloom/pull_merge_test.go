@@ -99,6 +99,18 @@ func TestAutoMergeThroughAMergeQueue(t *testing.T) {
 	s.turns("a.1 a.2")
 }
 
+func TestWorkThatIsSentBackLeavesTheQueueThatAPersonPutItIn(t *testing.T) {
+	s := newSite(t, onePull, "echo $N >> a")
+	s.Configure(fakegithub.Settings{MergeQueue: true})
+	s.exits(3, "bloom run")
+	s.Enqueue(1)
+	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED"})
+	s.sh("bloom advance")
+	if s.thread("Task").Queued {
+		t.Error("it is still in the queue")
+	}
+}
+
 func TestATokenThatCannotReadCheckRuns(t *testing.T) {
 	s := newSite(t, onePull, "echo $N >> a")
 	s.Configure(fakegithub.Settings{Denied: []string{"checks:read", "administration:read"}})

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bloom/action/internal/text/words"
+
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project/repos"
@@ -19,11 +21,19 @@ import (
 
 func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *repos.Repo {
 	repo.Env, repo.Attended = w.options.GitEnv, w.options.Attended
+	repo.OnSigningFailure(w.WarnOfUnsigned)
 	return &repos.Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitdb.New(repo), gitstate.Options{
 		BeforeUpgrade: w.CheckWritable,
 		Remote:        remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
 		Actor: w.Actor(), Operations: operations(), OnRefused: w.noteRefused, OnWorkRefused: w.noteRefusedWork,
 	})}
+}
+
+// WarnOfUnsigned says, once, that commits are not signed as the user's are.
+func (w *Workspace) WarnOfUnsigned(cause error) {
+	w.unsigned.Do(func() {
+		w.Warnf("commits cannot be signed without a person, so the work lands unsigned until you unlock the key: %s", words.Line(cause.Error(), 300))
+	})
 }
 
 // CheckRepo returns an error unless name is listed in the configuration or is a path.

@@ -62,10 +62,11 @@ type Workspace struct {
 	secrets func() *redact.Redactor
 	agents  func() (*agent.Registry, error)
 
-	mu      sync.Mutex
-	repos   map[string]*repos.Repo
-	warned  map[string]bool
-	refused []gitstate.Entry
+	mu       sync.Mutex
+	repos    map[string]*repos.Repo
+	warned   map[string]bool
+	unsigned sync.Once
+	refused  []gitstate.Entry
 	// refusedWork has the last refusal of each work ref.
 	refusedWork map[string]error
 	offline     atomic.Bool

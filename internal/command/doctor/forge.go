@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -39,10 +40,13 @@ func autoMerges(t plannedTask) bool { return t.OpenPR && t.AutoMerge }
 
 func (c *forgeCheck) run(ctx context.Context, offline bool) {
 	opensPulls := slices.ContainsFunc(c.tasks, opensPull)
+	if w := c.workflow(); w != "" && !strings.Contains(w, "/setup@") && slices.ContainsFunc(c.tasks, func(t plannedTask) bool { return t.Sandbox != nil }) {
+		c.add("actions", Advice, "the workers of "+workflows.Bloom+" run in a container, where every sandboxed task will fail", "delete that file, and run `bloom init --github`")
+	}
 	if c.repo.RemoteURL(ctx, c.repo.Origin()) == "" && !opensPulls {
 		return
 	}
-	if opensPulls && c.usesActions() {
+	if opensPulls && c.workflow() != "" {
 		c.checkWorkflows()
 	}
 	forge, err := c.project.Forge(ctx, c.repo)
@@ -63,9 +67,13 @@ func (c *forgeCheck) run(ctx context.Context, offline bool) {
 	}
 }
 
-func (c *forgeCheck) usesActions() bool {
-	_, err := os.Stat(c.project.Path(workflows.Bloom))
-	return err == nil && c.repo == c.project.Home
+// workflow returns the text of Bloom's workflow, or "" if the repository's tasks do not run in Actions.
+func (c *forgeCheck) workflow() string {
+	if c.repo != c.project.Home {
+		return ""
+	}
+	text, _ := os.ReadFile(c.project.Path(workflows.Bloom)) // Most repositories have none.
+	return string(text)
 }
 
 // tryToken reports whether the forge takes the token at all.
@@ -137,6 +145,7 @@ func (c *forgeCheck) checkRules(ctx context.Context) {
 			continue
 		}
 		findings := judgeRules(target, rules, byTarget[target], c.signsCommits(ctx))
+		findings = append(findings, judgeRulesForJobs(target, rules, byTarget[target], c.workflow())...)
 		c.findings = append(c.findings, findings...)
 		switch {
 		case rules.Partial:
@@ -186,6 +195,24 @@ func judgeRules(branch string, rules prs.Rules, tasks []plannedTask, signs bool)
 	}
 	add(func(plannedTask) bool { return rules.SignedCommits && !signs },
 		"takes only signed commits", "set commit.gpgSign and user.signingKey in git, with a key that the forge knows")
+	return findings
+}
+
+var signsInJob = regexp.MustCompile(`(?i)gpg_?sign`)
+
+// judgeRulesForJobs returns the rules of a branch that a job cannot meet, although this machine can.
+func judgeRulesForJobs(branch string, rules prs.Rules, tasks []plannedTask, workflow string) (findings []Finding) {
+	if workflow == "" {
+		return nil
+	}
+	if rules.SignedCommits && !signsInJob.MatchString(workflow) {
+		findings = append(findings, Finding{"rules", Advice, branch + " refuses what is not signed, and a job has no signing key",
+			"run the workers on the runner, after a step that imports a key and sets commit.gpgSign"})
+	}
+	if rules.MergeQueue && slices.ContainsFunc(tasks, autoMerges) {
+		findings = append(findings, Finding{"rules", Advice, branch + " has a merge queue, which auto_merge cannot use with a job's own token",
+			"if you have not yet, give the workflow another `github-token`; the one that `bloom init --github` writes reads the secret BLOOM_GITHUB_TOKEN"})
+	}
 	return findings
 }
 

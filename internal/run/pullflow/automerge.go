@@ -156,6 +156,8 @@ func (r *review) awaitedOfRules(ctx context.Context, v verdicts, rules prs.Rules
 	switch {
 	case r.pull.Protected:
 		return "what the rules of " + target + " require", nil
+	case rules.MergeQueue && r.forge.UsesJobToken(ctx):
+		return personToQueue, nil
 	case style != "" && !rules.MergeQueue && len(rules.Methods) > 0 && !slices.Contains(rules.Methods, style):
 		return fmt.Sprintf("a person to merge it, since %s takes no %s; set `land: %s`", target, style, rules.Methods[0]), nil
 	case len(v.Unread) > 0 && !r.pull.Behind:

@@ -129,6 +129,9 @@ func (pr *Pull) push(ctx context.Context, p *ledger.Progress, commit git.Hash) e
 	if err := pr.checkReplaceable(ctx, p, commit, theirs); err != nil {
 		return err
 	}
+	if err := pr.pushOnto(ctx, u, commit, theirs); !pr.dequeueFor(ctx, p, err) {
+		return err
+	}
 	return pr.pushOnto(ctx, u, commit, theirs)
 }
 

@@ -21,6 +21,8 @@ type Flow struct {
 
 	mu     sync.Mutex
 	forges map[*repos.Repo]*prs.Client
+	// dequeued has the heads that have been seen to leave a merge queue.
+	dequeued sync.Map
 }
 
 // forge returns the forge that hosts a repository's pull requests.

@@ -123,14 +123,10 @@ func (r *Repo) TreeOf(ctx context.Context, commit Hash) (Hash, error) {
 	return Hash(out), err
 }
 
-// Commit makes a commit as the user would: in their name, and signed if theirs are. It moves no ref.
-func (r *Repo) Commit(ctx context.Context, c Commit) (Hash, error) {
-	args := []string{"commit-tree", string(c.Tree)}
+func (r *Repo) commitTree(ctx context.Context, c Commit, flags ...string) (Hash, error) {
+	args := append([]string{"commit-tree", string(c.Tree)}, flags...)
 	for _, parent := range c.Parents {
 		args = append(args, "-p", string(parent))
-	}
-	if !c.Scratch && r.Signs() {
-		args = append(args, "--gpg-sign")
 	}
 	env := slices.Clone(r.IdentityEnv())
 	if c.Author.Name != "" {

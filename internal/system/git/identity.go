@@ -3,10 +3,8 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"strings"
-	"time"
 )
 
 // Identity returns the name and address that git would commit with. They are empty if it would refuse to.
@@ -36,28 +34,4 @@ func (r *Repo) fallbackIdentity() []string {
 		env = append(env, role+"NAME="+cmp.Or(os.Getenv(role+"NAME"), name), role+"EMAIL="+cmp.Or(os.Getenv(role+"EMAIL"), email))
 	}
 	return env
-}
-
-// Signs reports whether the user signs their commits, and Bloom is able to as well.
-func (r *Repo) Signs() bool {
-	signs, _ := r.signing()
-	return signs
-}
-
-// SigningError returns why commits cannot be signed without a person, if the user signs theirs.
-func (r *Repo) SigningError() error {
-	_, err := r.signing()
-	return err
-}
-
-// trySigning signs one commit that nothing refers to. Git has no terminal, so a key that needs a passphrase fails.
-func (r *Repo) trySigning() (bool, error) {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), 15*time.Second, errors.New("the signing program waits for a person"))
-	defer cancel()
-	wanted, err := r.Run(ctx, "config", "--type=bool", "--default=false", "--get", "commit.gpgSign")
-	if wanted != "true" {
-		return false, err
-	}
-	_, err = r.Exec(ctx, Call{Args: []string{"commit-tree", "--gpg-sign", "-m", "Try signing", string(EmptyTree)}, Env: r.IdentityEnv()})
-	return err == nil, err
 }

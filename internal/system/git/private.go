@@ -16,7 +16,7 @@ import (
 func (r *Repo) OpenPrivate(top, gitDir string, launcher proc.Launcher) *Repo {
 	return &Repo{
 		Top: top, GitDir: gitDir, CommonDir: gitDir, Env: r.Env, origin: r.origin, launcher: launcher,
-		committer: r.committer, identity: r.identity, signing: r.signing, changes: &memo[Change]{}, logs: &memo[Commit]{},
+		committer: r.committer, identity: r.identity, signer: r.signer, changes: &memo[Change]{}, logs: &memo[Commit]{},
 	}
 }
 

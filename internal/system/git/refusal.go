@@ -29,13 +29,19 @@ func (*RefusalError) Is(target error) bool { return target == ErrRefused }
 // AboutWorkflows reports whether GitHub refused the push because the token may not change workflow files.
 func (e *RefusalError) AboutWorkflows() bool { return workflowRule().MatchString(e.Reason) }
 
+// AboutMergeQueue reports whether GitHub refused the push because the branch's pull request is in a merge queue.
+func (e *RefusalError) AboutMergeQueue() bool { return strings.Contains(e.Reason, queuedWords) }
+
+const queuedWords = "queued for merging"
+
 var workflowRule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)create or update (the )?workflow`) })
 
 // cures pairs the words in which hosts state a rule with the setting that satisfies it. The first match counts,
 // so the general rule about protected branches comes last.
 var cures = []struct{ words, cure string }{
+	{queuedWords, "Take the pull request out of the merge queue"},
 	{`linear history|merge commits? (is|are) not|must not contain merge`, "Set `land: squash` or `land: rebase` under defaults in the plan"},
-	{`signature|\bunsigned\b|(be|not) (gpg[- ])?signed|unverified commit`, "Set commit.gpgSign and user.signingKey in git, with a key that the host knows"},
+	{`signature|\bunsigned\b|(be|not) (gpg[- ])?signed|unverified commit`, "Set commit.gpgSign and user.signingKey in git, with a key that the host knows, and keep that key unlocked"},
 	{`committer|author.{0,20}e-?mail|private e-?mail`, "Set user.email in git to an address that the host accepts"},
 	{`commit message`, "Set `land: squash` under defaults in the plan, so that only the agent's summary becomes a commit message"},
 	{`file size limit|large files detected`, "Track the file with Git LFS, or list it in .gitignore"},

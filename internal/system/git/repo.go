@@ -42,7 +42,7 @@ type Repo struct {
 	// Git is asked for each of these once, when it is first needed.
 	committer func() string
 	identity  func() []string
-	signing   func() (bool, error)
+	signer    *signer
 
 	// A task's commits and changes are asked for when it is sealed, when it lands, and for the prompts of later tasks.
 	changes *memo[Change]
@@ -117,7 +117,7 @@ func newRepo(top, gitDir string) (*Repo, error) {
 	}
 	r.origin = originIn(string(config))
 	r.reftable = exists(r.CommonDir, "reftable")
-	r.committer, r.identity, r.signing = sync.OnceValue(r.askCommitter), sync.OnceValue(r.fallbackIdentity), sync.OnceValues(r.trySigning)
+	r.committer, r.identity, r.signer = sync.OnceValue(r.askCommitter), sync.OnceValue(r.fallbackIdentity), newSigner(r)
 	return r, nil
 }
 

@@ -78,6 +78,8 @@ func (s *Server) graphQL(c call) answer {
 	data := object{}
 	p := s.numbered(strings.TrimLeft(in.Get("variables.id").String(), "PRN_"))
 	switch {
+	case asks("viewer { login }"):
+		data["viewer"] = object{"login": Bot}
 	case p == nil:
 		return failure("Could not resolve to a node")
 	case asks("markPullRequestReadyForReview(input: {pullRequestId: $id})"):
@@ -96,4 +98,10 @@ func (s *Server) graphQL(c call) answer {
 		return failure("Parse error")
 	}
 	return answer{status: http.StatusOK, body: object{"data": data}}
+}
+
+// Enqueue puts a pull request in the merge queue, as a person would.
+func (s *Server) Enqueue(number int) {
+	defer s.lock()()
+	s.follow(s.numbered(fmt.Sprint(number))).Queued = true
 }

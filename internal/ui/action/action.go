@@ -96,6 +96,11 @@ func (s *step) run(ctx context.Context) (err error) {
 	if s.event, err = readEvent(); err != nil {
 		return err
 	}
+	if s.Unprivileged { // This comes first, so that `install` puts its tools in the home that agents will have.
+		if err := makeHome(cmp.Or(s.Dir, ".")); err != nil {
+			return fmt.Errorf("make a home for agents: %w", err)
+		}
+	}
 	if mode == "work" {
 		if err := s.prepareWork(ctx); err != nil {
 			return err

@@ -109,7 +109,7 @@ func (s *step) advancePlan(ctx context.Context, p *project.Project, file string)
 	for _, task := range report.Failed {
 		s.complain(yamlfile.Warning, task.ID+": "+task.Detail)
 	}
-	if inReview && !s.hasOtherToken() {
+	if inReview && usesJobToken(ctx) {
 		err = s.summariseTokenLimits(p.Home.Dir())
 	}
 	return ready, later, err

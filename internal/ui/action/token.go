@@ -53,10 +53,10 @@ func (s *step) takeToken() error {
 
 func authKey() string { return "http." + server() + "/.extraheader" }
 
-// hasOtherToken reports whether the step is known to use a token other than the job's own.
-func (s *step) hasOtherToken() bool {
-	own := strings.TrimSpace(s.input("job-token"))
-	return own != "" && own != s.token
+// usesJobToken reports whether the step is known to use the job's own token.
+func usesJobToken(ctx context.Context) bool {
+	forge, err := prs.Open(ctx, repositoryURL(), prs.Settings{})
+	return err == nil && forge.UsesJobToken(ctx)
 }
 
 // stopTime returns when a worker must stop if it is to push its work with a valid token. It is zero if there is no such time.
@@ -68,7 +68,7 @@ func (s *step) stopTime(ctx context.Context) (time.Time, error) {
 		}
 		return s.began.Add(duration), nil
 	}
-	if !s.hasOtherToken() { // The job's own token lasts as long as the job.
+	if usesJobToken(ctx) { // The job's own token lasts as long as the job.
 		return time.Time{}, nil
 	}
 	var expiry time.Time

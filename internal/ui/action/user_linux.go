@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,7 +31,7 @@ func dropRoot(workspace string) (restore func() error, err error) {
 			return nil, err
 		}
 	}
-	if err := makeHome(uid); err != nil {
+	if err := chownAll(os.Getenv("HOME"), 0, uid); err != nil { // `install` has run as root.
 		return nil, err
 	}
 	// Not the workspace's group, which on a runner may open the Docker socket. Root stays
@@ -38,8 +39,13 @@ func dropRoot(workspace string) (restore func() error, err error) {
 	return restore, errors.Join(syscall.Setgroups(nil), syscall.Setresgid(nobody, nobody, nobody), syscall.Setresuid(uid, uid, 0))
 }
 
-// makeHome gives a user a home and a name, without which some agents do not start.
-func makeHome(uid int) error {
+// makeHome gives the user that dropRoot will choose a home and a name, without which some agents do not start.
+func makeHome(workspace string) error {
+	owner, err := os.Stat(workspace)
+	if err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	uid := cmp.Or(int(owner.Sys().(*syscall.Stat_t).Uid), nobody)
 	home := os.Getenv("HOME")
 	if info, err := os.Stat(home); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != uid {
 		if home, err = os.MkdirTemp("", "home"); err != nil {

@@ -37,13 +37,15 @@ func (s *step) prepareWork(ctx context.Context) error {
 	// It starts outside the checkout, which has yet to be checked.
 	install := exec.CommandContext(ctx, "sh", "-e", "-c", s.input("install"))
 	install.Dir, install.Env, install.Stdout, install.Stderr = os.TempDir(), agent.Environ(os.Environ(), nil), output, output
-	if s.Unprivileged { // Root's files must not get into the home of the agent.
-		install.Env = append(install.Env, "HOME=/root")
-	}
 	if err := install.Run(); err != nil {
 		return fmt.Errorf("the input install: %w", err)
 	}
-	return nil
+	// Installers put their programs in these folders, and add them to PATH only for a later login.
+	folders := []string{os.Getenv("PATH")}
+	for _, folder := range []string{".local/bin", ".cargo/bin", "go/bin", ".bun/bin", ".deno/bin", ".opencode/bin"} {
+		folders = append(folders, filepath.Join(os.Getenv("HOME"), folder))
+	}
+	return os.Setenv("PATH", strings.Join(folders, string(os.PathListSeparator)))
 }
 
 // work runs one task, and starts the next run if that has left more to do.

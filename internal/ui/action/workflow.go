@@ -5,6 +5,7 @@ import (
 	"embed"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
@@ -23,6 +24,8 @@ const WorkflowFile = workflows.Bloom
 
 // validationFile is a workflow of its own, since only a whole workflow can be limited to certain paths.
 const validationFile = workflows.Dir + "/bloom-validate.yml"
+
+const scheduleFile = workflows.Dir + "/bloom-schedule.yml"
 
 //go:embed *.yml.tmpl
 var templates embed.FS
@@ -48,6 +51,9 @@ type workflowValues struct {
 	Secrets  []string
 	// DefaultAgent is set if tasks that name no agent should get another than Bloom's default.
 	DefaultAgent string
+	// OnRunner is why workers cannot run in the action's container, or "". Sandbox is whether a task has one.
+	OnRunner string
+	Sandbox  bool
 }
 
 // Prepare returns the setup for the repository that holds dir, or for a new one.
@@ -68,6 +74,12 @@ func Prepare(ctx context.Context, dir string) (Setup, error) {
 			if workflow.Name != prs.Workflow && (workflow.On("pull_request") || workflow.On("push")) {
 				values.Checks = append(values.Checks, workflow.Name)
 			}
+		}
+		values.Sandbox = slices.ContainsFunc(tasks, func(t *plan.Task) bool { return t.Sandbox != nil })
+		if tool := toolOutsideImage(p.Home.Dir(), tasks); values.Sandbox {
+			values.OnRunner = "the action's container cannot have a sandbox"
+		} else if tool != "" {
+			values.OnRunner = "the action's container has no " + tool
 		}
 		setup.Advice = pushOnlyAdvice(p.Home.Dir())
 		registry, err = p.Agents()
@@ -102,11 +114,39 @@ func tasksIn(p *project.Project) (tasks []*plan.Task) {
 		content, _ := os.ReadFile(p.Path(file)) // `bloom validate` reports a plan that cannot be read.
 		document := plan.Parse(file, content)
 		tasks = append(tasks, document.Tasks...)
+		if document.Defaults.Sandbox != nil {
+			tasks = append(tasks, &plan.Task{Agent: "shell", Sandbox: document.Defaults.Sandbox})
+		}
 		if document.Defaults.Agent != "" { // Jobs and added tasks get this agent, even if no written task does.
 			tasks = append(tasks, &plan.Task{Agent: document.Defaults.Agent})
 		}
 	}
 	return tasks
+}
+
+// runnerTools are the toolchains that a hosted runner has and the action's image lacks, each with the file that marks a project of its kind.
+var runnerTools = []struct{ command, file string }{
+	{"go", "go.mod"}, {"cargo", "Cargo.toml"}, {"mvn", "pom.xml"}, {"gradle", "gradlew"}, {"java", "build.gradle"},
+	{"bundle", "Gemfile"}, {"composer", "composer.json"}, {"dotnet", "global.json"}, {"swift", "Package.swift"}, {"docker", ""},
+}
+
+// toolOutsideImage returns a tool that the project needs and the action's image lacks, or "".
+func toolOutsideImage(root string, tasks []*plan.Task) string {
+	used := map[string]bool{}
+	for _, task := range tasks {
+		for _, line := range slices.Concat(task.Setup, task.Verify) {
+			for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
+				program, _, _ := strings.Cut(strings.TrimSpace(command), " ")
+				used[program] = true
+			}
+		}
+	}
+	for _, tool := range runnerTools {
+		if _, err := os.Stat(filepath.Join(root, tool.file)); used[tool.command] || tool.file != "" && err == nil {
+			return tool.command
+		}
+	}
+	return ""
 }
 
 func namedBranches(tasks []*plan.Task) (branches []string) {
@@ -159,7 +199,7 @@ func render(values workflowValues) (files []workspace.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range [][2]string{{WorkflowFile, "workflow.yml.tmpl"}, {validationFile, "validate.yml.tmpl"}} {
+	for _, file := range [][2]string{{WorkflowFile, "workflow.yml.tmpl"}, {scheduleFile, "schedule.yml.tmpl"}, {validationFile, "validate.yml.tmpl"}} {
 		var text strings.Builder
 		if err := parsed.ExecuteTemplate(&text, file[1], values); err != nil {
 			return nil, err
