@@ -353,7 +353,7 @@ func TestTheWorkflowFitsThePlan(t *testing.T) {
 
 	// The container has neither a sandbox nor Go.
 	s.write("tasks.yaml", "{defaults: {sandbox: true}, tasks: [{id: a}]}")
-	s.sh("bloom doctor --offline || true", "^advice +actions .*every sandboxed task will fail")
+	s.sh("bloom doctor || true", "^advice +actions .*every sandboxed task will fail")
 	const again = "rm .github/workflows/bloom*; bloom init --github --no-hooks; cat .github/workflows/bloom.yml"
 	s.sh(again, `setup@v1\n +with:\n +sandbox: true\n +- run: exec bloom action`, `- run: \|\n +npm install`, `secrets\.GEMINI_API_KEY`)
 	s.write("tasks.yaml", "tasks: [{id: a, verify: ['cd api && go test ./...']}]")

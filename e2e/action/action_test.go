@@ -66,13 +66,16 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 	expect(t, workflow, `workflows: \["C\\\\\+\\\\\+ `)
 	// The manual's steps for a worker on the runner, in the place of the generated ones.
 	steps := regexp.MustCompile("(?s)```yaml\n( +- uses: actions/setup-go.*?)```").FindSubmatch(manual)
-	before, _, found := strings.Cut(workflow, "      - uses: bloom/action@v1\n        with:\n          plan")
+	before, _, found := strings.Cut(workflow, "      - uses: bloom/action@v1\n        with:\n          github-token: ${{ secrets.BLOOM_GITHUB_TOKEN || github.token }}\n          plan")
 	if steps == nil || !found {
 		t.Fatal("the manual or the workflow has no steps for a worker")
 	}
 	u.Write("app/.github/workflows/host.yml", before+string(steps[1]))
 	u.Run(dir, "actionlint")
 	u.Run(source(t), "actionlint")
+
+	u.Write("app/tasks.yaml", "{defaults: {sandbox: true}, tasks: [{id: a}]}")
+	u.Run(dir, "sh", "-ec", "rm .github/workflows/bloom*; bloom init --github --no-hooks; grep -q setup@ .github/workflows/bloom.yml; actionlint")
 }
 
 // step runs the action's container as a runner does, on a new checkout that belongs to another user.
@@ -109,6 +112,19 @@ func TestTheContainer(t *testing.T) {
 		expect(t, e.step(hub, "-e INPUT_TASK=a"), "opened .*/pull/1")
 		expect(t, u.Run(hub.Dir, "git", "show", hub.Issues()[0].HeadSHA+":said"), "outside.*Permission denied")
 	})
+
+	t.Run("with an agent that is installed in HOME", func(t *testing.T) {
+		hub, u := fakegithub.Start(t), kit.NewUser(t)
+		dir := u.Repo("app", map[string]string{
+			"bloom.config.yaml": `agents: {scripted: {command: [homely, -c, 'echo ran >said; bloom done a']}}`,
+			"tasks.yaml":        "tasks: [{id: a, agent: scripted, open_pr: true, max_attempts: 1}]",
+		})
+		u.Run(dir, "git", "push", "-q", hub.Dir, "main")
+		e.step(hub, "")
+		const install = `-e 'INPUT_INSTALL=umask 077; mkdir -p ~/.local/bin; cp /bin/sh ~/.local/bin/homely'`
+		expect(t, e.step(hub, "-e INPUT_TASK=a "+install), "opened .*/pull/1", `^foreign files: \[\]`)
+	})
+
 	t.Run("with Git LFS and a submodule", func(t *testing.T) {
 		hub, u := fakegithub.Start(t), kit.NewUser(t)
 		u.Install("/usr/bin/git-lfs")
