@@ -57,7 +57,6 @@ func TestStrictCodexStandsInForTheGuardAndReportsByMCP(t *testing.T) {
 	t.Parallel()
 	u, model := newUser(t), mockmodel.Start(t)
 	u.UseAgent("codex", model.URL)
-	u.Env = append(u.Env, "TMPDIR="+t.TempDir())
 	u.Write(".bloom/config.yaml", "agents: {codex: {mode: strict}}")
 	repo := u.Repo("app", map[string]string{"tasks.yaml": `
 tasks:
@@ -66,7 +65,7 @@ tasks:
     max_attempts: 1
     instructions: |
       RUN: echo hello > a.txt && git add a.txt && git commit -qm Greet
-      RUN: bloom done a
+      RUN: ` + kit.Binary(t) + ` done a
       TOOL: report_progress {"status": "done"}
 `})
 	u.Run(repo, "bloom", "run")

@@ -54,7 +54,7 @@ func TestProjectsBuildAndTest(t *testing.T) {
 			},
 		},
 		"python": {
-			tools: "python3", setup: "python3 -m venv .venv && .venv/bin/pip install --no-index ~/greet-1.0-py3-none-any.whl", test: ".venv/bin/python -m unittest", ignored: ".venv\n__pycache__",
+			tools: "python3", setup: "$(readlink -f ~/bin/python3) -m venv .venv && .venv/bin/pip install --no-index ~/greet-1.0-py3-none-any.whl", test: ".venv/bin/python -m unittest", ignored: ".venv\n__pycache__",
 			prepare: `d=greet-1.0.dist-info; mkdir $d; echo 'word = "hello"' >greet.py; printf 'Metadata-Version: 2.1\nName: greet\nVersion: 1.0\n' >$d/METADATA
 				printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >$d/WHEEL; touch $d/RECORD; python3 -m zipfile -c greet-1.0-py3-none-any.whl greet.py $d`,
 			files: map[string]string{"test_app.py": "import greet, unittest\nclass T(unittest.TestCase):\n  def test(self): self.assertEqual(greet.word, 'hello')\n"},
@@ -68,7 +68,7 @@ func TestProjectsBuildAndTest(t *testing.T) {
 			},
 		},
 		"chromium": {
-			programs: "chromium", setup: "true", test: "chromium --headless --dump-dom file://$PWD/page.html | grep 'drawn 2'",
+			programs: "chromium expr", setup: "true", test: "chromium --headless --dump-dom file://$PWD/page.html | grep 'drawn 2'",
 			files: map[string]string{"page.html": "<script>document.write('drawn ' + (1 + 1))</script>"},
 		},
 	} {
@@ -79,6 +79,7 @@ func TestProjectsBuildAndTest(t *testing.T) {
 				u.Install(kit.Tool(t, "toolchains/bin/"+tool))
 			}
 			u.Env = append(u.Env, "GRADLE_USER_HOME="+u.Path(".gradle"), "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc") // Java does not go by HOME.
+			u.Env = append(u.Env, "TMPDIR=")                                                                                // The test's own has too long a path for Chromium's socket.
 			u.Run(u.Home, "sh", "-ec", project.prepare)
 			files := map[string]string{".gitignore": project.ignored + "\n", "tasks.yaml": planOf(project.setup, project.test)}
 			for file, content := range project.files {

@@ -50,7 +50,11 @@ func (d *Definition) enclose(ctx context.Context, turn *Turn, env []string) (*en
 		}
 		e.env, e.undo = append(slices.Clip(env), variable), append(e.undo, stop)
 	}
-	if turn.Guard == nil || d.HasOwnSandbox() {
+	if turn.Guard == nil {
+		return e, nil
+	}
+	if d.HasOwnSandbox() {
+		turn.Launcher = proc.Direct{}
 		return e, nil
 	}
 	g, err := guard.New(d.withNeeds(*turn.Guard, env))

@@ -47,6 +47,9 @@ func New(policy Policy) (*Guard, error) {
 		}
 		g.access.write, g.env = append(g.access.write, resolved(g.ownTemp)), append(g.env, "TMPDIR="+g.ownTemp)
 	}
+	if !g.access.mayWrite(resolved("/tmp")) { // Java does not go by TMPDIR.
+		g.env = append(g.env, "JAVA_TOOL_OPTIONS="+strings.TrimSpace(`"-Djava.io.tmpdir=`+g.TempDir()+`" `+os.Getenv("JAVA_TOOL_OPTIONS")))
+	}
 	return g, nil
 }
 

@@ -53,21 +53,23 @@ func devices() []string {
 
 // toolCaches has, by program, where it keeps downloads and build results. The folders from which programs are run, such as ~/go/bin, stay closed.
 var toolCaches = map[string][]string{
-	"sh":       {"${XDG_CACHE_HOME:-~/.cache}", "~/Library/Caches"},
-	"go":       {"${GOPATH:-~/go}/pkg", "${GOMODCACHE}", "${GOCACHE}", "${GOTMPDIR}"},
-	"npm":      {"${npm_config_cache:-~/.npm}", "${NPM_CONFIG_CACHE}"},
-	"pnpm":     {dataHome + "/pnpm/store", "${PNPM_HOME}/store", "${XDG_STATE_HOME:-~/.local/state}/pnpm"},
-	"yarn":     {"~/.yarn/berry", "${YARN_CACHE_FOLDER}"},
-	"bun":      {"${BUN_INSTALL:-~/.bun}/install/cache"},
-	"cargo":    under(cargoHome, "registry git"),
-	"python3":  {"${PIP_CACHE_DIR}", "${UV_CACHE_DIR}", "${POETRY_CACHE_DIR}", "${PRE_COMMIT_HOME}"},
-	"java":     append(under("~/.m2", "repository wrapper"), under(gradleHome, "caches wrapper daemon native jdks notifications workers build-scan-data kotlin-profile .tmp")...),
-	"sbt":      {"~/.ivy2", "~/.sbt/boot"},
-	"dotnet":   {"${NUGET_PACKAGES:-~/.nuget/packages}", dataHome + "/NuGet"},
-	"bundle":   {"~/.bundle/cache"},
-	"composer": {"~/.composer/cache"},
-	"dart":     {"${PUB_CACHE:-~/.pub-cache}"},
-	"mix":      {"~/.hex/packages"},
+	"sh":            {"${XDG_CACHE_HOME:-~/.cache}", "~/Library/Caches"},
+	"go":            {"${GOPATH:-~/go}/pkg", "${GOMODCACHE}", "${GOCACHE}", "${GOTMPDIR}"},
+	"npm":           {"${npm_config_cache:-~/.npm}", "${NPM_CONFIG_CACHE}"},
+	"pnpm":          {dataHome + "/pnpm/store", "${PNPM_HOME}/store", "${XDG_STATE_HOME:-~/.local/state}/pnpm"},
+	"yarn":          {"~/.yarn/berry", "${YARN_CACHE_FOLDER}"},
+	"bun":           {"${BUN_INSTALL:-~/.bun}/install/cache"},
+	"cargo":         under(cargoHome, "registry git"),
+	"python3":       {"${PIP_CACHE_DIR}", "${UV_CACHE_DIR}", "${POETRY_CACHE_DIR}", "${PRE_COMMIT_HOME}"},
+	"java":          append(under("~/.m2", "repository wrapper"), under(gradleHome, "caches wrapper daemon native jdks notifications workers build-scan-data kotlin-profile .tmp")...),
+	"chromium":      {configHome + "/chromium-headless", configHome + "/chromium/Crash Reports"},
+	"google-chrome": {configHome + "/google-chrome-headless", configHome + "/google-chrome/Crash Reports"},
+	"sbt":           {"~/.ivy2", "~/.sbt/boot"},
+	"dotnet":        {"${NUGET_PACKAGES:-~/.nuget/packages}", dataHome + "/NuGet"},
+	"bundle":        {"~/.bundle/cache"},
+	"composer":      {"~/.composer/cache"},
+	"dart":          {"${PUB_CACHE:-~/.pub-cache}"},
+	"mix":           {"~/.hex/packages"},
 }
 
 // optionalCaches are granted where they exist, and never made.
