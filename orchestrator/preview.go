@@ -110,7 +110,7 @@ func (r *runner) preview(ctx context.Context, s *schedule.Snapshot, i int) (Plan
 	if err != nil {
 		return planned, err
 	}
-	if p.Status != plan.PendingMerge || t.Review != nil && p.AwaitsReview() {
+	if p.Status != plan.PendingMerge || p.Reviewer(t) != nil && p.AwaitsReview() {
 		choice, _ := s.NextAgent(t, p)
 		planned.Agent, planned.Model = choice.Agent, choice.Model
 	}

@@ -27,6 +27,7 @@ type globals struct {
 	Dir     string      `short:"C" name:"directory" placeholder:"DIR" help:"Act as if started in this folder."`
 	JSON    bool        `help:"Print JSON."`
 	NoSync  bool        `env:"BLOOM_NO_SYNC" help:"Do not contact the remote."`
+	NoCache bool        `env:"BLOOM_NO_CACHE" help:"Run verify also on files that have passed it before."`
 	Debug   bool        `help:"Log Bloom's decisions and git commands to stderr."`
 	Version versionFlag `help:"Print the version."`
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work/gate"
 )
 
 const (
@@ -96,6 +97,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 	if task := os.Getenv("BLOOM_TASK"); os.Getenv("BLOOM_ATTEMPT") != "" && isForPeople(parsed) {
 		return fmt.Errorf("`%s` is for people; the script of %s reports with done, step done, block, note and ask", parsed.Selected().FullPath(), task)
+	}
+	if a.NoCache {
+		_ = os.Setenv(gate.NoCacheVariable, "1") // It fails only for an invalid name.
 	}
 	if a.Debug {
 		a.logDebug(parsed.Command())

@@ -69,6 +69,10 @@ func describe(t ledger.TaskView) string {
 		warnings = append(warnings, warning.Text)
 	}
 	section("Summary", "", t.Summary)
+	if t.Evidence != nil {
+		section("Changed tests", "- ", t.Evidence.ChangedTests...)
+		section("How the old tests fail", "", t.Evidence.Failure)
+	}
 	section("Warnings", "- ", warnings...)
 	section("Instructions", "", t.Instructions)
 	section("Acceptance criteria", "- ", t.AcceptanceCriteria...)
@@ -85,7 +89,10 @@ func describe(t ledger.TaskView) string {
 }
 
 func facts(t ledger.TaskView) [][2]string {
-	var phase, landed, pullRequest, attempts string
+	var phase, landed, pullRequest, attempts, evidence string
+	if t.Evidence != nil {
+		evidence = joinSome("; ", string(t.Evidence.Level), t.Evidence.Agreement())
+	}
 	if t.Phase != nil {
 		phase = fmt.Sprint(*t.Phase)
 	}
@@ -104,7 +111,7 @@ func facts(t ledger.TaskView) [][2]string {
 		{"agent", joinSome(" ", t.Agent, t.Model)}, {"agent name", t.AgentName}, {"prompt", t.Prompt},
 		{"repo", t.Repo}, {"branch", cmp.Or(t.WorkBranch, t.Branch)}, {"merge into", t.MergeInto}, {"pull request", pullRequest},
 		{"scope", strings.Join(t.Scope, ", ")}, {"verify", strings.Join(t.Verify, "; ")},
-		{"result", landed}, {"attempts", attempts}, {"cost", t.Usage.Cost()},
+		{"result", landed}, {"evidence", evidence}, {"attempts", attempts}, {"cost", t.Usage.Cost()},
 	}
 }
 

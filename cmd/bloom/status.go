@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/project/shipment"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/change"
@@ -63,14 +64,14 @@ func describeNeeds(s *view.Summary) string {
 }
 
 func taskRows(tasks []view.TaskSummary) [][]string {
-	rows := [][]string{{"TASK", "STATE", "SIZE", "COST", "SUMMARY"}}
+	rows := [][]string{{"TASK", "STATE", "EVIDENCE", "SIZE", "COST", "SUMMARY"}}
 	for _, t := range tasks {
 		subject, _, _ := strings.Cut(t.Summary, "\n")
 		said := cmp.Or(subject, t.Title)
 		if t.State != view.Done {
 			said = joinSome(": ", said, t.Detail)
 		}
-		rows = append(rows, []string{t.ID, string(t.State), describeSize(t.Size), t.Usage.Cost(), said})
+		rows = append(rows, []string{t.ID, string(t.State), string(cmp.Or(t.Evidence, &ledger.Evidence{}).Level), describeSize(t.Size), t.Usage.Cost(), said})
 	}
 	return rows
 }
@@ -84,8 +85,11 @@ func describeSize(size change.Size) string {
 
 // describeEnd words the warnings, the branches and what to type next.
 func describeEnd(s *view.Summary) string {
-	var warnings, branches strings.Builder
+	var tests, warnings, branches strings.Builder
 	for _, t := range s.Tasks {
+		if changed := t.Evidence.Agreement(); changed != "" {
+			fmt.Fprintf(&tests, "  %s: %s\n", t.ID, changed)
+		}
 		for _, warning := range t.Warnings {
 			fmt.Fprintf(&warnings, "  %s: %s\n", t.ID, words.Line(warning, 1000))
 		}
@@ -94,6 +98,9 @@ func describeEnd(s *view.Summary) string {
 		fmt.Fprintf(&branches, "%s: %s\n", joinSome(" in ", b.Name, b.Repo), describeBranch(b))
 	}
 	text := ""
+	if tests.Len() > 0 {
+		text += "\nChanged tests\n" + tests.String()
+	}
 	if warnings.Len() > 0 {
 		text += "\nWarnings\n" + warnings.String()
 	}

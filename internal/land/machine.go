@@ -18,7 +18,6 @@ import (
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
-	"github.com/bloom/action/internal/work/gate"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
@@ -76,7 +75,11 @@ func (m Machine) Verify(ctx context.Context, board *ledger.Board, repo *Repo, co
 	if err != nil {
 		return nil, err
 	}
-	return gate.Verify(ctx, m.Env.Pool, opened, commit, tasks, shell)
+	verifier, err := m.Env.Verifier(board, opened, tasks, shell)
+	if err != nil {
+		return nil, err
+	}
+	return verifier.Once(ctx, commit)
 }
 
 func (m Machine) checkTrusted(ctx context.Context, board *ledger.Board, tasks []*plan.Task) error {

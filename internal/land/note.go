@@ -37,6 +37,15 @@ func Note(key ledger.Key, t *plan.Task, p *ledger.Progress) string {
 		add("Question", exchange.Question)
 		add("Answer", exchange.Answer)
 	}
+	if evidence := p.Shown(); evidence != nil {
+		add("Evidence", string(evidence.Level))
+		add("Verified-Tree", string(evidence.Tree))
+		for _, command := range evidence.Commands {
+			add("Verify", command)
+		}
+		add("Changed-Tests", strings.Join(evidence.ChangedTests, ", "))
+		add("Agreed-By", evidence.AgreedBy)
+	}
 	if approval := p.Approval(); approval != nil {
 		add("Review", approval.String())
 	}

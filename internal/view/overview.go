@@ -66,6 +66,8 @@ type Task struct {
 	LandingSince time.Time `json:"landing_since,omitzero"`
 	// NeedsApproval says that its work waits for a person's review.
 	NeedsApproval bool `json:"needs_approval,omitempty"`
+	// Evidence is set once the task's work has passed verify, or has gone on without any.
+	Evidence *ledger.Evidence `json:"evidence,omitempty"`
 	// Verifies says that the task has verify commands.
 	Verifies bool `json:"verifies,omitempty"`
 	// Messages are what people have written to its agent, oldest first.
@@ -203,7 +205,7 @@ func (r reader) task(i int) (Task, error) {
 		}
 	}
 	t.NeedsApproval = schedule.NeedsApproval(definition, progress)
-	t.Verifies = len(definition.Verify) > 0
+	t.Verifies, t.Evidence = len(definition.Verify) > 0, progress.Shown()
 	t.State, t.Detail = r.state(i, progress)
 	if progress.Claim != nil {
 		r.showClaim(&t, progress.Claim)

@@ -46,14 +46,15 @@ type Need struct {
 
 // TaskSummary is what one task has come to.
 type TaskSummary struct {
-	ID       string       `json:"id"`
-	Title    string       `json:"title"`
-	State    State        `json:"state"`
-	Detail   string       `json:"detail,omitempty"`
-	Summary  string       `json:"summary,omitempty"`
-	Size     change.Size  `json:"size"`
-	Usage    ledger.Usage `json:"usage"`
-	Warnings []string     `json:"warnings,omitempty"`
+	ID       string           `json:"id"`
+	Title    string           `json:"title"`
+	State    State            `json:"state"`
+	Detail   string           `json:"detail,omitempty"`
+	Summary  string           `json:"summary,omitempty"`
+	Size     change.Size      `json:"size"`
+	Usage    ledger.Usage     `json:"usage"`
+	Warnings []string         `json:"warnings,omitempty"`
+	Evidence *ledger.Evidence `json:"evidence,omitempty"`
 	// Paths are the files that it changed, in the repository Repo.
 	Repo  string   `json:"repo,omitempty"`
 	Paths []string `json:"paths,omitempty"`
@@ -118,7 +119,7 @@ func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown 
 	if err != nil {
 		return task, err
 	}
-	task.Summary, task.Warnings = progress.Summary, progress.WarningTexts()
+	task.Summary, task.Warnings, task.Evidence = progress.Summary, progress.WarningTexts(), progress.Shown()
 	own, err := change.OfTask(ctx, p, board, i)
 	if err != nil {
 		task.Warnings = append(task.Warnings, err.Error()) // One missing commit must not hide the whole night.

@@ -9,6 +9,39 @@ type Review struct {
 	// Diff is the change since the commit Base. Cut says that it is only the start of that.
 	Base, Diff string
 	Cut        bool
+	// Tests is nil unless the work touches tests.
+	Tests *Tests
+}
+
+// Tests is what has come of running the old tests on the new code, and the new tests on the old.
+type Tests struct {
+	// Changed are the tests that the work changes, and Diff is how.
+	Changed []string
+	Diff    string
+	// Failure is the output of the old tests, if they fail.
+	Failure string
+	// Proved says that the new tests fail on the old code. If that run has shown nothing, PassOnOldCode is false too.
+	Proved, PassOnOldCode bool
+}
+
+func (w *writer) changedTests(t *Tests) string {
+	if t == nil {
+		return ""
+	}
+	onOldCode := ""
+	switch {
+	case t.Proved:
+		onOldCode = "The checks fail with the new tests on the old code. That does not show that the new tests expect the right thing, and it may be only a compile error."
+	case t.PassOnOldCode && t.Failure != "":
+		onOldCode = "**The tests have only got weaker:** the new ones pass on the old code too. That is usually a sign of a fault being hidden."
+	case t.PassOnOldCode:
+		onOldCode = "The new tests pass on the old code too, so they do not show that the change does anything. That is fine for a refactoring."
+	}
+	changed := paragraphs(titled("## Tests and settings that it changed", list(t.Changed)), fenced(t.Diff))
+	if t.Failure == "" {
+		return paragraphs("# The tests", onOldCode, changed)
+	}
+	return paragraphs(w.core("changed-tests"), onOldCode, titled("## How the old tests fail", fenced(t.Failure)), changed)
 }
 
 func (w *writer) review() string {
@@ -30,5 +63,5 @@ func (w *writer) review() string {
 	}
 	return paragraphs(append(blocks,
 		titled("# What its agent says that it changed", fenced(r.Summary)), titled("# What Bloom noticed", list(r.Warnings)),
-		paragraphs(diff, fenced(r.Diff)), w.guard(), w.core("report-review"))...) + "\n"
+		w.changedTests(r.Tests), paragraphs(diff, fenced(r.Diff)), w.guard(), w.core("report-review"))...) + "\n"
 }

@@ -8,17 +8,22 @@ import (
 )
 
 // knownGates are the keys that decide what a task may do and whether its work may land, and that this Bloom enforces.
-var knownGates = []string{"protect", "review", "sandbox", "scope", "verify"}
+var knownGates = map[string]func(*Task) bool{
+	"protect": func(t *Task) bool { return len(t.Protect) > 0 },
+	"review":  func(t *Task) bool { return t.Review != nil },
+	"sandbox": func(t *Task) bool { return t.Sandbox != nil },
+	"scope":   func(t *Task) bool { return len(t.Scope) > 0 },
+	"verify":  func(t *Task) bool { return len(t.Verify) > 0 },
+}
 
 // Gates returns the gates that the plan relies on. They are stored with an adopted
 // plan, so that a Bloom that lacks one refuses the plan instead of running without it.
 func (p *Plan) Gates() []string {
 	var gates []string
 	for i := range p.Len() {
-		t := p.Task(i)
-		for at, used := range []bool{len(t.Protect) > 0, t.Review != nil, t.Sandbox != nil, len(t.Scope) > 0, len(t.Verify) > 0} {
-			if used && !slices.Contains(gates, knownGates[at]) {
-				gates = append(gates, knownGates[at])
+		for gate, usedBy := range knownGates {
+			if usedBy(p.Task(i)) && !slices.Contains(gates, gate) {
+				gates = append(gates, gate)
 			}
 		}
 	}
@@ -28,7 +33,7 @@ func (p *Plan) Gates() []string {
 
 // MissingGates returns those of the gates that this Bloom does not enforce.
 func MissingGates(gates []string) []string {
-	return slices.DeleteFunc(slices.Clone(gates), func(gate string) bool { return slices.Contains(knownGates, gate) })
+	return slices.DeleteFunc(slices.Clone(gates), func(gate string) bool { return knownGates[gate] != nil })
 }
 
 // guardKeys are the keys whose loss would let work through that their author meant to stop.

@@ -21,8 +21,9 @@ func TestSchemaHasTheKeysAndValuesOfTheCode(t *testing.T) {
 		"definitions.taskKeys.properties": reflect.TypeFor[writtenTask](),
 		"definitions.step.properties":     reflect.TypeFor[Step](),
 		"definitions.sandbox.properties":  reflect.TypeFor[Sandbox](),
-		"definitions.guard.properties": reflect.TypeFor[Guard](),
-		"definitions.secrets.properties": reflect.TypeFor[Secrets](),
+		"definitions.guard.properties":    reflect.TypeFor[Guard](),
+		"definitions.secrets.properties":  reflect.TypeFor[Secrets](),
+		"definitions.tests.properties":    reflect.TypeFor[Tests](),
 		"definitions.budget.properties":   reflect.TypeFor[Budget](),
 	} {
 		described := gjson.Get(Schema, path).Map()

@@ -84,6 +84,7 @@ type Task struct {
 	Setup              []string          `yaml:"setup,omitempty" json:"setup,omitempty"`
 	Teardown           []string          `yaml:"teardown,omitempty" json:"teardown,omitempty"`
 	Verify             []string          `yaml:"verify,omitempty" json:"verify,omitempty"`
+	Tests              Tests             `yaml:"tests,omitempty" json:"tests,omitzero"`
 	Timeout            yamlfile.Duration `yaml:"timeout,omitempty" json:"timeout,omitempty"`
 	MaxAttempts        int               `yaml:"max_attempts,omitempty" json:"max_attempts,omitempty"`
 	Budget             Budget            `yaml:"budget,omitempty" json:"budget,omitzero"`
@@ -100,6 +101,14 @@ type Task struct {
 	SessionID   string   `yaml:"session_id,omitempty" json:"session_id,omitempty"`
 	StartedAt   string   `yaml:"started_at,omitempty" json:"started_at,omitempty"`
 	CompletedAt string   `yaml:"completed_at,omitempty" json:"completed_at,omitempty"`
+}
+
+// Tests tunes the rule that the old tests must hold.
+type Tests struct {
+	// Paths adds to the usual patterns of test files. A pattern that starts with ! takes from them.
+	Paths []string `yaml:"paths,omitempty" json:"paths,omitempty"`
+	// MayChange has the patterns of the tests whose changes need nobody's agreement.
+	MayChange []string `yaml:"may_change,omitempty" json:"may_change,omitempty"`
 }
 
 // Step is one turn of a task's conversation.

@@ -72,6 +72,9 @@ func ForReview(ctx context.Context, w *project.Workspace, board *ledger.Board, i
 		return nil, err
 	}
 	b.Step, b.Feedback, b.Review = nil, nil, &briefing.Review{Summary: p.Summary}
+	if e := p.Evidence; e != nil && (e.OldTests != "" || e.NewTests != "") {
+		b.Review.Tests = &briefing.Tests{Changed: e.ChangedTests, Failure: e.Failure, Proved: e.NewTests == ledger.Fail, PassOnOldCode: e.NewTests == ledger.Pass}
+	}
 	for _, warning := range p.Warnings {
 		b.Review.Warnings = append(b.Review.Warnings, warning.Text)
 	}
@@ -82,7 +85,7 @@ func ForReview(ctx context.Context, w *project.Workspace, board *ledger.Board, i
 	}
 	// The task's own prompts tell an agent to do the work, so a reviewer gets only the one that is named for it.
 	b.Prompts, b.Labels = nil, nil
-	named := board.Task(i).Review.Prompt
+	named := cmp.Or(board.Task(i).Review, &plan.Review{}).Prompt
 	if named == "" {
 		return b, nil
 	}

@@ -1,8 +1,8 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/bloom/action/gitstate"
@@ -57,6 +57,11 @@ func (a *attempt) review(ctx context.Context) error {
 	if _, err := a.place.tree.Prepare(ctx, a.task, a.shell); err != nil {
 		return err
 	}
+	// What setup has changed is not the reviewer's doing.
+	prepared, err := a.place.tree.Snapshot(ctx, "Compare")
+	if err != nil {
+		return err
+	}
 	t, err := a.composeReview(ctx, p)
 	if err != nil {
 		return err
@@ -76,7 +81,7 @@ func (a *attempt) review(ctx context.Context) error {
 	}
 	switch result.Outcome {
 	case agent.Finished:
-		return a.checkVerdict(ctx)
+		return a.checkVerdict(ctx, prepared)
 	case agent.RateLimited, agent.Unauthorized, agent.Unavailable:
 		return a.holdAgent(p, result)
 	case agent.Stopped:
@@ -107,6 +112,15 @@ func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *tur
 	if most := a.agent.Capabilities().MaxPromptLength; most > 0 {
 		limit = min(limit, most/2)
 	}
+	if tests := t.Review.Tests; tests != nil && len(tests.Changed) > 0 { // These must not be lost when a long diff is cut.
+		const mostPaths = 500
+		changed, err := a.work.Repo.Diff(ctx, shown.Base, shown.Tip, append([]string{"--patch", "--"}, tests.Changed[:min(len(tests.Changed), mostPaths)]...)...)
+		if err != nil {
+			return nil, err
+		}
+		tests.Diff = words.WithoutMiddle(changed, limit/2)
+		limit -= len(tests.Diff)
+	}
 	t.Review.Base, t.Review.Diff, t.Review.Cut = string(p.Base), strings.ToValidUTF8(diff[:min(len(diff), limit)], ""), len(diff) > limit
 	if t.text, err = t.Text(); err != nil {
 		return nil, job.Block("%v", err)
@@ -115,7 +129,7 @@ func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *tur
 }
 
 // checkVerdict refuses silence, and an approval of files other than those that would land.
-func (a *attempt) checkVerdict(ctx context.Context) error {
+func (a *attempt) checkVerdict(ctx context.Context, prepared git.Hash) error {
 	p, err := a.progress()
 	if err != nil {
 		return err
@@ -134,12 +148,14 @@ func (a *attempt) checkVerdict(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	changes, err := a.work.Repo.ChangedPaths(ctx, p.Commit, tried)
+	changes, err := a.work.Repo.ChangedPaths(ctx, prepared, tried)
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(changes, func(c git.Change) bool { return c.Old != "" }); i >= 0 { // New files are its own experiments.
-		return job.Fail("the reviewer changed %s before it approved", changes[i].Path)
+	for _, change := range changes {
+		if inWork, err := a.work.Repo.FileID(ctx, p.Commit, change.Path); inWork != "" && inWork != change.New || err != nil { // Other files are its own experiments.
+			return cmp.Or[error](err, job.Fail("the reviewer changed %s before it approved", change.Path))
+		}
 	}
 	return nil
 }

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
-	"github.com/bloom/action/internal/agent/attemptlog"
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/manual"
 	"github.com/bloom/action/internal/run/mergequeue"
@@ -16,7 +13,6 @@ import (
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/gate"
-	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
 )
 
@@ -26,10 +22,16 @@ func New(ctx context.Context, env machine.Env, board *ledger.Board, i int, holde
 	if err != nil {
 		return nil, nil, err
 	}
-	return &mergequeue.Candidate{
+	source := &source{env, task}
+	c := &mergequeue.Candidate{
 		Holder: holder, Board: board, Task: task.Def, Branch: task.Branch,
-		Target: land.Target{Store: task.Repo.Store, Branch: task.Target}, Source: &source{env, task},
-	}, task, nil
+		Target: land.Target{Store: task.Repo.Store, Branch: task.Target}, Source: source, Tests: source,
+	}
+	// The landing looks at both again, so an error here only costs the candidate its place in the queue.
+	if c.Progress, _ = env.Progress(holder.Key); c.Progress != nil {
+		c.Unexamined, _ = c.NeedsExamining(ctx)
+	}
+	return c, task, nil
 }
 
 // source implements [mergequeue.Source].
@@ -141,29 +143,4 @@ func (s *source) reseal(ctx context.Context, holder ledger.Holder, p *ledger.Pro
 
 func (s *source) Move(ctx context.Context, from, to git.Hash) land.Move {
 	return land.MoveIn(ctx, s.task.Repo, s.task.Target, from, to)
-}
-
-// Verifier implements [mergequeue.Verifier].
-type Verifier struct{ Env machine.Env }
-
-// Verify runs the candidates' verify on commit. Its output goes to the log of each.
-func (v Verifier) Verify(ctx context.Context, commit git.Hash, candidates []*mergequeue.Candidate) (*job.Ending, error) {
-	var tasks []*plan.Task
-	var logs []io.Writer
-	for _, c := range candidates {
-		log := attemptlog.Open(v.Env.Project.LogFile(c.Holder.Key, c.Progress.LastAttempt().ID))
-		defer log.Close()
-		tasks, logs = append(tasks, c.Task), append(logs, log)
-	}
-	first := candidates[0]
-	i, _ := first.Board.Find(first.Task.ID)
-	task, err := v.Env.Work(ctx, first.Board, i)
-	if err != nil {
-		return nil, err
-	}
-	shell, err := v.Env.Shell(task, first.Holder, io.MultiWriter(logs...))
-	if err != nil {
-		return nil, err
-	}
-	return gate.Verify(ctx, v.Env.Pool, task.Repo, commit, tasks, shell)
 }

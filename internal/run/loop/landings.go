@@ -8,7 +8,6 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/run/mergequeue"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
@@ -22,7 +21,7 @@ type landings struct {
 	// retry says to try parked work again after a while.
 	retry   bool
 	queue   mergequeue.Queue
-	running map[land.Target]runningLanding
+	running map[*mergequeue.Candidate]runningLanding
 	done    chan landingResult
 	parked  map[string]parking
 }
@@ -43,10 +42,10 @@ type parking struct {
 	wait  time.Duration
 }
 
-func newLandings(runner job.Runner, lander *mergequeue.Lander, retry bool) landings {
+func newLandings(runner job.Runner, lander *mergequeue.Lander, retry bool, slots int) landings {
 	return landings{
-		runner: runner, lander: lander, retry: retry,
-		running: map[land.Target]runningLanding{}, done: make(chan landingResult), parked: map[string]parking{},
+		runner: runner, lander: lander, retry: retry, queue: mergequeue.Queue{Examiners: slots},
+		running: map[*mergequeue.Candidate]runningLanding{}, done: make(chan landingResult), parked: map[string]parking{},
 	}
 }
 
@@ -55,7 +54,7 @@ func (l *landings) start(ctx context.Context, atWork mergequeue.AtWork, guests m
 	batches, wake := l.queue.Next(l.runner.Now(), atWork)
 	for _, batch := range batches {
 		ctx, stop := context.WithCancelCause(ctx)
-		l.running[batch[0].Target] = runningLanding{batch, stop}
+		l.running[batch[0]] = runningLanding{batch, stop}
 		lander, done := l.lander, l.done
 		go func() {
 			defer stop(nil)
@@ -66,7 +65,7 @@ func (l *landings) start(ctx context.Context, atWork mergequeue.AtWork, guests m
 }
 
 func (l *landings) finish(ended landingResult) {
-	delete(l.running, ended.batch[0].Target)
+	delete(l.running, ended.batch[0])
 	l.queue.Done(ended.batch, ended.Again)
 	if ended.Err != nil && !errors.Is(ended.Err, gitstate.ErrUnreachable) {
 		l.runner.Events.Fail(ended.batch[0].Holder.Task, ended.Err)

@@ -105,7 +105,7 @@ func New(config Config) *Loop {
 	return &Loop{
 		Config:   config,
 		attempts: newAttempts(config.Runner, config.Worker),
-		landings: newLandings(config.Runner, config.Lander, config.Watch),
+		landings: newLandings(config.Runner, config.Lander, config.Watch, config.Slots),
 		remote:   remote{runner: config.Runner, plan: config.Plan},
 		polls:    polls{forge: config.Forge, done: make(chan schedule.ForgeNews)},
 		whole:    wholePlan{WholePlan: config.WholePlan, runner: config.Runner, stays: config.Watch, done: make(chan error)},

@@ -29,7 +29,8 @@ type outcome struct {
 // acceptance is a candidate with its place on the target.
 type acceptance struct {
 	*Candidate
-	landed ledger.Landed
+	landed   ledger.Landed
+	evidence *ledger.Evidence
 	// annotate is the commit that gets the task's note, if there is one.
 	annotate git.Hash
 }
@@ -41,6 +42,8 @@ type rejection struct {
 	onto   git.Hash
 	// redTarget says that onto fails without the candidate too.
 	redTarget bool
+	// lostRace says that the candidate passes by itself, and fails only with what has landed since it began.
+	lostRace bool
 }
 
 // verifyBatch sorts the pending candidates, and finds out which failures are the target's own.
@@ -50,16 +53,32 @@ func (j *landingJob) verifyBatch(ctx context.Context, onto git.Hash) (*outcome, 
 		return nil, err
 	}
 	for _, r := range o.rejected {
-		// Any later commit has passed. A task's own verify often fails on the target by design.
-		if r.Guest || r.onto != onto || r.ending.Outcome != ledger.Failed || r.inPlace() || len(sharingVerify(r.Board, r.Task)) < 2 {
+		if r.Guest || r.onto == "" || r.ending.Outcome != ledger.Failed || r.inPlace() {
 			continue
 		}
 		var err error
-		if r.redTarget, err = j.isRed(ctx, onto, r.Candidate); err != nil {
+		// Any later commit has passed. A task's own verify often fails on the target by design.
+		if r.onto == onto && len(sharingVerify(r.Board, r.Task)) > 1 {
+			r.redTarget, err = j.isRed(ctx, onto, r.Candidate)
+		}
+		if err == nil && !r.redTarget {
+			r.lostRace, err = j.passesAlone(ctx, r)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return o, nil
+}
+
+// passesAlone reports whether a rejected candidate lacks some of its target, and passes verify without that.
+func (j *landingJob) passesAlone(ctx context.Context, r *rejection) (bool, error) {
+	if has, err := r.Source.Git().Contains(ctx, r.Progress.Commit, r.onto); has || err != nil {
+		return false, err
+	}
+	j.Runner.Events.Info(r.Task.ID, "failed verify, so it is being verified without what has landed since it began")
+	failure, err := j.verifier.Verify(ctx, r.Progress.Commit, []*Candidate{r.Candidate})
+	return failure == nil, err
 }
 
 // bisect puts the candidates on o's tip and verifies the result. If that fails it
@@ -74,13 +93,20 @@ func (j *landingJob) bisect(ctx context.Context, o *outcome, candidates []*Candi
 		merged[i] = a.Candidate
 	}
 	tip := accepted[len(accepted)-1].landed.Commit
+	if first := merged[0]; len(merged) > 1 && len(first.Task.Verify) > 0 && first.Tests != nil {
+		if names, err := first.Tests.NameTask(ctx, tip); err != nil {
+			return err
+		} else if names {
+			return j.oneByOne(ctx, o, merged)
+		}
+	}
 	failure, err := j.verify(ctx, tip, files, merged)
 	switch {
 	case err != nil:
 		return err
 	case failure == nil:
 		o.tip, o.accepted = tip, append(o.accepted, accepted...)
-		return nil
+		return addEvidence(ctx, accepted, tip)
 	case len(merged) == 1:
 		o.rejected = append(o.rejected, &rejection{Candidate: merged[0], ending: failure, onto: o.tip})
 		return nil
@@ -91,6 +117,29 @@ func (j *landingJob) bisect(ctx context.Context, o *outcome, candidates []*Candi
 		}
 	}
 	return nil
+}
+
+// oneByOne verifies each candidate by itself, since what verify checks depends on the task.
+func (j *landingJob) oneByOne(ctx context.Context, o *outcome, candidates []*Candidate) error {
+	for _, c := range candidates {
+		clear(j.verified)
+		if err := j.bisect(ctx, o, []*Candidate{c}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addEvidence notes that some candidates have passed their verify together, on a commit.
+func addEvidence(ctx context.Context, accepted []*acceptance, commit git.Hash) (err error) {
+	var tree git.Hash
+	if first := accepted[0]; len(first.Task.Verify) > 0 {
+		tree, err = first.Source.Git().TreeOf(ctx, commit)
+	}
+	for _, a := range accepted {
+		a.evidence = a.Progress.Evidence.Passed(a.Task.Verify, tree)
+	}
+	return err
 }
 
 // build puts each candidate on top of the last, from o's tip, and notes in o those that cannot go there.
@@ -165,7 +214,7 @@ func (j *landingJob) verify(ctx context.Context, commit, files git.Hash, candida
 		others = append(others, c.Task.ID)
 	}
 	j.Runner.Events.Info(first.Task.ID, strings.TrimSuffix("is being verified on "+j.target.Branch+", together with "+words.Some(others), ", together with "))
-	failure, err := j.Verifier.Verify(ctx, commit, candidates)
+	failure, err := j.verifier.Verify(ctx, commit, candidates)
 	if err == nil {
 		j.verified[files] = failure
 	}

@@ -61,6 +61,8 @@ type landingJob struct {
 	*Lander
 	target land.Target
 	txn    *land.Txn
+	// verifier is the lander's, except while a candidate is being examined.
+	verifier Verifier
 	// pending are the candidates that have yet to land or be let go.
 	pending []*Candidate
 	guests  Guests
@@ -68,6 +70,8 @@ type landingJob struct {
 	invited map[ledger.Holder]bool
 	// planVersion is the version of the plan that the pending candidates were last checked against.
 	planVersion git.Hash
+	// forReview says that the round is one candidate's way to its reviewer.
+	forReview bool
 	// verified has what became of each tree that was tried; nil means that it passed.
 	verified map[git.Hash]*job.Ending
 	result   Result
@@ -79,7 +83,7 @@ func (l *Lander) Land(ctx context.Context, batch Batch, guests Guests) Result {
 	j := &landingJob{
 		Lander: l, target: target, pending: slices.Clone(batch), guests: guests, invited: map[ledger.Holder]bool{},
 		verified: map[git.Hash]*job.Ending{}, result: Result{Parked: map[string]Parked{}},
-		txn: l.Begin(batch[0].Task.ID),
+		txn: l.Begin(batch[0].Task.ID), verifier: l.Verifier,
 	}
 	defer j.txn.Abandon()
 	var err error
@@ -118,7 +122,10 @@ func (j *landingJob) round(ctx context.Context) error {
 		return err
 	}
 	first := j.pending[0]
-	if first.Task.Review != nil && first.Progress.Approval() == nil {
+	if first.Unexamined {
+		return j.examine(ctx, first)
+	}
+	if j.forReview = first.awaitsApproval(); j.forReview {
 		return j.askReview(ctx, first)
 	}
 	if first.Pull != nil && first.Approved == "" {
@@ -180,7 +187,10 @@ func (j *landingJob) offer(ctx context.Context, c *Candidate) (bool, error) {
 	case outcome.tip == onto:
 		return false, nil
 	}
-	if err := j.settleOn(ctx, c, c.Pull.Offer(ctx, c)); err != nil {
+	if err = j.record(ctx, c, outcome.accepted[0].evidence); err == nil {
+		err = c.Pull.Offer(ctx, c)
+	}
+	if err := j.settleOn(ctx, c, err); err != nil {
 		return true, err
 	}
 	j.drop(c)
@@ -195,9 +205,16 @@ func (j *landingJob) update(ctx context.Context) (git.Hash, error) {
 		return "", err
 	}
 	for _, c := range slices.Clone(j.pending) {
-		if err := j.settleOn(ctx, c, c.Source.Update(ctx, c, onto)); err != nil {
+		err := c.Source.Update(ctx, c, onto)
+		if err == nil {
+			err = j.setAside(ctx, c)
+		}
+		if err := j.settleOn(ctx, c, err); err != nil {
 			return "", err
 		}
+	}
+	if len(j.pending) > 0 && j.pending[0].Guest {
+		j.dropGuests()
 	}
 	return onto, nil
 }
@@ -297,9 +314,11 @@ func (j *landingJob) planMove(ctx context.Context, from git.Hash, outcome *outco
 		}
 		c.landed.Local = !j.target.Store.Shared()
 		c.landed.Unpushed = c.landed.Local && c.Board.Git.PushToRemote
-		finishes = append(finishes, &ledger.Finish{Holder: c.Holder, Commit: c.Progress.Commit, Landed: c.landed})
+		finishes = append(finishes, &ledger.Finish{Holder: c.Holder, Commit: c.Progress.Commit, Landed: c.landed, Evidence: c.evidence})
 		if c.annotate != "" {
-			move.Change.Ops = append(move.Change.Ops, &gitstate.AddNote{Commit: c.annotate, Text: land.Note(c.Holder.Key, c.Task, c.Progress)})
+			progress := *c.Progress
+			progress.Evidence = c.evidence
+			move.Change.Ops = append(move.Change.Ops, &gitstate.AddNote{Commit: c.annotate, Text: land.Note(c.Holder.Key, c.Task, &progress)})
 		}
 		if err := c.Source.Tidy(ctx, c.Candidate, c.landed, &move.Change); err != nil {
 			return move, err

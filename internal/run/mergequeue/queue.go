@@ -38,6 +38,9 @@ type Candidate struct {
 	// Branch has the work. If that is the target, the work is in place.
 	Branch string
 	Source Source
+	// Tests is nil where work has none. Unexamined says that the work has touched them, and is to be examined before it joins a batch.
+	Tests      Tests
+	Unexamined bool
 	// Pull is nil unless the work goes by pull request. Approved is then the head that may be merged now, if there is one.
 	Pull     PullRequest
 	Approved git.Hash
@@ -87,7 +90,9 @@ func (c *Candidate) inPlace() bool { return c.Branch == c.Target.Branch }
 
 // batchesWith reports whether two candidates for one target can be verified and landed together.
 func (c *Candidate) batchesWith(other *Candidate) bool {
-	alone := func(c *Candidate) bool { return c.Pull != nil || c.Task.Review != nil || c.inPlace() }
+	alone := func(c *Candidate) bool {
+		return c.Pull != nil || c.Progress.Reviewer(c.Task) != nil || c.inPlace() || c.Unexamined
+	}
 	return !alone(c) && !alone(other) && c.Task.VerifiesAlike(other.Task) && c.Task.ConfinedAlike(other.Task)
 }
 
@@ -96,8 +101,13 @@ type Batch []*Candidate
 
 // Queue has one runner's candidates. Each target lands one batch at a time. It is not safe for concurrent use.
 type Queue struct {
+	// Examiners is how many candidates may be examined at once, beside the batches. At least one may.
+	Examiners int
+
 	waiting []*Candidate
 	landing []Batch
+	// examining has the candidates among those of landing that take up no target.
+	examining []*Candidate
 }
 
 // Add puts a candidate at the end of the queue. Work whose conflict has been resolved goes to the front, before it can conflict again.
@@ -115,10 +125,16 @@ func (q *Queue) Add(c *Candidate, now time.Time) {
 func (q *Queue) Next(now time.Time, atWork AtWork) (batches []Batch, wake time.Time) {
 	taken := map[land.Target]bool{}
 	for _, batch := range q.landing {
-		taken[batch[0].Target] = true
+		if !slices.Contains(q.examining, batch[0]) {
+			taken[batch[0].Target] = true
+		}
 	}
 	for _, first := range slices.Clone(q.waiting) {
-		if taken[first.Target] {
+		if first.Unexamined && len(q.examining) < max(1, q.Examiners) {
+			q.waiting = slices.DeleteFunc(q.waiting, func(c *Candidate) bool { return c == first })
+			batches, q.landing, q.examining = append(batches, Batch{first}), append(q.landing, Batch{first}), append(q.examining, first)
+		}
+		if taken[first.Target] || first.Unexamined {
 			continue
 		}
 		taken[first.Target] = true
@@ -161,6 +177,7 @@ func (b Batch) gatherUntil(atWork AtWork) time.Time {
 // Done frees a batch's target. The candidates that are to be tried again go to the front of the queue.
 func (q *Queue) Done(batch Batch, again []*Candidate) {
 	q.landing = slices.DeleteFunc(q.landing, func(other Batch) bool { return other[0] == batch[0] })
+	q.examining = slices.DeleteFunc(q.examining, func(c *Candidate) bool { return c == batch[0] })
 	q.waiting = slices.Concat(again, q.waiting)
 }
 

@@ -2,12 +2,16 @@ package mergequeue
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bloom/action/internal/state/ledger"
 )
 
 // askReview verifies a candidate as it would land, and lets go of it for its reviewer. It holds no lock.
 func (j *landingJob) askReview(ctx context.Context, c *Candidate) error {
+	for _, other := range slices.Clone(j.pending[1:]) { // The queue did not know that c needs a review.
+		j.tryAgain(other)
+	}
 	onto, err := j.update(ctx)
 	if err != nil || len(j.pending) == 0 {
 		return err
@@ -19,7 +23,8 @@ func (j *landingJob) askReview(ctx context.Context, c *Candidate) error {
 	if len(outcome.accepted) == 0 {
 		return j.sendBack(ctx, outcome)
 	}
-	if err := j.Runner.State.Do(ctx, &ledger.AskReview{Holder: c.Holder, Reviewer: c.Task.Review.Agent}); err != nil {
+	evidence := &ledger.RecordEvidence{Holder: c.Holder, Commit: c.Progress.Commit, Evidence: outcome.accepted[0].evidence}
+	if err := j.Runner.State.Do(ctx, evidence, &ledger.AskReview{Holder: c.Holder, Reviewer: c.Progress.Reviewer(c.Task).Agent}); err != nil {
 		return err
 	}
 	j.drop(c)

@@ -136,6 +136,13 @@ func (j *landingJob) sendBack(ctx context.Context, o *outcome) error {
 // reject sends a candidate back, unless it has only failed for a target that is red. One task is then
 // asked to fix the target, and the others wait for that with their work sealed.
 func (j *landingJob) reject(ctx context.Context, r *rejection, tip git.Hash) error {
+	if r.lostRace {
+		feedback := *cmp.Or(r.ending.Feedback, &ledger.Feedback{Summary: r.ending.Reason})
+		feedback.Summary += ". Your work passes by itself, and fails only with what has landed on " + j.target.Branch + " since you began"
+		reason := "it fails only with what has landed meanwhile: " + r.ending.Reason
+		j.Runner.Events.Info(r.Task.ID, words.Line(j.Runner.Redact(reason), job.MaxReason))
+		return j.end(ctx, r.Candidate, &job.Ending{Outcome: ledger.Conflicted, Reason: reason, Feedback: &feedback, Conflicted: []string{ledger.VerifyConflict}})
+	}
 	if !r.redTarget {
 		return j.end(ctx, r.Candidate, r.ending)
 	}

@@ -127,6 +127,9 @@ func describeTask(key ledger.Key, t *plan.Task, p *ledger.Progress, carried []st
 	for _, note := range p.Notes {
 		notes = append(notes, note.Text)
 	}
+	if changed := p.Shown().Agreement(); changed != "" {
+		writeList(&b, "Changed tests", []string{changed})
+	}
 	writeList(&b, "Warnings", warnings)
 	writeList(&b, "Also brings the work of", carried)
 	writeList(&b, "Steps", steps)
@@ -144,6 +147,9 @@ func howMade(t *plan.Task, p *ledger.Progress) []string {
 	facts := []string{"Agent: " + code(strings.TrimSpace(last.Agent+" "+last.Model)), fmt.Sprintf("Attempts: %d of %d", p.Attempts, t.AttemptLimit())}
 	for _, prompt := range p.Prompts() {
 		facts = append(facts, "Prompt: "+code(prompt))
+	}
+	if evidence := p.Shown(); evidence != nil {
+		facts = append(facts, "Evidence: "+string(evidence.Level))
 	}
 	if approval := p.Approval(); approval != nil {
 		facts = append(facts, "Review: "+approval.String())

@@ -173,7 +173,7 @@ func (o *Seal) Apply(tx *gitstate.Tx) error {
 		p.setOrigin(o.Base, origin{})
 		p.Status, p.Commit, p.Feedback, p.Unresolved, p.Reason = plan.PendingMerge, o.Commit, nil, Unresolved{}, ""
 		if o.Inspection != nil {
-			p.Message, p.Review = o.Inspection.Message, nil
+			p.Message, p.Review, p.Evidence = o.Inspection.Message, nil, nil
 			p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return w.OfWork })
 			p.warn(o.Inspection.Warnings)
 		}
@@ -237,7 +237,7 @@ func (o *End) applyTo(p *Progress, now time.Time) {
 		last.Outcome, last.Detail = o.Outcome, o.Reason
 	}
 	p.release(now, o.Outcome, o.Reason)
-	p.Review = nil
+	p.Review, p.Evidence = nil, nil
 	p.Commit, p.Feedback, p.FixesTarget = "", cmp.Or(o.Feedback, p.Feedback), p.FixesTarget || o.FixesTarget
 	p.setOrigin("", o.From)
 	// Work that fails before it is sealed still has its conflict to resolve.

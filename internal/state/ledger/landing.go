@@ -68,6 +68,8 @@ type Finish struct {
 	Landed Landed        `json:"landed"`
 	// Head is what a pull request was merged at, which people may have changed since Commit.
 	Head gitstate.Hash `json:"head,omitempty"`
+	// Evidence is nil if the task's record has it already.
+	Evidence *Evidence `json:"evidence,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -87,6 +89,7 @@ func (o *Finish) Apply(tx *gitstate.Tx) error {
 		err := checkSealed(p, o.Commit)
 		p.finish(tx.Time, &o.Landed)
 		p.mergedAt(o.Head)
+		p.Evidence = cmp.Or(o.Evidence, p.Evidence)
 		return err
 	})
 }

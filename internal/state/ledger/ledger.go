@@ -24,7 +24,7 @@ func Operations() []gitstate.Op {
 		&Ship{}, &OfferPlan{}, &Unship{}, &spendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &BeginMove{}, &EndMove{}, &DropMerge{}, &RequestRejection{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &rework{}, &Warn{}, &End{}, &Lapse{},
-		&AskReview{}, &Judge{}, &EndReview{},
+		&RecordEvidence{}, &AskReview{}, &Judge{}, &EndReview{},
 		&ClaimLanding{}, &BeginLanding{}, &Finish{}, &Park{}, &MarkPushed{},
 		&OpenPull{}, &NotePull{}, &Recall{}, &EndPull{}, &EditThread{},
 		&Ask{}, &Answer{}, &ClearAnswered{}, &Forget{}, &Interject{}, &CloseInterjection{},
@@ -34,7 +34,7 @@ func Operations() []gitstate.Op {
 // CanWait reports whether operations of a kind only follow an attempt's course, so
 // that nobody waits for them and they need no push of their own.
 func CanWait(kind string) bool {
-	return slices.ContainsFunc([]gitstate.Op{&AddNote{}, &SetStep{}, &Report{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &CloseInterjection{}},
+	return slices.ContainsFunc([]gitstate.Op{&AddNote{}, &SetStep{}, &Report{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &RecordEvidence{}, &CloseInterjection{}},
 		func(op gitstate.Op) bool { return op.Kind() == kind })
 }
 

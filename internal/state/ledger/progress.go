@@ -64,6 +64,8 @@ type Progress struct {
 	Notes    []Note     `json:"notes,omitempty"`
 	Answers  []Exchange `json:"answers,omitempty"`
 	History  []Attempt  `json:"history,omitempty"`
+	// Evidence is about the sealed work. It survives a clean merge or replay, as an approval does.
+	Evidence *Evidence `json:"evidence,omitempty"`
 	// Review is set once the sealed work is ready for its reviewer, and Reviews has the runs of reviewing agents.
 	Review  *Review   `json:"review,omitempty"`
 	Reviews []Attempt `json:"reviews,omitempty"`

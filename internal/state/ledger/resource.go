@@ -19,6 +19,9 @@ type Resource struct {
 	Target string `json:"target,omitempty"`
 }
 
+// VerifyConflict stands among conflicting files for work that merges cleanly, and fails verify only together with what has landed.
+const VerifyConflict = "(verify)"
+
 // ResourcesOf returns the resources that a task needs.
 func ResourcesOf(t *plan.Task, p *Progress) []Resource {
 	var resources []Resource
@@ -45,6 +48,9 @@ func branchResource(t *plan.Task) Resource {
 func (res Resource) String() string {
 	if res.Branch != "" {
 		return "branch " + res.Branch
+	}
+	if res.File == VerifyConflict {
+		return "the turn to fit its work to what has landed"
 	}
 	if res.File != "" {
 		return "the turn to resolve a conflict in " + res.File

@@ -134,6 +134,9 @@ func (o *Judge) Apply(tx *gitstate.Tx) error {
 func (p *Progress) settleReview(now time.Time, verdict Verdict, limit int) {
 	if verdict.Approved {
 		p.Review, p.Reason = &Review{Verdict: &verdict}, ""
+		if p.Evidence != nil && p.Evidence.OldTests == Fail {
+			p.Evidence.AgreedBy = verdict.By
+		}
 		return
 	}
 	feedback := &Feedback{Kind: "review", Summary: verdict.By + " rejected the work", Detail: verdict.Text}

@@ -27,6 +27,7 @@ type TaskView struct {
 	Usage       Usage         `json:"usage,omitzero"`
 	Answers     []Exchange    `json:"answers,omitempty"`
 	History     []Attempt     `json:"history,omitempty"`
+	Evidence    *Evidence     `json:"evidence,omitempty"`
 	// Approval is the verdict that lets its work land, and Reviews has the runs of reviewing agents.
 	Approval *Verdict  `json:"approval,omitempty"`
 	Reviews  []Attempt `json:"reviews,omitempty"`
@@ -41,7 +42,7 @@ func (b *Board) View(i int) (TaskView, error) {
 	v := TaskView{
 		Task: b.Task(i).Definition(), Attempts: p.Attempts, Reason: p.Reason, Claim: p.Claim, WorkBranch: p.Branch,
 		Commit: p.Commit, Landed: p.Landed, PullRequest: p.PullRequest, Usage: p.Usage(), Answers: p.Answers, History: p.History,
-		Summary: p.Summary, Warnings: p.Warnings, Approval: p.Approval(), Reviews: p.Reviews,
+		Summary: p.Summary, Warnings: p.Warnings, Evidence: p.Shown(), Approval: p.Approval(), Reviews: p.Reviews,
 	}
 	v.Status, v.AgentName, v.StartedAt, v.CompletedAt = p.Status, p.AgentName, stamp(p.StartedAt), stamp(p.CompletedAt)
 	if p.Session != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // ChooseAgent returns the agent and the model that the plan and the user want for a task, after it has failed some attempts.
@@ -50,8 +51,11 @@ func (m Machine) AgentsOf(t *plan.Task) []string {
 // NextAgent returns who runs or reviews a task now: the first agent that nothing holds. If all
 // are held, it returns the preferred one, with the hold that ends first.
 func (s *Snapshot) NextAgent(t *plan.Task, p *ledger.Progress) (plan.AgentChoice, Hold) {
-	if t.Review != nil && p.AwaitsReview() {
-		reviewer := s.withDefaultModel(plan.AgentChoice{Agent: t.Review.Agent, Model: t.Review.Model})
+	if review := p.Reviewer(t); review != nil && p.AwaitsReview() {
+		reviewer := s.withDefaultModel(plan.AgentChoice{Agent: review.Agent, Model: review.Model})
+		if s.Machine.Agents[reviewer.Agent].Script {
+			return reviewer, Hold{Kind: Broken, Reason: reviewer.Agent + " runs scripts, and cannot review", Next: shellquote.Command("approve", p.ID)}
+		}
 		return reviewer, cmp.Or(s.agentHold(reviewer.Agent, p.LastReview(), p), s.unmeteredHold(reviewer.Agent, t))
 	}
 	var preferred plan.AgentChoice
@@ -149,13 +153,17 @@ func (s *Snapshot) unmeteredHold(name string, t *plan.Task) Hold {
 
 // NeedsApproval reports whether a task's work waits for a person's review.
 func NeedsApproval(t *plan.Task, p *ledger.Progress) bool {
-	return t.Review != nil && p.AwaitsReview() && (t.Review.Agent == plan.Human || p.Review.NeedsPerson())
+	review := p.Reviewer(t)
+	return review != nil && p.AwaitsReview() && (review.Agent == plan.Human || p.Review.NeedsPerson())
 }
 
 // explainReview is the hold of work that waits for a verdict.
 func (s *Snapshot) explainReview(t *plan.Task, p *ledger.Progress) Hold {
 	if NeedsApproval(t, p) {
 		hold := Hold{Kind: Waiting, Reason: "waits for your review"}
+		if p.Evidence != nil && p.Evidence.NeedsAgreement {
+			hold.Reason += " of its changes to " + words.Some(p.Evidence.ChangedTests)
+		}
 		if p.Review.NeedsPerson() {
 			hold.Reason += ", since " + p.Reason
 		}

@@ -136,7 +136,7 @@ func (a *Agenda) checkSealed(s *Snapshot, i int) (review bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if s.Board.Task(i).Review != nil && p.AwaitsReview() {
+	if p.Reviewer(s.Board.Task(i)) != nil && p.AwaitsReview() {
 		return true, nil
 	}
 	hold, err := s.Explain(i)

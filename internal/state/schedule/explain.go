@@ -165,7 +165,7 @@ func (s *Snapshot) explainSealed(i int, p *ledger.Progress) Hold {
 	if q := OpenQuestion(s.Questions, p); q != nil {
 		return QuestionHold(q)
 	}
-	if t.Review != nil && p.AwaitsReview() {
+	if p.Reviewer(t) != nil && p.AwaitsReview() {
 		return s.explainReview(t, p)
 	}
 	if pull := s.PullOf(p); p.Offered() && t.OpenPR && pull.Approved == "" {

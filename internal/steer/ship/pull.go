@@ -86,6 +86,9 @@ func (s *shipping) propose(ctx context.Context, b *planBranch) ([]land.Move, err
 		body.WriteString(prs.Inert(item) + "\n")
 	}
 	err = s.eachTask(b, func(t *plan.Task, p *ledger.Progress) {
+		if evidence := p.Shown(); evidence != nil {
+			fmt.Fprintf(&body, "\n%s\n", prs.Inert(strings.TrimSuffix(t.ID+" is "+string(evidence.Level)+": "+evidence.Agreement(), ": ")))
+		}
 		for _, warning := range p.WarningTexts() {
 			fmt.Fprintf(&body, "\n**Warning**, %s\n", prs.Inert(t.ID+": "+warning))
 		}

@@ -40,7 +40,10 @@ type Result struct {
 	// Resolved names the files in which an agent has resolved conflicts.
 	Resolved []string `json:"resolved,omitempty"`
 	Tasks    []string `json:"tasks,omitempty"`
-	URL      string   `json:"url,omitempty"`
+	// ChangedTests says, for each task that the old tests fail on, which tests it changed and who agreed. Unchecked has the tasks that had no verify.
+	ChangedTests []string `json:"changed_tests,omitempty"`
+	Unchecked    []string `json:"unchecked,omitempty"`
+	URL          string   `json:"url,omitempty"`
 	// proposal is the pull request that [Offer] is to open.
 	proposal prs.Proposal
 }
@@ -54,6 +57,12 @@ func (r Result) Lines() []string {
 	}
 	if len(r.Resolved) > 0 {
 		lines = append(lines, "An agent resolved the conflicts in "+words.Some(r.Resolved))
+	}
+	for _, changed := range r.ChangedTests {
+		lines = append(lines, "Changed tests in "+changed)
+	}
+	if len(r.Unchecked) > 0 {
+		lines = append(lines, "No verify has checked "+words.Some(r.Unchecked))
 	}
 	return lines
 }
@@ -166,7 +175,9 @@ func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		s.noteTasks(b, shipped)
+		if err := s.noteTasks(b, shipped); err != nil {
+			return nil, err
+		}
 		var more []land.Move
 		if s.Pull {
 			more, err = s.propose(ctx, b)
@@ -192,7 +203,7 @@ func Unfinished(board *ledger.Board) (ids []string) {
 }
 
 // noteTasks fills in which tasks are shipped, and the conflicts that an agent has resolved for that.
-func (s *shipping) noteTasks(b *planBranch, shipped ledger.Shipment) {
+func (s *shipping) noteTasks(b *planBranch, shipped ledger.Shipment) error {
 	b.Resolved = nil
 	for _, i := range b.tasks {
 		t := s.board.Task(i)
@@ -205,6 +216,14 @@ func (s *shipping) noteTasks(b *planBranch, shipped ledger.Shipment) {
 		}
 	}
 	slices.Sort(b.Tasks)
+	return s.eachTask(b, func(t *plan.Task, p *ledger.Progress) {
+		if changed := p.Shown().Agreement(); changed != "" {
+			b.ChangedTests = append(b.ChangedTests, t.ID+": "+changed)
+		}
+		if evidence := p.Shown(); evidence != nil && evidence.Level == ledger.Unchecked && p.LastAttempt().Agent != "shell" {
+			b.Unchecked = append(b.Unchecked, t.ID)
+		}
+	})
 }
 
 // land returns the move of the default branch, and that of the plan's branch after it.

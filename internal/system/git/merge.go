@@ -97,17 +97,32 @@ func (r *Repo) checkoutHas(ctx context.Context, attributes map[string][]byte) (b
 
 // TakePaths returns tree with the paths as they are in the commit from.
 func (r *Repo) TakePaths(ctx context.Context, tree, from Hash, paths []string) (Hash, error) {
+	return r.MixTrees(ctx, tree, from, paths, nil)
+}
+
+// MixTrees is [Repo.TakePaths] that also gives some plain files new contents.
+func (r *Repo) MixTrees(ctx context.Context, tree, from Hash, paths []string, contents map[string]string) (Hash, error) {
 	scratch, err := os.MkdirTemp("", "bloom-index")
 	if err != nil {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	// Reset wants a work tree, although it touches none.
-	env := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index"), "GIT_DIR=" + r.GitDir, "GIT_WORK_TREE=" + scratch}
-	reset := append([]string{"reset", "--quiet", "--no-refresh", string(from), "--"}, paths...)
+	calls := []Call{{Args: []string{"read-tree", "--no-sparse-checkout", string(tree)}}}
+	if len(paths) > 0 {
+		calls = append(calls, Call{Args: []string{"reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul", string(from), "--"}, Stdin: PathList(paths)})
+	}
+	for path, content := range contents {
+		blob, err := r.Exec(ctx, Call{Args: []string{"hash-object", "-w", "--stdin"}, Stdin: strings.NewReader(content)})
+		if err != nil {
+			return "", err
+		}
+		calls = append(calls, Call{Args: []string{"update-index", "--add", "--cacheinfo", "100644," + blob + "," + path}})
+	}
 	var out string
-	for _, args := range [][]string{{"read-tree", "--no-sparse-checkout", string(tree)}, reset, {"write-tree"}} {
-		if out, err = r.Exec(ctx, Call{Args: args, Env: env, Dir: scratch}); err != nil {
+	for _, call := range append(calls, Call{Args: []string{"write-tree"}}) {
+		// Reset wants a work tree, although it touches none.
+		call.Env, call.Dir = []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index"), "GIT_DIR=" + r.GitDir, "GIT_WORK_TREE=" + scratch}, scratch
+		if out, err = r.Exec(ctx, call); err != nil {
 			return "", err
 		}
 	}

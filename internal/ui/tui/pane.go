@@ -128,6 +128,9 @@ func (m *model) paneView(t view.Task, width, height int) []string {
 	if len(t.Attempts) > 1 {
 		note = append(note, fmt.Sprintf("attempt %d", len(t.Attempts)))
 	}
+	if t.Evidence != nil {
+		note = append(note, string(t.Evidence.Level))
+	}
 	if p.back > 0 {
 		footer = append(footer, "paused; G follows")
 	}

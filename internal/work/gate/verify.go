@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent/briefing"
+	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
@@ -16,34 +17,60 @@ import (
 	"github.com/bloom/action/internal/work/worktree"
 )
 
-// Verify runs verify for tasks that share it, in a tree that holds only commit and what their `copy` and
-// `setup` make. It returns why the commit fails, or nil. An error means that it could not be tried.
-func Verify(ctx context.Context, pool *worktree.Pool, repo *repos.Repo, commit git.Hash, tasks []*plan.Task, shell worktree.Shell) (*job.Ending, error) {
-	limit := tasks[0].TimeLimit()
+// Verifier runs the verify that some tasks share, in a tree that holds only a commit and what their `copy` and `setup` make.
+// It is the one way to run verify. The caller closes it.
+type Verifier struct {
+	Pool  *worktree.Pool
+	Repo  *repos.Repo
+	Tasks []*plan.Task
+	Shell worktree.Shell
+	// Passes, if set, spares the runs that have passed before.
+	Passes *Passes
+	// Varying has the paths in which the commits of later runs may differ. Those runs share one tree, unless setup has read such a path.
+	Varying []string
+	// Announce, if set, is told what each further run is for.
+	Announce func(what string)
+
+	tree     *worktree.Tree
+	sh       *worktree.Shell
+	prepared *worktree.Prepared
+	// commandFailed says that the last run ended because a verify command did, and not for a timeout or its setup.
+	commandFailed bool
+}
+
+// Once is [Verifier.Run] for a verifier that has no other commit to try.
+func (v *Verifier) Once(ctx context.Context, commit git.Hash) (*job.Ending, error) {
+	defer v.Close(ctx)
+	return v.Run(ctx, commit)
+}
+
+// Run returns why a commit fails, or nil. An error means that it could not be tried.
+func (v *Verifier) Run(ctx context.Context, commit git.Hash) (*job.Ending, error) {
+	pass, err := v.Passes.find(ctx, v, commit)
+	if err != nil {
+		return nil, err
+	} else if pass.known {
+		fmt.Fprintln(v.Shell.Log, "[bloom] verify has passed on these files before")
+		return nil, nil
+	}
+	limit := v.Tasks[0].TimeLimit()
 	running, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	tree, err := pool.New(running, repo, worktree.Checkout{Commit: commit, Sandbox: shell.Sandbox, Guard: shell.Guard})
-	if err != nil {
-		return nil, err
+	if err = v.prepare(running, commit); err == nil {
+		err = v.sh.Run(running, "verify", v.Tasks[0].Verify)
 	}
-	sh, err := pool.NewShell(shell)
-	if err != nil {
-		return nil, errors.Join(err, pool.Release(tree))
-	}
-	err = runVerify(running, tree, tasks, sh)
-	fullDisk := repo.FullDisk() // Cleaning up would make room, and hide the cause.
-	if teardownErr := sh.Close(ctx); teardownErr != nil {
-		fmt.Fprintf(shell.Log, "[bloom] %v\n", teardownErr)
-	}
-	_ = pool.Release(tree) // It holds nothing, and `bloom gc` removes what is left.
-
+	fullDisk := v.Repo.FullDisk()
 	failure, failed := errors.AsType[*worktree.CommandError](err)
 	ending, refused := errors.AsType[*job.Ending](err)
+	v.commandFailed = failed && failure.Purpose == "verify" && failure.Refusal == nil && running.Err() == nil
 	switch {
-	case err == nil || ctx.Err() != nil:
+	case err == nil:
+		pass.remember()
+		return nil, nil
+	case ctx.Err() != nil:
 		return nil, err
 	case fullDisk != "" || failed && strings.Contains(strings.ToLower(failure.Output), "no space left on device"):
-		return nil, fmt.Errorf("the disk that holds %s filled up during verify; make room there", cmp.Or(fullDisk, repo.WorktreesDir()))
+		return nil, fmt.Errorf("the disk that holds %s filled up during verify; make room there", cmp.Or(fullDisk, v.Repo.WorktreesDir()))
 	case failed && failure.Refusal != nil:
 		return job.Block("%v", failure), nil
 	case failed:
@@ -58,19 +85,76 @@ func Verify(ctx context.Context, pool *worktree.Pool, repo *repos.Repo, commit g
 	return nil, err
 }
 
-func runVerify(ctx context.Context, tree *worktree.Tree, tasks []*plan.Task, sh *worktree.Shell) error {
-	var prepared []*plan.Task
+func (v *Verifier) prepare(ctx context.Context, commit git.Hash) (err error) {
+	if v.prepared != nil && v.prepared.Switch(ctx, commit) {
+		return nil
+	}
+	v.Close(ctx)
+	if v.tree, err = v.Pool.New(ctx, v.Repo, worktree.Checkout{Commit: commit, Sandbox: v.Shell.Sandbox, Guard: v.Shell.Guard}); err != nil {
+		return err
+	}
+	shell := v.Shell
+	shell.Env = append(withoutCheckout(shell.Env, v.Repo.SourceDir(ctx), v.tree.Top, shell.Log), "CI=true")
+	if v.sh, err = v.Pool.NewShell(shell); err != nil {
+		return err
+	}
+	prepare := func() error {
+		for _, t := range distinctSetups(v.Tasks) {
+			if _, err := v.tree.Prepare(ctx, t, v.sh); err != nil { // Its attempt has had the warnings.
+				return err
+			}
+		}
+		return nil
+	}
+	if task := v.Tasks[0]; len(v.Varying) == 0 || len(task.Setup) == 0 || len(task.Teardown) > 0 {
+		return prepare()
+	}
+	v.prepared, err = v.tree.PrepareToSwitch(ctx, commit, v.Varying, prepare)
+	return err
+}
+
+// distinctSetups returns one task for each way in which the tasks prepare a tree.
+func distinctSetups(tasks []*plan.Task) (distinct []*plan.Task) {
 	for _, t := range tasks {
 		same := func(other *plan.Task) bool {
 			return slices.Equal(other.Copy, t.Copy) && slices.Equal(other.Setup, t.Setup) && slices.Equal(other.Teardown, t.Teardown)
 		}
-		if slices.ContainsFunc(prepared, same) {
-			continue
-		}
-		prepared = append(prepared, t)
-		if _, err := tree.Prepare(ctx, t, sh); err != nil { // Its attempt has had the warnings.
-			return err
+		if !slices.ContainsFunc(distinct, same) {
+			distinct = append(distinct, t)
 		}
 	}
-	return sh.Run(ctx, "verify", tasks[0].Verify)
+	return distinct
+}
+
+func (v *Verifier) announce(what string) {
+	if fmt.Fprintln(v.Shell.Log, "[bloom]", what); v.Announce != nil {
+		v.Announce(what)
+	}
+}
+
+// Close runs teardown, and gives the tree back.
+func (v *Verifier) Close(ctx context.Context) {
+	if v.sh != nil {
+		if err := v.sh.Close(ctx); err != nil {
+			fmt.Fprintf(v.Shell.Log, "[bloom] %v\n", err)
+		}
+	}
+	if v.tree != nil {
+		_ = v.Pool.Release(v.tree) // It holds nothing, and `bloom gc` removes what is left.
+	}
+	v.tree, v.sh, v.prepared = nil, nil, nil
+}
+
+// NamesTask reports whether a file of a commit may make verify depend on which task it runs for. Plans are
+// left out, since their verify commands are looked at directly, and so is prose.
+func NamesTask(ctx context.Context, repo *git.Repo, commit git.Hash, planFile string) (bool, error) {
+	args := []string{"grep", "--quiet", "--fixed-strings", "BLOOM_TASK", string(commit), "--", ":(top,exclude,literal)" + planFile, ":(top,exclude)*.md"}
+	for _, name := range append(plan.FileNames(), config.FileName) {
+		args = append(args, ":(top,exclude,glob)**/"+name)
+	}
+	_, err := repo.Exec(ctx, git.Call{Args: args, Env: []string{"GIT_LITERAL_PATHSPECS=0"}, Dir: cmp.Or(repo.Top, repo.GitDir)})
+	if git.ExitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
 }

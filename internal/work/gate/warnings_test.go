@@ -14,9 +14,9 @@ import (
 )
 
 // kindsOf returns the kinds of warning for one changed file. An empty side is a file that is not there.
-func kindsOf(t *testing.T, verify, file, before, after string) string {
+func kindsOf(t *testing.T, file, before, after string) string {
 	c := &Candidate{
-		Task: &plan.Task{Verify: []string{verify}}, Changes: []git.Change{{Path: file, Old: git.Hash(before), New: git.Hash(after)}},
+		Task: &plan.Task{}, Changes: []git.Change{{Path: file, Old: git.Hash(before), New: git.Hash(after)}},
 		Read: func(content git.Hash, _ int) (int, []byte, error) { return len(content), []byte(content), nil },
 	}
 	warnings, err := Warnings(c)
@@ -30,25 +30,15 @@ func kindsOf(t *testing.T, verify, file, before, after string) string {
 	return strings.Join(kinds, " ")
 }
 
-func TestWarningsTellWeakenedChecksFromOrdinaryWork(t *testing.T) {
-	for _, c := range []struct{ verify, file, before, after, want string }{
-		{"sh -e check.sh", "check.sh", "grep good app", "true", "changed_check"},
-		{"cd . && ./scripts/ci", "scripts/ci", "a", "exit\na", "changed_check"},
-		{"make test", "Makefile", "test:\n\tgo test", "test:\n\t@echo ok", "changed_check"},
-		{"make test", "Makefile", "test:\n\tgo test", "test:\n\tgo test\ndocs:\n\tgo doc", ""},
-		{"npm test", "package.json", `{"scripts": {"test": "ava"}}`, `{"scripts": {"test": "exit 0"}}`, "changed_check"},
-		{"npm test", "package.json", `{"scripts": {"test": "ava"}}`, `{"scripts": {"test": "ava"}, "dependencies": {"a": "1"}}`, ""},
-		{"pytest test_a.py", "test_a.py", "assert a == 1", "assert a", "changed_check"},
-		{"pytest test_a.py", "test_a.py", "assert a", "assert a\nassert b", ""},
-		{"node --check index.js", "index.js", "old", "new", ""},
-		{"gofmt -l bool.go", "bool.go", "old", "new", ""},
-		{"go test", "a_test.go", "", "func TestA() { t.Skip() }", "skipped_test"},
-		{"go test", "a_test.go", "", "func TestA() { if testing.Short() { t.Skip() } }", ""},
-		{"go test", "coverage.out", "", "mode: set", "build_output"},
-		{"go test", "app.test", "", "\x7fELF\x00", "build_output"},
+func TestWarningsNameCIsSettingsAndBuildOutput(t *testing.T) {
+	for _, c := range []struct{ file, before, after, want string }{
+		{".github/workflows/ci.yml", "old", "new", "changed_ci"},
+		{"docs/workflows/ci.yml", "old", "new", ""},
+		{"coverage.out", "", "mode: set", "build_output"},
+		{"app.test", "", "\x7fELF\x00", "build_output"},
 	} {
-		if got := kindsOf(t, c.verify, c.file, c.before, c.after); got != c.want {
-			t.Errorf("with %q, %s as %q gives %q, want %q", c.verify, c.file, c.after, got, c.want)
+		if got := kindsOf(t, c.file, c.before, c.after); got != c.want {
+			t.Errorf("%s as %q gives %q, want %q", c.file, c.after, got, c.want)
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/slug"
@@ -181,4 +182,10 @@ func (e Env) Changes(ctx context.Context, store *gitstate.Store) <-chan struct{}
 		}
 	}
 	return e.Project.Changes(ctx)
+}
+
+// Verifier returns what runs the verify that some tasks of a board share. The caller closes it.
+func (e Env) Verifier(board *ledger.Board, repo *repos.Repo, tasks []*plan.Task, shell worktree.Shell) (*gate.Verifier, error) {
+	passes, err := gate.PassesOf(e.Project.Home, board)
+	return &gate.Verifier{Pool: e.Pool, Repo: repo, Tasks: tasks, Shell: shell, Passes: passes}, err
 }

@@ -66,8 +66,18 @@ func removeUntracked(top string, index []git.IndexEntry) error {
 			folders[folder] = true
 		}
 	}
+	// Git keeps no modes for folders, so each gets that of a new one, which the folder around the tree has.
+	fresh, err := os.Stat(filepath.Dir(top))
+	if err != nil {
+		return err
+	}
 	var visit func(prefix string) error
 	visit = func(prefix string) error {
+		if info, err := os.Lstat(filepath.Join(top, prefix)); err == nil && info.Mode() != fresh.Mode() {
+			if err := os.Chmod(filepath.Join(top, prefix), fresh.Mode()); err != nil {
+				return err
+			}
+		}
 		entries, err := os.ReadDir(filepath.Join(top, prefix))
 		if err != nil {
 			return err

@@ -34,6 +34,7 @@
  * @property {string} [merge_into]
  * @property {string} [model]
  * @property {string[]} [verify]
+ * @property {Evidence} [evidence]
  * @property {string[]} [scope]
  */
 /**
@@ -55,7 +56,9 @@
  */
 
 /** @typedef {{files: number, added: number, removed: number}} Size */
-/** @typedef {{id: string, title: string, state: State, detail?: string, summary?: string, size: Size, usage: Usage, warnings?: string[], repo?: string, paths?: string[]}} TaskSummary */
+/** @typedef {{level: string, changed_tests: string[], old_tests?: string, agreed_by?: string}} Evidence */
+
+/** @typedef {{id: string, title: string, state: State, detail?: string, summary?: string, size: Size, usage: Usage, warnings?: string[], evidence?: Evidence, repo?: string, paths?: string[]}} TaskSummary */
 /** @typedef {{repo?: string, name: string, default: string, size: Size, behind: number, conflicts?: string[], shipped: boolean, ships: boolean, pull_request?: string}} Branch */
 /** @typedef {{plan: string, needs_you: {plan: string, task?: string, text: string, command: string}[], tasks: TaskSummary[], branches: Branch[], next: string[]}} Summary */
 /** @typedef {{path: string, old_path?: string, status: string, added: number, removed: number, binary?: boolean, old_mode?: string, mode?: string}} FileChange */

@@ -25,6 +25,7 @@ export function details(plan, task, more, showLog) {
       ['Agent', dotted(task.agent, more.model)], ['Runner', task.runner], ['Cost', cost(task.usage)], ['Phase', task.phase?.toString()],
       ['Repository', more.repo], ['Branch', code(more.work_branch)], ['Merges into', code(more.merge_into)],
       ['Pull request', pullRequest(more.pull_request)], ['Scope', code(more.scope?.join(', '))], ['Verify', code(more.verify?.join('\n'))],
+      ['Evidence', dotted(more.evidence?.level, more.evidence?.agreed_by && `${more.evidence.agreed_by} agreed to the changed tests`)], ['Changed tests', code(more.evidence?.changed_tests.join('\n'))],
       ['Needs', taskLinks(plan.tasks.filter((other) => task.needs.includes(other.id)))],
       ['Needed by', taskLinks(plan.tasks.filter((other) => other.needs.includes(task.id)))],
     ]),

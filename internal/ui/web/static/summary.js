@@ -51,7 +51,8 @@ function taskRow(task) {
   const rest = body.join('\n').trim();
   return h('li', '', mark(task.state),
     h('div', '', h('a', { href: linkTo({ task: task.id }) }, h('b', '', subject)),
-      h('p', 'muted', dotted(subject !== task.id && task.id, task.state, task.state !== 'done' && task.detail, cost(task.usage))),
+      h('p', 'muted', dotted(subject !== task.id && task.id, task.state, task.state !== 'done' && task.detail, task.evidence?.level, cost(task.usage))),
+      task.evidence?.old_tests === 'fail' && h('p', 'notice asking text', dotted(`Changed tests: ${task.evidence.changed_tests.join(', ')}`, task.evidence.agreed_by && `${task.evidence.agreed_by} agreed`)),
       rest && h('p', 'clamped', rest), ...(task.warnings ?? []).map((text) => h('p', 'notice asking text', text))),
     task.size.files > 0 && h('a', { className: 'changes', href: linkTo({ view: 'review', task: task.id }) }, count(task.size.files, 'file'), sizeLabel(task.size)));
 }

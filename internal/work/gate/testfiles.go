@@ -1,0 +1,148 @@
+package gate
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/tidwall/gjson"
+
+	"github.com/bloom/action/internal/files/plan"
+)
+
+// The usual names of tests, and of the files that say how tests and linters run. They match at any depth.
+var (
+	testFolders = strings.Fields(`test tests spec testdata e2e __tests__ __snapshots__ __mocks__ __fixtures__`)
+	testNames   = strings.Fields(`*.snap *.golden *_test.go *.{test,spec}.* test.{js,mjs,cjs,ts,py,sh} test_*.{py,sh} *_test.{py,sh} tests.{py,rs} conftest.py *.bats *_spec.rb`)
+	runnerNames = strings.Fields(`{GNUm,M,m}akefile {J,j,.j}ustfile Taskfile.{yml,yaml} run{,_,-}tests.{py,sh} .golangci.*
+		{jest,vitest,playwright,ava}.{config,setup}.* .mocharc* .nycrc* .c8rc* .npmrc .eslintrc* .eslintignore eslint.config.* bunfig.toml
+		{,.}pytest.ini tox.ini noxfile.py .flake8 {,.}ruff.toml .coveragerc {,.}mypy.ini nextest.toml {,.}clippy.toml .shellcheckrc .rspec Rakefile`)
+)
+
+// kind is what a file is to verify.
+type kind int
+
+const (
+	code kind = iota
+	test
+	// runner is a file that says how tests are run.
+	runner
+)
+
+// testRules says which files judge a task's work.
+type testRules struct {
+	task *plan.Task
+	// words has all that the verify commands name, and scripts the files that they run.
+	words, scripts []string
+}
+
+var interpreters = []string{"sh", "bash", "zsh", ".", "source", "python", "python3", "node", "ruby", "perl"}
+
+// isPrefix reports whether a word is an assignment or an interpreter's option, which may stand before the program's name.
+func isPrefix(word string) bool {
+	if letters, isOption := strings.CutPrefix(word, "-"); isOption {
+		return strings.Trim(letters, "Beux") == ""
+	}
+	return strings.Contains(word, "=")
+}
+
+func rulesFor(t *plan.Task) testRules {
+	rules := testRules{task: t}
+	for _, line := range t.Verify {
+		// A program whose output is looked at, as in `./app | grep 42`, is what is being tested.
+		looksAtOutput := strings.ContainsAny(strings.ReplaceAll(line, "||", ""), "|`") || strings.Contains(line, "$(")
+		for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(";&|()\n", r) }) {
+			args := strings.FieldsFunc(command, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>'"`, r) })
+			args = slices.DeleteFunc(args, isPrefix)
+			for i, arg := range args {
+				arg, _, _ = strings.Cut(arg, "::")
+				arg = path.Clean(strings.TrimPrefix(arg, "--config="))
+				rules.words = append(rules.words, arg)
+				runs := i == 0 && strings.Contains(args[0], "/") || i > 0 && slices.Contains(interpreters, args[i-1])
+				if runs && !looksAtOutput || i > 0 && args[i-1] == "--config" || strings.HasPrefix(args[i], "--config=") {
+					rules.scripts = append(rules.scripts, arg)
+				}
+			}
+		}
+	}
+	return rules
+}
+
+// kindOf returns what a whole file is. For code, split is set if a part of the file may be tests or a runner's settings.
+func (r testRules) kindOf(file string) (_ kind, split *splitter) {
+	if !plan.Matches(append([]string{"."}, r.task.Tests.Paths...), file) {
+		return code, nil
+	}
+	folders, name := strings.Split(path.Dir(file), "/"), path.Base(file)
+	matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }
+	added := slices.DeleteFunc(slices.Clone(r.task.Tests.Paths), func(pattern string) bool { return strings.HasPrefix(pattern, "!") })
+	switch {
+	case plan.Matches(added, file) || slices.ContainsFunc(testNames, matches):
+		return test, nil
+	case slices.ContainsFunc(folders, func(folder string) bool { return slices.Contains(testFolders, folder) }):
+		return test, nil
+	case slices.ContainsFunc(runnerNames, matches) || strings.HasSuffix("/"+file, "/.cargo/config.toml") || slices.Contains(r.scripts, file):
+		return runner, nil
+	}
+	return code, cmp.Or(splitters[name], splitters[path.Ext(name)])
+}
+
+// splitter tells the tests or settings in a file from the rest, such as its code or its list of dependencies.
+type splitter struct {
+	kind kind
+	// part returns the tests or settings, and with returns the file with those of another version of it.
+	part func(file string) string
+	with func(file, other string) string
+}
+
+var (
+	pythonSettings = sections(runner, `(?m)^\[(tool[.:])?(pytest|ruff|coverage|mypy|tox|flake8|pylint)\b.*\n(([^\[\n].*)?\n)*`)
+	splitters      = map[string]*splitter{
+		"package.json": {runner, packageSettings, withPackageSettings}, "pyproject.toml": pythonSettings, "setup.cfg": pythonSettings,
+		".rs": sections(test, `(?ms)^#\[cfg\(test\)\]\s*^(pub )?mod \w+(;|\s*\{.*?^\})\r?\n`),
+	}
+)
+
+// sections is the splitter for a file in which a pattern finds the sections, which may stand at its end as well as anywhere.
+func sections(k kind, pattern string) *splitter {
+	section := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	part := func(file string) string {
+		found := section().FindAllString(file+"\n", -1)
+		for i := range found {
+			found[i] = strings.TrimSpace(found[i]) + "\n"
+		}
+		return strings.Join(found, "\n")
+	}
+	return &splitter{k, part, func(file, other string) string {
+		return strings.TrimSpace(strings.TrimSpace(section().ReplaceAllString(file+"\n", ""))+"\n\n"+part(other)) + "\n"
+	}}
+}
+
+var packageKeys = []string{"scripts", "jest", "mocha", "ava", "nyc", "c8", "eslintConfig"}
+
+func packageSettings(file string) (settings string) {
+	for _, key := range packageKeys {
+		settings += gjson.Get(file, key+"|@ugly").Raw
+	}
+	return settings
+}
+
+func withPackageSettings(file, other string) string {
+	var members []string
+	for _, source := range []struct {
+		json     string
+		settings bool
+	}{{file, false}, {other, true}} {
+		for key, value := range gjson.Parse(source.json).ForEach {
+			if slices.Contains(packageKeys, key.String()) == source.settings {
+				members = append(members, "  "+key.Raw+": "+value.Raw)
+			}
+		}
+	}
+	return "{\n" + strings.Join(members, ",\n") + "\n}\n"
+}
