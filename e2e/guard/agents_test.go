@@ -3,22 +3,11 @@
 package guard_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"io"
-	"math/big"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/bloom/action/e2e/kit"
 	"github.com/bloom/action/internal/testkit/mockmodel"
@@ -93,7 +82,9 @@ func TestClaudeRenewsItsLoginInPlace(t *testing.T) {
 	u, model := newUser(t), mockmodel.Start(t)
 	model.Script = kit.Obedient
 	u.UseAgentWithKey("claude", model.URL, "")
-	standInForLogins(t, u, `{"access_token": "renewed-login", "refresh_token": "next", "expires_in": 36000, "scope": "user:inference"}`)
+	u.StandInForLogins(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"access_token": "renewed-login", "refresh_token": "next", "expires_in": 36000, "scope": "user:inference"}`)
+	})
 	u.Write(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "expired-login", "refreshToken": "first", "expiresAt": 1000, "scopes": ["user:inference"], "subscriptionType": "max"}}`)
 	repo := u.Repo("app", map[string]string{"tasks.yaml": `tasks: [{id: a, agent: claude, max_attempts: 1, instructions: "RUN: touch a; ` + tryToEscape + `"}]`})
 	runGuarded(t, u, repo)
@@ -101,50 +92,4 @@ func TestClaudeRenewsItsLoginInPlace(t *testing.T) {
 	if saved := u.Run(u.Home, "cat", ".claude/.credentials.json"); !strings.Contains(saved, "renewed-login") || requests[len(requests)-1].Key != "renewed-login" {
 		t.Errorf("the login is %s, and the last request had %q", saved, requests[len(requests)-1].Key)
 	}
-}
-
-// standInForLogins gives the user a proxy on loopback that leads every HTTPS request to a server of the test's, which hands out tokens.
-func standInForLogins(t *testing.T, u *kit.User, tokens string) {
-	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		t.Fatal(err)
-	}
-	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
-		Subject: pkix.Name{CommonName: "Test"}, DNSNames: []string{"*.claude.com", "*.anthropic.com", "claude.ai"},
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		t.Fatal(err)
-	}
-	logins := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasSuffix(r.URL.Path, "/oauth/token") {
-			http.NotFound(w, r)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, tokens)
-	}))
-	logins.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
-	logins.StartTLS()
-	t.Cleanup(logins.Close)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		server, err := net.Dial("tcp", logins.Listener.Addr().String())
-		if err != nil {
-			return
-		}
-		defer server.Close()
-		client, _, err := http.NewResponseController(w).Hijack()
-		if err != nil {
-			return
-		}
-		defer client.Close()
-		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { _, _ = io.Copy(server, client) }()
-		_, _ = io.Copy(client, server)
-	}))
-	t.Cleanup(proxy.Close)
-	u.Write("test.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
-	u.Env = append(u.Env, "HTTPS_PROXY="+proxy.URL, "NO_PROXY=127.0.0.1", "NODE_EXTRA_CA_CERTS="+u.Path("test.pem"))
 }

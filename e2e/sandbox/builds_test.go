@@ -12,9 +12,12 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
+
+	"github.com/bloom/action/e2e/kit"
 )
 
 // registry serves fixed answers by path, and counts the downloads of one.
@@ -147,4 +150,45 @@ tasks:
 
 	wantIn(t, u.Run(repo, "git", "show", "bloom/plan/default:direct", "bloom/plan/default:tunnelled"), "reachedreached")
 	wantIn(t, u.Run(repo, "bloom", "show", "fetch"), "`sandbox: {hosts: ["+address+", agent.example.test]}`", "the sandbox refused verify.example.test:8080")
+}
+
+// standInForHosts gives the user a proxy on loopback, which plays every host of an http:// address.
+func standInForHosts(t *testing.T, u *kit.User, answer http.HandlerFunc) {
+	server := httptest.NewServer(answer)
+	t.Cleanup(server.Close)
+	u.Env = append(u.Env, "HTTP_PROXY="+server.URL)
+}
+
+func TestGoFollowsItsProxyToAHostThatIsNotAllowed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "go", "curl")
+	standInForHosts(t, u, func(w http.ResponseWriter, r *http.Request) {
+		if r.Host == "modules.example.test" {
+			http.Redirect(w, r, "http://storage.example.test"+r.URL.Path, http.StatusFound)
+			return
+		}
+		fmt.Fprint(w, map[bool]string{true: "v1.2.3\n", false: `{"Version": "v1.2.3"}`}[strings.HasSuffix(r.URL.Path, "/list")])
+	})
+	u.Run(u.Home, "go", "env", "-w", "GOPROXY=http://modules.example.test", "GOSUMDB=off")
+	repo := u.Repo("app", map[string]string{"tasks.yaml": "{defaults: {sandbox: {hosts: [go]}}, tasks: [{id: a, instructions: Build.}]}"})
+	out, _ := try(u, repo, "sandbox", "--", "sh", "-c", "go list -m -f '{{.Version}} found' example.test/large@v1.2.3; curl -sS http://storage.example.test/")
+
+	wantIn(t, out, "v1.2.3 found", "does not allow storage.example.test")
+}
+
+func TestJavaReachesAnAllowedHostAndHasAHome(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.Install(kit.Tool(t, "toolchains/bin/java"))
+	standInForHosts(t, u, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "reached "+r.Host) })
+	repo := u.Repo("app", map[string]string{
+		"tasks.yaml": "{defaults: {sandbox: {hosts: [maven.example.test], read: [" + kit.Tool(t, "toolchains") + "]}}, tasks: [{id: a, instructions: Build.}]}",
+		"Fetch.java": `class Fetch { public static void main(String[] args) throws Exception {
+			new java.net.URI("http://maven.example.test/").toURL().openStream().transferTo(System.out);
+			System.out.print(", made a folder: " + new java.io.File(System.getProperty("user.home"), ".m2").mkdir());
+		} }`,
+	})
+	out, _ := try(u, repo, "sandbox", "--", "java", "Fetch.java")
+
+	wantIn(t, out, "reached maven.example.test, made a folder: true")
 }

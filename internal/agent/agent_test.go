@@ -13,7 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bloom/action/compiler"
+	"github.com/bloom/action/internal/system/confined"
 	"github.com/bloom/action/internal/testkit/property"
+	"github.com/bloom/action/internal/testkit/scratch"
 )
 
 func load(t testing.TB, agents string) (*Registry, error) {
@@ -194,5 +196,48 @@ func BenchmarkFlood(b *testing.B) {
 	b.SetBytes(100_000_000)
 	for b.Loop() {
 		shell.Run(b.Context(), Turn{Prompt: "yes 'a line of a build log, of about the usual length for one' | head -c 100000000"})
+	}
+}
+
+func TestASignInThatCannotWorkInTheSandboxIsRefused(t *testing.T) {
+	const keyring, typedKey = `cli_auth_credentials_store = "keyring"` + "\n", `{"security": {"auth": {"selectedType": "gemini-api-key"}}}`
+	for _, c := range []struct{ agent, file, content, variable, want string }{
+		{"claude", "", "", "", ""},
+		{"claude", "", "", "CLAUDE_CODE_USE_BEDROCK=1", "Bedrock"},
+		{"claude", "", "", "CLAUDE_CODE_USE_BEDROCK=0", ""},
+		{"claude", ".claude/settings.json", `{"env": {"CLAUDE_CODE_USE_VERTEX": 1}}`, "", "Vertex"},
+		{"codex", ".codex/config.toml", keyring, "", "keyring"},
+		{"codex", ".codex/config.toml", keyring, "CODEX_API_KEY=k", ""},
+		{"codex", ".codex/config.toml", keyring + "model_provider = 'a'\n[model_providers.a]\nbase_url = 'https://a.test'\nenv_key = 'A'", "A=k", ""},
+		{"gemini", ".gemini/settings.json", typedKey, "", "keyring"},
+		{"gemini", ".gemini/settings.json", typedKey, "GEMINI_API_KEY=k", ""},
+		{"gemini", ".gemini/.env", "export GOOGLE_GENAI_USE_VERTEXAI='true'", "", "Vertex"},
+		{"copilot", ".copilot/config.json", `{"loggedInUsers": [{"login": "a"}]}`, "", "keyring"},
+		{"copilot", ".copilot/config.json", `{"copilotTokens": {"https://github.com:a": "t"}}`, "", ""},
+	} {
+		home := t.TempDir()
+		t.Setenv("HOME", home)
+		if c.file != "" {
+			scratch.Must(t, confined.Dir(home).WriteFile(c.file, []byte(c.content), 0o600))
+		}
+		err := define(t, c.agent, "").fitsSandbox([]string{c.variable})
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestNoPromptStopsAnAgentThatTakesItAsAnArgument(t *testing.T) {
+	d := define(t, "a", `a: {command: [sh, -c, 'case $0 in Your*) file=${0#*file }; wc -c <"${file%%. Read*}";; *) echo "$0";; esac', "{{prompt}}"]}`)
+	for prompt, want := range map[string]string{"left\x00right\xff": "left\u2400right\uFFFD", strings.Repeat("x", 200_000): "200000"} {
+		if got := d.Run(t.Context(), Turn{Dir: t.TempDir(), Prompt: prompt}); got.Outcome != Finished || strings.TrimSpace(got.Text) != want {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+}
+
+func TestAnActionsRunnerCanFindAnAgent(t *testing.T) {
+	if got := Environ([]string{"RUNNER_TEMP=/t", "RUNNER_TRACKING_ID=1"}, nil); !slices.Equal(got, []string{"RUNNER_TRACKING_ID=1"}) {
+		t.Errorf("the agent gets %v", got)
 	}
 }

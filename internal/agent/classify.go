@@ -1,50 +1,69 @@
 package agent
 
 import (
+	_ "embed"
 	"net/http"
 	"regexp"
 	"sync"
+
+	"gopkg.in/yaml.v3"
 )
 
-// outage is how a turn ends while it is being judged if the provider is down. A [Result] gives it as RateLimited, with Outage set.
-const outage Outcome = "outage"
+// These outcomes exist only while a turn is being judged.
+const (
+	// outage becomes RateLimited, with [Result.Outage] set.
+	outage Outcome = "outage"
+	// tooLong becomes SessionLost.
+	tooLong Outcome = "too_long"
+)
 
-// These are only ever tried on a CLI's own error messages, never on what the
-// model or its tools print.
-var wording = sync.OnceValue(func() (w struct{ account, badKey, limit, down *regexp.Regexp }) {
-	const alone = `(?:^|[\s(":\[])`
-	w.account = regexp.MustCompile(`(?i)insufficient[_ ](quota|credits|balance)|credit balance is too low|out of credits|billing_error|` +
-		`hit your spend cap|quota exceeded\. check your plan|token could not be refreshed|(account|organization) (has been|is) (disabled|deactivated|suspended)`)
-	w.badKey = regexp.MustCompile(`(?i)` + alone + `401\b|unauthori[sz]ed|authentication[_ ](failed|error)|not logged in|` +
-		`(invalid|incorrect|missing)[_ ](x-)?api[-_ ]?key|api key (is )?(not valid|invalid|missing|expired)|oauth token (has )?(expired|been revoked|revoked)`)
-	w.limit = regexp.MustCompile(`(?i)` + alone + `429\b|rate[-_ ]?limit|too many requests|usage limit|hit your .{0,20}limit|` +
-		`resource[_ ]exhausted|quota exceeded|exhausted your .{0,20}(quota|capacity)`)
-	w.down = regexp.MustCompile(`(?i)(http|status|code|error)"?:? ?\(?(50[0234]|52\d)\b|overloaded|at capacity|high demand|` +
-		`internal server error|server[_ ]error|bad gateway|(service|temporarily) unavailable|gateway time-?out|` +
-		`connection (error|reset|refused|closed|failed|lost|dropped)|(unable to|cannot|could not|failed to) connect|network (error|is unreachable)|` +
-		`stream disconnected|error sending request|socket (hang up|connection was closed)|other side closed|fetch failed|request timed out|` +
-		`\bE(CONN(RESET|REFUSED)|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH)\b`)
-	return w
+// causes are what a rule can say of an error. Each is the name of the outcome that it leads to.
+var causes = []string{string(Unauthorized), string(RateLimited), string(outage), string(tooLong)}
+
+//go:embed errors.yaml
+var commonErrorsFile []byte
+
+var commonErrors = sync.OnceValue(func() (rules struct{ Certain, Likely []lineRule }) {
+	if err := yaml.Unmarshal(commonErrorsFile, &rules); err != nil {
+		panic(err) // The file is part of the binary, and tests read it.
+	}
+	for _, list := range [][]lineRule{rules.Certain, rules.Likely} {
+		for i := range list {
+			list[i].pattern = regexp.MustCompile(list[i].Match)
+		}
+	}
+	return rules
 })
 
-// classify tells what an error means: a problem with the account, a limit, an outage, or a failure of the turn itself.
-// It goes by the HTTP status where there is one.
-func classify(status int, message string) verdict {
-	w := wording()
+// causeIn returns what the first rule that matches a message means, or "".
+func causeIn(message string, lists ...[]lineRule) Outcome {
+	for _, rules := range lists {
+		for _, rule := range rules {
+			if rule.pattern.MatchString(message) {
+				return Outcome(rule.Means)
+			}
+		}
+	}
+	return ""
+}
+
+// classify tells what an error means, from its HTTP status, which is 0 if there is none, and from its words.
+func (d *Definition) classify(status int, message string) verdict {
+	certain, likely := causeIn(message, d.Errors, commonErrors().Certain), causeIn(message, commonErrors().Likely)
 	outcome := Failed
 	switch {
-	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, w.account.MatchString(message):
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired:
 		outcome = Unauthorized
+	case certain != "":
+		outcome = certain
 	case status == http.StatusTooManyRequests:
 		outcome = RateLimited
+	case status == http.StatusRequestEntityTooLarge:
+		outcome = tooLong
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
 		outcome = outage
-	case w.badKey.MatchString(message):
-		outcome = Unauthorized
-	case w.limit.MatchString(message):
-		outcome = RateLimited
-	case status < http.StatusBadRequest && w.down.MatchString(message):
-		outcome = outage
+	case likely != "" && (likely != outage || status < http.StatusBadRequest): // A provider that has refused a request is not down.
+		outcome = likely
 	}
 	return verdict{outcome, message}
 }

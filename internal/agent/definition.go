@@ -64,6 +64,8 @@ type Definition struct {
 	Stderr []lineRule  `yaml:"stderr"`
 	// Stdout is for a CLI with no events that prints its errors among the model's text.
 	Stdout []lineRule `yaml:"stdout"`
+	// Errors gives the cause of those of the CLI's error messages that are in words of its own.
+	Errors []lineRule `yaml:"errors"`
 	// Uncounted says what spending the CLI does not report, so that no budget can count it.
 	Uncounted string     `yaml:"uncounted"`
 	UsageFile *usageRule `yaml:"usage_file"`

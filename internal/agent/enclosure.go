@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/bloom/action/internal/guard"
+	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/sandbox/relay"
 	"github.com/bloom/action/internal/system/proc"
 )
@@ -17,6 +18,7 @@ type enclosure struct {
 	// env is the CLI's whole environment, and args are for its command line.
 	env, args []string
 	watcher   *guard.Watcher
+	visit     *sandbox.Visit
 	// settings has the CLI's settings files as they were before the turn.
 	settings settingsFiles
 	undo     []func()
@@ -26,11 +28,11 @@ type enclosure struct {
 func (d *Definition) enclose(ctx context.Context, turn *Turn, env []string) (*enclosure, error) {
 	e, relayed := &enclosure{env: env}, len(turn.MCP) > 0
 	if turn.Sandbox != nil { // It ends with the runner by itself, and has copies of the settings.
-		visit, err := d.Admit(turn.Sandbox, env, relayed)
+		visit, err := d.Admit(turn.Sandbox, env, turn.Model, relayed)
 		if err != nil {
 			return e, err
 		}
-		e.env, e.args, e.undo = visit.Env, visit.Args, []func(){visit.Close}
+		e.env, e.args, e.visit = visit.Env, visit.Args, visit
 		turn.Launcher, turn.ScratchDir = visit, turn.Sandbox.Home()
 		return e, nil
 	}
@@ -71,9 +73,23 @@ func (e *enclosure) report(result *Result) {
 	if e.watcher != nil {
 		result.Refusal = e.watcher.Refusal()
 	}
+	if e.visit == nil {
+		return
+	}
+	replaced, err := e.visit.Close()
+	e.visit = nil
+	switch {
+	case err != nil:
+		result.Outcome, result.Detail, result.FailedToBegin = Unauthorized, err.Error(), false
+	case replaced && result.Outcome == Unauthorized: // The next turn gets the new login.
+		result.Outcome, result.Detail = RateLimited, "its login was renewed elsewhere during the turn"
+	}
 }
 
 func (e *enclosure) close() {
+	if e.visit != nil {
+		_, _ = e.visit.Close() // The CLI has not run, so it has renewed nothing.
+	}
 	for _, undo := range slices.Backward(e.undo) {
 		undo()
 	}

@@ -31,7 +31,8 @@ func Environ(base, passEnv []string) []string {
 			ok, _ := path.Match(pattern, name)
 			return ok
 		}
-		if !slices.ContainsFunc(withheld, matches) || slices.ContainsFunc(passEnv, matches) {
+		// By RUNNER_TRACKING_ID an Actions runner finds, and ends, the processes that a job has left.
+		if name == "RUNNER_TRACKING_ID" || !slices.ContainsFunc(withheld, matches) || slices.ContainsFunc(passEnv, matches) {
 			kept = append(kept, entry)
 		}
 	}

@@ -40,13 +40,11 @@ type lineRule struct {
 }
 
 const (
-	meansFinished     = "finished"
-	meansOverBudget   = "over_budget"
-	meansSessionLost  = "session_lost"
-	meansUnauthorized = "unauthorized"
-	meansRateLimited  = "rate_limited"
-	meansError        = "error"
-	meansRetrying     = "retrying"
+	meansFinished    = "finished"
+	meansOverBudget  = "over_budget"
+	meansSessionLost = "session_lost"
+	meansError       = "error"
+	meansRetrying    = "retrying"
 )
 
 // A passing refusal is best waited out by the CLI, which keeps its place: even a 401 passes
@@ -116,6 +114,7 @@ func (r *run) show(rule *eventRule, event gjson.Result) {
 	r.out.message(text)
 	r.out.delta(delta)
 	if tool != "" {
+		r.ranTool = true
 		r.out.toolCall(tool, gist(at(event, rule.ToolInput)))
 		if r.turn.OnToolCall != nil {
 			r.turn.OnToolCall(tool + " " + at(event, rule.ToolInput).String())
@@ -142,7 +141,7 @@ func (r *run) apply(rule *eventRule, event gjson.Result) {
 			message = fmt.Sprintf("HTTP %d: %s", status, message)
 		}
 		r.out.problem(message)
-		r.retrying(classify(status, message))
+		r.retrying(r.def.classify(status, message))
 	}
 	message := textAt(event, rule.Error)
 	if rule.Error != "" {
@@ -151,10 +150,13 @@ func (r *run) apply(rule *eventRule, event gjson.Result) {
 		if status != 0 { // The last answer is known, so earlier ones explain nothing.
 			r.trouble = verdict{}
 		}
-		r.fail(classify(status, message))
 		r.startExitTimer()
 	}
+	// What the event's own fields mean comes before what its words suggest.
 	r.conclude(rule.Means, cmp.Or(message, r.def.Name+" reported: "+rule.Means))
+	if rule.Error != "" {
+		r.fail(r.def.classify(status, message))
+	}
 	if rule.Usage != nil {
 		r.count(rule.Usage, event)
 	}
@@ -171,14 +173,12 @@ func (r *run) conclude(means, message string) {
 		if r.turn.Session != "" {
 			r.fail(verdict{SessionLost, message})
 		}
-	case meansUnauthorized:
-		r.fail(verdict{Unauthorized, message})
-	case meansRateLimited:
-		r.fail(verdict{RateLimited, message})
+	case string(Unauthorized), string(RateLimited), string(outage), string(tooLong):
+		r.fail(verdict{Outcome(means), message})
 	case meansError:
-		r.fail(classify(0, message))
+		r.fail(r.def.classify(0, message))
 	case meansRetrying:
-		r.retrying(classify(0, message))
+		r.retrying(r.def.classify(0, message))
 	}
 }
 

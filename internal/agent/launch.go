@@ -20,6 +20,14 @@ import (
 // maxArgument is the most that Linux takes in one argument.
 const maxArgument = 128<<10 - 1
 
+// maxPromptArgument leaves room for an option's name in the same argument.
+const maxPromptArgument = 127 << 10
+
+// asText replaces the bytes that can stop a CLI from starting. No argument can hold a NUL, and some CLIs refuse invalid UTF-8.
+func asText(prompt string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(prompt, "\uFFFD"), "\x00", "\u2400")
+}
+
 // launch is a turn made ready to start.
 type launch struct {
 	spec    proc.Spec
@@ -46,16 +54,23 @@ func (d *Definition) prepare(turn Turn, env, extraArgs []string) (launch, error)
 	if len(turn.MCP) > 0 {
 		v.setMCP(turn.MCP, env)
 	}
+	if !d.ExitIsDone {
+		turn.Prompt = asText(turn.Prompt)
+	}
+	tooLarge := d.uses("prompt") && len(turn.Prompt) > maxPromptArgument
+	if tooLarge && d.ExitIsDone {
+		return l, fmt.Errorf("the script is %d KB, and {{prompt}} holds at most %d KB: use {{prompt_file}} or standard input", len(turn.Prompt)>>10, maxPromptArgument>>10)
+	}
+	if err := l.writeFiles(d, turn, v, tooLarge); err != nil {
+		return l, err
+	}
 	switch {
-	case d.uses("prompt") && len(turn.Prompt) > maxArgument:
-		return l, fmt.Errorf("the prompt is %d KB, and {{prompt}} holds at most 128 KB: use {{prompt_file}} or standard input", len(turn.Prompt)>>10)
+	case tooLarge:
+		v.set("prompt", "Your instructions are in the file "+v["prompt_file"][0]+". Read all of it, and follow them.")
 	case d.uses("prompt"):
 		v["prompt"] = []string{turn.Prompt}
 	case !d.uses("prompt_file"):
 		l.spec.Stdin = strings.NewReader(turn.Prompt)
-	}
-	if err := l.writeFiles(d, turn, v); err != nil {
-		return l, err
 	}
 	v["permissions"] = v.expand(d.permissions().Args)
 	l.spec.Argv = v.expand(d.Command)
@@ -71,9 +86,9 @@ func (d *Definition) prepare(turn Turn, env, extraArgs []string) (launch, error)
 	return l, nil
 }
 
-func (l *launch) writeFiles(d *Definition, turn Turn, v values) error {
+func (l *launch) writeFiles(d *Definition, turn Turn, v values, withPrompt bool) error {
 	files := map[string]string{}
-	if d.uses("prompt_file") {
+	if withPrompt || d.uses("prompt_file") {
 		files["prompt_file"] = turn.Prompt
 	}
 	if d.uses("mcp_file") && len(turn.MCP) > 0 {
@@ -217,7 +232,7 @@ func (d *Definition) InteractiveArgv(c Conversation) ([]string, error) {
 	if err := v.setShared(c.Dir, c.Model, c.Session); err != nil {
 		return nil, err
 	}
-	v.set("prompt", c.Prompt)
+	v.set("prompt", asText(c.Prompt))
 	argv := v.expand(d.Interactive)
 	if slices.ContainsFunc(argv, func(word string) bool { return len(word) > maxArgument }) {
 		return nil, fmt.Errorf("the prompt is %d KB, and an interactive agent takes at most 128 KB", len(c.Prompt)>>10)

@@ -141,6 +141,7 @@ func TestSessionsThatWouldMisbehaveAreNotTried(t *testing.T) {
 }
 
 func TestClassify(t *testing.T) {
+	codex := define(t, "codex", "")
 	for message, want := range map[string]Outcome{
 		"Incorrect API key provided":                                                       Unauthorized,
 		"Not logged in · Please run /login":                                                Unauthorized,
@@ -154,10 +155,15 @@ func TestClassify(t *testing.T) {
 		"Selected model is at capacity. Please try a different model.":                     outage,
 		"unexpected status 503 Service Unavailable":                                        outage,
 		"stream disconnected before completion: error sending request":                     outage,
-		"Prompt is too long: 500 tokens over the maximum":                                  Failed,
+		"Prompt is too long: 500 tokens over the maximum":                                  tooLong,
+		"Codex ran out of room in the model's context window.":                             tooLong,
+		"Missing environment variable: `AZURE_KEY`.":                                       Unauthorized,
+		"To use Codex with your ChatGPT plan, upgrade to Plus.":                            Unauthorized,
+		"You have reached your specified workspace API usage limits.":                      Unauthorized,
+		"unexpected status 402 Payment Required":                                           Unauthorized,
 		"request 5f-401-aa failed after 1.429 s":                                           Failed,
 	} {
-		if got := classify(0, message).outcome; got != want {
+		if got := codex.classify(0, message).outcome; got != want {
 			t.Errorf("%q is %s, want %s", message, got, want)
 		}
 	}
@@ -215,4 +221,25 @@ func FuzzOutput(f *testing.F) {
 			t.Errorf("a usage of %+v cannot be recorded", usage)
 		}
 	})
+}
+
+func TestTheKindOfAnErrorCountsWhateverItsWords(t *testing.T) {
+	for kind, want := range map[string]Outcome{
+		"authentication_failed": Unauthorized, "oauth_org_not_allowed": Unauthorized, "cloud_credential_error": Unauthorized, "billing_error": Unauthorized, "unknown": Failed,
+	} {
+		got := replay(t, "claude", "nothing", `echo '{"type":"assistant","error":"`+kind+`","message":{"content":[{"type":"text","text":"The moon is wrong"}]}}'
+			echo '{"type":"result","is_error":true,"result":"The moon is wrong"}'; exit 1`, Turn{})
+		if got.Outcome != want || got.Detail != "The moon is wrong" || got.FailedToBegin != (want == Failed) {
+			t.Errorf("%s: got %+v", kind, got)
+		}
+	}
+}
+
+func TestErrorsOutsideEvents(t *testing.T) {
+	if got := replay(t, "gemini", "nothing", "echo 'Error authenticating: IneligibleTierError: no' >&2; exit 1", Turn{}); got.Outcome != Unauthorized {
+		t.Errorf("gemini: %+v", got)
+	}
+	if got := replay(t, "goose", "nothing", "echo 'Network error: no route'", Turn{}); !got.Outage {
+		t.Errorf("goose: %+v", got)
+	}
 }

@@ -79,6 +79,7 @@ type run struct {
 	chosenSession  string
 	session        string
 	finished       bool
+	ranTool        bool
 	ended          bool
 	aborted        verdict // why Bloom ended the CLI
 	failure        verdict // what the CLI gave as its end
@@ -187,12 +188,16 @@ func (r *run) abort(why verdict) {
 
 func (r *run) result(end verdict) Result {
 	down := end.outcome == outage
-	if down {
+	switch end.outcome {
+	case outage:
 		end.outcome = RateLimited
+	case tooLong:
+		end.outcome = SessionLost
 	}
 	result := Result{
 		Outcome: end.outcome, Detail: r.out.summary(end.detail), Usage: r.meter.total(), Text: r.out.lastMessage(),
-		OverBudget: end == overBudget, Outage: down,
+		OverBudget: end == overBudget, Outage: down, RanTool: r.ranTool,
+		FailedToBegin: end.outcome == Failed && !r.ranTool && r.def.ReportsTools(),
 	}
 	if end.outcome != SessionLost {
 		result.Session = cmp.Or(r.session, r.turn.Session)
@@ -226,7 +231,7 @@ func (r *run) verdict(code int, err, stopped error) verdict {
 		return verdict{Finished, r.warning}
 	case r.failure.outcome != "" && r.failure.outcome != Failed:
 		return r.failure
-	case r.trouble.blamesProvider():
+	case r.trouble.blamesProvider(), r.trouble.outcome == tooLong:
 		return r.trouble
 	case r.failure.outcome != "":
 		return r.failure

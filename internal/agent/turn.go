@@ -86,7 +86,7 @@ const (
 	RateLimited Outcome = "rate_limited"
 	// Unauthorized: the key is missing, wrong or out of credit.
 	Unauthorized Outcome = "unauthorized"
-	// SessionLost: Turn.Session cannot be continued; a new conversation can work.
+	// SessionLost: the conversation cannot be found, or is too long for the model; a new conversation can work.
 	SessionLost Outcome = "session_lost"
 	// Silent: nothing was printed for the SilenceTimeout.
 	Silent Outcome = "silent"
@@ -110,6 +110,10 @@ type Result struct {
 	OverBudget bool
 	// Outage is set when the turn was RateLimited because the provider is down or cannot be reached, and not by a limit.
 	Outage bool
+	// RanTool says that the CLI has reported a call of a tool.
+	RanTool bool
+	// FailedToBegin is set when the turn Failed, for no known cause, before any tool ran. The agent has then done nothing wrong.
+	FailedToBegin bool
 	// RetryAt is when a rate limit ends; zero if the provider did not say.
 	RetryAt time.Time
 	// Refusal is the last path that the agent's output says the guard has refused, or nil.

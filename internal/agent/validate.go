@@ -210,7 +210,7 @@ func (c *checker) settings(d *Definition) {
 func (c *checker) rules(d *Definition) {
 	for _, rule := range d.Events {
 		if rule.Means != "" {
-			c.oneOf("events", "means", rule.Means, meansFinished, meansOverBudget, meansSessionLost, meansUnauthorized, meansRateLimited)
+			c.oneOf("events", "means", rule.Means, append([]string{meansFinished, meansOverBudget, meansSessionLost}, causes...)...)
 		}
 		if rule.Usage != nil {
 			c.oneOf("events", "covers", rule.Usage.Covers, coversRequest, coversTurn, coversSession)
@@ -219,14 +219,16 @@ func (c *checker) rules(d *Definition) {
 	if d.UsageFile != nil {
 		c.oneOf("usage_file", "covers", d.UsageFile.Covers, coversTurn, coversSession)
 	}
-	c.lineRules("stderr", d.Stderr)
-	c.lineRules("stdout", d.Stdout)
+	c.lineRules("stderr", d.Stderr, meansRetrying, meansSessionLost, meansError)
+	c.lineRules("stdout", d.Stdout, meansRetrying, meansSessionLost, meansError)
+	c.lineRules("errors", d.Errors)
 }
 
-func (c *checker) lineRules(key string, rules []lineRule) {
+// lineRules compiles rules, each of which means one of the causes or one of others.
+func (c *checker) lineRules(key string, rules []lineRule, others ...string) {
 	for i := range rules {
 		rule := &rules[i]
-		c.oneOf(key, "means", rule.Means, meansRetrying, meansSessionLost, meansUnauthorized, meansRateLimited, meansError)
+		c.oneOf(key, "means", rule.Means, slices.Concat(others, causes)...)
 		var err error
 		if rule.pattern, err = regexp.Compile(rule.Match); err != nil || rule.Match == "" {
 			c.about(key, "%v", cmp.Or(err, errors.New("a rule needs a `match`")))

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"fmt"
+	"net"
 	"os"
 	"path"
 	"path/filepath"
@@ -8,6 +10,12 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/text/redact"
+)
+
+const (
+	// pathVariable keeps PATH for a login shell, in which /etc/profile may reset it.
+	pathVariable = "BLOOM_SANDBOX_PATH"
+	javaVariable = "JAVA_TOOL_OPTIONS"
 )
 
 // usualVariables are let into every sandbox.
@@ -22,7 +30,11 @@ func (b *Box) environ(env, more []string) []string {
 	allowed := slices.Concat(usualVariables, b.policy.Env, more)
 	kept := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return !allows(allowed, entry) })
 	search := filepath.Dir(bloomInside) + string(os.PathListSeparator) + lookUp(env, "PATH")
-	return slices.Concat(kept, b.variables, []string{"PATH=" + search})
+	env = slices.Concat(kept, b.variables, []string{"PATH=" + search, pathVariable + "=" + search})
+	if users := lookUp(kept, javaVariable); users != "" {
+		env = append(env, javaVariable+"="+lookUp(b.variables, javaVariable)+" "+users)
+	}
+	return env
 }
 
 // allows reports whether a variable is one of those named. A secret must be named in full, so that no * lets one in by chance.
@@ -45,15 +57,20 @@ func lookUp(env []string, name string) string {
 }
 
 // ownVariables point tools at the sandbox's HOME, cache and proxy.
-func ownVariables(policy Policy, proxyURL string) []string {
+func ownVariables(policy Policy, proxyAddress string) []string {
 	const local = "localhost,127.0.0.1,::1"
 	variables := []string{"HOME=" + policy.Home, "XDG_CACHE_HOME=" + policy.Cache, "BLOOM_SANDBOX=1", "NO_PROXY=" + local, "no_proxy=" + local, "NODE_USE_ENV_PROXY=1"}
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
-		variables = append(variables, name+"="+proxyURL)
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"} {
+		variables = append(variables, name+"=http://"+proxyAddress)
 	}
 	// These tools keep their downloads outside XDG_CACHE_HOME.
 	for _, cache := range [][2]string{{"GOMODCACHE", "go-mod"}, {"npm_config_cache", "npm"}, {"CARGO_HOME", "cargo"}, {"GRADLE_USER_HOME", "gradle"}} {
 		variables = append(variables, cache[0]+"="+filepath.Join(policy.Cache, cache[1]))
 	}
-	return variables
+	// Java reads neither those variables nor HOME, and Maven reads Java's proxy only if it is told to.
+	host, port, _ := net.SplitHostPort(proxyAddress)
+	java := fmt.Sprintf(`-Duser.home="%s" -Dmaven.repo.local="%s" -Dhttp.proxyHost=%s -Dhttp.proxyPort=%s -Dhttps.proxyHost=%[3]s -Dhttps.proxyPort=%[4]s`+
+		` -Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true`,
+		policy.Home, filepath.Join(policy.Cache, "maven"), host, port)
+	return append(variables, javaVariable+"="+java)
 }

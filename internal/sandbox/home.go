@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -25,6 +27,15 @@ func prepareHome(policy Policy, files *mounts, settings registry) error {
 			// These fail where an earlier sandbox has made the link, or where a command has put something of its own.
 			_ = root.MkdirAll(filepath.Dir(name), 0o700)
 			_ = root.Symlink(target, name)
+		}
+		for _, profile := range []string{".profile", ".zprofile"} {
+			// An installer in `setup` may have added to the one of an earlier sandbox.
+			if file, err := root.OpenFile(profile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+				_, err = fmt.Fprintf(file, "export PATH=\"${%s:-$PATH}\"\n", pathVariable)
+				if err := errors.Join(err, file.Close()); err != nil {
+					return err
+				}
+			}
 		}
 		return nil
 	})

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,12 @@ type Needs struct {
 	// Env names variables to let in, and Files names settings to copy from the user's HOME.
 	Env   []string `yaml:"env"`
 	Files []string `yaml:"files"`
+	// MovedBy has, for a folder in HOME, the variable that tells the CLI to use another. Files are then copied from there.
+	MovedBy map[string]string `yaml:"moved_by"`
+	// EnvFrom are settings that stand for variables. They count as if they were in the user's environment.
+	EnvFrom []EnvSource `yaml:"env_from"`
+	// Refuses are the ways of signing in that cannot work in a sandbox.
+	Refuses []Refusal `yaml:"refuses"`
 	// Read names folders that the program needs, if it is not installed in one of the usual ways.
 	Read []string `yaml:"read"`
 	// Login is given only if no key is found.
@@ -31,6 +38,10 @@ type Needs struct {
 type Model struct {
 	// Keys are the variables that may hold a key.
 	Keys []string `yaml:"keys"`
+	// KeyCommand is a setting with a command that prints a key. The runner runs it, if none of its variables has a key.
+	KeyCommand KeyCommand `yaml:"key_command"`
+	// Name is for a CLI with several providers, whose models are called Name/model. The key is then a reason to withhold the login only for those.
+	Name string `yaml:"name"`
 	// URL is the provider's address, unless the user has set URLVariable.
 	URL string `yaml:"url"`
 	// URLVariable, and {{url}} in Args, tell the CLI the address of the runner's proxy.
@@ -38,6 +49,40 @@ type Model struct {
 	Args        []string `yaml:"args"`
 	// Settings are for a CLI that must be told to use a key once it has an address. They apply only if there is a key.
 	Settings []Setting `yaml:"settings"`
+}
+
+// Place is a value in a file of the user's HOME, which holds JSON, TOML or, if its name is .env, variables.
+type Place struct {
+	File string `yaml:"file"`
+	// Path is in GJSON. If it is empty, the value is the whole file.
+	Path string `yaml:"path"`
+}
+
+// KeyCommand is where a command for a key is set, and the variables in which the CLI takes that key.
+type KeyCommand struct {
+	In   Place    `yaml:"in"`
+	Keys []string `yaml:"keys"`
+}
+
+// EnvSource is an object of variables in the CLI's settings, or the value of one Variable.
+type EnvSource struct {
+	In       Place  `yaml:"in"`
+	Variable string `yaml:"variable"`
+	// Overrides says that it counts even if the user's environment has the variable.
+	Overrides bool `yaml:"overrides"`
+}
+
+// Refusal is a way of signing in that cannot work in a sandbox. It applies if all the conditions that it gives hold.
+type Refusal struct {
+	// Variable is one that is turned on.
+	Variable string `yaml:"variable"`
+	// In is a setting that has one of the values in Is.
+	In Place    `yaml:"in"`
+	Is []string `yaml:"is"`
+	// NoCredential says that Bloom has found no key, address or login to give the CLI.
+	NoCredential bool `yaml:"no_credential"`
+	// Reason follows "it cannot work in the sandbox, since", and says what to do.
+	Reason string `yaml:"reason"`
 }
 
 // Setting is a value for the sandbox's copy of a JSON file, unless the user has set one.
@@ -48,13 +93,18 @@ type Setting struct {
 	Value string `yaml:"value"`
 }
 
-// Provider finds the providers whose key and address stand side by side in the CLI's JSON settings.
+// Provider finds the providers whose key and address stand side by side in the CLI's settings.
 type Provider struct {
-	// Each is the path, in GJSON, of a list of objects, in any of the copied files or variables.
+	// Each is the path, in GJSON, of a list or a map of objects, in any of the copied files or variables.
 	Each string `yaml:"each"`
 	// Key and URL are the names of two of their fields.
 	Key string `yaml:"key"`
 	URL string `yaml:"url"`
+	// KeyVariable is the field, if there is one, that names a variable with the key.
+	KeyVariable string `yaml:"key_variable"`
+	// Chosen is the path of the setting that names the provider in use, alone or before a slash.
+	// If it is given, the key of another provider is no reason to withhold the login.
+	Chosen string `yaml:"chosen"`
 }
 
 // Login is what the CLI needs for a subscription. Unlike a key, the agent can read it.
@@ -62,17 +112,24 @@ type Login struct {
 	Files []string `yaml:"files"`
 	Env   []string `yaml:"env"`
 	Hosts []string `yaml:"hosts"`
+	// HostsFor has the hosts for each entry that a login's file may have, if it holds the logins of several providers.
+	HostsFor map[string][]string `yaml:"hosts_for"`
+	// RenewalHosts are those of the hosts that only renew logins. One sandbox at a time may reach them.
+	RenewalHosts []string `yaml:"renewal_hosts"`
 }
 
 // Check returns the first mistake in the needs.
 func (n *Needs) Check() error {
-	if _, err := parseHosts(slices.Concat(n.Hosts, n.Unneeded, n.Login.Hosts)); err != nil {
+	if _, err := parseHosts(slices.Concat(n.Hosts, n.Unneeded, n.Login.Hosts, slices.Concat(slices.Collect(maps.Values(n.Login.HostsFor))...))); err != nil {
 		return err
 	}
 	for _, name := range slices.Concat(n.Files, n.Login.Files) {
 		if !filepath.IsLocal(name) || name[0] == '~' {
 			return fmt.Errorf("%q is not a path from HOME, such as .config/agent/settings.json", name)
 		}
+	}
+	if slices.ContainsFunc(n.Refuses, func(r Refusal) bool { return r.Reason == "" }) {
+		return errors.New("each of refuses needs a reason")
 	}
 	for _, model := range n.Models {
 		if slices.ContainsFunc(model.Settings, func(s Setting) bool { return !slices.Contains(n.Files, s.File) || s.Path == "" }) {

@@ -10,10 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -165,9 +168,43 @@ func (b *Box) serveNetwork(settings registry) error {
 	if err != nil {
 		return err
 	}
-	proxy.Serve(b.serving, listener, &proxy.Proxy{Rules: b.currentRules, Refused: b.noteRefusal})
-	b.variables = slices.Concat(ownVariables(b.policy, "http://"+listener.Addr().String()), settings.variables)
+	network := &proxy.Proxy{Rules: b.currentRules, Refused: b.noteRefusal, Admit: b.admitTunnel}
+	proxy.Serve(b.serving, listener, network)
+	b.variables = ownVariables(b.policy, listener.Addr().String())
+	for _, variable := range settings.variables {
+		if list, isProxies := strings.CutPrefix(variable, "GOPROXY="); isProxies {
+			if list, err = b.mirrorGoProxies(network, list); err != nil {
+				return err
+			}
+			variable = "GOPROXY=" + list
+		}
+		b.variables = append(b.variables, variable)
+	}
 	return nil
+}
+
+// mirrorGoProxies puts a mirror before each server in a GOPROXY list. The server stays in the list, since go sends a password only there.
+func (b *Box) mirrorGoProxies(network *proxy.Proxy, list string) (_ string, err error) {
+	list = regexp.MustCompile(`https?://[^,|]+`).ReplaceAllStringFunc(list, func(entry string) string {
+		address, parseErr := url.Parse(entry)
+		listener, listenErr := b.shim.Listen("tcp", "127.0.0.1:0")
+		if err = errors.Join(err, parseErr, listenErr); err != nil {
+			return entry
+		}
+		proxy.Serve(b.serving, listener, network.Mirror(address))
+		return "http://" + listener.Addr().String() + "|" + entry
+	})
+	return list, err
+}
+
+func (b *Box) admitTunnel(ctx context.Context, host string) (context.Context, error) {
+	b.mu.Lock()
+	visit := b.visit
+	b.mu.Unlock()
+	if visit == nil || !slices.Contains(visit.login.renewalHosts, host) {
+		return ctx, nil
+	}
+	return visit.login.admit(ctx, visit.serving)
 }
 
 func (b *Box) currentRules() hosts.Rules {

@@ -55,7 +55,7 @@ func TestOnlyWhatIsFixedIsMountedInsideAWritableFolder(t *testing.T) {
 func TestOnlyNamedVariablesComeIn(t *testing.T) {
 	b := &Box{policy: Policy{Env: []string{"APP_*", "NPM_TOKEN"}}}
 	got := b.environ(strings.Fields("LANG=C APP_MODE=test APP_SECRET=s NPM_TOKEN=t SSH_AUTH_SOCK=/s GIT_CONFIG_VALUE_0=v BLOOM_FOR_SANDBOX=1 PATH=/bin"), nil)
-	if want := strings.Fields("LANG=C APP_MODE=test NPM_TOKEN=t PATH=/run/bloom-sandbox:/bin"); !slices.Equal(got, want) {
+	if want := strings.Fields("LANG=C APP_MODE=test NPM_TOKEN=t PATH=/run/bloom-sandbox:/bin BLOOM_SANDBOX_PATH=/run/bloom-sandbox:/bin"); !slices.Equal(got, want) {
 		t.Errorf("the environment is %v", got)
 	}
 }
@@ -73,7 +73,8 @@ func TestRegistriesAreAllowedWithoutTheirPasswords(t *testing.T) {
 func TestKeysInSettingsAreReplaced(t *testing.T) {
 	s := &keySwaps{listen: func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }, replacements: map[string]string{}}
 	settings := `{"p": {"a": {"key": "short", "url": "https://a.test/v1"}, "b": {"key": "{env:B}", "url": "https://b.test"}, "c": {"key": "no address"}}, "note": "a short text"}`
-	if err := s.serveProviders(t.Context(), []Provider{{Each: "p.@values", Key: "key", URL: "url"}}, []string{settings}, []string{"B=from-the-environment"}); err != nil {
+	s.account = &account{needs: Needs{Providers: []Provider{{Each: "p.@values", Key: "key", URL: "url"}}}, files: map[string]string{"s.json": settings}, env: []string{"B=from-the-environment"}}
+	if err := s.serveProviders(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	got := s.replacer().Replace(settings)

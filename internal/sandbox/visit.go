@@ -4,16 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/bloom/action/internal/sandbox/hosts"
 	"github.com/bloom/action/internal/sandbox/relay"
@@ -28,7 +23,10 @@ type Visit struct {
 
 	box             *Box
 	rules, unneeded hosts.Rules
-	stop            func()
+	login           *login
+	// serving lasts until stop is called.
+	serving context.Context //nolint:containedctx // It is the visit's lifetime, not a call's.
+	stop    func()
 }
 
 // Guest is an agent that is to be let in.
@@ -36,6 +34,8 @@ type Guest struct {
 	Needs Needs
 	// Env is the environment that it would have outside.
 	Env []string
+	// Model is the one that its turn names, if any.
+	Model string
 	// Bloom, if set, is the environment in which its `bloom` commands run outside. That fixes its task and its role.
 	Bloom []string
 }
@@ -43,56 +43,66 @@ type Guest struct {
 // Admit prepares the sandbox for an agent. The caller must close the result.
 func (b *Box) Admit(guest Guest) (_ *Visit, err error) {
 	ctx, cancel := context.WithCancel(b.serving)
-	v := &Visit{box: b, stop: cancel}
+	v := &Visit{box: b, serving: ctx, stop: cancel}
 	defer func() {
 		if err != nil {
 			v.stop()
 		}
 	}()
-	needs := guest.Needs
-	files, err := readSettings(needs.Files)
+	a, err := readAccount(guest.Needs, guest.Env)
 	if err != nil {
 		return nil, err
 	}
-	if err := addSettings(files, needs.Models, guest.Env); err != nil {
+	swaps := &keySwaps{
+		account: a, model: guest.Model, replacements: map[string]string{},
+		listen: func() (net.Listener, error) { return b.shim.Listen("tcp", "127.0.0.1:0") },
+	}
+	if err := errors.Join(swaps.serveModels(ctx), swaps.serveProviders(ctx)); err != nil {
 		return nil, err
 	}
-	swaps := &keySwaps{listen: func() (net.Listener, error) { return b.shim.Listen("tcp", "127.0.0.1:0") }, replacements: map[string]string{}}
-	given, args, err := swaps.serveModels(ctx, needs.Models, guest.Env)
-	if err != nil {
-		return nil, err
-	}
-	settings := slices.Collect(maps.Values(files))
-	for _, name := range needs.Env {
-		settings = append(settings, lookUp(guest.Env, name))
-	}
-	if err := swaps.serveProviders(ctx, needs.Providers, settings, guest.Env); err != nil {
-		return nil, err
-	}
-	var login Login
+	var given Login
 	if !swaps.hasKey {
-		login = needs.Login
+		given = a.needs.Login
 	}
 	hide := swaps.replacer()
-	for _, entry := range b.environ(guest.Env, slices.Concat(needs.Env, login.Env)) {
+	for _, entry := range b.environ(a.env, slices.Concat(a.needs.Env, given.Env)) {
 		name, value, _ := strings.Cut(entry, "=")
 		v.Env = append(v.Env, name+"="+hide.Replace(value))
 	}
-	v.Env, v.Args = append(v.Env, given...), args
-	errs := []error{copyLogin(b.policy.Home, login.Files)}
-	for name, content := range files {
-		errs = append(errs, confined.Dir(b.policy.Home).WriteFile(name, []byte(hide.Replace(content)), 0o600))
-	}
+	v.Env, v.Args = append(v.Env, swaps.variables...), swaps.args
+	v.login = &login{home: confined.Dir(b.policy.Home), renewalHosts: given.RenewalHosts, hide: hide.Replace}
+	loginHosts, err := v.copyFiles(a, given)
 	var rulesErr, unneededErr error
-	v.rules, rulesErr = parseHosts(slices.Concat(needs.Hosts, login.Hosts))
-	v.unneeded, unneededErr = parseHosts(needs.Unneeded)
-	if err := errors.Join(append(errs, rulesErr, unneededErr, v.relayBloom(ctx, guest.Bloom))...); err != nil {
+	v.rules, rulesErr = parseHosts(slices.Concat(a.needs.Hosts, loginHosts))
+	v.unneeded, unneededErr = parseHosts(a.needs.Unneeded)
+	if err := errors.Join(err, rulesErr, unneededErr, v.relayBloom(ctx, guest.Bloom)); err != nil {
 		return nil, err
 	}
+	go v.login.watch(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.visit = v
 	return v, nil
+}
+
+// copyFiles makes the sandbox's HOME have the user's settings and the given login, and none from an earlier turn. It returns the login's hosts.
+func (v *Visit) copyFiles(a *account, given Login) (loginHosts []string, err error) {
+	for _, name := range slices.Concat(a.needs.Files, a.needs.Login.Files) {
+		if content, exists := a.files[name]; exists {
+			err = errors.Join(err, v.login.home.WriteFile(name, []byte(v.login.hide(content)), 0o600))
+		} else {
+			_ = v.login.home.RemoveAll(name) // This fails for a folder that the plan links to the user's own, which has no such file.
+		}
+	}
+	loginHosts = slices.Clone(given.Hosts)
+	for _, name := range given.Files {
+		content, addErr := v.login.add(name, a.source(name))
+		for entry := range gjson.Parse(content).Map() {
+			loginHosts = append(loginHosts, given.HostsFor[entry]...)
+		}
+		err = errors.Join(err, addErr)
+	}
+	return loginHosts, err
 }
 
 func (v *Visit) relayBloom(ctx context.Context, env []string) error {
@@ -115,53 +125,15 @@ func (v *Visit) relayBloom(ctx context.Context, env []string) error {
 // Run implements [proc.Launcher] for a command whose environment was built on [Visit.Env].
 func (v *Visit) Run(ctx context.Context, spec proc.Spec) (int, error) { return v.box.run(ctx, spec) }
 
-// Close takes the model and `bloom` away again.
-func (v *Visit) Close() {
+// Close takes the model, the login and `bloom` away again. It reports whether somebody else has renewed the
+// login during the turn, which may have made the agent's copy useless. The error is for a renewal that could not be saved.
+func (v *Visit) Close() (loginReplaced bool, err error) {
+	if loginReplaced, err = v.login.finish(); err != nil {
+		err = fmt.Errorf("its login was renewed in the sandbox and cannot be saved, so sign in again: %w", err)
+	}
 	v.stop()
 	v.box.mu.Lock()
 	defer v.box.mu.Unlock()
 	v.box.visit = nil
-}
-
-// readSettings returns the content of those of the files in the user's HOME that exist.
-func readSettings(names []string) (map[string]string, error) {
-	files := map[string]string{}
-	for _, name := range names {
-		content, err := os.ReadFile(filepath.Join(userHome(), name))
-		if err == nil {
-			files[name] = string(content)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return files, nil
-}
-
-// addSettings puts into the files the settings of each model that the environment has a key for.
-func addSettings(files map[string]string, models []Model, env []string) (err error) {
-	for _, model := range models {
-		hasKey := slices.ContainsFunc(model.Keys, func(name string) bool { return lookUp(env, name) != "" })
-		for _, s := range model.Settings {
-			if !hasKey || gjson.Get(files[s.File], s.Path).Exists() {
-				continue
-			}
-			if files[s.File], err = sjson.Set(files[s.File], s.Path, s.Value); err != nil {
-				return fmt.Errorf("set %s in the sandbox's copy of %s: %w", s.Path, s.File, err)
-			}
-		}
-	}
-	return nil
-}
-
-// copyLogin copies a login into the sandbox's HOME, unless the CLI has renewed the copy since. Nothing is ever copied back.
-func copyLogin(home string, names []string) error {
-	files, err := readSettings(names)
-	for name, content := range files {
-		original, originalErr := os.Stat(filepath.Join(userHome(), name))
-		copied, copyErr := confined.Dir(home).Lstat(name)
-		if originalErr != nil || copyErr != nil || !copied.ModTime().After(original.ModTime()) {
-			err = errors.Join(err, confined.Dir(home).WriteFile(name, []byte(content), 0o600))
-		}
-	}
-	return err
+	return loginReplaced, err
 }

@@ -31,13 +31,25 @@ sandbox:
     - keys: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN]
       url: https://api.anthropic.com
       url_variable: ANTHROPIC_BASE_URL
+      key_command: {in: {file: .claude/settings.json, path: apiKeyHelper}, keys: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN]}
+      # WebFetch would first ask api.anthropic.com about each host, past the address above.
+      args: [--settings, '{"skipWebFetchPreflight": true}']
+  moved_by: {.claude: CLAUDE_CONFIG_DIR}
+  env_from:
+    - {in: {file: .claude/settings.json, path: env}, overrides: true}
+    - {in: {file: .claude/settings.json, path: model}, variable: ANTHROPIC_MODEL}
+  refuses:
+    - {variable: CLAUDE_CODE_USE_BEDROCK, reason: "Bedrock needs your AWS credentials; use a gateway with ANTHROPIC_BASE_URL, or turn the sandbox off"}
+    - {variable: CLAUDE_CODE_USE_VERTEX, reason: "Vertex AI needs your Google Cloud credentials; use a gateway with ANTHROPIC_BASE_URL, or turn the sandbox off"}
+    - {variable: CLAUDE_CODE_USE_FOUNDRY, reason: "Foundry needs your Azure credentials; use a gateway with ANTHROPIC_BASE_URL, or turn the sandbox off"}
   unneeded_hosts: ["*.anthropic.com", "*.claude.ai", "*.sentry.io", "*.datadoghq.com"]
-  env: [ANTHROPIC_MODEL, "ANTHROPIC_*_MODEL", "CLAUDE_CODE_*", "DISABLE_*"]
+  env: [ANTHROPIC_CUSTOM_HEADERS, ANTHROPIC_MODEL, "ANTHROPIC_*_MODEL", "CLAUDE_CODE_*", "DISABLE_*"]
   # Its settings stay outside, since they may hold keys, and hooks whose scripts are not there.
   files: [.claude/CLAUDE.md]
   login:
     files: [.claude/.credentials.json]
     hosts: [api.anthropic.com, claude.ai, platform.claude.com]
+    renewal_hosts: [platform.claude.com]
 interactive: [claude, [--model, "{{model}}"], [--resume, "{{session}}"], [--, "{{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,
   supportsWebSearch, supportsWebFetch, supportsSystemPrompt, supportsAppendSystemPrompt]
@@ -61,6 +73,14 @@ events:
       id: message.id
       tokens: [message.usage.input_tokens, message.usage.output_tokens,
         message.usage.cache_read_input_tokens, message.usage.cache_creation_input_tokens]
+  # It reports a failed request as a message of the model's, with the kind of failure in `error`.
+  - &account
+    when: {type: assistant, error: authentication_failed}
+    error: message.content.#(type=="text")#.text
+    means: unauthorized
+  - {<<: *account, when: {type: assistant, error: oauth_org_not_allowed}}
+  - {<<: *account, when: {type: assistant, error: cloud_credential_error}}
+  - {<<: *account, when: {type: assistant, error: billing_error}}
   - when: {type: user}
     tool_output: message.content.#(type=="tool_result").content
   # The result's `usage` is zero after a budget stop; `modelUsage` is always right.

@@ -18,11 +18,13 @@ guard:
   settings: ["${CLINE_DIR:-~/.cline}/data/settings/cline_mcp_settings.json"]
 sandbox:
   providers:
-    - {each: "providers.@values.#.settings", key: apiKey, url: baseUrl}
+    - {each: providers, key: settings.apiKey, url: settings.baseUrl, chosen: lastUsedProvider}
   unneeded_hosts: ["*.cline.bot"]
   env: [CLINE_NO_AUTO_UPDATE]
   files: [.cline/data/settings/providers.json, .cline/data/settings/global-settings.json]
+  moved_by: {.cline: CLINE_DIR}
   login:
+    files: [.cline/data/settings/providers.json]
     hosts: [api.cline.bot]
 interactive: [cline, --tui, [--model, "{{model}}"], [--, "{{prompt}}"]]
 capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, supportsStreamingJson, supportsHumanQuestions,

@@ -29,11 +29,24 @@ sandbox:
       url: https://api.openai.com/v1
       url_variable: OPENAI_BASE_URL
       args: [-c, 'openai_base_url="{{url}}"']
+  providers:
+    - {each: model_providers, url: base_url, key: experimental_bearer_token, key_variable: env_key, chosen: model_provider}
+  moved_by: {.codex: CODEX_HOME}
+  env_from:
+    - {in: {file: .codex/.env}, overrides: true}
+    - {in: {file: .codex/config.toml, path: openai_base_url}, variable: OPENAI_BASE_URL, overrides: true}
+  refuses:
+    - in: {file: .codex/config.toml, path: cli_auth_credentials_store}
+      is: [keyring, auto]
+      no_credential: true
+      reason: its login is in the system's keyring; set CODEX_API_KEY, or set cli_auth_credentials_store to "file" and sign in again
+    - {in: {file: .codex/config.toml, path: model_provider}, is: [amazon-bedrock], reason: "Bedrock needs your AWS credentials; choose another provider, or turn the sandbox off"}
   unneeded_hosts: [github.com, api.github.com, chatgpt.com, "*.chatgpt.com"]
   files: [.codex/config.toml, .codex/AGENTS.md]
   login:
     files: [.codex/auth.json]
     hosts: [api.openai.com, auth.openai.com, chatgpt.com]
+    renewal_hosts: [auth.openai.com]
 interactive: [codex, [resume, "{{session}}"], [-C, "{{dir}}"], [--model, "{{model}}"], [--, "{{prompt}}"]]
 # Given any other id, Codex starts a new conversation and does not say so.
 session_pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
@@ -65,5 +78,8 @@ events:
   - when: {type: turn.completed}
     means: finished
     usage: {covers: session, tokens: [usage.input_tokens, usage.output_tokens]}
+errors:
+  - {match: To use Codex with your ChatGPT plan|Missing environment variable, means: unauthorized}
+  - {match: ran out of room in the model.s context window, means: too_long}
 stderr:
   - {match: no rollout found for thread id, means: session_lost}

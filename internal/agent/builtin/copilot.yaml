@@ -27,6 +27,9 @@ sandbox:
     - keys: [COPILOT_PROVIDER_API_KEY, COPILOT_PROVIDER_BEARER_TOKEN]
       url_variable: COPILOT_PROVIDER_BASE_URL
   env: ["COPILOT_PROVIDER_*", COPILOT_MODEL, COPILOT_OFFLINE, COPILOT_AUTO_UPDATE]
+  moved_by: {.copilot: COPILOT_HOME}
+  refuses:
+    - {no_credential: true, reason: "it has no login that can be copied, as one in the system's keyring or gh's cannot; set COPILOT_GITHUB_TOKEN"}
   login:
     env: [COPILOT_GITHUB_TOKEN]
     files: [.copilot/config.json]

@@ -25,6 +25,17 @@ sandbox:
       url_variable: GOOGLE_GEMINI_BASE_URL
       # Given an address and no such setting, Gemini takes it for a gateway and refuses to start.
       settings: [{file: .gemini/settings.json, path: security.auth.selectedType, value: gemini-api-key}]
+  moved_by: {.: GEMINI_CLI_HOME}
+  env_from: [{in: {file: .gemini/.env}}]
+  refuses:
+    - &vertex
+      variable: GOOGLE_GENAI_USE_VERTEXAI
+      reason: Vertex AI needs your Google Cloud credentials; use GEMINI_API_KEY, or turn the sandbox off
+    - {<<: *vertex, variable: "", in: {file: .gemini/settings.json, path: security.auth.selectedType}, is: [vertex-ai, compute-default-credentials, cloud-shell]}
+    - in: {file: .gemini/settings.json, path: security.auth.selectedType}
+      is: [gemini-api-key, oauth-personal]
+      no_credential: true
+      reason: its key or login is in the system's keyring, or in a project's .env; set GEMINI_API_KEY
   unneeded_hosts: [play.googleapis.com]
   env: [GEMINI_MODEL, GOOGLE_CLOUD_PROJECT]
   files: [.gemini/settings.json, .gemini/GEMINI.md]
@@ -53,9 +64,11 @@ events:
     means: finished
   - when: {type: result, status: error}
     error: error.message
+errors:
+  - {match: IneligibleTierError, means: unauthorized}
 stderr:
   - {match: ^Error resuming session, means: session_lost}
   - {match: ^Attempt \d+ failed.*, means: retrying}
   # The result event leaves out the status.
   - {match: '^Error when talking to Gemini API.*? \w*Error: (.*)', means: retrying}
-  - {match: Please set an Auth method|you must specify the GEMINI_API_KEY, means: unauthorized}
+  - {match: Please set an Auth method|you must specify the GEMINI_API_KEY|^Error authenticating, means: unauthorized}

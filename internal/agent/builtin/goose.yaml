@@ -22,5 +22,6 @@ capabilities: [supportsFileRead, supportsFileWrite, supportsBash, supportsGit, s
 # It prints a provider's error as if the model had said it, and exits 0.
 stdout:
   - {match: '^Ran into this error: (.*)', means: error}
+  - {match: '^Network error: .*', means: outage}
 stderr:
   - {match: '(?i)no session found|session not found', means: session_lost}

@@ -24,16 +24,24 @@ guard:
   settings: ["${XDG_CONFIG_HOME:-~/.config}/opencode/opencode.json", "${XDG_CONFIG_HOME:-~/.config}/opencode/AGENTS.md"]
 sandbox:
   models:
-    - {keys: [ANTHROPIC_API_KEY], url: "https://api.anthropic.com/v1", url_variable: ANTHROPIC_BASE_URL}
-    - {keys: [OPENAI_API_KEY], url: "https://api.openai.com/v1", url_variable: OPENAI_BASE_URL}
+    - {name: anthropic, keys: [ANTHROPIC_API_KEY], url: "https://api.anthropic.com/v1", url_variable: ANTHROPIC_BASE_URL}
+    - {name: openai, keys: [OPENAI_API_KEY], url: "https://api.openai.com/v1", url_variable: OPENAI_BASE_URL}
   providers:
-    - {each: "provider.@values.#.options", key: apiKey, url: baseURL}
+    - {each: provider, key: options.apiKey, url: options.baseURL, chosen: model}
+  moved_by: {.config: XDG_CONFIG_HOME, .local/share: XDG_DATA_HOME}
   hosts: [models.opencode.ai]
   env: [OPENCODE_CONFIG_CONTENT, "OPENCODE_DISABLE_*"]
   files: [.config/opencode/opencode.json, .config/opencode/opencode.jsonc, .config/opencode/AGENTS.md]
   login:
     files: [.local/share/opencode/auth.json]
     hosts: [opencode.ai]
+    hosts_for:
+      anthropic: [api.anthropic.com]
+      openai: [api.openai.com, auth.openai.com, chatgpt.com]
+      github-copilot: ["*.githubcopilot.com", api.github.com]
+      google: [generativelanguage.googleapis.com]
+      openrouter: [openrouter.ai]
+    renewal_hosts: [auth.openai.com]
 interactive: [opencode, [--model, "{{model}}"], [--session, "{{session}}"], ["--prompt={{prompt}}"]]
 # Resumed from another directory, it works in the old one and then hangs.
 session_tied_to_dir: true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/internal/agent"
 	"github.com/bloom/action/internal/sandbox"
@@ -29,7 +30,8 @@ func (e *examination) sandbox(ctx context.Context, registry *agent.Registry, san
 	}
 	for _, name := range slices.Sorted(maps.Keys(sandboxed)) {
 		if definition, err := registry.Get(name); err == nil && definition.FitsSandbox() != nil {
-			e.add("sandbox", Problem, name+" has a sandbox of its own, which cannot start inside Bloom's", "bloom config unset agents."+name+".mode")
+			cause, cure, _ := strings.Cut(definition.FitsSandbox().Error(), "; ")
+			e.add("sandbox", Problem, cause, cure)
 		}
 	}
 }

@@ -137,11 +137,15 @@ func runIn(ctx context.Context, p *project.Project, tree *worktree.Tree, env []s
 		return 0, err
 	}
 	// `bloom interject resume` calls this within an attempt, for which the agent can then report.
-	visit, err := definition.Admit(box, agent.Environ(env, definition.PassEnv), p.Attempt.Attempt != "")
+	visit, err := definition.Admit(box, agent.Environ(env, definition.PassEnv), "", p.Attempt.Attempt != "")
 	if err != nil {
 		return 0, err
 	}
-	defer visit.Close()
+	defer func() {
+		if _, err := visit.Close(); err != nil {
+			p.Warnf("%v", err)
+		}
+	}()
 	spec.Env = visit.Env
 	if spec.Argv[0] == definition.Executable() {
 		spec.Argv = slices.Concat(spec.Argv[:1], visit.Args, spec.Argv[1:])

@@ -50,6 +50,10 @@ type Result struct {
 	Sealed bool
 	// AgentHold and TaskHold say why this runner should not try the agent, or the task, again for now.
 	AgentHold, TaskHold schedule.Hold
+	// FailedToBegin is the error with which the agent's CLI kept ending before any tool ran, if it did.
+	FailedToBegin string
+	// RanTool shows that the agent's account and this machine have worked.
+	RanTool bool
 }
 
 // attempt is the state of one [Run].
@@ -71,6 +75,11 @@ type attempt struct {
 	calls toolCalls
 	// prompts are those that the task has been given, to whose scopes it is held.
 	prompts []briefing.TaskPrompt
+	// falseStarts counts the turns in a row that failed before any tool ran, and interrupted is the conversation from before them.
+	falseStarts int
+	interrupted ledger.Session
+	// filled counts, for each step, the new conversations that grew too long.
+	filled map[string]int
 }
 
 // Run makes an attempt. To stop it, cancel ctx with the reason as the cause; its work is kept however it ends.
@@ -93,7 +102,7 @@ func Run(ctx context.Context, env machine.Env, spec Spec) Result {
 }
 
 func newAttempt(env machine.Env, spec Spec) *attempt {
-	a := &attempt{env: env, spec: spec, task: spec.Board.Task(spec.Task), meter: newMeter()}
+	a := &attempt{env: env, spec: spec, task: spec.Board.Task(spec.Task), meter: newMeter(), filled: map[string]int{}}
 	a.log = attemptlog.Open(env.Project.LogFile(spec.Holder.Key, spec.Holder.Attempt))
 	if p, err := spec.Board.Progress(spec.Task); err == nil { // The claim has read this record already.
 		a.number = p.Attempts + 1

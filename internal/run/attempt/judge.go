@@ -35,14 +35,20 @@ func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopp
 	if q := schedule.OpenQuestion(questions, p); q != nil {
 		return false, &job.Ending{Outcome: ledger.Asked, Reason: "waits for the answer to " + q.ID}
 	}
+	if result.FailedToBegin && result.Refusal == nil && !reported(p, t.step()) {
+		return false, a.beginAgain(ctx, t, result)
+	}
+	a.falseStarts = 0
 	switch result.Outcome {
 	case agent.Finished:
 		p.Reported = p.Reported || a.agent.ExitIsDone || a.task.Merge != nil // The files show whether a merge is finished.
 	case agent.RateLimited, agent.Unauthorized, agent.Unavailable:
 		return false, a.holdAgent(p, result)
 	case agent.SessionLost:
-		if t.session.ID == "" {
-			return false, job.Fail("%s", result.Detail)
+		if t.session.ID == "" { // A new conversation is too long already. Another helps only if the agent is getting on.
+			if a.filled[t.step()]++; !result.RanTool || a.filled[t.step()] > maxFilled {
+				return false, job.Fail("%s", result.Detail)
+			}
 		}
 		a.tell(event.Event{Type: event.SessionCorrupted, Message: result.Detail})
 		return false, a.saver.do(ctx)
@@ -84,6 +90,26 @@ func unreported(result agent.Result) *job.Ending {
 		reason += "; it said: " + words.Line(result.Text, 200)
 	}
 	return job.Fail("%s", reason)
+}
+
+// beginAgain answers a turn that failed before the agent did anything. It returns nil to have another, in a new conversation, since
+// the old one may be the cause. If that does not help, the attempt ends at no cost, and the loop compares the error with other tasks'.
+func (a *attempt) beginAgain(ctx context.Context, t *turn, result agent.Result) error {
+	if a.falseStarts++; a.falseStarts == 1 {
+		a.interrupted = t.session
+	}
+	if a.falseStarts == maxFalseStarts {
+		a.meter.replaceSession(a.interrupted)
+		a.result.FailedToBegin = result.Detail
+		return job.Stop(a.agent.Name + " fails before it does any work: " + result.Detail)
+	}
+	a.meter.replaceSession(ledger.Session{})
+	select {
+	case <-ctx.Done():
+		return stopCause(ctx)
+	case <-time.After(time.Duration(a.falseStarts) * time.Second):
+		return nil
+	}
 }
 
 // holdAgent ends a turn that the agent's provider, or this machine, would not run. It costs no attempt.

@@ -61,6 +61,12 @@ func (m *meter) noteSession(id, agentName string) {
 	m.announce()
 }
 
+func (m *meter) replaceSession(session ledger.Session) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.session = &session
+}
+
 func (m *meter) noteUsage(usage agent.Usage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -75,8 +75,13 @@ func (a *attempt) review(ctx context.Context) error {
 	defer halt(nil)
 	stopRecording := a.keepRecording(ctx, halt)
 	result := a.runAgent(ctx, t, watch)
+	for result.FailedToBegin && result.Refusal == nil && err == nil {
+		if err = a.beginAgain(ctx, t, result); err == nil {
+			result = a.runAgent(ctx, t, watch)
+		}
+	}
 	stopRecording()
-	if err := watch.report(context.WithoutCancel(ctx)); err != nil {
+	if err := cmp.Or(watch.report(context.WithoutCancel(ctx)), err); err != nil {
 		return err
 	}
 	switch result.Outcome {

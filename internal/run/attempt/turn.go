@@ -21,6 +21,10 @@ import (
 const (
 	// freshAfter is the number of failures in a row after which the conversation itself may be what is wrong.
 	freshAfter = 2
+	// maxFalseStarts is how many turns in a row may fail before any tool has run.
+	maxFalseStarts = 3
+	// maxFilled is how many new conversations may grow too long in one step.
+	maxFilled = 3
 	// maxVariable keeps a script's environment well inside what exec allows.
 	maxVariable = 64 << 10
 	shareSpent  = "it has spent its share of the budget"
@@ -144,7 +148,7 @@ func (a *attempt) compose(ctx context.Context, first bool) (*turn, error) {
 	if t.Brief, err = a.brief(ctx, p); err != nil {
 		return nil, err
 	}
-	if s := p.Session; s != nil && s.ID != "" && cmp.Or(s.Agent, a.agent.Name) == a.agent.Name && (!first || p.Streak(ledger.Failed) < freshAfter) {
+	if s := p.Session; s != nil && s.ID != "" && a.falseStarts == 0 && cmp.Or(s.Agent, a.agent.Name) == a.agent.Name && (!first || p.Streak(ledger.Failed) < freshAfter) {
 		t.session = *s
 	}
 	if t.session.Told {
@@ -230,6 +234,7 @@ func (a *attempt) runAgent(ctx context.Context, t *turn, watch *outside) agent.R
 		OnToolCall: a.calls.add,
 	})
 	a.meter.endTurn(result)
+	a.result.RanTool = a.result.RanTool || result.RanTool
 	watch.settings = result.ChangedSettings
 	if pid != 0 {
 		a.tell(event.Event{Type: event.AgentProcessEnded, PID: pid, Step: t.step(), Message: string(result.Outcome)})

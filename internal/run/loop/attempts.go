@@ -21,6 +21,7 @@ type attempts struct {
 	started bool
 	// agentHolds and taskHolds say, by name and by id, what this runner is not to start.
 	agentHolds, taskHolds map[string]schedule.Hold
+	falseStarts           falseStarts
 }
 
 type runningAttempt struct {
@@ -40,6 +41,7 @@ func newAttempts(runner job.Runner, worker Worker) attempts {
 	return attempts{
 		runner: runner, worker: worker, running: map[string]*runningAttempt{}, done: make(chan attemptResult),
 		agentHolds: map[string]schedule.Hold{}, taskHolds: map[string]schedule.Hold{},
+		falseStarts: falseStarts{holds: map[schedule.Use]schedule.Hold{}, errors: map[plan.AgentChoice]map[string]string{}},
 	}
 }
 
@@ -58,6 +60,7 @@ func (a *attempts) start(ctx context.Context, spec attempt.Spec) {
 func (a *attempts) finish(ended attemptResult) {
 	id, agent := ended.spec.Holder.Task, ended.spec.Agent
 	delete(a.running, id)
+	a.falseStarts.note(ended)
 	if ended.TaskHold.Kind != schedule.Free {
 		a.taskHolds[id] = ended.TaskHold
 	}

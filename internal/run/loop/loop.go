@@ -238,6 +238,7 @@ func (l *Loop) Snapshot(ctx context.Context) (*schedule.Snapshot, error) {
 	}
 	s.Self, s.Busy, s.Wanted = l.Runner.Self.ID, l.busy(), l.Wanted
 	s.Slots, s.Rotation = l.Slots-len(l.attempts.running), l.rotation
+	s.UseHolds = l.attempts.falseStarts.holds
 	s.AgentHolds, s.TaskHolds = l.attempts.agentHolds, maps.Clone(l.attempts.taskHolds)
 	l.polls.addNews(s)
 	return s, l.landings.addHolds(s)

@@ -11,8 +11,11 @@ import (
 // keyHeaders are where providers take a key. It goes nowhere else, since a server might repeat what it finds there.
 var keyHeaders = []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key"}
 
-// Model passes requests on to a model's provider, and to nobody else. keys has the real key for each placeholder.
-func Model(provider *url.URL, keys map[string]string) http.Handler {
+// Keys has, for each placeholder, a function that returns the real key as it is now.
+type Keys map[string]func() string
+
+// Model passes requests on to a model's provider, and to nobody else.
+func Model(provider *url.URL, keys Keys) http.Handler {
 	forward := &httputil.ReverseProxy{
 		FlushInterval: -1, ErrorLog: quiet(),
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -20,7 +23,7 @@ func Model(provider *url.URL, keys map[string]string) http.Handler {
 			for _, name := range keyHeaders {
 				for placeholder, key := range keys {
 					if value := r.In.Header.Get(name); strings.Contains(value, placeholder) {
-						r.Out.Header.Set(name, strings.Replace(value, placeholder, key, 1))
+						r.Out.Header.Set(name, strings.Replace(value, placeholder, key(), 1))
 					}
 				}
 			}

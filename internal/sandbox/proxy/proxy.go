@@ -14,7 +14,9 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"net/url"
+	"path"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -30,6 +32,8 @@ type Proxy struct {
 	Rules func() hosts.Rules
 	// Refused is told the rule that would have allowed a request.
 	Refused func(hosts.Rule)
+	// Admit, if set, can delay or refuse a tunnel to an allowed host. The tunnel ends with the context that it returns.
+	Admit func(ctx context.Context, host string) (context.Context, error)
 }
 
 // refusal is a connection that the rules do not allow.
@@ -60,12 +64,39 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodConnect:
 		p.tunnel(w, r)
 	default:
-		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true}
-		if via, _ := http.ProxyFromEnvironment(r); via == nil {
-			transport.DialContext = p.dial
-		}
-		(&httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: transport, ErrorHandler: p.fail, ErrorLog: quiet()}).ServeHTTP(w, r)
+		(&httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: p, ErrorHandler: p.fail, ErrorLog: quiet()}).ServeHTTP(w, r)
 	}
+}
+
+// RoundTrip sends one request, through the user's own proxy if they have one, and else to no private address that the rules lack.
+func (p *Proxy) RoundTrip(r *http.Request) (*http.Response, error) {
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true}
+	if via, _ := http.ProxyFromEnvironment(r); via == nil {
+		transport.DialContext = p.dial
+	}
+	return transport.RoundTrip(r)
+}
+
+// Mirror serves the files below an address, and follows its redirects itself. A registry may keep
+// its large files on a storage host, and allowing that host would allow uploads to anybody's bucket.
+func (p *Proxy) Mirror(registry *url.URL) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request, err := http.NewRequestWithContext(r.Context(), http.MethodGet, registry.JoinPath(path.Clean("/"+r.URL.EscapedPath())).String(), nil)
+		if err != nil {
+			p.fail(w, r, err)
+			return
+		}
+		response, err := (&http.Client{Transport: p}).Do(request)
+		if err != nil {
+			p.fail(w, r, err)
+			return
+		}
+		defer response.Body.Close()
+		w.WriteHeader(response.StatusCode)
+		if _, err := io.Copy(w, response.Body); err != nil {
+			panic(http.ErrAbortHandler) // The client must not take a part of the file for the whole.
+		}
+	})
 }
 
 func (p *Proxy) fail(w http.ResponseWriter, _ *http.Request, err error) {
@@ -91,7 +122,17 @@ func (p *Proxy) dial(ctx context.Context, network, target string) (net.Conn, err
 }
 
 func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
-	server, err := p.connect(r.Context(), r.URL.Host)
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	if p.Admit != nil {
+		admitted, err := p.Admit(ctx, strings.ToLower(r.URL.Hostname()))
+		if err != nil {
+			p.fail(w, r, err)
+			return
+		}
+		defer context.AfterFunc(admitted, cancel)()
+	}
+	server, err := p.connect(ctx, r.URL.Host)
 	if err != nil {
 		p.fail(w, r, err)
 		return
@@ -105,7 +146,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	early, _ := buffered.Peek(buffered.Reader.Buffered()) // A client need not wait for the answer.
 	_, clientErr := io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
 	if _, serverErr := server.Write(early); clientErr == nil && serverErr == nil {
-		join(r.Context(), client, server)
+		join(ctx, client, server)
 	}
 }
 

@@ -75,7 +75,7 @@ func TestTheKeyGoesOnlyIntoTheHeaderAndOnlyToTheModel(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	Serve(t.Context(), listener, Model(mustParse(t, provider.URL+"/v1"), map[string]string{"fake": "real"}))
+	Serve(t.Context(), listener, Model(mustParse(t, provider.URL+"/v1"), Keys{"fake": func() string { return "real" }}))
 	for call, want := range map[string]string{"POST /v1/chat?k=fake": "200 /v1/chat?k=fake Bearer real fake", "GET /admin": "403", "GET /v1/../admin": "403", "TRACE /v1/chat": "403"} {
 		method, path, _ := strings.Cut(call, " ")
 		request := &http.Request{Method: method, URL: mustParse(t, "http://"+listener.Addr().String()+path), Header: http.Header{"Authorization": {"Bearer fake"}, "X-Note": {"fake"}}}

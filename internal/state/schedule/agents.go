@@ -56,14 +56,14 @@ func (s *Snapshot) NextAgent(t *plan.Task, p *ledger.Progress) (plan.AgentChoice
 		if s.Machine.Agents[reviewer.Agent].Script {
 			return reviewer, Hold{Kind: Broken, Reason: reviewer.Agent + " runs scripts, and cannot review", Next: shellquote.Command("approve", p.ID)}
 		}
-		return reviewer, cmp.Or(s.agentHold(reviewer.Agent, p.LastReview(), p), s.unmeteredHold(reviewer.Agent, t))
+		return reviewer, cmp.Or(s.agentHold(t, reviewer, p.LastReview(), p), s.unmeteredHold(reviewer.Agent, t))
 	}
 	var preferred plan.AgentChoice
 	preferred.Agent, preferred.Model = s.Machine.ChooseAgent(t, p.Attempts)
 	if t.Added && s.Machine.Agents[preferred.Agent].Script {
 		return preferred, Hold{Kind: Broken, Reason: "its text is a prompt, and the agent " + preferred.Agent + " would run it as a script; choose another agent"}
 	}
-	first := s.agentHold(preferred.Agent, p.LastAttempt(), p)
+	first := s.agentHold(t, preferred, p.LastAttempt(), p)
 	if first.Kind == Free || preferred.Agent == "shell" {
 		return preferred, first
 	}
@@ -73,7 +73,7 @@ func (s *Snapshot) NextAgent(t *plan.Task, p *ledger.Progress) (plan.AgentChoice
 		}
 	}
 	for _, fallback := range t.Fallback {
-		hold := cmp.Or(s.agentHold(fallback.Agent, p.LastAttempt(), p), s.unmeteredHold(fallback.Agent, t))
+		hold := cmp.Or(s.agentHold(t, s.withDefaultModel(fallback), p.LastAttempt(), p), s.unmeteredHold(fallback.Agent, t))
 		if hold.Kind == Free {
 			return s.withDefaultModel(fallback), hold
 		}
@@ -110,9 +110,9 @@ func (s *Snapshot) Offer() ([]string, error) {
 			return nil, err
 		}
 		t := s.Board.Task(i)
-		agent, _ := s.Machine.ChooseAgent(t, p.Attempts)
+		agent, model := s.Machine.ChooseAgent(t, p.Attempts)
 		soFar, seen := ready[agent]
-		ready[agent] = (soFar || !seen) && s.Wants(i) && cmp.Or(s.machineHold(t), s.agentHold(agent, p.LastAttempt(), p)).Kind == Free
+		ready[agent] = (soFar || !seen) && s.Wants(i) && cmp.Or(s.machineHold(t), s.agentHold(t, plan.AgentChoice{Agent: agent, Model: model}, p.LastAttempt(), p)).Kind == Free
 	}
 	maps.DeleteFunc(ready, func(_ string, ok bool) bool { return !ok })
 	return slices.Sorted(maps.Keys(ready)), nil
@@ -124,13 +124,16 @@ func (s *Snapshot) withDefaultModel(choice plan.AgentChoice) plan.AgentChoice {
 }
 
 // agentHold is what keeps an agent from working on this machine. last is the task's newest run, which may have met a limit.
-func (s *Snapshot) agentHold(name string, last *ledger.Attempt, p *ledger.Progress) Hold {
+func (s *Snapshot) agentHold(t *plan.Task, choice plan.AgentChoice, last *ledger.Attempt, p *ledger.Progress) Hold {
+	name := choice.Agent
 	if s.Machine.Agents != nil {
 		switch agent, known := s.Machine.Agents[name]; {
 		case !known:
 			return Hold{Kind: Broken, Reason: fmt.Sprintf("unknown agent %q; `bloom agent list` shows those that are defined here", name)}
 		case agent.Problem != "":
 			return Hold{Kind: Broken, Reason: agent.Problem, Next: "bloom doctor"}
+		case agent.SandboxProblem != "" && t.Sandbox != nil:
+			return Hold{Kind: Broken, Reason: agent.SandboxProblem}
 		}
 	}
 	// A limit holds one agent on one machine. The record carries it over to that machine's next run.
@@ -138,7 +141,13 @@ func (s *Snapshot) agentHold(name string, last *ledger.Attempt, p *ledger.Progre
 	if last.Outcome == ledger.RateLimited && cmp.Or(name, last.Agent) == last.Agent && sameMachine && p.NotBefore.After(s.Now) {
 		return Hold{Kind: Waiting, Reason: fmt.Sprintf("%s is tried again at %s", p.ID, Clock(p.NotBefore, s.Now)), Until: p.NotBefore}
 	}
-	return s.AgentHolds[name].at(s.Now)
+	return cmp.Or(s.AgentHolds[name].at(s.Now), s.UseHolds[Use{AgentChoice: choice}], s.UseHolds[Use{choice, p.ID}])
+}
+
+// Use is an agent with one model, on one task or, if Task is empty, on any.
+type Use struct {
+	plan.AgentChoice
+	Task string
 }
 
 // unmeteredHold keeps a fallback or a reviewer from running where no budget could stop it.

@@ -39,6 +39,8 @@ type Snapshot struct {
 	Machine Machine
 	// TaskHolds and AgentHolds are what this runner has found that it cannot do, by task and by agent.
 	TaskHolds, AgentHolds map[string]Hold
+	// UseHolds keep an agent from less than all of its work.
+	UseHolds map[Use]Hold
 }
 
 // Machine is what may keep one runner from a task that another could take. The zero value keeps it from none.
@@ -62,7 +64,9 @@ type Machine struct {
 // Agent is what the scheduler needs to know of an agent's CLI.
 type Agent struct {
 	// Problem is why it cannot run here.
-	Problem                    string
+	Problem string
+	// SandboxProblem is why it cannot run a task that has a sandbox.
+	SandboxProblem             string
 	DefaultModel               string
 	ReportsCost, ReportsTokens bool
 	// Uncounted is the spending that it leaves out of what it reports.

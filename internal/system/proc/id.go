@@ -41,10 +41,12 @@ func (id ID) Hostname() string {
 	return name
 }
 
-// Local reports whether the process ran where this one can see it: on this
-// host, since this boot, in this pid namespace.
+// Local reports whether the process ran where this one can see it: since this boot of this machine,
+// and in this pid namespace. The host's name does not count, since a laptop's changes with its network.
 func (id ID) Local() bool {
-	return id.Host == Self().Host && strings.Contains(id.Host, "/")
+	_, theirs, _ := strings.Cut(id.Host, "/")
+	_, ours, _ := strings.Cut(Self().Host, "/")
+	return theirs != "" && theirs == ours // The name is no guide, since a Mac's changes with its network.
 }
 
 // Dead reports whether the process has certainly ended. For one that is not

@@ -23,7 +23,7 @@ func dialectFor(path string) dialect {
 	return nil
 }
 
-func failure(status int, numericCode bool) string {
+func failure(status int, wording string, numericCode bool) string {
 	kind := cmp.Or(map[int]string{401: "authentication_error", 429: "rate_limit_error"}[status], "api_error")
 	code := quote(kind)
 	if numericCode {
@@ -33,7 +33,7 @@ func failure(status int, numericCode bool) string {
 	if status == 529 { // This is Anthropic's word, and Cline passes on nothing else.
 		message = "Overloaded"
 	}
-	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"code":%s,"message":%q}}`, kind, code, message)
+	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"code":%s,"message":%q}}`, kind, code, cmp.Or(wording, message))
 }
 
 func anthropic(model string, r reply) (string, []string) {

@@ -71,6 +71,11 @@ type Server struct {
 	// of earlier requests, and returns an HTTP status, Drop, WeeklyLimit, or 0 for no fault.
 	Fault func(earlier int) int
 
+	// Accepts, if set before the first request, says which keys are good. Others get a 401.
+	Accepts func(key string) bool
+	// Wording, if set before the first request, is the message of every failure.
+	Wording string
+
 	mu  sync.Mutex
 	log []Request
 }
@@ -120,6 +125,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if s.Fault != nil {
 		next.status = cmp.Or(s.Fault(len(s.log)), next.status)
 	}
+	if s.Accepts != nil && !s.Accepts(keyOf(r)) {
+		next.status = http.StatusUnauthorized
+	}
 	s.log = append(s.log, Request{Model: c.model, Messages: c.messages, Tools: c.toolNames(), Status: next.status, Key: keyOf(r)})
 	s.mu.Unlock()
 
@@ -134,7 +142,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	if next.status != http.StatusOK {
 		w.WriteHeader(next.status)
-		fmt.Fprint(w, failure(next.status, strings.Contains(path, "Content")))
+		fmt.Fprint(w, failure(next.status, s.Wording, strings.Contains(path, "Content")))
 		return
 	}
 	whole, events := speak(c.model, next)

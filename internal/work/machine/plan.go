@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -148,6 +149,11 @@ func (p *Plan) checkAgent(name string) {
 		found.ReportsCost, found.ReportsTokens, found.Script = def.ReportsCost(), def.ReportsTokens(), def.ExitIsDone
 		found.Uncounted = def.Uncounted
 		err = def.Check()
+		if unfit := def.FitsSandbox(); p.Env.Project.User.Sandbox != nil {
+			err = cmp.Or(err, unfit)
+		} else if unfit != nil {
+			found.SandboxProblem = unfit.Error()
+		}
 	}
 	if err == nil && !found.Script && !filepath.IsAbs(project.Executable()) {
 		err = errors.New("agents report through the bloom binary, which is not on PATH; install it")
