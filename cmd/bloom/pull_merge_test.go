@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"net/http"
+	"os"
 	"testing"
 
 	"github.com/bloom/action/internal/testkit/fakegithub"
@@ -107,7 +109,20 @@ func TestWorkThatIsSentBackLeavesTheQueueThatAPersonPutItIn(t *testing.T) {
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED"})
 	s.sh("bloom advance")
 	if s.thread("Task").Queued {
-		t.Error("it is still in the queue")
+		t.Fatal("it is still in the queue")
+	}
+
+	// Queued again while its agent mends it, its branch takes no push.
+	s.Enqueue(1)
+	const refuseOnce = `#!/bin/sh
+case $1 in refs/heads/bloom/task/*) rm "$0"; echo 'GH006: Protected branch update failed. Branches that are queued for merging cannot be updated.'; exit 1; esac`
+	if err := errors.Join(os.MkdirAll(s.Dir+"/hooks", 0o755), os.WriteFile(s.Dir+"/hooks/update", []byte(refuseOnce), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	s.exits(3, "bloom run", "!open_pr")
+	s.origin("show bloom/task/default/a:a", `\A1\n2\z`)
+	if s.thread("Task").Queued {
+		t.Error("it is in the queue with work that nobody has seen")
 	}
 }
 

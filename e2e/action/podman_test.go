@@ -79,7 +79,7 @@ func (e *engine) build() {
 	paths := strings.Split(string(places), "\n")
 	e.sh(`mkdir -p root/{etc,root,usr/bin,usr/lib,usr/lib64} && mkdir -m 1777 root/tmp && ln -s usr/{bin,lib,lib64} root/
 		printf 'root:x:0:0::/root:/bin/sh\n' > root/etc/passwd
-		programs=$(for name in sh bash env cat id touch mkdir tail sleep date curl sed basename uname git git-lfs; do echo /usr/bin/$name; done
+		programs=$(for name in sh bash env cat cp id touch mkdir tail sleep date curl sed basename uname git git-lfs; do echo /usr/bin/$name; done
 			echo /usr/lib/git-core/git{,-remote-http})
 		install -D -t root/usr/lib/git-core /usr/lib/git-core/git-{submodule,sh-setup,sh-i18n}
 		for file in $programs $(ldd $programs | grep -o '/[^ ]* (' | tr -d '(' | sort -u); do install -D $file root/$file; done

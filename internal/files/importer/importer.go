@@ -46,17 +46,28 @@ type Plan struct {
 	LeftOut []string `json:"left_out,omitempty" yaml:"-"`
 }
 
+const tasksPerWrite = 100
+
 // WriteYAML writes the plan as a tasks.yaml.
 func (p *Plan) WriteYAML(w io.Writer) error {
 	if _, err := fmt.Fprintf(w, "# Imported from %s (%s).\n", words.Line(p.Source, 200), p.Format); err != nil {
 		return err
 	}
-	encoder := yaml.NewEncoder(w)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(p); err != nil {
-		return err
+	// The encoder holds a whole document in memory, many times over, so the tasks are written in parts.
+	part, repeated := Plan{Title: p.Title}, ""
+	for part.Tasks = range slices.Chunk(p.Tasks, tasksPerWrite) {
+		var text strings.Builder
+		encoder := yaml.NewEncoder(&text)
+		encoder.SetIndent(2)
+		if err := errors.Join(encoder.Encode(part), encoder.Close()); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, strings.TrimPrefix(text.String(), repeated)); err != nil {
+			return err
+		}
+		part.Title, repeated = "", "tasks:\n"
 	}
-	return encoder.Close()
+	return nil
 }
 
 // Summary says how much was read, and what became of it.

@@ -162,3 +162,15 @@ func TestCostGrowsWithTheList(t *testing.T) {
 		}
 	}
 }
+
+func TestALongPlanIsWrittenWhole(t *testing.T) {
+	const n = 2*tasksPerWrite + 1
+	list := append([]byte("# Long\n"), repeated(n, func(int) string { return "## Task 1: Same" })...)
+	imported, err := Import(fstest.MapFS{"plan.md": {Data: list}}, "plan.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := plan.Parse("tasks.yaml", []byte(checkValid(t, imported))).Tasks; len(got) != n {
+		t.Errorf("the file has %d tasks, want %d", len(got), n)
+	}
+}
