@@ -151,3 +151,25 @@ func TestASignInThatCannotWorkIsRefusedBeforeTheTaskStarts(t *testing.T) {
 		t.Errorf("the task was started: %s", task)
 	}
 }
+
+func TestClaudeFetchesFromAnAllowedHostWithOnlyAKey(t *testing.T) {
+	t.Parallel()
+	u, model := newUser(t), mockmodel.Start(t)
+	model.Script = kit.Obedient
+	u.UseAgentWithKey("claude", model.URL, realKey)
+	u.Env = append(u.Env, "ENABLE_TOOL_SEARCH=false") // The scripted model cannot search for a tool.
+	u.StandInForLogins(http.NotFound)                 // It plays the host, and has no page.
+	repo := u.Repo("app", map[string]string{"tasks.yaml": `
+defaults: {agent: claude, sandbox: {hosts: [example.openai.com], env: [ENABLE_TOOL_SEARCH]}, max_attempts: 1}
+tasks:
+  - id: a
+    instructions: |
+      TOOL: WebFetch {"url": "https://example.openai.com/page", "prompt": "Read it"}
+      RUN: touch a
+`})
+	run(t, u, repo, "a")
+
+	if requests := model.Requests(); !requests[len(requests)-1].Contains("tool", "404") {
+		t.Errorf("the host was not reached:\n%s", u.Run(repo, "bloom", "logs", "a"))
+	}
+}
