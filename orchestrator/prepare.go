@@ -37,6 +37,10 @@ func (r *runner) prepare(ctx context.Context) (*ledger.Board, error) {
 		return nil, err
 	}
 	board, err := r.adopt(ctx)
+	// A runner that only advances may be in any checkout, whose configuration must not replace the plan's.
+	if err == nil && !r.onlyMerges(board) && (r.plan.StartsAgents || p.FollowsBranch()) {
+		board, err = adoption.Inherit(ctx, p, board)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +155,10 @@ func (r *runner) begin(ctx context.Context, board *ledger.Board) error {
 	}
 	if err := r.env.Pool.CleanUpAfterDead(ctx); err != nil {
 		p.Warnf("%v", err)
+	}
+	board, err := r.env.FindVerify(ctx, board)
+	if err != nil {
+		return err
 	}
 	s, err := r.plan.SnapshotOf(ctx, board)
 	if err != nil {

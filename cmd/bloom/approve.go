@@ -1,6 +1,10 @@
 package main
 
-import "context"
+import (
+	"context"
+
+	"github.com/bloom/action/internal/command/check"
+)
 
 type approveCmd struct {
 	ID   string   `arg:"" help:"The task."`
@@ -14,6 +18,9 @@ func (*approveCmd) Help() string {
 func (c *approveCmd) Run(ctx context.Context, a *app) error {
 	text, err := a.text(c.Text)
 	if err != nil {
+		return err
+	}
+	if given, err := check.GiveVerdict(true, text); given {
 		return err
 	}
 	task, err := a.task(ctx, c.ID)

@@ -18,6 +18,7 @@ type command struct {
 
 func commands() []command {
 	return []command{
+		{"Every day", "check", "Check any branch: its tests, the old tests, and secrets. Needs no plan.", &checkCmd{}},
 		{"Every day", "do", "Have an agent do one job now. Needs no plan.", &doCmd{}},
 		{"Every day", "run", "Run the tasks of the plan, until all are done or the rest need you.", &runCmd{}},
 		{"Every day", "status", "Show what needs you, what each task did, and what to type next.", &statusCmd{}},

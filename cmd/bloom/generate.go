@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+
+	"github.com/bloom/action/internal/text/words"
 )
 
 type generateCmd struct {
@@ -22,6 +25,9 @@ func (c *generateCmd) Run(ctx context.Context, a *app) error {
 	session, err := c.session(ctx, a, "generate", c.Request)
 	if err != nil {
 		return err
+	}
+	if said := a.setUpChecks(ctx, session.Root); said != "" {
+		fmt.Fprintln(a.stderr, words.Inert(said))
 	}
 	outcome, err := session.Generate(ctx, c.Attempts)
 	if err != nil {

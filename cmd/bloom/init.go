@@ -59,6 +59,9 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	for _, file := range result.Written {
 		lines = append(lines, "Wrote "+file)
 	}
+	if said := a.setUpChecks(ctx, result.Root); said != "" {
+		lines = append(lines, said)
+	}
 	if shared {
 		lines = append(lines, "Set `remote: origin` in "+config.FileName+", so that this clone and Actions do not both run a task")
 	}

@@ -29,6 +29,9 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if given, err := check.GiveVerdict(false, review); given {
+		return err
+	}
 	if err := a.focus(ctx, c.ID); err != nil {
 		return err
 	}

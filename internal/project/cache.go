@@ -74,11 +74,11 @@ func (w *Workspace) WrittenPlan(state *gitstate.Snapshot, adoption *ledger.Adopt
 
 // compileContent is [Workspace.AdoptedPlan] for a file that has not been adopted.
 func (w *Workspace) compileContent(file string, content []byte) (*plan.Plan, error) {
-	id := ledger.SourceID(content)
+	id := ledger.SourceID(append([]byte(w.Config.DefaultsText), content...))
 	if compiled, err := plan.Unpack(w.ReadCache(planCache(id))); err == nil {
 		return compiled, nil
 	}
-	compiled, err := plan.Parse(file, content).Compile()
+	compiled, err := plan.ParseWith(file, content, w.inherited()).Compile()
 	if err == nil {
 		w.CachePlan(id, compiled)
 	}

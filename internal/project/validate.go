@@ -43,6 +43,11 @@ func (p *Project) Validate(ctx context.Context) (*CheckedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, err := p.Check(file, content)
+	document, err := p.CheckWith(file, content, p.inherited())
 	return &CheckedFile{document, file, content}, err
+}
+
+// inherited is what a plan that has yet to be adopted has besides its file.
+func (w *Workspace) inherited() plan.Additions {
+	return plan.Additions{Inherited: plan.Inherited{Defaults: w.Config.DefaultsText}}
 }

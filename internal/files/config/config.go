@@ -40,7 +40,10 @@ type Workspace struct {
 	Forge   Forge                `yaml:"forge"`
 	Repos   []Repo               `yaml:"repos"`
 	Agents  map[string]yaml.Node `yaml:"agents"`
-	Origin  yamlfile.Origin
+	// Defaults is the key as it is written, and DefaultsText what every plan and job inherits from it.
+	Defaults     *yaml.Node `yaml:"defaults"`
+	DefaultsText string
+	Origin       yamlfile.Origin
 }
 
 // Forge says what a remote's address cannot about the host of its pull requests.
@@ -96,9 +99,11 @@ func ParseWorkspace(name string, data []byte) (Workspace, yamlfile.Problems) {
 	yamlfile.Decode(file, file.Root, &w)
 	for _, key := range file.Unknown {
 		if key.Name == "sandbox" {
-			file.Errorf(key.Line, "sandbox has no effect here; move it to the plan's defaults, or to %s", UserFile())
+			file.Errorf(key.Line, "sandbox has no effect here; move it to defaults, or to %s", UserFile())
 		}
 	}
+	file.Unknown = nil
+	w.DefaultsText = plan.ReadDefaults(file, w.Defaults)
 	seen := map[string]bool{}
 	for _, repo := range w.Repos {
 		switch {
@@ -194,4 +199,10 @@ func ReadOptional(path string) ([]byte, error) {
 		return nil, nil
 	}
 	return data, err
+}
+
+// DefaultsIn returns what plans inherit from a version of bloom.config.yaml.
+func DefaultsIn(data []byte) (string, error) {
+	w, problems := ParseWorkspace(FileName, data)
+	return w.DefaultsText, problems.Err()
 }

@@ -49,7 +49,8 @@ func (a Added) Title() string {
 type Additions struct {
 	Tasks []Added
 	// Job is set if the plan is a job, which takes the file's settings and defaults but none of its tasks.
-	Job *JobOptions
+	Job       *JobOptions
+	Inherited Inherited `json:",omitzero"`
 }
 
 // JobOptions are what a job sets for itself.
@@ -61,7 +62,7 @@ type JobOptions struct {
 }
 
 // IsZero reports whether the plan is just its file.
-func (a Additions) IsZero() bool { return len(a.Tasks) == 0 && a.Job == nil }
+func (a Additions) IsZero() bool { return len(a.Tasks) == 0 && a.Job == nil && a.Inherited.IsZero() }
 
 // becomeJob drops what ties a plan to its own tasks and branches. Every other default
 // is kept, so a job has all the gates that the plan has, without their being named here.
@@ -73,7 +74,7 @@ func (w *writtenPlan) becomeJob(job *JobOptions, tasks []Added) {
 	defaults := &w.Defaults
 	defaults.Branch, defaults.Worktree, defaults.BaseBranch, defaults.MergeInto = "", "", "", ""
 	defaults.DependsOn, defaults.ValidationTaskID, defaults.Phase = nil, "", nil
-	defaults.OpenPR, defaults.Verify = job.OpenPR, slices.Concat(defaults.Verify, job.Verify)
+	defaults.OpenPR, defaults.Verify = job.OpenPR, append(slices.Clip(defaults.Verify), job.Verify...)
 }
 
 // include puts the added tasks after the written ones. One that the file has too is merged with that.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -39,9 +40,7 @@ func (d *Document) checkTasks() {
 		}
 		d.checkTimes(i, t)
 		d.checkAgentChoices(i, t)
-		d.checkPatterns(i, "scope", t.Scope)
-		d.checkPatterns(i, "protect", t.Protect)
-		d.checkPatterns(i, "copy", t.Copy)
+		d.checkAllPatterns(i, t)
 	}
 	d.checkBranches()
 }
@@ -60,9 +59,16 @@ func (d *Document) checkTimes(i int, t *Task) {
 	}
 }
 
+func (d *Document) checkAllPatterns(i int, t *Task) {
+	d.checkPatterns(i, "scope", t.Scope)
+	d.checkPatterns(i, "protect", t.Protect)
+	d.checkPatterns(i, "copy", t.Copy)
+	d.checkPatterns(i, "tests", slices.Concat(t.Tests.Paths, t.Tests.MayChange))
+}
+
 func (d *Document) checkPatterns(i int, key string, patterns []string) {
 	for _, pattern := range patterns {
-		if key != "scope" && strings.HasPrefix(pattern, "!") || !doublestar.ValidatePattern(pattern) || strings.HasPrefix(path.Clean(pattern)+"/", "../") {
+		if key != "scope" && key != "tests" && strings.HasPrefix(pattern, "!") || !doublestar.ValidatePattern(pattern) || strings.HasPrefix(path.Clean(pattern)+"/", "../") {
 			d.file.Errorf(d.lineOf(i, key, pattern), "%s: %q is not a pattern of paths inside the repository, such as \"api/**\"", key, pattern)
 		}
 	}

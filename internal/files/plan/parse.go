@@ -86,8 +86,11 @@ func withByteOrderMark(stored []byte) []byte {
 
 func parse(file *yamlfile.File, additions Additions) *Document {
 	d := &Document{file: file, index: map[string]int{}}
-	var written writtenPlan
-	yamlfile.Decode(d.file, d.file.Root, &written)
+	inherited := additions.Inherited.defaults()
+	written := writtenPlan{Defaults: inherited}
+	if yamlfile.Decode(d.file, d.file.Root, &written); written.Defaults.Origin == (yamlfile.Origin{}) { // A key with no value has cleared them.
+		written.Defaults = inherited
+	}
 	if d.file.Problems.Err() == nil && written.Tasks == nil && written.Origin.LineOf("tasks") == 0 {
 		d.file.Errorf(written.Origin.Line(), "there is no \"tasks\" list; a plan starts with `tasks:`")
 	}
@@ -110,6 +113,7 @@ func parse(file *yamlfile.File, additions Additions) *Document {
 	if d.file.Exhausted() { // Checking a part would bury the cause under its effects.
 		d.Tasks, d.origins, d.parents = nil, nil, nil
 	}
+	d.applyFound(additions.Inherited.Found)
 	d.checkTasks()
 	d.link()
 	return d

@@ -28,6 +28,8 @@ type Settings struct {
 	Git    GitSettings `yaml:"git,omitempty" json:"git,omitzero"`
 	Budget Budget      `yaml:"budget,omitempty" json:"budget,omitzero"`
 	Ship   ShipMode    `yaml:"ship,omitempty" json:"ship,omitempty"`
+	// NoVerify has the positions of the agents' tasks for which nothing sets verify, so that they get what Bloom finds.
+	NoVerify []int `yaml:"-" json:"no_verify,omitempty"`
 	// MaxNewTasks is how many tasks agents may add in a round without a person's yes.
 	MaxNewTasks int `yaml:"max_new_tasks,omitempty" json:"max_new_tasks,omitempty"`
 }

@@ -137,6 +137,15 @@ func adopt(ctx context.Context, p *project.Project, file string, content []byte,
 	if err != nil {
 		return Result{}, err
 	}
+	has := ""
+	if adopted, _ := p.Adoption(); adopted != nil && !op.Fresh { // An error has ended relate already.
+		has = adopted.Inherited.Defaults
+	}
+	defaults, err := inherit(ctx, p, op.Plan, has)
+	if err != nil {
+		return Result{}, err
+	}
+	ops = append(ops, defaults...)
 	difference, first, err := turnRound(ctx, p, op, mode == Asked)
 	if err == nil {
 		err = p.Store().Do(ctx, append(first, ops...)...)
@@ -144,7 +153,7 @@ func adopt(ctx context.Context, p *project.Project, file string, content []byte,
 	for _, warning := range op.Warnings {
 		p.Warnf("%s", warning)
 	}
-	return Result{op.Fresh || op.Replaces != op.Source, difference}, err
+	return Result{op.Fresh || op.Replaces != op.Source || len(defaults) > 0, difference}, err
 }
 
 // Follow adopts the plan's file from the default branch, if a commit that descends

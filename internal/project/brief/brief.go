@@ -72,9 +72,7 @@ func ForReview(ctx context.Context, w *project.Workspace, board *ledger.Board, i
 		return nil, err
 	}
 	b.Step, b.Feedback, b.Review = nil, nil, &briefing.Review{Summary: p.Summary}
-	if e := p.Evidence; e != nil && (e.OldTests != "" || e.NewTests != "") {
-		b.Review.Tests = &briefing.Tests{Changed: e.ChangedTests, Failure: e.Failure, Proved: e.NewTests == ledger.Fail, PassOnOldCode: e.NewTests == ledger.Pass}
-	}
+	b.Review.Tests = Tests(p.Evidence)
 	for _, warning := range p.Warnings {
 		b.Review.Warnings = append(b.Review.Warnings, warning.Text)
 	}

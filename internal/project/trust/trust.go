@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
@@ -21,16 +22,21 @@ func Of(ctx context.Context, w *project.Workspace, board *ledger.Board) (*schedu
 	if !Needed(w) {
 		return nil, nil
 	}
+	defaults, same, err := trustedDefaults(ctx, w, board)
+	if err != nil {
+		return nil, err
+	}
 	additions, err := board.Additions()
 	if err != nil {
 		return nil, err
 	}
+	additions.Inherited.Defaults = defaults
 	trusted := &schedule.Trust{Branch: w.Home.DefaultBranch(ctx), BranchOnly: w.FollowsBranch()}
 	trusted.TypedElsewhere = additions.Job != nil && !slices.Equal(additions.Job.Verify, w.TypedVerify(board.Adoption.ID))
 	file := board.Adoption.SourceFile()
 	contents, err := sources(ctx, w, board.Adoption)
 	for _, content := range contents {
-		if ledger.SourceID(content) == board.Adoption.Source && !trusted.TypedElsewhere {
+		if ledger.SourceID(content) == board.Adoption.Source && !trusted.TypedElsewhere && same {
 			return nil, nil
 		}
 		if version, err := plan.ParseWith(file, content, additions).Compile(); err == nil {
@@ -43,12 +49,29 @@ func Of(ctx context.Context, w *project.Workspace, board *ledger.Board) (*schedu
 // WasAccepted reports whether the default branch has had the adopted version at any time. That is enough to
 // verify finished work, whose plan's file may have been replaced since. It is not enough to start new work.
 func WasAccepted(ctx context.Context, w *project.Workspace, board *ledger.Board) (bool, error) {
+	if _, same, err := trustedDefaults(ctx, w, board); !same {
+		return false, err
+	}
 	main, err := w.Home.DefaultTip(ctx)
 	if main == "" {
 		return false, err
 	}
 	commit, err := w.Home.Run(ctx, "log", "-1", "--format=%H", "--find-object="+string(board.Adoption.Source), string(main), "--", board.Adoption.SourceFile())
 	return commit != "", err
+}
+
+// trustedDefaults returns the defaults of bloom.config.yaml in the work tree or on the default branch, and whether the plan has inherited just those.
+func trustedDefaults(ctx context.Context, w *project.Workspace, board *ledger.Board) (defaults string, same bool, _ error) {
+	for _, read := range []func(context.Context, string) ([]byte, error){w.ReadFile, w.Home.OnDefaultBranch} {
+		content, err := read(ctx, config.FileName)
+		if err != nil {
+			return "", false, err
+		}
+		if defaults, err = config.DefaultsIn(content); err == nil && defaults == board.Adoption.Inherited.Defaults {
+			return defaults, true, nil
+		}
+	}
+	return defaults, false, nil
 }
 
 func sources(ctx context.Context, w *project.Workspace, adoption ledger.Adoption) (contents [][]byte, err error) {

@@ -1,9 +1,7 @@
 package attempt
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/agent"
@@ -13,6 +11,7 @@ import (
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/gate"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/internal/work/worktree"
@@ -109,24 +108,13 @@ func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *tur
 			return nil, err
 		}
 	}
-	diff, err := a.work.Repo.Diff(ctx, shown.Base, shown.Tip, "--stat", "--patch")
-	if err != nil {
-		return nil, err
-	}
 	limit := maxReviewedDiff
 	if most := a.agent.Capabilities().MaxPromptLength; most > 0 {
 		limit = min(limit, most/2)
 	}
-	if tests := t.Review.Tests; tests != nil && len(tests.Changed) > 0 { // These must not be lost when a long diff is cut.
-		const mostPaths = 500
-		changed, err := a.work.Repo.Diff(ctx, shown.Base, shown.Tip, append([]string{"--patch", "--"}, tests.Changed[:min(len(tests.Changed), mostPaths)]...)...)
-		if err != nil {
-			return nil, err
-		}
-		tests.Diff = words.WithoutMiddle(changed, limit/2)
-		limit -= len(tests.Diff)
+	if err := brief.AddDiff(ctx, a.work.Repo.Repo, t.Review, shown, limit); err != nil {
+		return nil, err
 	}
-	t.Review.Base, t.Review.Diff, t.Review.Cut = string(p.Base), strings.ToValidUTF8(diff[:min(len(diff), limit)], ""), len(diff) > limit
 	if t.text, err = t.Text(); err != nil {
 		return nil, job.Block("%v", err)
 	}
@@ -149,20 +137,7 @@ func (a *attempt) checkVerdict(ctx context.Context, prepared git.Hash) error {
 	if !verdict.Approved {
 		return nil
 	}
-	tried, err := a.place.tree.Snapshot(ctx, "Compare")
-	if err != nil {
-		return err
-	}
-	changes, err := a.work.Repo.ChangedPaths(ctx, prepared, tried)
-	if err != nil {
-		return err
-	}
-	for _, change := range changes {
-		if inWork, err := a.work.Repo.FileID(ctx, p.Commit, change.Path); inWork != "" && inWork != change.New || err != nil { // Other files are its own experiments.
-			return cmp.Or[error](err, job.Fail("the reviewer changed %s before it approved", change.Path))
-		}
-	}
-	return nil
+	return gate.CheckUnchanged(ctx, a.place.tree, p.Commit, prepared)
 }
 
 // endReview lets go of the claim, and makes the verdict count unless cause says why it does not.

@@ -67,7 +67,7 @@ func AddedTasks(r gitstate.Reader, planID string) ([]*AddedTask, error) {
 
 // AdditionsOf returns what an adopted plan has besides its file.
 func AdditionsOf(r gitstate.Reader, adoption *Adoption) (plan.Additions, error) {
-	var additions plan.Additions
+	additions := plan.Additions{Inherited: adoption.Inherited}
 	if adoption.Job != nil {
 		additions.Job = &adoption.Job.JobOptions
 	}

@@ -38,6 +38,8 @@ type Adoption struct {
 	// Added is a digest of the tasks that were added outside the file, and Proposals counts those that wait for a yes.
 	Added     gitstate.Hash `json:"added,omitempty"`
 	Proposals int           `json:"proposals,omitempty"`
+	// Inherited is what the plan gets from its repository. It counts as an addition.
+	Inherited plan.Inherited `json:"inherited,omitzero"`
 	// Job is set if the plan is a job. File is then only a name for it.
 	Job *Job `json:"job,omitempty"`
 }
@@ -150,7 +152,7 @@ func (o *Adopt) Apply(tx *gitstate.Tx) error {
 	case adoption != nil && adoption.File != o.File && adoption.File != o.Moved && !adoption.Withdrawn:
 		return gitstate.Refuse("the plan id %q belongs to %s; set another plan_id in %s", o.Plan, adoption.File, o.File)
 	case adoption == nil || o.Fresh || adoption.Job != nil:
-		if adoption != nil && adoption.Added != "" {
+		if added, _ := AddedTasks(tx, o.Plan); len(added) > 0 {
 			o.Warnings = append(o.Warnings, "the tasks that were added outside the file are dropped; `bloom log` lists them")
 		}
 		tx.Delete(planDir(o.Plan))

@@ -20,7 +20,7 @@ var ErrSuperseded = errors.New("this attempt no longer holds the task")
 // Operations returns a value of each kind of operation, for replay.
 func Operations() []gitstate.Op {
 	return []gitstate.Op{
-		&Adopt{}, &Withdraw{}, &AddTask{}, &DecideProposal{}, &StartJob{}, &UpdateJob{},
+		&Adopt{}, &Withdraw{}, &Inherit{}, &AddTask{}, &DecideProposal{}, &StartJob{}, &UpdateJob{},
 		&Ship{}, &OfferPlan{}, &Unship{}, &spendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &BeginMove{}, &EndMove{}, &DropMerge{}, &RequestRejection{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &rework{}, &Warn{}, &End{}, &Lapse{},

@@ -301,8 +301,8 @@ func (o *BeginRound) Apply(tx *gitstate.Tx) error {
 		if err != nil {
 			return err
 		}
-		adoption.DefaultBranches = DefaultBranches{} // The adoption that follows remembers today's.
-		if err := gitstate.Save(tx, adoptionPath(o.Plan), adoption); err != nil {
+		adoption.DefaultBranches, adoption.Inherited.Found = DefaultBranches{}, nil // The new round gets today's.
+		if err := adoption.saveAdded(tx); err != nil {
 			return err
 		}
 		if err := dropFinishedAdditions(tx, o.Plan, o.Forgotten); err != nil {

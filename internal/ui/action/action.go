@@ -88,10 +88,12 @@ func (s *step) run(ctx context.Context) (err error) {
 		do = s.advance
 	case "work":
 		do = s.work
+	case "check":
+		do = s.check
 	case "validate":
 		do = s.validate
 	default:
-		return fmt.Errorf("there is no mode %q%s", mode, cmp.Or(suggest.Hint(mode, []string{"advance", "work", "validate"}), "; use advance, work or validate"))
+		return fmt.Errorf("there is no mode %q%s", mode, cmp.Or(suggest.Hint(mode, []string{"advance", "work", "check", "validate"}), "; use advance, work, check or validate"))
 	}
 	if s.event, err = readEvent(); err != nil {
 		return err
@@ -101,8 +103,8 @@ func (s *step) run(ctx context.Context) (err error) {
 			return fmt.Errorf("make a home for agents: %w", err)
 		}
 	}
-	if mode == "work" {
-		if err := s.prepareWork(ctx); err != nil {
+	if prepare := map[string]func(context.Context) error{"work": s.prepareWork, "check": s.prepareCheck}[mode]; prepare != nil {
+		if err := prepare(ctx); err != nil {
 			return err
 		}
 	}

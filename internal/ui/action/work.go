@@ -29,7 +29,13 @@ func (s *step) prepareWork(ctx context.Context) error {
 		return errors.New("a worker needs the input task, from the matrix")
 	case s.event.onPullRequest():
 		return fmt.Errorf("a worker does not run on %s, where the code and the workflow may be a pull request's", s.event.name)
-	case strings.TrimSpace(s.input("install")) == "":
+	}
+	return s.install(ctx)
+}
+
+// install runs the commands of the input install.
+func (s *step) install(ctx context.Context) error {
+	if strings.TrimSpace(s.input("install")) == "" {
 		return nil
 	}
 	output := redact.FromEnv(os.Environ()).Writer(s.log)

@@ -85,6 +85,14 @@ func (v *Verifier) Run(ctx context.Context, commit git.Hash) (*job.Ending, error
 	return nil, err
 }
 
+// Prepare returns a tree that is ready for verify on a commit, and the variables of its commands. It lasts until the next run.
+func (v *Verifier) Prepare(ctx context.Context, commit git.Hash) (*worktree.Tree, []string, error) {
+	if err := v.prepare(ctx, commit); err != nil {
+		return nil, nil, err
+	}
+	return v.tree, v.sh.Env, nil
+}
+
 func (v *Verifier) prepare(ctx context.Context, commit git.Hash) (err error) {
 	if v.prepared != nil && v.prepared.Switch(ctx, commit) {
 		return nil

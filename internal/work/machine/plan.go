@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
@@ -32,6 +33,8 @@ type Plan struct {
 	source  gitstate.Hash
 	machine schedule.Machine
 	trust   knownTrust
+	// configAt is the default branch when its bloom.config.yaml was last looked at, and config that file.
+	configAt, config gitstate.Hash
 	// followed is the version of the plan whose repositories are in repos.
 	followed gitstate.Hash
 	repos    []*repos.Repo
@@ -172,6 +175,9 @@ func (p *Plan) Follow(ctx context.Context) error {
 		}
 	}
 	board, err := p.Env.Board(ctx)
+	if err == nil && p.FollowsBranch() {
+		board, err = p.followDefaults(ctx, board)
+	}
 	if err != nil {
 		return err
 	}
@@ -191,6 +197,24 @@ func (p *Plan) Follow(ctx context.Context) error {
 	}
 	p.followed = board.Adoption.Version()
 	return nil
+}
+
+// followDefaults takes in the defaults of bloom.config.yaml when that file changes on the default branch during the run.
+func (p *Plan) followDefaults(ctx context.Context, board *ledger.Board) (*ledger.Board, error) {
+	home := p.Env.Project.Home
+	tip, err := home.DefaultTip(ctx)
+	if err != nil || tip == p.configAt {
+		return board, err
+	}
+	file, err := home.FileID(ctx, tip, config.FileName)
+	changed := p.configAt != "" && file != p.config
+	if p.configAt, p.config = tip, file; err != nil || !changed {
+		return board, err
+	}
+	if _, err := adoption.Inherit(ctx, p.Env.Project, board); err != nil {
+		p.Env.Project.Warnf("the plan keeps its earlier defaults:\n%v", err)
+	}
+	return p.Env.Board(ctx)
 }
 
 // FollowsBranch reports whether commits on the default branch change the plan.
