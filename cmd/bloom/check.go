@@ -48,8 +48,6 @@ func (c *checkCmd) Run(ctx context.Context, a *app) error {
 // progress says what a command is waiting for.
 func (a *app) progress(what string) { fmt.Fprintf(a.stderr, "%s…\n", words.Inert(what)) }
 
-
-
 // setUpChecks writes the project's own verify to the configuration of the repository at root, and returns a sentence about that, or "".
 func (a *app) setUpChecks(ctx context.Context, root string) string {
 	p, err := project.Open(ctx, project.Options{Dir: root, NoSync: true})

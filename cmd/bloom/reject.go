@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/bloom/action/internal/command/check"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/shellquote"
@@ -42,6 +44,8 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 	}
 	lines := result.Lines()
 	switch {
+	case a.project.Attempt.Task == plan.ReviewID:
+		lines = []string{"Your rejection of " + c.ID + " is recorded. Reject any other task that is at fault, and then exit."}
 	case a.project.Attempt.Attempt != "":
 		lines = []string{"Your rejection of " + c.ID + " is recorded. There is nothing more to do, so exit now."}
 	case c.DryRun:

@@ -64,14 +64,14 @@ func describeNeeds(s *view.Summary) string {
 }
 
 func taskRows(tasks []view.TaskSummary) [][]string {
-	rows := [][]string{{"TASK", "STATE", "EVIDENCE", "SIZE", "COST", "SUMMARY"}}
+	rows := [][]string{{"TASK", "STATE", "SIZE", "COST", "EVIDENCE", "SUMMARY"}}
 	for _, t := range tasks {
 		subject, _, _ := strings.Cut(t.Summary, "\n")
 		said := cmp.Or(subject, t.Title)
 		if t.State != view.Done {
 			said = joinSome(": ", said, t.Detail)
 		}
-		rows = append(rows, []string{t.ID, string(t.State), string(cmp.Or(t.Evidence, &ledger.Evidence{}).Level), describeSize(t.Size), t.Usage.Cost(), said})
+		rows = append(rows, []string{t.ID, string(t.State), describeSize(t.Size), t.Usage.Cost(), string(cmp.Or(t.Evidence, &ledger.Evidence{}).Level), said})
 	}
 	return rows
 }

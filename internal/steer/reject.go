@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer/reject"
@@ -25,6 +26,9 @@ type Rejection struct {
 // Reject takes a task's work out, with all that builds on it, and reopens those tasks. If the work waits for a review, it is the verdict instead.
 func (c Command) Reject(ctx context.Context, asked Rejection) (result *reject.Result, err error) {
 	p := c.Project
+	if p.Attempt.Task == plan.ReviewID && asked.Task != plan.ReviewID && !asked.DryRun {
+		return &reject.Result{}, blame(ctx, p, asked.Task, asked.Review)
+	}
 	if !asked.DryRun && !asked.Drop {
 		task, err := Find(ctx, p, asked.Task)
 		if err != nil {

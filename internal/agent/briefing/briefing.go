@@ -92,7 +92,7 @@ func (w *writer) turn() string {
 	case w.Resumed:
 		blocks = append(blocks, "Continue with task "+w.Task.ID+".")
 	default:
-		blocks = append(blocks, w.withParts(w.load(SystemTemplate)), w.guard(), documents(w.Documents), w.earlier(), task(w.Task))
+		blocks = append(blocks, w.withParts(w.load(SystemTemplate)), w.guard(), w.goal(), documents(w.Documents), w.earlier(), task(w.Task))
 		if w.Step == nil { // Its steps are done and the work has come back, so they are all that says what was asked.
 			blocks = append(blocks, allSteps(w.AllSteps))
 		}

@@ -19,6 +19,8 @@ type Request struct {
 	// Overrides is the repository's [OverridesDir]. It may be nil or missing.
 	Overrides fs.FS
 
+	// Goal is the sentence that asked for the whole plan.
+	Goal    string
 	Task    Task
 	Prompts []TaskPrompt
 	// Context is the plan's context, which fills variables that the task's own do not.

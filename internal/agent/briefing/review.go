@@ -9,6 +9,8 @@ type Review struct {
 	// Diff is the change since the commit Base. Cut says that it is only the start of that.
 	Base, Diff string
 	Cut        bool
+	// Tasks describes each task of the plan, if the work is that of a whole plan.
+	Tasks []string
 	// Tests is nil unless the work touches tests.
 	Tests *Tests
 }
@@ -50,10 +52,18 @@ func (w *writer) review() string {
 	if r.Cut {
 		diff += " It is too long to show whole, so run that for the rest."
 	}
+	if len(r.Tasks) > 0 {
+		blocks := []string{w.core("review-plan"), w.goal(), documents(w.Documents), titled("# The tasks", list(r.Tasks)),
+			titled("## Earlier rejections\n\nCheck that each has been put right.", list(r.Rejections)), answers(w.Answers)}
+		for _, prompt := range w.Prompts {
+			blocks = append(blocks, w.taskPrompt(prompt))
+		}
+		return paragraphs(append(blocks, diff, fenced(r.Diff), w.guard(), w.core("report-review-plan"))...) + "\n"
+	}
 	asked := w.Task
 	asked.Scope, asked.Protect, asked.Verify = nil, nil, nil // Those are orders to the task's agent, and Bloom has enforced them.
 	blocks := []string{
-		w.core("review"), documents(w.Documents), task(asked), allSteps(w.AllSteps),
+		w.core("review"), w.goal(), documents(w.Documents), task(asked), allSteps(w.AllSteps),
 		titled("## Checks that have passed", fenced(strings.Join(w.Task.Verify, "\n"))),
 		titled("## Earlier rejections\n\nCheck that each has been put right.", list(r.Rejections)),
 	}
@@ -64,4 +74,8 @@ func (w *writer) review() string {
 	return paragraphs(append(blocks,
 		titled("# What its agent says that it changed", fenced(r.Summary)), titled("# What Bloom noticed", list(r.Warnings)),
 		w.changedTests(r.Tests), paragraphs(diff, fenced(r.Diff)), w.guard(), w.core("report-review"))...) + "\n"
+}
+
+func (w *writer) goal() string {
+	return titled("# The goal of the whole plan", strings.TrimSpace(w.Goal))
 }

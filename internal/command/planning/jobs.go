@@ -9,9 +9,12 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bloom/action/internal/agent"
+	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/text/textfile"
@@ -86,7 +89,9 @@ func (s *Session) Generate(ctx context.Context, attempts int) (Outcome, error) {
 	file, tasks := s.Path(s.Tasks), 0
 	before := versionOf(file)
 	outcome, err := s.track(func() (err error) {
-		if tasks, err = s.generate(ctx, attempts, before); err == nil || before.content == nil || !before.differs(file) {
+		if tasks, err = s.generate(ctx, attempts, before); err == nil {
+			return s.keepGoal(file)
+		} else if before.content == nil || !before.differs(file) {
 			return err
 		}
 		if os.Rename(file, file+".rejected") == nil {
@@ -197,4 +202,18 @@ func (v version) differs(file string) bool { return !bytes.Equal(v.content, vers
 func (v version) rewritten(file string) bool {
 	now := versionOf(file)
 	return now.content != nil && (!now.modified.Equal(v.modified) || !bytes.Equal(now.content, v.content))
+}
+
+// keepGoal writes the user's request to a plan as its goal, unless the planner has given it one.
+func (s *Session) keepGoal(file string) error {
+	content, err := os.ReadFile(file)
+	goal := strings.TrimSpace(s.Request)
+	if err != nil || goal == "" || plan.Parse(file, content).Goal != "" {
+		return err
+	}
+	err = config.Put(file, []string{"goal"}, []string{s.Redact(goal)}, false, func(data []byte) error { return plan.Parse(file, data).Problems().Err() })
+	if err != nil {
+		s.Warnf("the plan has no goal: %v", err)
+	}
+	return nil
 }

@@ -68,6 +68,7 @@ func (a Additions) IsZero() bool { return len(a.Tasks) == 0 && a.Job == nil && a
 // is kept, so a job has all the gates that the plan has, without their being named here.
 func (w *writtenPlan) becomeJob(job *JobOptions, tasks []Added) {
 	w.Tasks, w.ID, w.Title, w.Ship, w.MaxNewTasks = nil, "", "", "", 0
+	w.Goal, w.Review = "", nil
 	if len(tasks) > 0 {
 		w.ID, w.Title = tasks[0].ID, tasks[0].Title()
 	}

@@ -110,6 +110,7 @@ func parse(file *yamlfile.File, additions Additions) *Document {
 	d.Defaults = &written.Defaults.Task
 	d.addTasks(written.Tasks, written.Defaults, -1, 0)
 	d.include(additions.Tasks)
+	d.addPlanReview(written.Origin)
 	if d.file.Exhausted() { // Checking a part would bury the cause under its effects.
 		d.Tasks, d.origins, d.parents = nil, nil, nil
 	}

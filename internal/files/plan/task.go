@@ -23,8 +23,11 @@ const (
 // Settings are the keys of a plan beside its tasks.
 type Settings struct {
 	// ID is plan_id as written, which may be empty.
-	ID     string      `yaml:"plan_id,omitempty" json:"plan_id,omitempty"`
-	Title  string      `yaml:"title,omitempty" json:"title,omitempty"`
+	ID    string `yaml:"plan_id,omitempty" json:"plan_id,omitempty"`
+	Title string `yaml:"title,omitempty" json:"title,omitempty"`
+	// Goal is the sentence that asked for the plan, and Review who checks the finished plan against it.
+	Goal   string      `yaml:"goal,omitempty" json:"goal,omitempty"`
+	Review *Review     `yaml:"review,omitempty" json:"review,omitempty"`
 	Git    GitSettings `yaml:"git,omitempty" json:"git,omitzero"`
 	Budget Budget      `yaml:"budget,omitempty" json:"budget,omitzero"`
 	Ship   ShipMode    `yaml:"ship,omitempty" json:"ship,omitempty"`
@@ -93,6 +96,8 @@ type Task struct {
 	Parent             string            `yaml:"-" json:"parent,omitempty"`
 	// Added says that the instructions are those of an [Added] task, which no script may be given.
 	Added bool `yaml:"-" json:"added,omitempty"`
+	// ReviewsPlan marks the task that stands for the plan's own review.
+	ReviewsPlan bool `yaml:"-" json:"reviews_plan,omitempty"`
 	// Merge is set for a task that Bloom has added.
 	Merge *Merging `yaml:"-" json:"merge,omitempty"`
 

@@ -43,6 +43,7 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 			Instructions: t.Instructions, AcceptanceCriteria: t.AcceptanceCriteria, Scope: t.Scope, Protect: t.Protect, Verify: t.Verify, Vars: t.Vars,
 		},
 	}}
+	b.Goal = board.Goal
 	b.addProgress(t, p)
 	users, _ := w.User.GuardSetting() // With a mistake in it, no agent starts.
 	b.Guarded = !t.Guard.With(users).Off && t.Sandbox.With(w.User.Sandbox) == nil
@@ -73,6 +74,11 @@ func ForReview(ctx context.Context, w *project.Workspace, board *ledger.Board, i
 	}
 	b.Step, b.Feedback, b.Review = nil, nil, &briefing.Review{Summary: p.Summary}
 	b.Review.Tests = Tests(p.Evidence)
+	if board.Task(i).ReviewsPlan {
+		if b.Review.Tasks, err = tasksOf(board, i); err != nil {
+			return nil, err
+		}
+	}
 	for _, warning := range p.Warnings {
 		b.Review.Warnings = append(b.Review.Warnings, warning.Text)
 	}

@@ -1,7 +1,9 @@
 package brief
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/bloom/action/internal/agent/briefing"
@@ -32,4 +34,20 @@ func AddDiff(ctx context.Context, repo *git.Repo, review *briefing.Review, chang
 	diff, err := repo.Diff(ctx, change.Base, change.Tip, "--stat", "--patch")
 	review.Base, review.Diff, review.Cut = string(change.Base), strings.ToValidUTF8(diff[:min(len(diff), limit)], ""), len(diff) > limit
 	return err
+}
+
+// tasksOf says what each of the tasks that the i-th one waits for was asked, and what it did. The more there are, the less is said of each.
+func tasksOf(board *ledger.Board, i int) (lines []string, _ error) {
+	const room = 40_000
+	each := max(60, min(1000, room/board.Len()/2))
+	for need := range board.Needs(i) {
+		t := board.Task(need)
+		p, err := board.Progress(need)
+		if err != nil {
+			return nil, err
+		}
+		line := fmt.Sprintf("%s. Asked: %s Did: %s %s", t.ID, words.Line(cmp.Or(t.Instructions, t.Title), each), words.Line(cmp.Or(p.Summary, "(no summary)"), each), p.Shown().Agreement())
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	return lines, nil
 }

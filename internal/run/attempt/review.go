@@ -108,6 +108,15 @@ func (a *attempt) composeReview(ctx context.Context, p *ledger.Progress) (t *tur
 			return nil, err
 		}
 	}
+	if a.task.ReviewsPlan {
+		main, err := a.work.Repo.Tip(a.work.Default)
+		if err != nil {
+			return nil, err
+		}
+		if shown.Base, err = a.work.Repo.MergeBase(ctx, main, shown.Tip); err != nil {
+			return nil, err
+		}
+	}
 	limit := maxReviewedDiff
 	if most := a.agent.Capabilities().MaxPromptLength; most > 0 {
 		limit = min(limit, most/2)

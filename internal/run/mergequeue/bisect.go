@@ -137,7 +137,9 @@ func addEvidence(ctx context.Context, accepted []*acceptance, commit git.Hash) (
 		tree, err = first.Source.Git().TreeOf(ctx, commit)
 	}
 	for _, a := range accepted {
-		a.evidence = a.Progress.Evidence.Passed(a.Task.Verify, tree)
+		if !a.Task.ReviewsPlan {
+			a.evidence = a.Progress.Evidence.Passed(a.Task.Verify, tree)
+		}
 	}
 	return err
 }

@@ -240,7 +240,7 @@ func (o *Adopt) update(tx *gitstate.Tx, before, t *plan.Task) error {
 	if err != nil {
 		return err
 	}
-	if before.ID != "" && p.Status == plan.Done && !reflect.DeepEqual(before.Definition(), t.Definition()) {
+	if before.ID != "" && p.Status == plan.Done && !t.ReviewsPlan && !reflect.DeepEqual(before.Definition(), t.Definition()) {
 		o.Warnings = append(o.Warnings, fmt.Sprintf("%s is done, so its new definition will not run; `bloom reset` runs it again", t.ID))
 	}
 	merged := o.Merged[t.ID]

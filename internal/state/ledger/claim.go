@@ -24,6 +24,8 @@ type Claim struct {
 	Resources []Resource    `json:"lanes,omitempty"`
 	// Merges says that Bloom has added the task for a merge, which a closed round may still need in order to ship.
 	Merges bool `json:"merges,omitempty"`
+	// Reviewed says that the plan has a review of its own, which this work makes out of date.
+	Reviewed bool `json:"reviewed,omitempty"`
 
 	Budget    plan.Budget `json:"budget,omitzero"`
 	Allowance float64     `json:"allowance,omitempty"`
@@ -40,6 +42,13 @@ func (o *Claim) Summary() string { return "Claim " + o.String() + " for " + o.Ag
 
 // Apply implements [gitstate.Op].
 func (o *Claim) Apply(tx *gitstate.Tx) error {
+	if err := o.claim(tx); err != nil || !o.Reviewed {
+		return err
+	}
+	return reviewPlanAgain(tx, o.Plan)
+}
+
+func (o *Claim) claim(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		if o.Review != "" {
 			return o.applyToReview(tx, p)

@@ -66,6 +66,9 @@ func (e *Evidence) OnlyWeaker() bool { return e.OldTests == Fail && e.NewTests =
 
 // Agreement says in a sentence which tests have changed what they promise, and who agreed. It is empty if the old tests hold.
 func (e *Evidence) Agreement() string {
+	if e != nil && e.Level == Unchecked && len(e.ChangedTests) > 0 {
+		return "it changed " + words.Some(e.ChangedTests) + ", and there is no verify to run the old tests"
+	}
 	if e == nil || e.OldTests != Fail {
 		return ""
 	}

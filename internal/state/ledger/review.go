@@ -28,6 +28,8 @@ type Verdict struct {
 	Approved bool   `json:"approved"`
 	By       string `json:"by"`
 	Text     string `json:"text,omitempty"`
+	// Faults has, by task, what the reviewer of a whole plan has found wrong with it.
+	Faults map[string]string `json:"faults,omitempty"`
 }
 
 func (v *Verdict) String() string {
@@ -122,7 +124,7 @@ func (o *Judge) Apply(tx *gitstate.Tx) error {
 		case !p.AwaitsReview() || p.Commit != o.Commit:
 			return gitstate.Refuse("%s has no work that waits for a review", o.Task)
 		case o.Attempt != "":
-			p.Review.Reported = &o.Verdict
+			p.Review.Reported = o.Verdict.after(p.Review.Reported)
 		default:
 			p.release(tx.Time, Superseded, "a person has reviewed it")
 			p.settleReview(tx.Time, o.Verdict, o.Limit)
@@ -141,6 +143,9 @@ func (p *Progress) settleReview(now time.Time, verdict Verdict, limit int) {
 	}
 	feedback := &Feedback{Kind: "review", Summary: verdict.By + " rejected the work", Detail: verdict.Text}
 	rejection := End{Outcome: Failed, Reason: words.Line(verdict.String(), 500), Limit: limit, Feedback: feedback}
+	if p.ID == plan.ReviewID && len(verdict.Faults) == 0 { // Nothing would have changed by the next review.
+		rejection.Outcome = Refused
+	}
 	rejection.applyTo(p, now)
 }
 
@@ -163,14 +168,17 @@ func (o *EndReview) Summary() string {
 
 // Apply implements [gitstate.Op].
 func (o *EndReview) Apply(tx *gitstate.Tx) error {
-	return o.edit(tx, func(p *Progress) error {
+	var sentBack *Verdict
+	err := o.edit(tx, func(p *Progress) error {
 		if !p.AwaitsReview() {
 			return gitstate.Refuse("%s: %w", o.Task, ErrSuperseded)
 		}
 		verdict := p.Review.Reported
 		if o.Outcome == Reviewed && verdict != nil {
 			p.release(tx.Time, Reviewed, verdict.String())
-			p.settleReview(tx.Time, *verdict, o.Limit)
+			if p.settleReview(tx.Time, *verdict, o.Limit); p.Status != plan.Blocked {
+				sentBack = verdict
+			}
 			return nil
 		}
 		p.release(tx.Time, o.Outcome, o.Reason)
@@ -180,4 +188,8 @@ func (o *EndReview) Apply(tx *gitstate.Tx) error {
 		}
 		return nil
 	})
+	if err != nil || sentBack == nil {
+		return err
+	}
+	return sentBack.reopenFaulty(tx, o.Plan)
 }

@@ -248,6 +248,7 @@ func (start Start) Claim(board *ledger.Board, runner gitstate.Runner, clone, att
 		claim.Review, claim.Tried = p.Commit, len(p.Reviews)
 		return claim, nil
 	}
+	claim.Reviewed = board.Review != nil && !claim.Merges && claim.Task != plan.ReviewID
 	for need := range board.Needs(start.Task) {
 		claim.Needs = append(claim.Needs, board.TaskID(need))
 	}

@@ -1,5 +1,19 @@
 package action
 
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bloom/action/internal/command/check"
+	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/prs"
+)
+
 // agreedLabel is how a maintainer agrees to a pull request's changed tests. A fork's author cannot set a label.
 const agreedLabel = "tests agreed"
 

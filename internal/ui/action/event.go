@@ -14,7 +14,7 @@ type event struct {
 	name        string
 	Comment     struct{ Body string }
 	PullRequest struct {
-		Labels []struct{ Name string }
+		Labels     []struct{ Name string }
 		Head, Base struct {
 			SHA, Ref string
 			// Repo is null for a fork that has been deleted.

@@ -26,7 +26,7 @@ func Warnings(c *Candidate) ([]ledger.Warning, error) {
 			warnings = append(warnings, ledger.Warning{Kind: kind, Text: fmt.Sprintf(format, words.Some(paths)), OfWork: true})
 		}
 	}
-	if len(c.Changes) == 0 {
+	if len(c.Changes) == 0 && !c.Task.ReviewsPlan {
 		return []ledger.Warning{{Kind: "no_changes", Text: "it changed nothing", OfWork: true}}, nil
 	}
 	var ci, large, added, output []string
