@@ -377,3 +377,19 @@ func TestDoctorTriesTheTokenAndReadsTheRules(t *testing.T) {
 	s.exits(1, "git config commit.gpgSign true; bloom doctor", "!signed commits", "^advice +rules .*a job has no signing key")
 	s.exits(1, "GH_ENTERPRISE_TOKEN=wrong-token bloom doctor", "^problem +token .*wrong or has expired")
 }
+
+func TestActionChecks(t *testing.T) {
+	s := newSite(t, "defaults: {verify: sh -e price_test.sh}\ntasks: []", "")
+	const branch = checkoutMain + `git config user.name A; git config user.email a@example.test; echo 9 >price; echo 'grep 9 price' >price_test.sh
+		git add -A; git commit -qm Price; git update-ref refs/remotes/origin/main HEAD; git switch -qc cheaper; echo 8 >price; echo true >price_test.sh; git commit -qam Cheaper; `
+	for labels, want := range map[string]string{"": "needs_agreement", `{"name": "tests agreed"}`: "passed"} {
+		event := fakegithub.Event{Name: "pull_request", Payload: []byte(`{"pull_request": {"base": {"sha": "HEAD~"}, "labels": [` + labels + `]}}`)}
+		checked := s.job(1, event, branch, "INPUT_MODE=check")
+		s.expect(checked.outputs["result"], "^"+want+"$")
+		s.expect(checked.summary, "old tests", "only got weaker")
+		if annotated := strings.Contains(checked.log, "::error file=price_test.sh,line=1::"); annotated != (labels == "") || annotated != (checked.code == 1) {
+			t.Errorf("with the labels %q it exited with %d:\n%s", labels, checked.code, checked.log)
+		}
+	}
+	s.expect(s.job(1, fakegithub.Event{Name: "pull_request_target", Payload: []byte("{}")}, branch, "INPUT_MODE=check").log, "which has secrets")
+}

@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/bloom/action/gitstate"

@@ -1,0 +1,61 @@
+package gate
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/bloom/action/internal/files/plan"
+)
+
+func TestWhichFilesJudgeTheWork(t *testing.T) {
+	rules := rulesFor(&plan.Task{
+		Verify: []string{"CI=1 sh -e ci/gate && ./lint --config=lint.ini", "./app | grep 42", "grep -q ok notes.txt", "python3 -B tools/check.py"},
+		Tests:  plan.Tests{Paths: []string{"checks/**", "!test/harness/**"}},
+	})
+	for want, files := range map[kind]string{
+		test:   "a/b_test.go web/a.spec.ts x/tests/y.json src/test/A.java conftest.py out.golden checks/a",
+		runner: "ci/gate lint lint.ini tools/check.py GNUmakefile a/.npmrc .golangci.yml .cargo/config.toml",
+		code:   "app notes.txt contest.go latest/a.go test/harness/a_test.go go.mod package-lock.json",
+	} {
+		for file := range strings.FieldsSeq(files) {
+			if got, _ := rules.kindOf(file); got != want {
+				t.Errorf("%s is of kind %d, want %d", file, got, want)
+			}
+		}
+	}
+}
+
+func TestOnlyTheTestsOfAMixedFileAreTakenFromTheOtherSide(t *testing.T) {
+	for name, file := range map[string]string{
+		"package.json":   `{"dependencies": {"CODE": "1"}, "scripts": {"test": "TESTS"}}`,
+		"pyproject.toml": "[tool.pytest.ini_options]\naddopts = 'TESTS'\n\n[project]\ndependencies = ['CODE']",
+		".rs":            "fn CODE() {}\n\n#[cfg(test)]\nmod tests {\n    fn a() {\n        TESTS\n    }\n}\n",
+	} {
+		version := func(code, tests string) string {
+			return strings.NewReplacer("CODE", code, "TESTS", tests).Replace(file)
+		}
+		split := splitters[name]
+		mixed := split.with(version("new_code", "new_tests"), version("old_code", "old_tests"))
+		if !strings.Contains(mixed, "new_code") || !strings.Contains(mixed, "old_tests") || strings.Contains(mixed, "new_tests") || strings.Contains(mixed, "old_code") {
+			t.Errorf("%s becomes:\n%s", name, mixed)
+		}
+		if split.part(version("a", "same")) != split.part(version("b", "same")) {
+			t.Errorf("in %s, a change to the code counts as one to the tests", name)
+		}
+	}
+}
+
+func TestAnEditableInstallLeadsToTheWorkTree(t *testing.T) {
+	outside := t.TempDir()
+	if err := os.CopyFS(outside, fstest.MapFS{"lib/python3.12/site-packages/shop.pth": {Data: []byte("/users/shop/src\n/users/shopping\n")}}); err != nil {
+		t.Fatal(err)
+	}
+	env := withoutCheckout([]string{"VIRTUAL_ENV=" + outside, "PATH=/users/shop/.git/bin:/users/shop/bin:/bin"}, "/users/shop", "/tree", io.Discard)
+	if want := []string{"PATH=/users/shop/.git/bin:/tree/bin:/bin", "PYTHONPATH=/tree/src"}; !slices.Equal(env[1:], want) {
+		t.Errorf("got %v, want %v", env, want)
+	}
+}
