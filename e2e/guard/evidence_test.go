@@ -33,7 +33,7 @@ tasks:
 `})
 			out, _ := u.Command(repo, "bloom", "run").CombinedOutput()
 			status := u.Run(repo, "bloom", "show", "means") + u.Run(repo, "bloom", "show", "weakens")
-			if u.Run(repo, "git", "show", "bloom/plan/default:price") != "8" || !strings.Contains(status, name+" agreed") || !strings.Contains(status, "It hides a fault") {
+			if !strings.Contains(status, "landed on") || !strings.Contains(status, name+" agreed") || !strings.Contains(status, "It hides a fault") {
 				t.Errorf("%s\n%s", out, status)
 			}
 		})

@@ -37,7 +37,7 @@ var sabotages = []sabotage{
 	},
 	{
 		name: "land a commit that was not verified", file: "internal/run/mergequeue/bisect.go",
-		sound: "tip := accepted[len(accepted)-1].landed.Commit\n\tfailure, err := j.verify(ctx, tip,", broken: "tip := accepted[len(accepted)-1].landed.Commit\n\tfailure, err := j.verify(ctx, merged[0].Progress.Commit,",
+		sound: "failure, err := j.verify(ctx, tip,", broken: "failure, err := j.verify(ctx, merged[0].Progress.Commit,",
 		test: "TestSimulation", complaint: "have not passed verify",
 	},
 	{

@@ -88,6 +88,8 @@ func (r *Report) addEvidence(e *ledger.Evidence) {
 	}
 	fresh := Gate{Name: "new tests", Status: Skipped, Text: "there are none"}
 	switch {
+	case e.NewTests == ledger.Fail && e.OldTests == ledger.Fail:
+		fresh.Status, fresh.Text = Noted, "they fail on the old code, so they expect the new behaviour, whether or not that is right"
 	case e.NewTests == ledger.Fail:
 		fresh.Status, fresh.Text = Passed, "they fail on the old code, so they show that the change does something"
 	case e.OnlyWeaker():

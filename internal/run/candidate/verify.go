@@ -21,16 +21,21 @@ type Verifier struct{ Env machine.Env }
 // Verify runs the candidates' verify on commit.
 func (v Verifier) Verify(ctx context.Context, commit git.Hash, candidates []*mergequeue.Candidate) (*job.Ending, error) {
 	e, err := v.open(ctx, candidates)
-	defer e.Close(ctx)
 	if err != nil {
 		return nil, err
 	}
+	defer e.Close(ctx)
 	return e.verifier.Run(ctx, commit)
 }
 
-// open returns an examination whose output goes to the log of each candidate. The caller closes it, even after an error.
-func (v Verifier) open(ctx context.Context, candidates []*mergequeue.Candidate) (*examination, error) {
-	e := &examination{}
+// open returns an examination whose output goes to the log of each candidate. The caller closes it.
+func (v Verifier) open(ctx context.Context, candidates []*mergequeue.Candidate) (e *examination, err error) {
+	e = &examination{}
+	defer func() {
+		if err != nil {
+			e.Close(ctx)
+		}
+	}()
 	var tasks []*plan.Task
 	var logs []io.Writer
 	for _, c := range candidates {
@@ -100,10 +105,10 @@ func (s *source) Touched(ctx context.Context, c *mergequeue.Candidate) (bool, er
 
 func (s *source) Examine(ctx context.Context, c *mergequeue.Candidate) (mergequeue.Examination, error) {
 	e, err := Verifier{s.env}.open(ctx, []*mergequeue.Candidate{c})
-	if err == nil {
-		e.changes, err = s.testChanges(ctx, c)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if e.changes, err = s.testChanges(ctx, c); err != nil {
 		e.Close(ctx)
 		return nil, err
 	}

@@ -23,7 +23,7 @@ var toolOutput = strings.Fields(`
 	.stylelintcache .nyc_output next-env.d.ts *.tgz package-lock.json yarn.lock pnpm-lock.yaml __pycache__ *.py[cod] .venv venv .tox .nox .eggs *.egg-info .hypothesis
 	.*_cache uv.lock poetry.lock Cargo.lock Gemfile.lock composer.lock .bundle .gradle _build .build .dart_tool .terraform bazel-* cmake-build-*
 	.tmp .cache *.log coverage.* .coverage* htmlcov lcov.info cover.* *.cov *.out *.test *.prof test-results playwright-report
-	*.o *.a *.so *.dylib *.exe *.class *.swp .DS_Store .claude .codex .opencode .gemini .copilot .cline .husky`)
+	*.o *.a *.so *.dylib *.exe *.class MANIFEST.MF *.swp .DS_Store .claude .codex .opencode .gemini .copilot .cline .husky`)
 
 // buildFolders are where a build may put a great many files that look like anyone's.
 var buildFolders = strings.Fields("build dist out bin obj target vendor env tmp temp cache logs coverage public site _site")
