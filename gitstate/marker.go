@@ -18,7 +18,7 @@ func addMarker[T any](s *Store, d *draft, subject string, record T) (Hash, error
 	if err != nil {
 		return "", err
 	}
-	return d.addCommit(tree, "", s.options.Actor, s.Now(), subject, "")
+	return d.addCommit(tree, "", s.options.FindActor(), s.Now(), subject, "")
 }
 
 // readMarker returns a zero record for a marker that cannot be understood. That

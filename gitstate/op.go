@@ -77,7 +77,7 @@ func (s *Store) stamp(ops []Op) ([]pending, error) {
 			return nil, err
 		}
 		stamped[i] = pending{op, Entry{
-			ID: newID(), Kind: op.Kind(), Time: s.Now().UTC().Truncate(time.Millisecond), Actor: s.options.Actor, Data: data.Bytes(),
+			ID: newID(), Kind: op.Kind(), Time: s.Now().UTC().Truncate(time.Millisecond), Actor: s.options.FindActor(), Data: data.Bytes(),
 		}}
 	}
 	return stamped, nil

@@ -66,6 +66,8 @@ type Options struct {
 	AsBranches bool
 	// Actor is recorded as the author of each operation.
 	Actor string
+	// FindActor replaces Actor where finding the name takes time. It is called only for a write.
+	FindActor func() string
 	// Operations has a value of each kind of operation that may need replaying. What the bloom
 	// command has queued in a clone, only it can replay.
 	Operations []Op
@@ -108,7 +110,9 @@ func Open(dir string, options Options) (*Store, error) {
 
 // New returns a store on a database. Only Bloom's own packages can implement one; other programs use [Open].
 func New(db git.Database, options Options) *Store {
-	options.Actor = cmp.Or(options.Actor, "bloom")
+	if options.FindActor == nil {
+		options.FindActor = func() string { return cmp.Or(options.Actor, "bloom") }
+	}
 	s := &Store{
 		db: db, objects: &objectCache{db: db}, options: options,
 		kinds: map[string]reflect.Type{}, localPrefix: customPrefix, remotePrefix: customPrefix,

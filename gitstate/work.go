@@ -28,7 +28,7 @@ func (s *Store) SaveWork(ctx context.Context, name string, work Hash, ops ...Op)
 			return nil, err
 		}
 		update := git.RefUpdate{Name: s.localPrefix + workDir + name}
-		if update.New, err = d.addCommit(parent.tree, work, s.options.Actor, s.Now(), "Keep the work of "+name, ""); err != nil {
+		if update.New, err = d.addCommit(parent.tree, work, s.options.FindActor(), s.Now(), "Keep the work of "+name, ""); err != nil {
 			return nil, err
 		}
 		update.Old, err = s.db.Ref(update.Name)

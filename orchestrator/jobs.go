@@ -52,7 +52,7 @@ func oneAtATime(handle func(Event)) func(Event) {
 }
 
 // jobWatcher does for jobs what the Action does: it takes commands from issues, advances
-// every open job, and starts those that are ready. It runs one at a time.
+// every open job, and runs those that are ready, in the slots that they share with the plans.
 type jobWatcher struct {
 	options Options
 	project *project.Project
@@ -61,10 +61,8 @@ type jobWatcher struct {
 	// fetches says that no run of a plan keeps the state up to date.
 	fetches bool
 
-	// running is the job that has an agent, or nil.
-	running atomic.Pointer[string]
-	// pausedUntil has, by job, when it may be run again, and said has the warnings and errors that have been passed on.
-	pausedUntil, said sync.Map
+	// running has the jobs that are being run, and pausedUntil when each may be run again. said has the warnings and errors that have been passed on.
+	running, pausedUntil, said sync.Map
 }
 
 func newJobWatcher(ctx context.Context, options Options) (*jobWatcher, error) {
@@ -100,7 +98,7 @@ func (w *jobWatcher) hasNoPlan(ctx context.Context) bool {
 	return errors.Is(err, project.ErrNoPlan)
 }
 
-// run returns when ctx has ended and the job that was running has stopped.
+// run returns when ctx has ended and the jobs that were running have stopped.
 func (w *jobWatcher) run(ctx context.Context) {
 	var agent sync.WaitGroup
 	defer agent.Wait()
@@ -115,7 +113,8 @@ func (w *jobWatcher) run(ctx context.Context) {
 		jobs, err := w.project.OpenJobs()
 		w.warnOf(ctx, err)
 		for _, job := range jobs {
-			if w.isDue(job.File) && w.advance(ctx, job.File) && w.running.CompareAndSwap(nil, &job.File) {
+			if w.isDue(job.File) && w.advance(ctx, job.File) {
+				w.running.Store(job.File, true)
 				agent.Go(func() { w.work(ctx, job.File) })
 			}
 		}
@@ -127,7 +126,7 @@ func (w *jobWatcher) run(ctx context.Context) {
 }
 
 func (w *jobWatcher) isDue(job string) bool {
-	if running := w.running.Load(); running != nil && *running == job {
+	if _, running := w.running.Load(job); running {
 		return false
 	}
 	until, paused := w.pausedUntil.Load(job)
@@ -142,8 +141,8 @@ func (w *jobWatcher) advance(ctx context.Context, job string) (ready bool) {
 }
 
 func (w *jobWatcher) work(ctx context.Context, job string) {
-	defer w.running.Store(nil)
-	report, err := w.drive(ctx, job, 1)
+	defer w.running.Delete(job)
+	report, err := w.drive(ctx, job, w.options.Jobs)
 	w.warnOf(ctx, err)
 	if report != nil {
 		for _, task := range report.Failed {
@@ -159,17 +158,15 @@ func (w *jobWatcher) work(ctx context.Context, job string) {
 func (w *jobWatcher) drive(ctx context.Context, job string, agents int) (*Report, error) {
 	options := w.options
 	options.File, options.Jobs, options.Watch = job, agents, false
+	if agents == 0 {
+		options.slots = nil
+	}
 	options.OnEvent = func(event Event) {
 		if agents > 0 || ctx.Err() == nil { // A look that is cut short has nothing to tell.
 			w.pass(event)
 		}
 	}
-	p, err := Open(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
-	return p.drive(ctx, options)
+	return openAndDrive(ctx, options)
 }
 
 // pass forwards a job's events, without those that every look at it would repeat.

@@ -12,9 +12,8 @@ package orchestrator
 
 import (
 	"context"
-	"path"
 
-	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/run/loop"
 )
 
 // defaultJobs is how many agents run at once unless [Options.Jobs] says otherwise.
@@ -22,7 +21,7 @@ const defaultJobs = 4
 
 // Options say which plan to move, and how. The zero value is the plan of the current folder.
 type Options struct {
-	// Dir is a folder of the repository, and File the plan's file from there.
+	// Dir is a folder of the repository, and File the plan's file from there, or its id.
 	Dir, File string
 	// Jobs is the most agents that run at once. Zero means four.
 	Jobs int
@@ -31,7 +30,7 @@ type Options struct {
 	// Agent replaces the agent CLI of every task but the shell ones.
 	Agent string
 	// Watch keeps [Plan.Run] going when nothing can move. Without Tasks, it also runs the repository's
-	// jobs, one at a time beside the plan, and starts one for each `/bloom do` on an issue.
+	// jobs, within the same Jobs, and starts one for each `/bloom do` on an issue.
 	Watch bool
 	// Trust runs tasks whose definitions are neither in the work tree nor on the default branch.
 	Trust bool
@@ -45,19 +44,27 @@ type Options struct {
 	GitEnv []string
 	// OnEvent is called for each event, one at a time. Agents wait while it runs.
 	OnEvent func(Event)
+
+	// slots is the room for agents that all plans of one run share.
+	slots *loop.Slots
 }
 
 // Run works the plan until nothing more can move, or ctx ends; then it stops its
 // agents and keeps their work. The report is nil only if the run could not begin.
 func (p *Plan) Run(ctx context.Context) (*Report, error) {
-	options := p.options
-	if options.Jobs <= 0 {
-		options.Jobs = defaultJobs
-	}
-	if options.Watch && len(options.Tasks) == 0 && !ledger.IsJobFile(path.Base(options.File)) {
+	options := p.options.withSlots()
+	if adopted, _ := p.project.Adoption(); options.Watch && len(options.Tasks) == 0 && (adopted == nil || adopted.Job == nil) {
 		return p.watch(ctx, options)
 	}
 	return p.drive(ctx, options)
+}
+
+func (o Options) withSlots() Options {
+	if o.Jobs <= 0 {
+		o.Jobs = defaultJobs
+	}
+	o.slots = loop.NewSlots(o.Jobs)
+	return o
 }
 
 // Advance does what is due without starting an agent.

@@ -3,10 +3,8 @@ package orchestrator
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/promptstore"
 	"github.com/bloom/action/internal/state/ledger"
@@ -55,21 +53,15 @@ func (r *runner) checkAlone(ctx context.Context) error {
 		return err
 	}
 	// Actions cannot see a job that this clone keeps to itself, so it would not run that again.
-	if r.plan.StartsAgents && !r.env.InCI() && !ledger.IsJobFile(path.Base(r.options.File)) {
+	if adopted, _ := p.Adoption(); r.plan.StartsAgents && !r.env.InCI() && (adopted == nil || adopted.Job == nil) {
 		return p.CheckSharedWithActions(ctx)
 	}
 	return nil
 }
 
 // appliesFile reports whether starting this runner adopts the file in the work tree.
-// A linked worktree may hold an old version, which must not wind the plan back.
 func (r *runner) appliesFile(ctx context.Context, board *ledger.Board) bool {
-	if !r.plan.StartsAgents || r.plan.FollowsBranch() {
-		return false
-	}
-	p := r.env.Project
-	edits := adoption.Compare(ctx, p.Workspace, board)
-	return edits == adoption.Unapplied || edits == adoption.Outdated && p.Home.Top == p.Home.MainTop()
+	return r.plan.StartsAgents && !r.env.InCI() && adoption.RunApplies(ctx, r.env.Project, board)
 }
 
 func (r *runner) adopt(ctx context.Context) (*ledger.Board, error) {
@@ -172,7 +164,7 @@ func (r *runner) begin(ctx context.Context, board *ledger.Board) error {
 			p.WarnOfUnsigned(repo.SigningError())
 		}
 	}
-	done, total := board.Counts()[plan.Done], words.Count(board.Len(), "task", "tasks")
-	r.events.emit(Event{Type: AgentStarted, Title: board.Title, Message: fmt.Sprintf("%d of %s done, up to %d at once", done, total, r.options.Jobs)})
+	done, total := board.Tally()
+	r.events.emit(Event{Type: AgentStarted, Title: board.Title, Message: fmt.Sprintf("%d of %s done, up to %d at once", done, words.Count(total, "task", "tasks"), r.options.Jobs)})
 	return nil
 }

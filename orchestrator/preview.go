@@ -47,7 +47,7 @@ func Preview(ctx context.Context, options Options) ([]Planned, error) {
 	}
 	planned, waves, wanted := []Planned{}, map[int]int{}, r.wanted()
 	for i := range board.Len() {
-		if board.Status(i) == plan.Done || wanted != nil && !wanted[board.TaskID(i)] {
+		if !board.Open(i) || wanted != nil && !wanted[board.TaskID(i)] {
 			continue
 		}
 		task, err := r.preview(ctx, s, i)

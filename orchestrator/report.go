@@ -2,12 +2,14 @@ package orchestrator
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/text/words"
@@ -27,6 +29,8 @@ type Report struct {
 	Job   bool `json:"job,omitempty"`
 	Total int  `json:"total"`
 	Done  int  `json:"done"`
+	// Dropped counts the tasks that a person has given up, which Total leaves out.
+	Dropped int `json:"dropped,omitempty"`
 	// Landed has the tasks that this runner saw to their end.
 	Landed []TaskReport `json:"landed"`
 	// Failed has those that are blocked, or that cannot be worked here.
@@ -43,6 +47,11 @@ type Report struct {
 	Interrupted bool    `json:"interrupted,omitempty"`
 	// Warnings has what a person should know of the tasks that have landed in this run, and of those that are not done.
 	Warnings []TaskWarning `json:"warnings,omitempty"`
+	// Next says what to type now.
+	Next string `json:"next,omitempty"`
+
+	// partial says that the plan has open tasks, although the report may not cover them.
+	partial bool
 }
 
 // TaskWarning is something about a task's work that stopped nothing.
@@ -86,7 +95,7 @@ func (r *Report) Summary() string {
 	for _, count := range []struct {
 		n    int
 		what string
-	}{{len(r.Failed), "failed"}, {len(r.Waiting), "waiting"}, {len(r.Ready), "ready"}, {r.Behind, "behind those"}} {
+	}{{len(r.Failed), "failed"}, {len(r.Waiting), "waiting"}, {len(r.Ready), "ready"}, {r.Behind, "behind those"}, {r.Dropped, "dropped"}} {
 		if count.n > 0 {
 			parts = append(parts, fmt.Sprint(count.n, " ", count.what))
 		}
@@ -98,10 +107,14 @@ func (r *runner) report(s *schedule.Snapshot) (*Report, error) {
 	board := s.Board
 	report := &Report{
 		Plan: board.Adoption.ID, Job: board.Adoption.Job != nil, Usage: Usage(s.Spending.Usage), Seconds: time.Since(r.began).Seconds(),
-		Landed: []TaskReport{}, Failed: []TaskReport{}, Waiting: []TaskReport{}, Ready: []string{},
+		Landed: []TaskReport{}, Failed: []TaskReport{}, Waiting: []TaskReport{}, Ready: []string{}, partial: !board.Finished(),
 	}
 	for i := range board.Len() {
 		if s.Wanted != nil && !s.Wanted[board.TaskID(i)] {
+			continue
+		}
+		if board.Dropped(i) {
+			report.Dropped++
 			continue
 		}
 		report.Total++
@@ -152,9 +165,6 @@ func (r *Report) addUnfinished(board *ledger.Board, i int, hold schedule.Hold) e
 		hold = schedule.Hold{Kind: schedule.Waiting, Reason: "its work is sealed and kept, and has yet to land", Next: "bloom advance"}
 	}
 	line := TaskReport{ID: p.ID, Title: board.Task(i).Title, Detail: hold.Reason, Next: hold.Next, Usage: Usage(p.Usage()), Summary: p.Summary}
-	if r.Job {
-		line.Next = strings.NewReplacer("bloom run", "bloom run --task "+r.Plan, "bloom advance", "bloom run --task "+r.Plan, "bloom apply", "bloom -f "+board.Adoption.File+" apply").Replace(line.Next)
-	}
 	switch hold.Kind {
 	case schedule.Broken:
 		r.Failed = append(r.Failed, line)
@@ -189,5 +199,33 @@ func (r *Report) addWarnings(p *ledger.Progress) {
 		if line := (TaskWarning{ID: p.ID, Text: warning.Text}); !slices.Contains(r.Warnings, line) {
 			r.Warnings = append(r.Warnings, line)
 		}
+	}
+}
+
+func (r *Report) suggestion() string {
+	const review = "review with bloom status and bloom diff"
+	switch {
+	case len(r.Ready) > 0:
+		return "bloom run"
+	case len(r.Failed)+len(r.Waiting) > 0:
+		return "see to the tasks above, then bloom run"
+	case slices.ContainsFunc(r.Landed, func(task TaskReport) bool { return task.Target == plan.Branch(r.Plan) }) && !r.partial:
+		return review + ", then bloom ship"
+	case len(r.Landed) > 0:
+		return review
+	}
+	return ""
+}
+
+// aim says what to type next, and makes each command act on the report's plan from where the user stands.
+func (r *Report) aim(ctx context.Context, p *project.Project) {
+	r.Next = p.Aim(ctx, r.suggestion())
+	for _, tasks := range [][]TaskReport{r.Failed, r.Waiting} {
+		for i, task := range tasks {
+			tasks[i].Detail, tasks[i].Next = p.AimQuoted(ctx, task.Detail), p.Aim(ctx, task.Next)
+		}
+	}
+	for i, warning := range r.Warnings {
+		r.Warnings[i].Text = p.AimQuoted(ctx, warning.Text)
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/event"
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/proposals"
@@ -25,6 +24,7 @@ import (
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
 )
@@ -48,7 +48,7 @@ func openProject(ctx context.Context, options Options, events *emitter) (*projec
 		Warn: func(message string) { events.emit(Event{Type: Log, Kind: Warning, Message: message}) },
 	})
 	if err == nil {
-		events.redact = p.Redact
+		events.redact = func(message string) string { return p.AimQuoted(ctx, p.Redact(message)) }
 	}
 	return p, err
 }
@@ -83,7 +83,7 @@ func (r *runner) newLoop() *loop.Loop {
 		Forge:     &pullflow.Watcher{Flow: flow, Interval: max(env.Lease/10, loop.QuickPoll)},
 		StayAwake: r.awake.Set, Announce: r.announce, WholePlan: r.wholePlan(),
 		Before: []loop.Chore{byHand.Do, r.settleProposals}, After: []loop.Chore{prompts.Do, r.pusher.Do},
-		Slots: r.options.Jobs, Watch: r.options.Watch, Wanted: r.wanted(),
+		Slots: r.options.slots, Watch: r.options.Watch, Wanted: r.wanted(),
 	})
 }
 
@@ -126,10 +126,14 @@ func (r *runner) wanted() map[string]bool {
 
 func (r *runner) announce(ctx context.Context, s *schedule.Snapshot) {
 	r.notifier.Announce(ctx, s)
+	if r.plan.StartsAgents {
+		view.KeepLocalHolds(r.env.Project.Workspace, s)
+	}
 	if !r.options.Watch {
 		return
 	}
-	if landed, total := len(r.events.completed()), s.Board.Len(); landed > 0 && s.Board.Counts()[plan.Done] == total {
+	if landed := len(r.events.completed()); landed > 0 && s.Board.Finished() {
+		_, total := s.Board.Tally()
 		r.notifier.Finished(ctx, s.Board.Adoption.ID, fmt.Sprint(r.env.Self.ID, landed), "all "+words.Count(total, "task is", "tasks are")+" done")
 	}
 }
@@ -149,6 +153,7 @@ func (r *runner) conclude(ctx context.Context, l *loop.Loop, failure error) (*Re
 	}
 	report, err := r.report(s)
 	report.Interrupted = interrupted
+	report.aim(ctx, r.env.Project)
 	r.announce(ctx, s)
 	finished := report.Done == report.Total && len(r.events.completed()) > 0
 	if !interrupted && !r.options.Watch && (finished || l.StartedAgents()) {

@@ -218,7 +218,7 @@ func TestActionWaitsForNobody(t *testing.T) {
 	s.job(cancelled, s.PushEvent(), checkoutMain, "INPUT_TASK=a", "BLOOM_GUARD=off") // The agent kills its runner.
 	// From another machine, only the forge can tell that the job has gone.
 	s.sh(`git fetch -q origin refs/bloom/state; git worktree add -q --detach ../state FETCH_HEAD; cd ../state
-		for f in $(grep -rl '"host"' plans); do sed 's|"host": *"|&elsewhere|' $f > new; mv new $f; done
+		for f in $(grep -rl '"host"' plans); do sed 's|"host": *"[^"]*|"host": "elsewhere|' $f > new; mv new $f; done
 		git commit -qam Move; git push -q origin HEAD:refs/bloom/state`)
 
 	s.expect(s.job(cancelled+1, s.PushEvent(), checkoutMain, "INPUT_TASK=a").log, "a runner on elsewhere.* has it")
@@ -240,7 +240,7 @@ func TestActionWaitsForNobody(t *testing.T) {
 
 func TestActionValidates(t *testing.T) {
 	s := newSite(t, "tasks: [{id: a, agent: shell, instructions: touch $OUT/ran}]", "")
-	s.expect(s.job(1, s.PushEvent(), checkoutMain, "INPUT_MODE=validate").log, "^0 errors in 7 files")
+	s.expect(s.job(1, s.PushEvent(), checkoutMain, "INPUT_MODE=validate").log, "^0 errors in 1 file")
 	broken := s.job(1, s.PushEvent(), checkoutMain+`printf 'tasks:\n  - {id: a, depends_on: ["100%%\\n::error::x"]}\n' > tasks.yaml
 		printf 'One\n<!-- @if supportsBash -->\n' > '.github/prompts/a,b.prompt.md'; git add -A; `, "INPUT_MODE=validate")
 	s.expect(broken.log, `^::error file=tasks.yaml,line=2::.*100%25`, `^::error file=.github/prompts/a%2Cb.prompt.md,line=2::`, "!^::error::")

@@ -18,7 +18,7 @@ import (
 type addCmd struct {
 	Text  []string `arg:"" optional:"" help:"What is to be done. Without it, or with a lone -, standard input is read."`
 	ID    string   `placeholder:"ID" help:"The task's id. By default it is made of the first words."`
-	After []string `sep:"none" placeholder:"ID" help:"A task that must be done first. May be repeated."`
+	After []string `sep:"none" placeholder:"ID" help:"A task that must be done first. May be repeated. An agent's proposal follows its own task, unless this is given or empty."`
 }
 
 func (*addCmd) Help() string {

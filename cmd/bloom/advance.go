@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/bloom/action/hooks"
+	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
 )
 
@@ -24,7 +25,7 @@ func (c *advanceCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	options.OnEvent = a.eventPrinter(false)
+	options.OnEvent = a.eventPrinter(console.Console{})
 	if !c.Hook {
 		return a.advance(ctx, (*orchestrator.Plan).Advance, options)
 	}

@@ -23,7 +23,7 @@ import (
 )
 
 type globals struct {
-	File    string      `short:"f" placeholder:"FILE" help:"The plan's file. By default, the nearest tasks.yaml."`
+	File    string      `short:"f" placeholder:"FILE" help:"The plan's file or id, or a job's id. By default, the nearest tasks.yaml."`
 	Dir     string      `short:"C" name:"directory" placeholder:"DIR" help:"Act as if started in this folder."`
 	JSON    bool        `help:"Print JSON."`
 	NoSync  bool        `env:"BLOOM_NO_SYNC" help:"Do not contact the remote."`
@@ -43,6 +43,8 @@ type app struct {
 	runner            relay.Address
 
 	project *project.Project
+	// quiet leaves the project's warnings to a run, which opens it again.
+	quiet bool
 }
 
 // open returns the project that the global flags point to.
@@ -52,7 +54,14 @@ func (a *app) open(ctx context.Context) (_ *project.Project, err error) {
 	}
 	if a.project == nil {
 		a.project, err = project.Open(ctx, project.Options{
-			Dir: a.Dir, File: a.File, NoSync: a.NoSync, Attended: a.interactive(), Warn: a.warn,
+			Dir: a.Dir, File: a.File, NoSync: a.NoSync, Attended: a.interactive(), Warn: func(message string) {
+				if a.project != nil {
+					message = a.project.AimQuoted(ctx, message)
+				}
+				if !a.quiet {
+					a.warn(message)
+				}
+			},
 		})
 	}
 	return a.project, err
@@ -64,14 +73,35 @@ func (a *app) close() {
 	}
 }
 
-// board returns the plan as it stands, for a command that only reads.
-func (a *app) board(ctx context.Context) (*ledger.Board, error) {
+// focus turns the command to the plan that has a task, or with no task to the nearest. A plan that -f names, or an agent's own, is never left.
+func (a *app) focus(ctx context.Context, task string) error {
 	p, err := a.open(ctx)
-	if err != nil {
+	if err != nil || a.File != "" || p.Attempt.Attempt != "" {
+		return err
+	}
+	found, err := exchange.Find(ctx, p, task)
+	if err == nil && found != p {
+		a.turnTo(found.KnownFile())
+	}
+	return err
+}
+
+// turnTo makes the rest of the command act as if -f had named a plan's file, which is given from the repository's root.
+func (a *app) turnTo(file string) { a.File, a.project = a.project.Path(file), a.project.Plan(file) }
+
+// board returns the plan as it stands, for a command that only reads.
+func (a *app) board(ctx context.Context) (*ledger.Board, error) { return a.boardFor(ctx, "") }
+
+// boardFor is [app.board] for a command about one task.
+func (a *app) boardFor(ctx context.Context, task string) (*ledger.Board, error) {
+	if err := a.focus(ctx, task); err != nil {
 		return nil, err
 	}
-	return exchange.Board(ctx, p)
+	return exchange.Board(ctx, a.project)
 }
+
+// hint returns a command on the open plan as the user has to type it.
+func (a *app) hint(ctx context.Context, command string) string { return a.project.Aim(ctx, command) }
 
 // task returns a task, for a command that changes it.
 func (a *app) task(ctx context.Context, id string) (*steer.Task, error) {
@@ -125,8 +155,8 @@ func printJSON[T any](a *app, value T) error {
 }
 
 // printJSONList is [printJSON] for a list that may be long: it holds one item's text at a time.
-func printJSONList[T any](a *app, items []T) error {
-	if len(items) == 0 {
+func printJSONList[T any](a *app, length int, itemAt func(int) (T, error)) error {
+	if length == 0 {
 		return printJSON(a, []T{})
 	}
 	out := bufio.NewWriter(a.stdout)
@@ -135,9 +165,13 @@ func printJSONList[T any](a *app, items []T) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("  ", "  ")
 	separator := "["
-	for i := range items {
+	for i := range length {
 		item.Reset()
-		if err := encoder.Encode(&items[i]); err != nil {
+		value, err := itemAt(i)
+		if err != nil {
+			return err
+		}
+		if err := encoder.Encode(&value); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "%s\n  %s", separator, bytes.TrimSpace(item.Bytes()))

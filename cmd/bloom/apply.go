@@ -12,11 +12,12 @@ import (
 )
 
 type applyCmd struct {
-	Fresh bool `help:"Start over: drop the plan's progress. Branches stay, and the old records stay in the ref's history."`
+	Fresh  bool `help:"Start over: drop the plan's progress. Branches stay, and the old records stay in the ref's history."`
+	DryRun bool `help:"Say what would change, and change nothing."`
 }
 
 func (*applyCmd) Help() string {
-	return "Bloom runs from its own copy of tasks.yaml, on refs/bloom/state, and never rewrites yours.\n\n" + example("bloom apply")
+	return "Bloom runs from its own copy of tasks.yaml, on refs/bloom/state, and never rewrites yours.\n\n" + example("bloom apply", "bloom apply --dry-run")
 }
 
 func (c *applyCmd) Run(ctx context.Context, a *app) error {
@@ -30,11 +31,14 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 	mode := adoption.Asked
 	if c.Fresh {
 		mode = adoption.Fresh
-		if _, err := p.Board(ctx); err == nil { // The record of what was shipped is about to go, so the plan's branch follows now.
+		if _, err := p.Board(ctx); err == nil && !c.DryRun { // The record of what was shipped is about to go, so the plan's branch follows now.
 			if err := a.command(false).Advance(ctx, "apply"); err != nil {
 				return err
 			}
 		}
+	}
+	if c.DryRun {
+		mode |= adoption.DryRun
 	}
 	applied, err := adoption.Apply(ctx, p, mode)
 	if err != nil {
@@ -53,5 +57,12 @@ func (c *applyCmd) Run(ctx context.Context, a *app) error {
 		return report(a, result, "%s is applied already", board.Adoption.File)
 	}
 	headline := fmt.Sprintf("Applied %s: plan %s has %s", board.Adoption.File, result.Plan, words.Count(result.Tasks, "task", "tasks"))
+	if c.DryRun {
+		if result.Tasks += len(applied.Added) - len(applied.Removed); c.Fresh {
+			headline = "Would drop all progress of plan " + result.Plan + ", and apply " + board.Adoption.File
+		} else {
+			headline = fmt.Sprintf("Would apply %s: plan %s would have %s", board.Adoption.File, result.Plan, words.Count(result.Tasks, "task", "tasks"))
+		}
+	}
 	return report(a, result, "%s", strings.Join(append([]string{headline}, applied.Lines()...), "\n  "))
 }

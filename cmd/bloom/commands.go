@@ -16,23 +16,29 @@ type command struct {
 	grammar              interface{ Help() string }
 }
 
+// everyDay is the group that `bloom --help` shows.
+const everyDay = "Every day"
+
 func commands() []command {
 	return []command{
-		{"Every day", "check", "Check any branch: its tests, the old tests, and secrets. Needs no plan.", &checkCmd{}},
-		{"Every day", "do", "Have an agent do one job now. Needs no plan.", &doCmd{}},
-		{"Every day", "run", "Run the tasks of the plan, until all are done or the rest need you.", &runCmd{}},
-		{"Every day", "status", "Show what needs you, what each task did, and what to type next.", &statusCmd{}},
-		{"Every day", "diff", "Show what a task or the plan has changed.", &diffCmd{}},
-		{"Every day", "answer", "Answer a question.", &answerCmd{}},
-		{"Every day", "approve", "Let work land that waits for a review.", &approveCmd{}},
-		{"Every day", "reject", "Take a task's work out, with all that builds on it, and have it done again.", &rejectCmd{}},
-		{"Every day", "ship", "Land the plan on the default branch, or open its pull request.", &shipCmd{}},
-		{"Every day", "view", "Show the plan in a browser, or print its graph.", &viewCmd{}},
+		{everyDay, "check", "Check any branch: its tests, the old tests, and secrets. Needs no plan.", &checkCmd{}},
+		{everyDay, "do", "Have an agent do one job now. Needs no plan.", &doCmd{}},
+		{everyDay, "generate", "Have your agent write a plan for what you ask.", &generateCmd{}},
+		{everyDay, "run", "Run the tasks of the plan, until all are done or the rest need you.", &runCmd{}},
+		{everyDay, "status", "Show what needs you, what each task did, and what to type next.", &statusCmd{}},
+		{everyDay, "diff", "Show what a task or the plan has changed.", &diffCmd{}},
+		{everyDay, "try", "Open a shell in a throw-away copy of the work.", &tryCmd{}},
+		{everyDay, "answer", "Answer a question.", &answerCmd{}},
+		{everyDay, "approve", "Let work land that waits for a review.", &approveCmd{}},
+		{everyDay, "reject", "Take a task's work out, with all that builds on it, and have it done again.", &rejectCmd{}},
+		{everyDay, "drop", "Give a task up, with all that builds on it.", &dropCmd{}},
+		{everyDay, "start", "Take a task into a checkout of your own.", &startCmd{}},
+		{everyDay, "ship", "Land the plan on the default branch, or open its pull request.", &shipCmd{}},
+		{everyDay, "view", "Show the plan in a browser, or print its graph.", &viewCmd{}},
 
 		{"Get started", "demo", "See Bloom run, reject and ship a small plan. Needs no key or network.", &demoCmd{}},
 		{"Get started", "init", "Set this repository up for Bloom, or make a workspace.", &initCmd{}},
 		{"Get started", "doctor", "Look for what would stop a run, and say how to mend it.", &doctorCmd{}},
-		{"Get started", "generate", "Have your agent write a valid tasks.yaml from plan.md.", &generateCmd{}},
 		{"Get started", "import", "Print a tasks.yaml for another tool's list of tasks.", &importCmd{}},
 		{"Get started", "validate", "Check the plan's file, and report every problem.", &validateCmd{}},
 
@@ -45,6 +51,7 @@ func commands() []command {
 		{"Look at a plan", "dashboard", "Watch and steer the plan in the terminal.", &dashboardCmd{}},
 		{"Look at a plan", "questions", "List the questions that wait for an answer.", &questionsCmd{}},
 		{"Look at a plan", "agents", "List the agent names in the plan, with their tasks.", &agentsCmd{}},
+		{"Look at a plan", "stats", "Show how each agent and model has done, and at what cost.", &statsCmd{}},
 		{"Look at a plan", "export", "Print the plan and its progress as one file.", &exportCmd{}},
 
 		{"Change a plan", "add", "Add a task to the plan, and print its id.", &addCmd{}},
@@ -52,7 +59,6 @@ func commands() []command {
 		{"Change a plan", "reset", "Let a task run again, with all its attempts.", &resetCmd{}},
 		{"Change a plan", "block", "Stop a task, and keep it from running.", &blockCmd{}},
 		{"Change a plan", "done", "Mark a task done. An agent reports with this.", &doneCmd{}},
-		{"Change a plan", "start", "Take a task yourself, so that no agent does.", &markCmd{status: plan.InProgress}},
 		{"Change a plan", "ready", "Make a task ready for an agent.", &markCmd{status: plan.Ready}},
 		{"Change a plan", "todo", "Set a task's status back to todo.", &markCmd{status: plan.Todo}},
 		{"Change a plan", "assign", "Give a task to a named agent.", &assignCmd{}},
@@ -93,6 +99,7 @@ func commands() []command {
 // the grammar of all the others would take longer than most commands run.
 func commandsFor(args []string) []command {
 	all := commands()
+	asksHelp := slices.Contains(args, "--help") || slices.Contains(args, "-h")
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		if slices.Contains([]string{"-f", "--file", "-C", "--directory"}, args[0]) && len(args) > 1 {
 			args = args[1:]
@@ -102,13 +109,16 @@ func commandsFor(args []string) []command {
 	if i := slices.IndexFunc(all, func(c command) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
 		return all[i : i+1]
 	}
+	if asksHelp && len(args) == 0 {
+		return slices.DeleteFunc(all, func(c command) bool { return c.group != everyDay })
+	}
 	return all
 }
 
 func (a *app) parser(offered []command) (*kong.Kong, error) {
 	options := []kong.Option{
 		kong.Name("bloom"),
-		kong.Description("Run coding agents over a graph of tasks, with all state on git refs.\n\nTo see it work, with no key or network: bloom demo"),
+		kong.Description("Run coding agents over a graph of tasks, with all state on git refs.\n\nSee it work with `bloom demo`, set it up with `bloom init`, or list every command: `bloom help all`"),
 		kong.KindMapper(reflect.String, kong.MapperFunc(unmarkText)),
 		kong.Writers(a.stdout, a.stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),

@@ -38,7 +38,14 @@ func (a *app) values(ctx context.Context, node *kong.Node, value *kong.Value) (n
 				names = append(names, repo.Name)
 			}
 		}
-	case name == "task":
+	case name == "job":
+		if p, err := a.open(ctx); err == nil {
+			outlines, _ := p.Outlines()
+			for _, outline := range outlines {
+				names = append(names, outline.ID)
+			}
+		}
+	case name == "task", name == "after":
 		return a.ids(ctx, "")
 	case name == "id":
 		return a.ids(ctx, command)

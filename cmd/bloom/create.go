@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/command/planning"
+	"github.com/bloom/action/internal/command/workspace"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -30,13 +31,16 @@ func (c *createCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if _, err := workspace.WriteMissing(p.Root, workspace.PromptFiles()); err != nil {
+		return err
+	}
 	made := folder.Name() + " exists already"
 	if len(written) > 0 {
 		made = "Wrote " + strings.Join(written, ", ") + " in " + folder.Dir()
 	}
 	if c.NoAgent || len(c.Idea) == 0 && (!c.attended(a) || len(written) == 0) {
 		result := planning.Outcome{Dir: folder.Dir(), Changed: written}
-		return report(a, result, "%s\nNext: fill in PRD.md, by hand or with %s", made, commandFor(folder, "refine"))
+		return report(a, result, "%s\nNext: fill in PRD.md, by hand or with %s", made, commandFor(ctx, folder, "refine"))
 	}
 	fmt.Fprintln(a.stderr, words.Inert(made))
 	session, err := c.sessionIn(a, folder, c.Idea)
@@ -47,5 +51,5 @@ func (c *createCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return reportPlanning(a, session, outcome, "plan")
+	return reportPlanning(ctx, a, session, outcome, "plan")
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bloom/action/internal/command/demo"
 	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
 )
 
@@ -25,7 +26,7 @@ func (c *demoCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	if a.JSON { // A program gets the events and the report of one run.
-		return a.finishRun(movePlan(ctx, (*orchestrator.Plan).Run, orchestrator.Options{Dir: dir, OnEvent: a.eventPrinter(false)}))
+		return a.finishRun(movePlan(ctx, (*orchestrator.Plan).Run, orchestrator.Options{Dir: dir, OnEvent: a.eventPrinter(console.Console{})}))
 	}
 	for _, step := range demo.Steps {
 		if err := a.printf("\n# %s\n$ %s\n", step.Why, shellquote.Join(append([]string{"bloom"}, step.Args...)...)); err != nil {

@@ -18,7 +18,7 @@ func (c *enterCmd) Run(ctx context.Context, a *app) error {
 	if len(c.Message) == 0 && !c.attended(a) {
 		return usageError{errors.New(`say what you want, as in: bloom enter "What is left to do?"`)}
 	}
-	session, err := c.session(ctx, a, "enter", c.Message)
+	session, err := c.session(ctx, a, c.Message)
 	if err != nil {
 		return err
 	}

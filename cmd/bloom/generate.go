@@ -6,23 +6,26 @@ import (
 	"fmt"
 
 	"github.com/bloom/action/internal/text/words"
+
+	"github.com/bloom/action/internal/command/planning"
 )
 
 type generateCmd struct {
-	Request  []string `arg:"" optional:"" help:"Anything to add to plan.md, or - to read it from standard input."`
+	Request  []string `arg:"" optional:"" help:"What you want, besides anything in plan.md, or - to read it from standard input."`
+	Name     string   `placeholder:"NAME" help:"Write the plan of this name, in a folder of that name at the root, beside any others."`
 	Attempts int      `default:"3" help:"How many times the agent may try."`
 	planningFlags
 }
 
 func (*generateCmd) Help() string {
-	return "Bloom checks what the agent wrote, and hands the mistakes back to it.\n\n" + example("bloom generate", `bloom generate --non-interactive "Add dark mode"`)
+	return "Bloom checks what the agent wrote, and hands the mistakes back to it. If the last plan in that file has shipped, a new round begins.\n\n" + example("bloom generate", `bloom generate --name dark-mode "Add dark mode"`)
 }
 
 func (c *generateCmd) Run(ctx context.Context, a *app) error {
 	if c.Attempts < 1 {
 		return usageError{errors.New("--attempts must be 1 or more")}
 	}
-	session, err := c.session(ctx, a, "generate", c.Request)
+	session, err := c.newSession(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -33,5 +36,23 @@ func (c *generateCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return reportPlanning(a, session, outcome, "run")
+	return reportPlanning(ctx, a, session, outcome, "run")
+}
+
+func (c *generateCmd) newSession(ctx context.Context, a *app) (*planning.Session, error) {
+	if c.Name == "" {
+		return c.session(ctx, a, c.Request)
+	}
+	if a.File != "" {
+		return nil, usageError{errors.New("--name and -f do not go together")}
+	}
+	p, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := planning.Named(p.Workspace, c.Name)
+	if err != nil {
+		return nil, err
+	}
+	return c.sessionIn(a, folder, c.Request)
 }

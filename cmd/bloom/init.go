@@ -17,6 +17,7 @@ import (
 type initCmd struct {
 	Folder  string `arg:"" optional:"" help:"The folder, made if missing. By default, this one."`
 	NoHooks bool   `help:"Do not install git hooks."`
+	Prompts bool   `help:"Also write the templates of a project's documents, and the static prompts."`
 	GitHub  bool   `name:"github" help:"Also write a workflow that runs the plan in GitHub Actions."`
 }
 
@@ -30,7 +31,7 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 		workspace.Initialized
 		workspace.Hooks
 	}
-	options := workspace.InitOptions{Dir: a.within(c.Folder)}
+	options := workspace.InitOptions{Dir: a.within(c.Folder), Prompts: c.Prompts}
 	var actions action.Setup
 	var err error
 	if c.GitHub {
@@ -94,7 +95,9 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	case result.New:
 		lines = append(lines, "", "Next, in that folder: bloom repo clone OWNER/NAME, then bloom create PROJECT")
 	case slices.Contains(result.Written, project.DefaultFile):
-		lines = append(lines, "", "Next: commit these files, then try the example with bloom run, or start a project with bloom create NAME")
+		lines = append(lines, "", `Next: commit these files, then try the example with bloom run, or replace it with bloom generate "What you want"`)
+	case len(result.Written) > 0:
+		lines = append(lines, "", "Next: commit these files")
 	}
 	return report(a, result, "%s", strings.Join(lines, "\n"))
 }

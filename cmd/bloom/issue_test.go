@@ -71,7 +71,7 @@ func TestAJobEndsInAPullRequestWithNothingSetUp(t *testing.T) {
 	s := newSite(t, "", "touch $BLOOM_TASK")
 	s.sh("git rm -qr tasks.yaml .github; sed /^remote/d bloom.config.yaml >config; mv config bloom.config.yaml; git commit -qam Bare; git push -q")
 	s.exits(1, "GH_ENTERPRISE_TOKEN= bloom do --pr --agent scripted Fix the sign", "no pull request can be opened: .*no token")
-	s.exits(3, "echo Fix the sign | bloom do --pr --agent scripted", "pull/1", "bloom run --task fix-sign")
+	s.exits(3, "echo Fix the sign | bloom do --pr --agent scripted", "pull/1", "bloom run -f fix-sign")
 	s.turns("fix-sign.1")
 	s.pushTo("main", "git merge -q --no-ff --no-commit origin/"+s.thread("Fix the sign").Head)
 	s.sh("bloom run", "1 of 1 task done")

@@ -3,70 +3,69 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/view"
 )
 
 type listCmd struct {
-	Status plan.Status `arg:"" optional:"" help:"List only the tasks with this status."`
+	Status string `arg:"" optional:"" help:"List only the tasks in this state, such as running, or with this status, such as in_progress."`
 }
 
 func (*listCmd) Help() string { return example("bloom list", "bloom list blocked --json") }
 
 func (c *listCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.boardFor(ctx, "")
+	var status plan.Status
+	isState := slices.Contains(view.States(), view.State(c.Status))
+	if err := status.UnmarshalText([]byte(c.Status)); err != nil && !isState && c.Status != "" {
+		return usageError{err}
+	}
+	reader, err := a.reader(ctx, "")
 	if err != nil {
 		return err
 	}
-	if !a.JSON && c.Status == "" && board.Len() > 0 {
-		return a.printAllTasks(board)
+	var listed []int
+	for i := range reader.Board.Len() {
+		wanted := c.Status == "" || reader.Board.Status(i) == status
+		if isState && status == "" {
+			standing, err := reader.Standing(ctx, i)
+			if err != nil {
+				return err
+			}
+			wanted = string(standing.State) == c.Status
+		}
+		if wanted {
+			listed = append(listed, i)
+		}
 	}
-	var only []plan.Status
-	if c.Status != "" {
-		only = append(only, c.Status)
-	}
-	tasks, err := board.Views(only...)
-	if err != nil {
-		return err
-	}
-	return a.printTasks(tasks, "No tasks.")
+	return a.printTasks(ctx, reader, listed, "No tasks.")
 }
 
-func (a *app) printTasks(tasks []ledger.TaskView, ifNone string) error {
+// reader returns what says how the tasks stand, in the plan that has a task or with no task in the nearest.
+func (a *app) reader(ctx context.Context, task string) (view.Reader, error) {
+	board, err := a.boardFor(ctx, task)
+	if err != nil {
+		return view.Reader{}, err
+	}
+	return view.NewReader(ctx, a.project, board)
+}
+
+func (a *app) printTasks(ctx context.Context, reader view.Reader, tasks []int, ifNone string) error {
 	if a.JSON {
-		return printJSONList(a, tasks)
+		return printJSONList(a, len(tasks), func(n int) (view.Details, error) { return reader.Details(ctx, tasks[n]) })
 	}
 	if len(tasks) == 0 {
 		fmt.Fprintln(a.stderr, ifNone)
 	}
 	rows := make([][]string, len(tasks))
-	for i, t := range tasks {
-		rows[i] = taskRow(t)
-	}
-	return a.table(rows)
-}
-
-// printAllTasks keeps only each task's row, since the views of a large plan take several times the memory.
-func (a *app) printAllTasks(board *ledger.Board) error {
-	rows := make([][]string, board.Len())
-	for i := range rows {
-		view, err := board.View(i)
+	for n, i := range tasks {
+		standing, err := reader.Standing(ctx, i)
 		if err != nil {
 			return err
 		}
-		rows[i] = taskRow(view)
+		rows[n] = []string{reader.Board.TaskID(i), string(standing.State), words.Line(reader.Board.Task(i).Title, 60), standing.Detail}
 	}
 	return a.table(rows)
-}
-
-func taskRow(t ledger.TaskView) []string {
-	remark := t.Reason
-	if remark == "" && t.Status.Runnable() && len(t.WaitingFor) > 0 {
-		remark = "after " + words.Some(t.WaitingFor)
-	} else if t.Landed != nil && t.Landed.NoChanges {
-		remark = "no changes"
-	}
-	return []string{t.ID, string(t.Status), words.Line(t.Title, 60), remark}
 }

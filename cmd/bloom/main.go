@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -71,12 +72,17 @@ func main() {
 
 func (a *app) execute(ctx context.Context, args []string) error {
 	defer a.close()
-	if len(args) == 0 {
+	offered := commands()
+	switch {
+	case slices.Equal(args, []string{"help", "all"}):
 		args = []string{"--help"}
-	} else if args[0] == "help" {
-		args = append(args[1:], "--help")
+	case len(args) == 0 || args[0] == "help":
+		args = append(args[min(1, len(args)):], "--help")
+		fallthrough
+	default:
+		offered = commandsFor(args)
 	}
-	parser, err := a.parser(commandsFor(args))
+	parser, err := a.parser(offered)
 	if err != nil {
 		return err
 	}
@@ -105,8 +111,20 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		a.logDebug(parsed.Command())
 	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
-	return parsed.Run(a)
+	if err = parsed.Run(a); err != nil && a.project != nil {
+		return aimedError{err, a.project.AimQuoted(ctx, err.Error())}
+	}
+	return err
 }
+
+// aimedError is an error whose commands can be pasted where the user stands.
+type aimedError struct {
+	error
+	text string
+}
+
+func (e aimedError) Error() string { return e.text }
+func (e aimedError) Unwrap() error { return e.error }
 
 // interrupted ends a command that a signal has cut short. Only an error of another cause is worth showing.
 func (a *app) interrupted(ctx context.Context, err error) error {

@@ -9,14 +9,14 @@ import (
 	"github.com/bloom/action/internal/steer"
 )
 
-// markCmd is ready, start and todo.
+// markCmd is ready and todo.
 type markCmd struct {
 	ID     string `arg:"" help:"The task."`
 	status plan.Status
 }
 
 func (c *markCmd) Help() string {
-	name := map[plan.Status]string{plan.Ready: "ready", plan.InProgress: "start", plan.Todo: "todo"}[c.status]
+	name := map[plan.Status]string{plan.Ready: "ready", plan.Todo: "todo"}[c.status]
 	return example("bloom " + name + " login")
 }
 
@@ -26,7 +26,7 @@ func (c *markCmd) Run(ctx context.Context, a *app) error {
 
 type doneCmd struct {
 	ID      string `arg:"" help:"The task."`
-	Land    bool   `help:"Land what is on the task's branch and in its work tree, at the next advance."`
+	Land    bool   `help:"Land your work on the task, at the next run or advance."`
 	Summary string `placeholder:"TEXT" help:"What was changed, written as a commit message."`
 }
 
@@ -42,7 +42,9 @@ func (c *doneCmd) Run(ctx context.Context, a *app) error {
 	status := plan.Done
 	if c.Land {
 		status, task.Summary = plan.PendingMerge, a.project.Redact(strings.TrimSpace(c.Summary))
-		err = task.SetStatus(ctx, status, "")
+		if err = a.handBack(ctx, task, true); err == nil {
+			err = task.SetStatus(ctx, status, "")
+		}
 	} else {
 		err = steer.ReportDone(ctx, a.project, task, "", c.Summary)
 	}
@@ -75,6 +77,9 @@ func (a *app) setStatus(ctx context.Context, id string, status plan.Status, reas
 	if err != nil {
 		return err
 	}
+	if err := a.handBack(ctx, task, false); err != nil {
+		return err
+	}
 	if err := task.SetStatus(ctx, status, reason); err != nil {
 		return err
 	}
@@ -88,6 +93,8 @@ func (a *app) statusChanged(ctx context.Context, task *steer.Task, status plan.S
 		return a.changed(ctx, id, "%s is reported done; Bloom lands it when you exit", id)
 	case was.Status == status && status != plan.PendingMerge:
 		return a.changed(ctx, id, "%s is %s already", id, status)
+	case status == plan.PendingMerge:
+		return a.changed(ctx, id, "%s is now %s\nNext: %s", id, status, a.hint(ctx, "bloom run"))
 	case status == plan.Done && task.LeavesWorkBehind():
 		a.warn(fmt.Sprintf("the work on %s is not merged; it stays there", was.Branch))
 	}
@@ -103,13 +110,9 @@ func (a *app) changed(ctx context.Context, id, format string, args ...any) error
 	if err != nil {
 		return err
 	}
-	i, err := board.Lookup(id)
+	task, err := a.details(ctx, board, id)
 	if err != nil {
 		return err
 	}
-	view, err := board.View(i)
-	if err != nil {
-		return err
-	}
-	return printJSON(a, view)
+	return printJSON(a, task)
 }

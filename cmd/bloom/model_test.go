@@ -78,10 +78,10 @@ func (m *model) reject(id string, drop bool) bool {
 	if m.tasks[id].runs == 0 || slices.ContainsFunc(ids, func(id string) bool { return m.tasks[id].shipped }) {
 		return false
 	}
-	for _, id := range ids {
+	for n, id := range ids {
 		m.edit(id, func(t *modelTask) {
 			m.plan = slices.DeleteFunc(slices.Clone(m.plan), func(file string) bool { return slices.Contains(t.files, file) })
-			t.done, t.blocked, t.files = false, drop, nil
+			t.done, t.blocked, t.files = false, n == 0 && drop || n > 0 && t.blocked, nil
 		})
 	}
 	return true
@@ -117,6 +117,9 @@ func (m *model) step(random *rand.Rand, n int, shared bool) string {
 		m.edit(id, func(t *modelTask) { t.done, t.blocked = false, false })
 		return "bloom reject --keep " + id + " More"
 	case choice < 12:
+		if b := m.tasks["b"]; id == "b" && m.tasks["a"].blocked && !b.done && !b.blocked {
+			return fmt.Sprintf(must[false], "bloom reset b")
+		}
 		m.edit(id, func(t *modelTask) { t.done, t.blocked = false, false })
 		return "bloom reset " + id
 	case choice < 14:
@@ -141,7 +144,10 @@ func (m *model) step(random *rand.Rand, n int, shared bool) string {
 		return "before=$(git rev-parse main); bloom ship --partial" + pull + "; git reset -q --hard $before" + push + "; bloom advance || true"
 	case choice < 19 || n < 12:
 		m.advance()
-		if !m.ahead && !slices.ContainsFunc(slices.Collect(maps.Values(m.tasks)), func(t modelTask) bool { return !t.done }) {
+		open := func(id string) bool {
+			return !m.tasks[id].done && !m.tasks[id].blocked && (id != "b" || !m.tasks["a"].blocked)
+		}
+		if !m.ahead && !slices.ContainsFunc(slices.Collect(maps.Keys(m.tasks)), open) {
 			m.exists, m.plan = false, nil
 		}
 		return "bloom advance || true; bloom gc"

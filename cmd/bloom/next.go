@@ -2,10 +2,9 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/view"
 )
 
 type nextCmd struct {
@@ -15,27 +14,17 @@ type nextCmd struct {
 func (*nextCmd) Help() string { return example("bloom next", "bloom next backend-dev") }
 
 func (c *nextCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.board(ctx)
+	reader, err := a.reader(ctx, "")
 	if err != nil {
 		return err
 	}
-	snapshot, err := view.Snapshot(ctx, a.project.Workspace, board)
+	startable, err := reader.Startable()
+	startable = slices.DeleteFunc(startable, func(i int) bool {
+		progress, _ := reader.Board.Progress(i) // Startable has read it.
+		return c.Agent != "" && progress.AgentName != plan.NormalAgentName(c.Agent)
+	})
 	if err != nil {
 		return err
 	}
-	startable, err := snapshot.Startable()
-	if err != nil {
-		return err
-	}
-	views := []ledger.TaskView{}
-	for _, i := range startable {
-		view, err := board.View(i)
-		if err != nil {
-			return err
-		}
-		if c.Agent == "" || view.AgentName == plan.NormalAgentName(c.Agent) {
-			views = append(views, view)
-		}
-	}
-	return a.printTasks(views, "No task can start now.")
+	return a.printTasks(ctx, reader, startable, "No task can start now.")
 }

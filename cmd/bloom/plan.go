@@ -12,7 +12,7 @@ func (*planCmd) Help() string {
 }
 
 func (c *planCmd) Run(ctx context.Context, a *app) error {
-	session, err := c.session(ctx, a, "plan", c.Request)
+	session, err := c.session(ctx, a, c.Request)
 	if err != nil {
 		return err
 	}
@@ -20,5 +20,5 @@ func (c *planCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return reportPlanning(a, session, outcome, "generate")
+	return reportPlanning(ctx, a, session, outcome, "generate")
 }

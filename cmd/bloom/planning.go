@@ -3,13 +3,10 @@ package main
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/bloom/action/internal/command/planning"
-	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -34,7 +31,7 @@ func (f planningFlags) sessionIn(a *app, folder planning.Folder, request []strin
 }
 
 // session prepares a command's work on the project that the global flags point to.
-func (f planningFlags) session(ctx context.Context, a *app, command string, request []string) (*planning.Session, error) {
+func (f planningFlags) session(ctx context.Context, a *app, request []string) (*planning.Session, error) {
 	p, err := a.open(ctx)
 	if err != nil {
 		return nil, err
@@ -47,7 +44,7 @@ func (f planningFlags) session(ctx context.Context, a *app, command string, requ
 }
 
 // reportPlanning says what changed, what it cost, and which command comes next.
-func reportPlanning(a *app, s *planning.Session, outcome planning.Outcome, next string) error {
+func reportPlanning(ctx context.Context, a *app, s *planning.Session, outcome planning.Outcome, next string) error {
 	lines := []string{"Nothing changed in " + outcome.Dir}
 	if len(outcome.Changed) > 0 {
 		lines[0] = "Wrote " + strings.Join(outcome.Changed, ", ") + " in " + outcome.Dir
@@ -61,19 +58,10 @@ func reportPlanning(a *app, s *planning.Session, outcome planning.Outcome, next 
 	if outcome.Tasks > 0 {
 		lines = append(lines, "The plan is valid: "+words.Count(outcome.Tasks, "task", "tasks"))
 	}
-	return report(a, outcome, "%s\nNext: %s", strings.Join(lines, "\n"), commandFor(s.Folder, next))
+	return report(a, outcome, "%s\nNext: %s", strings.Join(lines, "\n"), commandFor(ctx, s.Folder, next))
 }
 
-// commandFor words a command so that it finds the project from the current folder.
-func commandFor(folder planning.Folder, command string) string {
-	file := folder.Path(folder.Tasks)
-	if here, err := os.Getwd(); err == nil {
-		if relative, err := filepath.Rel(here, file); err == nil && filepath.IsLocal(relative) {
-			file = relative
-		}
-	}
-	if file == project.DefaultFile {
-		return "bloom " + command
-	}
-	return shellquote.Join("bloom", command, "-f", file)
+// commandFor words a command so that it finds the project from where the user stands.
+func commandFor(ctx context.Context, folder planning.Folder, command string) string {
+	return folder.Plan(folder.Tasks).Aim(ctx, "bloom "+command)
 }

@@ -15,7 +15,7 @@ tasks:
 	s.exits(3, "bloom approve a 'Read it'; bloom run", "opened")
 
 	s.expect(s.thread("feat: add a").Body, `\A## What\n\nfeat: add a\n\nIt was missing.\n\n## Checklist\n- \[ \] Docs`, "!Say what changed",
-		`### Changed tests\n\n- .*a_test.go`, "### Also brings the work of\n\n- `base`", "Review: approved by tester: Read it")
+		`### Changed tests\n\n- .*a_test.go`, "### Also brings the work of\n\n- `base`", "Review: approved by Test: Read it")
 	s.check("feat: add a", "success")
 	s.sh("bloom run", "landed on main")
 	s.origin("log -1 --format=%p%n%B main", `\A\w+\nfeat: add a \(#1\)\n\nIt was missing.\n\nBloom-Task: default/a`)

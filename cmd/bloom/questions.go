@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
@@ -22,8 +24,10 @@ func (*questionsCmd) Help() string {
 
 func (c *questionsCmd) Run(ctx context.Context, a *app) error {
 	named := a.File != ""
-	board, err := a.boardFor(ctx, "")
-	if err != nil {
+	board, err := a.board(ctx)
+	if errors.Is(err, project.ErrSeveralPlans) {
+		board = &ledger.Board{}
+	} else if err != nil {
 		return err
 	}
 	questions, err := a.questionsOf(board, c.All)

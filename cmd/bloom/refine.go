@@ -18,7 +18,7 @@ func (c *refineCmd) Run(ctx context.Context, a *app) error {
 	if len(c.Request) == 0 && !c.attended(a) {
 		return usageError{errors.New(`say what to change, as in: bloom refine "Leave refunds out of scope"`)}
 	}
-	session, err := c.session(ctx, a, "refine", c.Request)
+	session, err := c.session(ctx, a, c.Request)
 	if err != nil {
 		return err
 	}
@@ -30,5 +30,5 @@ func (c *refineCmd) Run(ctx context.Context, a *app) error {
 	if session.Planned() {
 		next = "generate"
 	}
-	return reportPlanning(a, session, outcome, next)
+	return reportPlanning(ctx, a, session, outcome, next)
 }

@@ -6,16 +6,16 @@ import (
 
 	"github.com/bloom/action/internal/command/check"
 	"github.com/bloom/action/internal/files/plan"
-	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/shellquote"
+	"github.com/bloom/action/internal/view"
 )
 
 type rejectCmd struct {
 	ID      string   `arg:"" help:"The task."`
 	Why     []string `arg:"" help:"What is wrong, for its agent to read. A lone - reads standard input."`
 	Keep    bool     `xor:"how" help:"Take nothing out, and send only this task back to amend its work."`
-	Drop    bool     `xor:"how" help:"Leave the tasks blocked, so that they are not done again."`
+	Drop    bool     `xor:"how" help:"Give the tasks up, as bloom drop does."`
 	DryRun  bool     `help:"Show what would be taken out, and change nothing."`
 	Message string   `placeholder:"TEXT" help:"The message of the commits that take the work out."`
 	Trust   bool     `help:"Run the plan's verify commands, even if they are neither in your checkout nor on the default branch."`
@@ -50,12 +50,41 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 		lines = []string{"Your rejection of " + c.ID + " is recorded. There is nothing more to do, so exit now."}
 	case c.DryRun:
 		lines = append(lines, "This was a dry run, and nothing has changed")
-	case !c.Drop && len(result.Tasks) > 0 && result.Tasks[0].Blocked:
-		lines = append(lines, "That was its last attempt. To give it more: "+shellquote.Command("reset", c.ID))
-	case !c.Drop && ledger.IsJobFile(a.File):
-		lines = append(lines, "Next: bloom run --task "+c.ID)
-	case !c.Drop:
-		lines = append(lines, "Next: bloom run")
+	case c.Drop:
+	case len(result.Tasks) > 0 && result.Tasks[0].Blocked:
+		lines = append(lines, "That was its last attempt. To give it more: "+a.hint(ctx, shellquote.Command("reset", c.ID)))
+	default:
+		now, err := a.standingNow(ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		if now.State == view.Waiting {
+			lines = append(lines, c.ID+" cannot run yet: "+now.Detail)
+		} else {
+			lines = append(lines, "Next: "+a.hint(ctx, "bloom run"))
+		}
 	}
 	return report(a, result, "%s", strings.Join(lines, "\n"))
+}
+
+type dropCmd struct {
+	ID      string   `arg:"" help:"The task."`
+	Why     []string `arg:"" optional:"" help:"Why it is given up. A lone - reads standard input."`
+	DryRun  bool     `help:"Show what would be taken out, and change nothing."`
+	Message string   `placeholder:"TEXT" help:"The message of the commits that take the work out."`
+	Trust   bool     `help:"Run the plan's verify commands, even if they are neither in your checkout nor on the default branch."`
+}
+
+func (*dropCmd) Help() string {
+	return "Its work is taken out as by reject. It and its dependents then count as neither failed nor open, so the plan can finish and ship. `reset` brings them back.\n\n" +
+		example(`bloom drop export "We no longer need it"`)
+}
+
+func (c *dropCmd) Run(ctx context.Context, a *app) error {
+	if !c.DryRun { // A task can be dropped from a plan that has never run.
+		if _, err := a.task(ctx, c.ID); err != nil {
+			return err
+		}
+	}
+	return (&rejectCmd{ID: c.ID, Why: c.Why, Drop: true, DryRun: c.DryRun, Message: c.Message, Trust: c.Trust}).Run(ctx, a)
 }

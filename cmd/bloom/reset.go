@@ -6,6 +6,7 @@ import (
 
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/view"
 )
 
 type resetCmd struct {
@@ -40,8 +41,18 @@ func (c *resetCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if err := a.handBack(ctx, task, false); err != nil {
+		return err
+	}
 	if err := task.Reset(ctx); err != nil {
 		return err
 	}
-	return a.changed(ctx, c.ID, "%s is ready again", c.ID)
+	now, err := a.standingNow(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if now.State == view.Ready {
+		return a.changed(ctx, c.ID, "%s is ready again", c.ID)
+	}
+	return a.changed(ctx, c.ID, "%s is reset, and is %s: %s", c.ID, now.State, now.Detail)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,15 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/adoption"
-	"github.com/bloom/action/internal/project/exchange"
-	"github.com/bloom/action/internal/state/ledger"
-	"github.com/bloom/action/internal/steer/intake"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/orchestrator"
@@ -25,7 +21,8 @@ import (
 
 type runCmd struct {
 	Jobs    int      `short:"j" default:"4" env:"BLOOM_JOBS" placeholder:"N" help:"How many agents run at once (default 4)."`
-	Task    []string `sep:"none" placeholder:"ID" help:"Work only on this task or job. May be repeated."`
+	Task    []string `xor:"all" sep:"none" placeholder:"ID" help:"Work only on this task or job. May be repeated."`
+	All     bool     `xor:"all" help:"Run every plan and job that has something to do, within one --jobs."`
 	Agent   string   `placeholder:"NAME" help:"Use this agent CLI for every task, except those that are shell scripts."`
 	Watch   bool     `help:"Keep running when there is nothing to do, and go on when there is. Also run jobs, and take /bloom do from issues."`
 	DryRun  bool     `help:"Show what would run, and change nothing."`
@@ -36,7 +33,7 @@ type runCmd struct {
 
 func (*runCmd) Help() string {
 	return "Exits with 0 when all is done, 1 when a task has failed for good, and 3 when the rest waits for a person, " +
-		"a review or a budget. Ctrl-C stops the agents, keeps their work, and exits with 130.\n\n" + example("bloom run --jobs 5")
+		"a review or a budget. Ctrl-C stops the agents, keeps their work, and exits with 130.\n\n" + example("bloom run --jobs 5", "bloom run --all")
 }
 
 func (c *runCmd) Validate() error {
@@ -47,6 +44,9 @@ func (c *runCmd) Validate() error {
 }
 
 func (c *runCmd) Run(ctx context.Context, a *app) error {
+	if c.All && (a.File != "" || c.DryRun) {
+		return usageError{errors.New("--all goes with neither -f nor --dry-run; `bloom status` lists what it would run")}
+	}
 	if err := c.focus(ctx, a); err != nil {
 		return err
 	}
@@ -58,66 +58,69 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 	if c.DryRun {
 		return a.preview(ctx, options)
 	}
-	err = a.offerToApply(ctx)
-	if err == nil {
-		err = c.run(ctx, a, options)
+	if c.All {
+		return c.runAll(ctx, a, options)
 	}
-	if err == nil && len(c.Task) == 0 {
-		err = a.checkApplied(ctx)
+	// A run must not end as a success while the file has tasks that it has not seen. One that watched for jobs alone has no file.
+	if err = c.run(ctx, a, options); err == nil && len(c.Task) == 0 {
+		if err = adoption.CheckApplied(ctx, a.project); errors.Is(err, project.ErrNoPlan) {
+			return nil
+		}
 	}
 	if errors.Is(err, adoption.ErrNewPlan) || errors.Is(err, adoption.ErrUnapplied) {
-		fmt.Fprintln(a.stderr, words.Inert(err.Error()))
+		fmt.Fprintln(a.stderr, words.Inert(a.project.AimQuoted(ctx, err.Error())))
 		return exitCode(exitWaiting)
 	}
 	return err
 }
 
-// focus turns to a job if --task names one, or if there is no plan. A job is run whole, with what its agent has added.
+// focus turns to the plan or job that --task is about. A job is run whole, with what its agent has added.
 func (c *runCmd) focus(ctx context.Context, a *app) error {
-	id := ""
-	if len(c.Task) > 0 {
-		id = c.Task[0]
-	}
-	// The run says what is wrong with the configuration or the remote, so this looks without a word.
-	p, err := project.Open(ctx, project.Options{Dir: a.Dir, File: a.File, NoSync: a.NoSync})
-	if err != nil {
+	a.quiet = true
+	p, err := a.open(ctx)
+	switch {
+	case err != nil || c.All:
 		return err
-	}
-	defer p.Close()
-	if c.Watch && id == "" { // It runs every job in any case, but the full-screen view needs a plan to show.
+	case len(c.Task) > 0:
+		if err := a.focus(ctx, c.Task[0]); err != nil {
+			return err
+		}
+		if job, _ := a.project.Adoption(); job != nil && job.Job != nil && slices.Equal(c.Task, []string{job.ID}) {
+			c.Task = nil
+		}
+		return nil
+	case c.Watch: // It runs every job in any case, but the full-screen view needs a plan to show.
 		_, err := p.Board(ctx)
 		c.Plain = c.Plain || errors.Is(err, project.ErrNoPlan)
 		return nil
 	}
-	if a.File == "" {
-		if a.File, err = intake.FindJob(ctx, p, id); err != nil {
-			return err
-		}
-	}
-	if len(c.Task) == 1 && a.File == ledger.JobFile(id) {
-		c.Task = nil
-	}
-	return nil
+	return a.focus(ctx, "")
 }
 
-// checkApplied keeps a run from ending as a success while the file has tasks that it has not seen.
-func (a *app) checkApplied(ctx context.Context) error {
-	p, err := project.Open(ctx, project.Options{Dir: a.Dir, File: a.File})
-	if err != nil {
-		return err
+// runAll ends with the exit code of the plan that has fared worst.
+func (c *runCmd) runAll(ctx context.Context, a *app, options orchestrator.Options) error {
+	options.OnEvent = a.eventPrinter(console.Console{Verbose: c.Verbose, WithPlan: true})
+	reports, err := orchestrator.RunAll(ctx, options)
+	if len(reports) == 0 && err == nil {
+		fmt.Fprintln(a.stderr, "No plan or job has anything to run")
 	}
-	defer p.Close()
-	if err := adoption.CheckApplied(ctx, p); !errors.Is(err, project.ErrNoPlan) { // A runner may have watched for jobs alone.
-		return err
+	var codes []int
+	for _, report := range reports {
+		err, codes = cmp.Or(err, a.printReport(report)), append(codes, report.ExitCode())
 	}
-	return nil
+	for _, code := range []int{exitInterrupted, exitFailure, exitWaiting} {
+		if err == nil && slices.Contains(codes, code) {
+			return exitCode(code)
+		}
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 func (c *runCmd) run(ctx context.Context, a *app, options orchestrator.Options) error {
 	if a.fullScreen() && !c.Plain && !c.Verbose {
 		return a.finishRun(a.showOnScreen(ctx, &options))
 	}
-	options.OnEvent = a.eventPrinter(c.Verbose)
+	options.OnEvent = a.eventPrinter(console.Console{Verbose: c.Verbose})
 	report, err := movePlan(ctx, (*orchestrator.Plan).Run, options)
 	return a.finishRun(report, err)
 }
@@ -135,42 +138,8 @@ func (a *app) runOptions(ctx context.Context) (orchestrator.Options, error) {
 	return options, err
 }
 
-// offerToApply asks about edits that a shared plan would otherwise run without.
-func (a *app) offerToApply(ctx context.Context) error {
-	if !a.interactive() {
-		return nil
-	}
-	p, err := project.Open(ctx, project.Options{Dir: a.Dir, File: a.File, Attended: true})
-	if err != nil || !p.Store().Shared() {
-		return err
-	}
-	defer p.Close()
-	board, err := exchange.Board(ctx, p)
-	if errors.Is(err, project.ErrNoPlan) { // The run knows whether it needs one.
-		return nil
-	}
-	if err != nil || adoption.Compare(ctx, p.Workspace, board) != adoption.Unapplied {
-		return err
-	}
-	fmt.Fprintf(a.stderr, "%s has edits that are not applied. Apply them, for every runner? [y/N] ", board.Adoption.File)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case line := <-answer:
-		if line == "y" || line == "yes" {
-			_, err = adoption.Apply(ctx, p, adoption.InPassing)
-		}
-	}
-	return err
-}
-
 // eventPrinter shows progress: on stderr for people, or with --json on stdout, one event a line.
-func (a *app) eventPrinter(verbose bool) func(orchestrator.Event) {
+func (a *app) eventPrinter(style console.Console) func(orchestrator.Event) {
 	// A reader that has gone must not kill the run, and leave its agents unmetered.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if a.JSON {
@@ -179,7 +148,7 @@ func (a *app) eventPrinter(verbose bool) func(orchestrator.Event) {
 		return func(event orchestrator.Event) { _ = encoder.Encode(event) }
 	}
 	lines := console.New(a.stderr)
-	lines.Verbose = verbose
+	lines.Verbose, lines.WithPlan = style.Verbose, style.WithPlan
 	return lines.Handle
 }
 

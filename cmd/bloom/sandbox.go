@@ -7,7 +7,7 @@ import (
 )
 
 type sandboxCmd struct {
-	Task    string   `placeholder:"ID" help:"Use this task's sandbox, and its work tree if it has one here."`
+	Task    string   `placeholder:"ID" help:"Use this task's sandbox, with its work."`
 	Agent   string   `placeholder:"NAME" help:"Also give it this agent's settings, and the way to its model."`
 	Command []string `arg:"" optional:"" help:"The command to run, after --. By default, your shell."`
 }
@@ -18,11 +18,14 @@ func (*sandboxCmd) Help() string {
 }
 
 func (c *sandboxCmd) Run(ctx context.Context, a *app) error {
-	p, err := a.open(ctx)
+	_, err := a.open(ctx)
+	if err == nil && c.Task != "" {
+		err = a.focus(ctx, c.Task)
+	}
 	if err != nil {
 		return err
 	}
-	code, err := shell.Run(ctx, p, shell.Request{Task: c.Task, Agent: c.Agent, Argv: c.Command, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr})
+	code, err := shell.Run(ctx, a.project, shell.Request{Task: c.Task, Agent: c.Agent, Argv: c.Command, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr})
 	if err == nil && code != 0 {
 		return exitCode(code)
 	}

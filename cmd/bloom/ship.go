@@ -9,14 +9,18 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/exchange"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/steer/ship"
+	"github.com/bloom/action/internal/text/suggest"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/ui/console"
 )
 
 type shipCmd struct {
-	Job     string `arg:"" optional:"" help:"The job to ship. Without one, the plan."`
+	Job     string `arg:"" optional:"" help:"The id of the job or plan to ship. Without one, the nearest plan."`
 	PR      bool   `name:"pr" help:"Open one pull request for the plan, and leave the default branch alone."`
 	Land    string `enum:"merge,squash,rebase," default:"" placeholder:"STYLE" help:"How to land it: merge, squash (one commit) or rebase (one commit for each task). By default, as the plan's defaults say."`
 	Partial bool   `help:"Ship what has landed, although some tasks are not done."`
@@ -33,7 +37,7 @@ func (c *shipCmd) Run(ctx context.Context, a *app) error {
 	if c.PR && c.Land != "" {
 		return usageError{errors.New("--pr and --land do not go together; whoever merges the pull request chooses how")}
 	}
-	p, err := a.openJob(ctx, c.Job)
+	p, err := a.openByID(ctx, c.Job)
 	if err != nil {
 		return err
 	}
@@ -82,7 +86,7 @@ func (c *catchUpCmd) Run(ctx context.Context, a *app) error {
 }
 
 type closeCmd struct {
-	Job string `arg:"" optional:"" help:"A job to give up, so that nothing runs or lists it any more. Its branch stays."`
+	Job string `arg:"" optional:"" help:"The id of a plan, or of a job to give up. Its branch stays."`
 }
 
 func (*closeCmd) Help() string {
@@ -91,7 +95,7 @@ func (*closeCmd) Help() string {
 }
 
 func (c *closeCmd) Run(ctx context.Context, a *app) error {
-	if _, err := a.openJob(ctx, c.Job); err != nil {
+	if _, err := a.openByID(ctx, c.Job); err != nil {
 		return err
 	}
 	board, err := a.board(ctx)
@@ -128,4 +132,33 @@ type inertWriter struct{ to io.Writer }
 func (w inertWriter) Write(p []byte) (int, error) {
 	_, err := io.WriteString(w.to, words.Inert(string(p)))
 	return len(p), err
+}
+
+func closeJob(ctx context.Context, a *app, id string) error {
+	if err := a.project.Do(ctx, &ledger.Withdraw{Plan: id}); err != nil {
+		return err
+	}
+	return report(a, struct {
+		Job string `json:"job"`
+	}{id}, "The job %s is closed", id)
+}
+
+// openByID returns the job or plan with an id, or with no id the one that [app.open] does.
+func (a *app) openByID(ctx context.Context, id string) (*project.Project, error) {
+	p, err := a.open(ctx)
+	if err != nil || id == "" {
+		return p, err
+	}
+	if err := exchange.Pull(ctx, p); err != nil {
+		return nil, err
+	}
+	outlines, err := p.Outlines()
+	var ids []string
+	for _, outline := range outlines {
+		if ids = append(ids, outline.ID); outline.ID == id {
+			a.turnTo(outline.File)
+			return a.project, nil
+		}
+	}
+	return nil, cmp.Or(err, fmt.Errorf("no job or plan %q%s", id, cmp.Or(suggest.Hint(id, ids), "; `bloom status` lists them")))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/view"
 )
 
 type showCmd struct {
@@ -25,19 +26,24 @@ func (c *showCmd) Run(ctx context.Context, a *app) error {
 	return report(a, task, "%s", describe(task))
 }
 
-func (a *app) view(ctx context.Context, id string) (ledger.TaskView, error) {
+func (a *app) view(ctx context.Context, id string) (view.Details, error) {
 	board, err := a.boardFor(ctx, id)
 	if err != nil {
-		return ledger.TaskView{}, err
+		return view.Details{}, err
 	}
-	i, err := board.Lookup(id)
-	if err != nil {
-		return ledger.TaskView{}, err
-	}
-	return board.View(i)
+	return a.details(ctx, board, id)
 }
 
-func describe(t ledger.TaskView) string {
+func (a *app) details(ctx context.Context, board *ledger.Board, id string) (view.Details, error) {
+	i, lookupErr := board.Lookup(id)
+	reader, err := view.NewReader(ctx, a.project, board)
+	if err = cmp.Or(lookupErr, err); err != nil {
+		return view.Details{}, err
+	}
+	return reader.Details(ctx, i)
+}
+
+func describe(t view.Details) string {
 	var text strings.Builder
 	text.WriteString(strings.TrimSuffix(t.ID+": "+t.Title, ": ") + "\n")
 	for _, fact := range facts(t) {
@@ -88,7 +94,7 @@ func describe(t ledger.TaskView) string {
 	return strings.TrimSpace(text.String())
 }
 
-func facts(t ledger.TaskView) [][2]string {
+func facts(t view.Details) [][2]string {
 	var phase, landed, pullRequest, attempts, evidence string
 	if t.Evidence != nil {
 		evidence = joinSome("; ", string(t.Evidence.Level), t.Evidence.Agreement())
@@ -96,8 +102,9 @@ func facts(t ledger.TaskView) [][2]string {
 	if t.Phase != nil {
 		phase = fmt.Sprint(*t.Phase)
 	}
-	if t.Landed != nil {
-		landed = t.Landed.String()
+	reason := t.Detail
+	if t.State == view.Done {
+		landed, reason = t.Detail, ""
 	}
 	if t.PullRequest != nil {
 		pullRequest = t.PullRequest.URL
@@ -106,7 +113,7 @@ func facts(t ledger.TaskView) [][2]string {
 		attempts = fmt.Sprintf("%d of %d", t.Attempts, t.AttemptLimit())
 	}
 	return [][2]string{
-		{"status", string(t.Status)}, {"reason", t.Reason}, {"phase", phase}, {"parent", t.Parent},
+		{"status", string(t.State)}, {"reason", reason}, {"next", t.Next}, {"phase", phase}, {"parent", t.Parent},
 		{"depends on", strings.Join(t.DependsOn, ", ")}, {"waiting for", strings.Join(t.WaitingFor, ", ")},
 		{"agent", joinSome(" ", t.Agent, t.Model)}, {"agent name", t.AgentName}, {"prompt", t.Prompt},
 		{"repo", t.Repo}, {"branch", cmp.Or(t.WorkBranch, t.Branch)}, {"merge into", t.MergeInto}, {"pull request", pullRequest},
@@ -118,4 +125,14 @@ func facts(t ledger.TaskView) [][2]string {
 // joinSome joins the parts that are not empty.
 func joinSome(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// standingNow returns how a task stands after the command has changed it.
+func (a *app) standingNow(ctx context.Context, id string) (view.Standing, error) {
+	board, err := a.project.Board(ctx)
+	if err != nil {
+		return view.Standing{}, err
+	}
+	task, err := a.details(ctx, board, id)
+	return task.Standing, err
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
@@ -15,14 +17,17 @@ import (
 
 type statusCmd struct{}
 
-func (*statusCmd) Help() string { return example("bloom status") }
+func (*statusCmd) Help() string {
+	return "It shows the nearest plan in full, and a line for each other plan and job that is not shipped.\n\n" + example("bloom status", "bloom status -f payments")
+}
 
 func (*statusCmd) Run(ctx context.Context, a *app) error {
-	board, err := a.boardFor(ctx, "")
-	if err != nil {
+	board, err := a.board(ctx)
+	if err == nil {
+		shipment.Fetch(ctx, a.project, board)
+	} else if !errors.Is(err, project.ErrSeveralPlans) {
 		return err
 	}
-	shipment.Fetch(ctx, a.project, board)
 	s, err := view.Summarize(ctx, a.project)
 	if err != nil {
 		return err
@@ -32,6 +37,9 @@ func (*statusCmd) Run(ctx context.Context, a *app) error {
 	}
 	if err := a.printf("%s", describeNeeds(s)); err != nil {
 		return err
+	}
+	if s.Plan == "" {
+		return a.printf("%s", strings.TrimPrefix(describeEnd(s), "\n"))
 	}
 	if err := a.table(taskRows(s.Tasks)); err != nil {
 		return err
@@ -49,18 +57,30 @@ func describeNeeds(s *view.Summary) string {
 			if need.Plan != s.Plan && need.Plan != need.Task { // A job's task has the job's id.
 				who = joinSome("/", need.Plan, need.Task)
 			}
-			fmt.Fprintf(&text, "  %s\n    → %s\n", words.Line(joinSome(": ", who, need.Text), 300), need.Command)
+			fmt.Fprintf(&text, "  %s\n%s", words.Line(joinSome(": ", who, need.Text), 300), arrow(need.Command))
 		}
 		text.WriteString("\n")
 	}
-	done := 0
+	counts := map[view.State]int{}
 	for _, t := range s.Tasks {
-		if t.State == view.Done {
-			done++
-		}
+		counts[t.State]++
 	}
-	fmt.Fprintf(&text, "%s: %s\n\n", cmp.Or(s.Title, s.Plan), joinSome(", ", fmt.Sprintf("%d of %d done", done, len(s.Tasks)), s.Spent.Cost()))
+	if s.Plan != "" {
+		fmt.Fprintf(&text, "%s: %s\n\n", cmp.Or(s.Title, s.Plan), progress(counts[view.Done], len(s.Tasks)-counts[view.Dropped], s.Spent))
+	}
 	return text.String()
+}
+
+func progress(done, total int, spent ledger.Usage) string {
+	return joinSome(", ", fmt.Sprintf("%d of %d done", done, total), spent.Cost())
+}
+
+// arrow sets a command under the line that it is about.
+func arrow(command string) string {
+	if command == "" {
+		return ""
+	}
+	return "    → " + command + "\n"
 }
 
 func taskRows(tasks []view.TaskSummary) [][]string {
@@ -68,7 +88,9 @@ func taskRows(tasks []view.TaskSummary) [][]string {
 	for _, t := range tasks {
 		subject, _, _ := strings.Cut(t.Summary, "\n")
 		said := cmp.Or(subject, t.Title)
-		if t.State != view.Done {
+		if t.State == view.Asking { // A checkpoint's question has its title.
+			said = t.Detail
+		} else if t.State != view.Done {
 			said = joinSome(": ", said, t.Detail)
 		}
 		rows = append(rows, []string{t.ID, string(t.State), describeSize(t.Size), t.Usage.Cost(), string(cmp.Or(t.Evidence, &ledger.Evidence{}).Level), said})
@@ -110,12 +132,7 @@ func describeEnd(s *view.Summary) string {
 	if s.Closed {
 		text += "\nThis round is closed. The next version of the plan's file begins a new one.\n"
 	}
-	if len(s.Jobs) > 0 {
-		text += "\nJobs\n"
-	}
-	for _, job := range s.Jobs {
-		text += fmt.Sprintf("  %s (%s): %s\n    → %s\n", job.ID, job.Status, job.Title, job.Next)
-	}
+	text += describeEntries("Plans", s.Plans) + describeEntries("Jobs", s.Jobs)
 	if len(s.Next) > 0 {
 		text += "\nNext: " + strings.Join(s.Next, ", then ") + "\n"
 	}
@@ -135,4 +152,19 @@ func describeBranch(b view.Branch) string {
 		behind += ", with no conflict"
 	}
 	return joinSome("; ", describeSize(b.Size), behind, b.PullRequest)
+}
+
+func describeEntries(heading string, entries []view.Entry) string {
+	if len(entries) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	for _, e := range entries {
+		standing := joinSome(", ", string(e.State), progress(e.Done, e.Total, e.Spent))
+		if e.Job && e.Total == 1 {
+			standing = joinSome(", ", string(e.State), e.Spent.Cost())
+		}
+		fmt.Fprintf(&text, "  %s\n%s", joinSome(": ", e.ID+" ("+standing+")", words.Line(e.Title, 100)), arrow(e.Next))
+	}
+	return "\n" + heading + "\n" + text.String()
 }

@@ -137,7 +137,7 @@ func (c *stepListCmd) Run(ctx context.Context, a *app) error {
 func (c *stepListCmd) tasks(ctx context.Context, a *app) ([]ledger.TaskView, error) {
 	if c.Task != "" {
 		task, err := a.view(ctx, c.Task)
-		return []ledger.TaskView{task}, err
+		return []ledger.TaskView{task.TaskView}, err
 	}
 	board, err := a.board(ctx)
 	if err != nil {

@@ -86,7 +86,7 @@ func TestViewAPI(t *testing.T) {
 	s.expect("GET /api/task?id=nxet", "", "404 .*did you mean")
 	s.expect("GET /api/task/prompt?id=next", "", `200 .*Two \{\{x\}\}.*"prompts":\["auth v2"\],"unset":\["x"\]`)
 
-	s.expect("GET /api/prompts", "", `200 \[\{"id":"auth","version":2,"created_by":"tester","plan_id":"default".*"source":"dynamic".*"id":"fix-bug"`)
+	s.expect("GET /api/prompts", "", `200 \[\{"id":"auth","version":2,"created_by":"Test","plan_id":"default".*"source":"dynamic".*"id":"fix-bug"`)
 	s.expect("GET /api/prompts/auth?version=1", "", `200 .*One\\n`)
 	s.expect("GET /api/prompts/auth/history", "", `200 .*"version":1.*"version":2`)
 	s.expect("GET /api/prompts/auth/diff", "", `200 .*-One\\n\+Two`)

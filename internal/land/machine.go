@@ -68,10 +68,10 @@ func (m Machine) Move(ctx context.Context, repo *Repo, branch string, from, to g
 
 // Verify implements [Host].
 func (m Machine) Verify(ctx context.Context, board *ledger.Board, repo *Repo, commit git.Hash, tasks []*plan.Task) (*job.Ending, error) {
-	if err := m.checkTrusted(ctx, board, tasks); err != nil {
+	if err := m.CheckTrusted(ctx, board, tasks); err != nil {
 		return nil, err
 	}
-	opened, shell, err := m.shell(ctx, board, repo, *tasks[0])
+	opened, shell, err := m.Shell(ctx, board, repo.Name, *tasks[0])
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,8 @@ func (m Machine) Verify(ctx context.Context, board *ledger.Board, repo *Repo, co
 	return verifier.Once(ctx, commit)
 }
 
-func (m Machine) checkTrusted(ctx context.Context, board *ledger.Board, tasks []*plan.Task) error {
+// CheckTrusted returns an error unless the user has seen the commands of the tasks, or their team has accepted them.
+func (m Machine) CheckTrusted(ctx context.Context, board *ledger.Board, tasks []*plan.Task) error {
 	if m.TrustAll {
 		return nil
 	}
@@ -100,9 +101,9 @@ func (m Machine) checkTrusted(ctx context.Context, board *ledger.Board, tasks []
 	return fmt.Errorf("the applied version of %s is neither in your work tree nor on %s, so its verify does not run here; read it with `bloom export`, and add --trust", file, trusted.Branch)
 }
 
-// shell describes the shell that a task has in a run. It runs the work of all tasks, so it has a sandbox if any of them does, and the guard unless all are scripts.
-func (m Machine) shell(ctx context.Context, board *ledger.Board, repo *Repo, t plan.Task) (*repos.Repo, worktree.Shell, error) {
-	opened, err := m.Env.Project.Repo(ctx, repo.Name)
+// Shell describes the shell that a task has in a run. It runs the work of all tasks, so it has a sandbox if any of them does, and the guard unless all are scripts.
+func (m Machine) Shell(ctx context.Context, board *ledger.Board, repo string, t plan.Task) (*repos.Repo, worktree.Shell, error) {
+	opened, err := m.Env.Project.Repo(ctx, repo)
 	if err != nil {
 		return nil, worktree.Shell{}, err
 	}
@@ -126,7 +127,7 @@ func (m Machine) CheckMessage(ctx context.Context, board *ledger.Board, repo *Re
 	if err != nil {
 		return "", err
 	}
-	opened, shell, err := m.shell(ctx, board, repo, plan.Task{Guard: defaults.Guard})
+	opened, shell, err := m.Shell(ctx, board, repo.Name, plan.Task{Guard: defaults.Guard})
 	if err != nil {
 		return "", err
 	}

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/config"
@@ -36,6 +38,9 @@ func (p *Project) KnownFile() string {
 // adoption returns the plan's adoption, or nil. The caller holds p.mu.
 func (p *Project) adoption(state *gitstate.Snapshot) (found *ledger.Adoption, err error) {
 	adoptions, err := p.adoptions(state)
+	if err == nil && p.id != "" {
+		p.findByID(adoptions)
+	}
 	if err == nil && p.file == "" {
 		p.file, err = p.findFile(adoptions)
 	}
@@ -125,8 +130,8 @@ func (w *Workspace) PlanSource(ctx context.Context, file string) ([]byte, error)
 	switch {
 	case content != nil || err != nil:
 		return content, err
-	case ledger.IsJobFile(file):
-		return nil, fmt.Errorf("%s names no file, and no job that this clone knows; `bloom status` lists the jobs", file)
+	case ledger.IsJobFile(file) || path.Ext(file) == "":
+		return nil, fmt.Errorf("%s is no file, and no plan or job that this clone knows; `bloom status` lists those", path.Base(file))
 	case file != DefaultFile:
 		return nil, fmt.Errorf("%w at %s", ErrNoPlan, w.Path(file))
 	}
@@ -150,12 +155,64 @@ func (w *Workspace) Plans() ([]*Project, error) {
 }
 
 // ActivePlans is [Workspace.Plans] without the jobs that are finished, of which there may be very many.
-func (w *Workspace) ActivePlans() ([]*Project, error) {
-	plans, plansErr := w.Plans()
-	open, err := w.OpenJobs()
-	return slices.DeleteFunc(plans, func(p *Project) bool {
-		return ledger.IsJobFile(p.file) && !slices.ContainsFunc(open, func(job *ledger.Adoption) bool { return job.File == p.file })
-	}), cmp.Or(plansErr, err)
+func (w *Workspace) ActivePlans() (plans []*Project, _ error) {
+	outlines, err := w.Outlines()
+	for _, outline := range outlines {
+		if outline.Job == nil || outline.Open {
+			plans = append(plans, w.Plan(outline.File))
+		}
+	}
+	return plans, err
+}
+
+// Drafts returns the files of the plans in the work tree that have never run.
+func (w *Workspace) Drafts() ([]string, error) {
+	outlines, err := w.Outlines()
+	if w.FollowsBranch() {
+		return nil, err
+	}
+	var adopted []string
+	for _, outline := range outlines {
+		if outline.Job == nil {
+			adopted = append(adopted, outline.File)
+		}
+	}
+	return slices.DeleteFunc(PlansUnder(w.Root, adopted), func(file string) bool { return slices.Contains(adopted, file) }), err
+}
+
+// PlanOfTask returns the plan that a command about a task means: this one if it has the
+// task, else the job with that id, else the only other plan that has it. It is nil if none does.
+func (p *Project) PlanOfTask(ctx context.Context, id string) (*Project, error) {
+	has := func(candidate *Project) bool {
+		board, err := candidate.Board(ctx) // If a plan cannot be read, the command that needs it says why.
+		if err != nil {
+			return false
+		}
+		_, found := board.Find(id)
+		return found
+	}
+	if has(p) {
+		return p, nil
+	}
+	jobs, err := p.Jobs()
+	if i := slices.IndexFunc(jobs, func(job *ledger.Adoption) bool { return job.ID == id }); i >= 0 {
+		return p.Plan(jobs[i].File), nil
+	}
+	outlines, outlinesErr := p.Outlines()
+	files, draftsErr := p.Drafts()
+	for _, outline := range outlines {
+		if outline.Job == nil || outline.Tasks > 1 {
+			files = append(files, outline.File)
+		}
+	}
+	files = slices.DeleteFunc(files, func(file string) bool { return !has(p.Plan(file)) })
+	switch err = cmp.Or(err, outlinesErr, draftsErr); {
+	case err != nil || len(files) == 0:
+		return nil, err
+	case len(files) > 1:
+		return nil, fmt.Errorf("%w with a task %q; choose one with -f: %s", ErrSeveralPlans, id, strings.Join(files, ", "))
+	}
+	return p.Plan(files[0]), nil
 }
 
 // PlanFiles returns the file of every plan that a push may have moved: those that

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -22,8 +23,8 @@ type catalog struct {
 
 type catalogEntry struct {
 	Adoption *ledger.Adoption `json:"adoption"`
-	// Finished is set once all the plan's tasks have been seen to be done.
-	Finished bool `json:"finished,omitempty"`
+	// Outline is nil until it has been asked for.
+	Outline *Outline `json:"outline,omitempty"`
 }
 
 // fewPlans is how many plans it is quicker to read than to keep a cache of.
@@ -101,8 +102,23 @@ func (w *Workspace) writeCatalog() {
 	}
 }
 
-// FinishedPlans returns, by file, the plans whose tasks are all done. A plan that cannot be read is not among them.
-func (w *Workspace) FinishedPlans() (map[string]*ledger.Adoption, error) {
+// Outline is what a list of plans needs to know of one.
+type Outline struct {
+	*ledger.Adoption `json:"-"`
+	Title            string `json:"title,omitempty"`
+	// Tasks counts all tasks, Total those that are not dropped, and Done those that are done.
+	Tasks int          `json:"tasks"`
+	Total int          `json:"total"`
+	Done  int          `json:"done"`
+	Spent ledger.Usage `json:"spent,omitzero"`
+	// Open says that a runner or a person still has something to do before the plan can ship.
+	Open bool `json:"open,omitempty"`
+	// Unshipped has, once the plan is not open, the commits that tasks have landed on its branch and that are not known to have shipped.
+	Unshipped []gitstate.Hash `json:"unshipped,omitempty"`
+}
+
+// Outlines returns every plan and job that has run and is not withdrawn, oldest first. It reads only those that have changed.
+func (w *Workspace) Outlines() (outlines []*Outline, _ error) {
 	state, err := w.Store().Read(gitstate.State)
 	if err != nil {
 		return nil, err
@@ -113,23 +129,54 @@ func (w *Workspace) FinishedPlans() (map[string]*ledger.Adoption, error) {
 	if err := w.updateCatalog(state); err != nil {
 		return nil, err
 	}
-	finished, learned := map[string]*ledger.Adoption{}, 0
+	learned := 0
 	for _, entry := range c.entries {
 		if entry.Adoption.Withdrawn {
 			continue
 		}
-		if !entry.Finished {
-			board, err := w.BoardOf(state, entry.Adoption)
-			if err == nil && board.Counts()[plan.Done] == board.Len() {
-				entry.Finished, learned = true, learned+1
+		if entry.Outline == nil {
+			if entry.Outline, err = w.outline(state, entry.Adoption); err != nil { // Whoever opens that plan is told what is wrong with it.
+				outlines, entry.Outline = append(outlines, &Outline{Adoption: entry.Adoption, Open: true}), nil
+				continue
 			}
+			learned++
 		}
-		if entry.Finished {
-			finished[entry.Adoption.File] = entry.Adoption
+		if entry.Outline.Adoption == nil {
+			entry.Outline.Adoption = entry.Adoption
 		}
+		outlines = append(outlines, entry.Outline)
 	}
 	if learned > fewPlans {
 		w.writeCatalog()
 	}
-	return finished, nil
+	slices.SortFunc(outlines, func(a, b *Outline) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID)) })
+	return outlines, nil
+}
+
+func (w *Workspace) outline(state *gitstate.Snapshot, adoption *ledger.Adoption) (*Outline, error) {
+	board, err := w.BoardOf(state, adoption)
+	if err != nil {
+		return nil, err
+	}
+	round, roundErr := board.Round()
+	spending, err := board.Spending()
+	if err = cmp.Or(roundErr, err); err != nil {
+		return nil, err
+	}
+	o := &Outline{Adoption: adoption, Title: board.Title, Tasks: board.Len(), Spent: spending.Usage}
+	o.Done, o.Total = board.Tally()
+	o.Open = o.Done < o.Total && !round.Closed || adoption.Proposals+len(round.Pulls)+len(round.Rejections)+len(round.Moves) > 0
+	for i := range board.Len() {
+		o.Open = o.Open || board.Unpushed(i)
+	}
+	for i := 0; i < board.Len() && !o.Open && !round.Closed; i++ {
+		p, err := board.Progress(i)
+		if err != nil {
+			return nil, err
+		}
+		if p.ChangedTarget() && p.Landed.Target == plan.Branch(adoption.ID) && !round.Shipped(p) {
+			o.Unshipped = append(o.Unshipped, p.Landed.Commit)
+		}
+	}
+	return o, nil
 }

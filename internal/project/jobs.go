@@ -41,43 +41,27 @@ func (w *Workspace) Jobs() ([]*ledger.Adoption, error) {
 	return jobs, err
 }
 
-// OpenJobs returns the jobs for which a runner still has something to do, oldest first.
-func (w *Workspace) OpenJobs() (open []*ledger.Adoption, err error) {
-	jobs, err := w.Jobs()
-	for _, job := range jobs {
-		isOpen, err := w.JobIsOpen(job)
-		if err != nil {
-			return nil, err
+// OpenJobs returns the jobs that have work left, an issue to close, or a pull request from `ship` to follow, oldest first.
+func (w *Workspace) OpenJobs() (open []*ledger.Adoption, _ error) {
+	outlines, outlinesErr := w.Outlines()
+	records, err := w.Store().Read(gitstate.Questions)
+	if err = cmp.Or(outlinesErr, err); err != nil {
+		return nil, err
+	}
+	for _, job := range outlines {
+		isOpen := job.Job != nil && job.Open
+		if !isOpen && job.Issue() != 0 {
+			thread, err := ledger.ThreadOf(records, ledger.ThreadKey{Plan: job.ID, Number: job.Issue()})
+			if err != nil {
+				return nil, err
+			}
+			isOpen = !thread.Closed
 		}
 		if isOpen {
-			open = append(open, job)
+			open = append(open, job.Adoption)
 		}
 	}
-	return open, err
-}
-
-// JobIsOpen reports whether a job has work left, an issue to close, or a pull request from `ship` to follow.
-func (w *Workspace) JobIsOpen(job *ledger.Adoption) (bool, error) {
-	if job.Withdrawn {
-		return false, nil
-	}
-	state, err := w.Store().Read(gitstate.State)
-	if err != nil {
-		return false, err
-	}
-	finished, err := ledger.JobFinished(state, job)
-	if !finished || err != nil {
-		return err == nil, err
-	}
-	if job.Job.Issue == 0 {
-		return false, nil
-	}
-	records, err := w.Store().Read(gitstate.Questions)
-	if err != nil {
-		return false, err
-	}
-	thread, err := ledger.ThreadOf(records, ledger.ThreadKey{Plan: job.ID, Number: job.Job.Issue})
-	return !thread.Closed, err
+	return open, nil
 }
 
 func (w *Workspace) typedVerifyFile(jobID string) string {
@@ -100,35 +84,4 @@ func (w *Workspace) TypedVerify(jobID string) (commands []string) {
 		return nil
 	}
 	return commands
-}
-
-// Job is a job with its first task.
-type Job struct {
-	Adoption *ledger.Adoption
-	plan.Added
-	Progress *ledger.Progress
-	// Shipped says that its branch has been seen to reach the default branch.
-	Shipped bool
-}
-
-// ListJobs returns the jobs that have not been given up, oldest first. It parses no plan, so it is quick however many there are.
-func (w *Workspace) ListJobs() ([]Job, error) {
-	state, stateErr := w.Store().Read(gitstate.State)
-	adoptions, err := w.Jobs()
-	if err = cmp.Or(stateErr, err); err != nil {
-		return nil, err
-	}
-	var jobs []Job
-	for _, adoption := range adoptions {
-		additions, additionsErr := ledger.AdditionsOf(state, adoption)
-		progress, progressErr := ledger.ProgressOf(state, ledger.Key{Plan: adoption.ID, Task: adoption.ID})
-		round, err := ledger.RoundOf(state, adoption.ID)
-		if err = cmp.Or(additionsErr, progressErr, err); err != nil {
-			return nil, err
-		}
-		if !adoption.Withdrawn && len(additions.Tasks) > 0 {
-			jobs = append(jobs, Job{Adoption: adoption, Added: additions.Tasks[0], Progress: progress, Shipped: round.Shipped(progress)})
-		}
-	}
-	return jobs, nil
 }

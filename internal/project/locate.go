@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +23,9 @@ const DefaultFile = "tasks.yaml"
 
 // ErrNoPlan is returned when there is no plan to be found.
 var ErrNoPlan = errors.New("there is no " + DefaultFile)
+
+// ErrSeveralPlans is returned when the current folder does not say which plan is meant.
+var ErrSeveralPlans = errors.New("there are several plans")
 
 // locate finds the home repository and sets Root and dir. The file is relative
 // to the repository's root, and is empty unless the options name one.
@@ -54,7 +58,7 @@ func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
 	if repo, err = repos.Origin(repo); err != nil {
 		return nil, "", err
 	}
-	if outer := enclosingWorkspace(repo); outer != nil && file == "" {
+	if outer := enclosingWorkspace(repo); outer != nil && (file == "" || w.options.id() != "") {
 		repo, within = outer, "."
 	}
 	if w.Root, w.dir = repo.Top, filepath.ToSlash(within); file != "" {
@@ -64,6 +68,34 @@ func (w *Workspace) locate() (repo *git.Repo, file string, err error) {
 		file = name
 	}
 	return repo, file, nil
+}
+
+// id returns File if that may be the id of a plan, because it is a plain word that names no plan's file.
+func (o Options) id() string {
+	named := filepath.Join(o.Dir, o.File)
+	info, err := os.Stat(named)
+	if strings.Contains(o.File, "/") || err == nil && (!info.IsDir() || exists(filepath.Join(named, FileIn(named)))) {
+		return ""
+	}
+	return o.File
+}
+
+// findByID turns the project to the plan with its id, if there is one. The caller holds p.mu.
+func (p *Project) findByID(adoptions []*ledger.Adoption) {
+	if i := slices.IndexFunc(adoptions, func(a *ledger.Adoption) bool { return a.ID == p.id }); i >= 0 {
+		p.file, p.id = adoptions[i].File, ""
+		return
+	}
+	if p.Root == "" || path.Ext(p.id) == ".yaml" || ledger.IsJobFile(p.id) {
+		return
+	}
+	for _, file := range PlansUnder(p.Root, nil) {
+		content, _ := config.ReadOptional(p.Path(file)) // A file that cannot be read has no id of its own.
+		if cmp.Or(plan.Parse(file, content).ID, DefaultPlanID(file)) == p.id {
+			p.file, p.id = file, ""
+			return
+		}
+	}
 }
 
 // enclosingWorkspace returns the workspace that keeps repo in its repos folder, or nil.
@@ -90,7 +122,7 @@ func (p *Project) findFile(adoptions []*ledger.Adoption) (string, error) {
 			files = append(files, adoption.File)
 		}
 	}
-	for dir := p.dir; ; dir = path.Dir(dir) {
+	for dir := cmp.Or(p.folder, p.dir); ; dir = path.Dir(dir) {
 		for _, name := range plan.FileNames() {
 			if file := path.Join(dir, name); p.Root != "" && exists(p.Path(file)) || slices.Contains(files, file) {
 				return file, nil
@@ -114,7 +146,7 @@ func (p *Project) findFile(adoptions []*ledger.Adoption) (string, error) {
 	case 1:
 		return files[0], nil
 	}
-	return "", fmt.Errorf("there are several plans; choose one with -f, or go to its folder: %s", strings.Join(files, ", "))
+	return "", fmt.Errorf("%w; choose one with -f, or go to its folder: %s", ErrSeveralPlans, strings.Join(files, ", "))
 }
 
 // PlansUnder returns those of the known plans that are there, and any others up to two folders below root.
@@ -124,7 +156,7 @@ func PlansUnder(root string, known []string) []string {
 		for _, pattern := range []string{name, "*/" + name, "*/*/" + name} {
 			found, _ := fs.Glob(os.DirFS(root), pattern)
 			files = append(files, slices.DeleteFunc(found, func(file string) bool {
-				if strings.HasPrefix(file, repos.ReposDir+"/") || slices.Contains(known, file) {
+				if strings.HasPrefix(file, repos.ReposDir+"/") || strings.HasPrefix(file, "node_modules/") || slices.Contains(known, file) {
 					return true
 				}
 				content, _ := config.ReadOptional(filepath.Join(root, file))

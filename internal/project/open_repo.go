@@ -25,7 +25,7 @@ func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *repos.R
 	return &repos.Repo{Repo: repo, Name: name, Remote: remote, Store: gitstate.New(gitdb.New(repo), gitstate.Options{
 		BeforeUpgrade: w.CheckWritable,
 		Remote:        remote, AsBranches: w.Config.Refs == config.BranchRefs && (remote != "" || w.Root == ""),
-		Actor: w.Actor(), Operations: operations(), OnRefused: w.noteRefused, OnWorkRefused: w.noteRefusedWork,
+		FindActor: w.Actor, Operations: operations(), OnRefused: w.noteRefused, OnWorkRefused: w.noteRefusedWork,
 	})}
 }
 

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ import (
 // Options say where to look and how to behave. The zero value is the current folder.
 type Options struct {
 	Dir string
-	// File is the plan's file, relative to Dir. By default it is the nearest tasks.yaml.
+	// File is the plan's file, relative to Dir, or the id of a plan or job. By default it is the nearest tasks.yaml.
 	File string
 	// NoSync keeps [Project.Pull] and [Project.Do] off the network.
 	NoSync bool
@@ -59,6 +58,7 @@ type Workspace struct {
 	options Options
 	dir     string
 	catalog catalog
+	user    func() standpoint
 	secrets func() *redact.Redactor
 	agents  func() (*agent.Registry, error)
 
@@ -76,9 +76,13 @@ type Workspace struct {
 type Project struct {
 	*Workspace
 
-	mu    sync.Mutex
-	file  string
-	board *ledger.Board
+	mu   sync.Mutex
+	file string
+	// id is the plan that was asked for, until it has been found. file is then only what else that name could mean.
+	id string
+	// folder is where the search for a plan begins, if that is not where the command was aimed.
+	folder string
+	board  *ledger.Board
 	// seen is the commit of the state that board shows.
 	seen gitstate.Hash
 }
@@ -101,7 +105,8 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 		remote = "" // A bare repository is the remote.
 	}
 	w.Home = w.newRepo("", repo, remote)
-	return &Project{Workspace: w, file: file}, nil
+	w.user = sync.OnceValue(w.findUser)
+	return &Project{Workspace: w, file: file, id: options.id()}, nil
 }
 
 // Close ends the git processes that the workspace keeps open.
@@ -133,17 +138,16 @@ func (w *Workspace) Warnf(format string, args ...any) {
 // operations are the kinds that sync may have to replay.
 func operations() []gitstate.Op { return slices.Concat(ledger.Operations(), dynprompt.Operations()) }
 
+// Actor names whoever has called the command: an agent by its task, and a person as git does.
 func (w *Workspace) Actor() string {
 	if w.Attempt.Attempt != "" {
 		return "agent of " + w.Attempt.Task
 	}
-	if login := cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("USER"), os.Getenv("LOGNAME")); login != "" {
+	if login := os.Getenv("GITHUB_ACTOR"); login != "" {
 		return login
 	}
-	if account, err := user.Current(); err == nil { // Containers often set no variable.
-		return account.Username
-	}
-	return "someone"
+	name, _ := w.Home.Identity()
+	return cmp.Or(name, os.Getenv("USER"), os.Getenv("LOGNAME"), "someone")
 }
 
 func (w *Workspace) loadConfig(ctx context.Context, repo *git.Repo) error {

@@ -2,6 +2,9 @@ package project
 
 import (
 	"context"
+	"path"
+	"strings"
+	"sync"
 
 	"github.com/bloom/action/internal/files/plan"
 )
@@ -23,6 +26,12 @@ func (w *Workspace) CheckWith(file string, content []byte, additions plan.Additi
 		}
 		return nil
 	}, w.CheckRepo)
+	if folder := path.Dir(file); folder != "." && additions.Job == nil {
+		document.CheckRoots(folder, sync.OnceValue(func() []string {
+			files, _ := w.Home.Run(context.Background(), "ls-files", "-z") // A bare repository lists none, and so gets no warning.
+			return strings.Split(files, "\x00")
+		}))
+	}
 	return document, agentsErr
 }
 

@@ -32,6 +32,8 @@ func RunHelper(args []string) (exitCode int, isHelper bool) {
 		err = shim.Serve(os.NewFile(3, "control"))
 	case len(args) == 2 && args[0] == probeArgument:
 		err = probe(args[1])
+	case len(args) == 2 && args[0] == connectArgument:
+		err = connect(args[1])
 	default:
 		return 0, false
 	}

@@ -16,7 +16,7 @@ import (
 // Rejection is a person's rejection of a task.
 type Rejection struct {
 	Task, Review string
-	// Keep takes nothing out, and sends only this task back to amend its work. Drop leaves the tasks blocked.
+	// Keep takes nothing out, and sends only this task back to amend its work. Drop gives the tasks up.
 	Keep, Drop bool
 	DryRun     bool
 	// Message replaces that of the commits which take the work out.
@@ -41,7 +41,7 @@ func (c Command) Reject(ctx context.Context, asked Rejection) (result *reject.Re
 	}
 	rejection := ledger.Rejection{Task: asked.Task, Review: p.Redact(strings.TrimSpace(asked.Review)), Keep: asked.Keep, Drop: asked.Drop, Message: p.Redact(asked.Message)}
 	err = c.withEngine(ctx, "reject", func(e *land.Engine) error {
-		if rejection.Review == "" && !asked.DryRun {
+		if rejection.Review == "" && !asked.DryRun && !asked.Drop {
 			return fmt.Errorf("say what is wrong with %s, for its agent to read", asked.Task)
 		}
 		result, err = c.reject(ctx, e, rejection, asked.DryRun)
@@ -61,8 +61,11 @@ func (c Command) reject(ctx context.Context, e *land.Engine, rejection ledger.Re
 	}
 	result, ops, err := reject.Preview(ctx, e, request.Rejection)
 	switch {
-	case err != nil || dryRun:
-		return result, err
+	case err != nil:
+		return nil, err
+	case dryRun:
+		result.DryRun = true
+		return result, nil
 	case !result.TakesWorkOut():
 		return result, c.Project.Do(ctx, ops...)
 	}

@@ -3,6 +3,7 @@ package steer_test
 import (
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/bloom/action/internal/files/plan"
@@ -28,7 +29,7 @@ func TestRejectingTakesOutDependentsAndLeavesTheWorkBetweenThem(t *testing.T) {
 	before := c.Sh("git for-each-ref")
 	result, err := command(c).Reject(t.Context(), steer.Rejection{Task: "a", DryRun: true})
 	scratch.Must(t, err)
-	if after := c.Sh("git for-each-ref"); !slices.Equal(result.Lines(), want) || after != before {
+	if after := c.Sh("git for-each-ref"); strings.Join(result.Lines(), "\n") != strings.ReplaceAll(strings.Join(want, "\n"), ": ", ": would be ") || after != before {
 		t.Fatalf("a dry run says %q, and turns the refs\n%s\ninto\n%s", result.Lines(), before, after)
 	}
 

@@ -17,7 +17,7 @@ func Stuck(w *project.Workspace, board *ledger.Board) ([]*ledger.Progress, error
 	leases, err := w.Leases()
 	var stuck []*ledger.Progress
 	for i := 0; i < board.Len() && err == nil; i++ {
-		if status := board.Status(i); status != plan.Blocked && status != plan.InProgress {
+		if status := board.Status(i); status != plan.Blocked && status != plan.InProgress || board.Dropped(i) {
 			continue
 		}
 		var p *ledger.Progress

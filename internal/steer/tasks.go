@@ -17,6 +17,7 @@ import (
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/shellquote"
 )
 
 // Task is one task, ready to be changed by whoever called the command.
@@ -113,9 +114,6 @@ func (t *Task) SetStatus(ctx context.Context, status plan.Status, reason string)
 	if t.ByAgent() {
 		return t.report(ctx, status, reason)
 	}
-	if status == plan.InProgress && t.Progress.Claim != nil {
-		return fmt.Errorf("an agent is working on %s; `bloom interject resume` takes it over", t.ID)
-	}
 	op := &ledger.SetStatus{Key: t.Holder.Key, Status: status, Reason: reason, WasDone: t.Progress.Status == plan.Done, Text: t.Summary}
 	if status == plan.Done && t.Branch != "" && !t.LeavesWorkBehind() {
 		if repo, err := t.project.Repo(ctx, t.Repo); err == nil {
@@ -159,8 +157,13 @@ func (t *Task) report(ctx context.Context, status plan.Status, reason string) er
 
 // Reset makes the task ready again, with all its attempts. Its work so far is kept.
 func (t *Task) Reset(ctx context.Context) error {
-	if err := t.project.ForPeople("reset"); err != nil {
+	board, err := t.project.Board(ctx)
+	if err = cmp.Or(t.project.ForPeople("reset"), err); err != nil {
 		return err
+	}
+	at, _ := board.Find(t.ID)
+	if root, dropped := board.DroppedWith(at); dropped && root != at && !t.Progress.Dropped {
+		return fmt.Errorf("%s builds on %s, which was dropped; `%s` brings both back", t.ID, board.TaskID(root), shellquote.Command("reset", board.TaskID(root)))
 	}
 	return t.project.Do(ctx, &ledger.SetStatus{Key: t.Holder.Key, Status: t.Progress.Waiting(), WasDone: t.Progress.Status == plan.Done, Afresh: true})
 }

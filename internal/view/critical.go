@@ -34,7 +34,7 @@ func criticalPath(tasks []Task) []string {
 				best, best.previous = c, index[need]
 			}
 		}
-		if tasks[i].State != Done {
+		if tasks[i].State != Done && tasks[i].State != Dropped {
 			best.unfinished++
 		}
 		best.length++

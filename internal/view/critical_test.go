@@ -8,9 +8,11 @@ import (
 )
 
 func TestCriticalPath(t *testing.T) {
-	todo := func(id string, needs ...string) Task { return Task{ID: id, State: Waiting, Needs: needs} }
+	todo := func(id string, needs ...string) Task {
+		return Task{ID: id, Standing: Standing{State: Waiting}, Needs: needs}
+	}
 	done := func(id string, seconds float64, needs ...string) Task {
-		return Task{ID: id, State: Done, Needs: needs, Usage: ledger.Usage{Seconds: seconds}}
+		return Task{ID: id, Standing: Standing{State: Done}, Needs: needs, Usage: ledger.Usage{Seconds: seconds}}
 	}
 	for want, tasks := range map[string][]Task{
 		"":              {todo("a"), todo("b")},

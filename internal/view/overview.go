@@ -39,8 +39,8 @@ type Plan struct {
 	Queued []string `json:"queued,omitempty"`
 	// Edits says how the plan's file differs from the plan that is shown, if it does.
 	Edits string `json:"edits,omitempty"`
-	// Outdated says that the file is only older than the plan, and has no edits of the user's.
-	Outdated bool `json:"-"`
+	// EditsCommand is what to type about that.
+	EditsCommand string `json:"edits_command,omitempty"`
 }
 
 // Task is what a list or a graph shows of a task.
@@ -48,10 +48,8 @@ type Task struct {
 	ID     string      `json:"id"`
 	Title  string      `json:"title"`
 	Status plan.Status `json:"status"`
-	State  State       `json:"state"`
-	// Detail says in a few words why the task is in that state.
-	Detail string      `json:"detail,omitempty"`
-	Phase  *plan.Phase `json:"phase,omitempty"`
+	Standing
+	Phase *plan.Phase `json:"phase,omitempty"`
 	// Agent is the CLI that ran the task last or will run it. A checkpoint has none.
 	Agent string `json:"agent,omitempty"`
 	// Needs lists its dependencies, implied ones too.
@@ -96,22 +94,21 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := Snapshot(ctx, p.Workspace, board)
+	r, err := NewReader(ctx, p, board)
 	if err != nil {
 		return nil, err
 	}
 	o := &Plan{
-		ID: board.Adoption.ID, Title: board.Title, File: board.Adoption.File, Budget: board.Budget, Spent: snapshot.Spending.Usage,
+		ID: board.Adoption.ID, Title: board.Title, File: board.Adoption.File, Budget: board.Budget, Spent: r.Spending.Usage,
 		Tasks: make([]Task, board.Len()), Questions: []*ledger.Question{}, Revision: revision,
 	}
-	r := reader{project: p, board: board, leases: snapshot.Leases, now: snapshot.Now, asking: map[string]bool{}, snapshot: snapshot}
-	for _, q := range snapshot.Questions {
+	for _, q := range r.Questions {
 		if StillOpen(board, q) {
-			o.Questions, r.asking[q.Task] = append(o.Questions, q), true
+			o.Questions = append(o.Questions, q)
 		}
 	}
 	for i := range o.Tasks {
-		if o.Tasks[i], err = r.task(i); err != nil {
+		if o.Tasks[i], err = r.task(ctx, i); err != nil {
 			return nil, err
 		}
 	}
@@ -124,8 +121,10 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 			o.Tasks[i].Messages = append(o.Tasks[i].Messages, message)
 		}
 	}
-	edits := adoption.Compare(ctx, p.Workspace, board)
-	o.Edits, o.Outdated = describeEdits(edits, board.Adoption.File), edits == adoption.Outdated
+	if difference, command := adoption.Describe(ctx, p.Workspace, board); difference != "" {
+		o.EditsCommand = p.Aim(ctx, command)
+		o.Edits = difference + "; run " + o.EditsCommand
+	}
 	o.CriticalPath, o.Offline = criticalPath(o.Tasks), p.Offline()
 	o.Queued, err = Queued(p)
 	return o, err
@@ -137,7 +136,7 @@ func StillOpen(board *ledger.Board, q *ledger.Question) bool {
 		return q.Status == ledger.Pending
 	}
 	i, err := board.Lookup(q.Task)
-	return err == nil && board.Status(i) != plan.Done
+	return err == nil && board.Open(i)
 }
 
 // Queued describes the changes that wait in this clone because the remote cannot be reached.
@@ -152,16 +151,6 @@ func Queued(p *project.Project) (summaries []string, _ error) {
 	return summaries, err
 }
 
-func describeEdits(edits adoption.Edits, file string) string {
-	switch edits {
-	case adoption.Unapplied:
-		return file + " has edits that are not applied. Apply them with bloom apply."
-	case adoption.Outdated:
-		return file + " is an older version of this plan. Pull to bring it up to date."
-	}
-	return ""
-}
-
 func revisionOf(store *gitstate.Store) (string, error) {
 	var tips []string
 	for _, log := range []gitstate.Log{gitstate.State, gitstate.Questions, gitstate.Prompts} {
@@ -174,18 +163,9 @@ func revisionOf(store *gitstate.Store) (string, error) {
 	return strings.Join(tips, "-"), nil
 }
 
-type reader struct {
-	project  *project.Project
-	board    *ledger.Board
-	leases   ledger.Leases
-	now      time.Time
-	asking   map[string]bool
-	snapshot *schedule.Snapshot
-}
-
-func (r reader) task(i int) (Task, error) {
-	definition := r.board.Task(i)
-	progress, err := r.board.Progress(i)
+func (r Reader) task(ctx context.Context, i int) (Task, error) {
+	definition := r.Board.Task(i)
+	progress, err := r.Board.Progress(i)
 	if err != nil {
 		return Task{}, err
 	}
@@ -196,8 +176,8 @@ func (r reader) task(i int) (Task, error) {
 	if !definition.Checkpoint {
 		t.Agent = cmp.Or(progress.LastAttempt().Agent, r.project.AgentFor(definition.Agent, ""))
 	}
-	for need := range r.board.Needs(i) {
-		t.Needs = append(t.Needs, r.board.TaskID(need))
+	for need := range r.Board.Needs(i) {
+		t.Needs = append(t.Needs, r.Board.TaskID(need))
 	}
 	for _, step := range definition.Steps {
 		if progress.Steps[step.ID].Status == plan.StepDone {
@@ -206,7 +186,9 @@ func (r reader) task(i int) (Task, error) {
 	}
 	t.NeedsApproval = schedule.NeedsApproval(definition, progress)
 	t.Verifies, t.Evidence = len(definition.Verify) > 0, progress.Shown()
-	t.State, t.Detail = r.state(i, progress)
+	if t.Standing, err = r.Standing(ctx, i); err != nil {
+		return t, err
+	}
 	if progress.Claim != nil {
 		r.showClaim(&t, progress.Claim)
 	}
@@ -214,16 +196,16 @@ func (r reader) task(i int) (Task, error) {
 }
 
 // showClaim adds what the runner that holds a task is doing with it.
-func (r reader) showClaim(t *Task, claim *ledger.Held) {
+func (r Reader) showClaim(t *Task, claim *ledger.Held) {
 	t.Runner = ledger.MachineOf(claim.Runner)
 	last := &ledger.Attempt{}
 	if len(t.Attempts) > 0 {
 		last = &t.Attempts[len(t.Attempts)-1]
 	}
-	switch lost := claim.Runner.Job == "" && !r.leases.Expiry(claim).After(r.now); {
+	switch lost := claim.Runner.Job == "" && !r.Leases.Expiry(claim).After(r.Now); {
 	case lost && last.EndedAt.IsZero():
 		// Nobody has recorded the end yet. The runner's last sign of life is the closest that is known.
-		heartbeats := ledger.Leases{Heartbeats: r.leases.Heartbeats, Dead: func(gitstate.Runner) bool { return false }}
+		heartbeats := ledger.Leases{Heartbeats: r.Leases.Heartbeats, Dead: func(gitstate.Runner) bool { return false }}
 		last.Outcome, last.EndedAt = ledger.Lapsed, heartbeats.Expiry(claim)
 	case !lost && t.State == Landing:
 		t.LandingSince = slices.MaxFunc([]time.Time{claim.At, last.EndedAt}, time.Time.Compare)
@@ -242,3 +224,6 @@ func (p *Plan) Count(states ...State) (n int) {
 	}
 	return n
 }
+
+// Total counts the tasks that are not dropped.
+func (p *Plan) Total() int { return len(p.Tasks) - p.Count(Dropped) }

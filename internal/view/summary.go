@@ -1,21 +1,17 @@
 package view
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
+	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/work/change"
 )
 
@@ -30,18 +26,11 @@ type Summary struct {
 	Tasks    []TaskSummary `json:"tasks"`
 	Branches []Branch      `json:"branches"`
 	Spent    ledger.Usage  `json:"spent"`
-	// Jobs are the workspace's other jobs, as long as their work is not on the default branch.
-	Jobs []Job `json:"jobs,omitempty"`
+	// Plans and Jobs are the workspace's others, as long as something is left to do about them.
+	Plans []Entry `json:"plans,omitempty"`
+	Jobs  []Entry `json:"jobs,omitempty"`
 	// Next has the commands that it would make sense to type now.
 	Next []string `json:"next"`
-}
-
-// Need is something that waits for a person.
-type Need struct {
-	Plan    string `json:"plan"`
-	Task    string `json:"task,omitempty"`
-	Text    string `json:"text"`
-	Command string `json:"command"`
 }
 
 // TaskSummary is what one task has come to.
@@ -76,13 +65,16 @@ type Branch struct {
 	PullRequest string `json:"pull_request,omitempty"`
 }
 
-// Summarize reads the project's plan as this clone has it.
+// Summarize reads the project's plan as this clone has it. Where no plan is nearer than the others, it only lists them.
 func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
-	shown, err := Of(ctx, p)
-	if err != nil {
+	board, err := p.Board(ctx)
+	if errors.Is(err, project.ErrSeveralPlans) {
+		s := &Summary{Tasks: []TaskSummary{}, Branches: []Branch{}, Next: []string{}}
+		return s, s.addOthers(ctx, p.Workspace, nil)
+	} else if err != nil {
 		return nil, err
 	}
-	board, err := p.Board(ctx)
+	shown, err := Of(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -98,15 +90,37 @@ func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
 		}
 		s.Tasks = append(s.Tasks, task)
 	}
-	if s.Needs, err = needsOf(ctx, p, shown); err != nil {
-		return nil, err
-	}
-	if s.Jobs, err = otherJobs(ctx, p.Workspace, shown.ID); err != nil {
+	if err := s.addOthers(ctx, p.Workspace, shown); err != nil {
 		return nil, err
 	}
 	s.Branches, err = branchesOf(ctx, p, board)
 	s.Next = next(shown, s.Branches)
+	for i, command := range s.Next {
+		s.Next[i] = p.Aim(ctx, command)
+	}
 	return s, err
+}
+
+// addOthers adds the other plans and jobs, and what needs a person: first in the summary's own plan, and then in those.
+func (s *Summary) addOthers(ctx context.Context, w *project.Workspace, own *Plan) error {
+	all, err := All(ctx, w, own)
+	if err != nil {
+		return err
+	}
+	s.Needs = slices.DeleteFunc(all.Needs, func(need Need) bool { return need.Plan == s.Plan })
+	if own != nil {
+		s.Needs = slices.Insert(s.Needs, 0, needsIn(own)...)
+	}
+	for _, entry := range all.Entries {
+		switch {
+		case own != nil && (entry.File == own.File || entry.Next == ""), entry.Job && entry.Next == "":
+		case entry.Job:
+			s.Jobs = append(s.Jobs, entry)
+		default:
+			s.Plans = append(s.Plans, entry)
+		}
+	}
+	return nil
 }
 
 func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown Task) (TaskSummary, error) {
@@ -129,67 +143,6 @@ func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown 
 		task.Paths = append(task.Paths, file.Path)
 	}
 	return task, ctx.Err()
-}
-
-// needsOf lists the open questions and blocked tasks of this plan, and then those of every other.
-func needsOf(ctx context.Context, p *project.Project, own *Plan) ([]Need, error) {
-	needs := needsIn(own, "bloom")
-	others, othersErr := p.ActivePlans()
-	settled, err := settledPlans(ctx, p)
-	if err = cmp.Or(othersErr, err); err != nil {
-		return nil, err
-	}
-	for _, other := range others {
-		if file := other.KnownFile(); file == own.File || settled[file] != nil {
-			continue
-		}
-		shown, err := Of(ctx, other)
-		if err != nil {
-			return nil, err
-		}
-		bloom := "bloom -f " + shellquote.Quote(p.Path(shown.File))
-		if ledger.IsJobFile(shown.File) { // Its id is enough.
-			bloom = "bloom"
-		}
-		needs = append(needs, needsIn(shown, bloom)...)
-	}
-	return needs, err
-}
-
-// settledPlans returns, by file, the finished plans that have no open question and no edit, and so need nobody.
-func settledPlans(ctx context.Context, p *project.Project) (map[string]*ledger.Adoption, error) {
-	finished, finishedErr := p.FinishedPlans()
-	records, err := p.Store().Read(gitstate.Questions)
-	if err = cmp.Or(finishedErr, err); err != nil {
-		return nil, err
-	}
-	questions, err := ledger.Questions(records)
-	maps.DeleteFunc(finished, func(_ string, adopted *ledger.Adoption) bool {
-		asks := slices.ContainsFunc(questions, func(q *ledger.Question) bool { return q.Plan == adopted.ID && q.Status == ledger.Pending })
-		return asks || adoption.CompareAdopted(ctx, p.Workspace, adopted) != adoption.Applied
-	})
-	return finished, err
-}
-
-func needsIn(shown *Plan, bloom string) []Need {
-	needs := []Need{}
-	for _, q := range shown.Questions {
-		needs = append(needs, Need{shown.ID, q.Task, q.Text, "bloom answer " + q.ID + " " + q.Form()})
-	}
-	for _, t := range shown.Tasks {
-		if t.NeedsApproval {
-			needs = append(needs, Need{shown.ID, t.ID, t.Detail, fmt.Sprintf("%s diff %s; %[1]s approve %[2]s, or %[1]s reject %[2]s TEXT", bloom, shellquote.Quote(t.ID))})
-		}
-		if t.Status == plan.Blocked {
-			needs = append(needs, Need{shown.ID, t.ID, "blocked: " + t.Detail, bloom + " reset " + shellquote.Quote(t.ID)})
-		}
-	}
-	if shown.Outdated {
-		needs = append(needs, Need{Plan: shown.ID, Text: shown.Edits, Command: "git pull"})
-	} else if shown.Edits != "" {
-		needs = append(needs, Need{Plan: shown.ID, Text: shown.Edits, Command: bloom + " apply"})
-	}
-	return needs
 }
 
 func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([]Branch, error) {
@@ -248,21 +201,15 @@ func branchOf(ctx context.Context, target *shipment.Branch, tip, main git.Hash) 
 }
 
 func next(shown *Plan, branches []Branch) []string {
-	finished := shown.Count(Done) == len(shown.Tasks)
-	toShip := func(b Branch) bool { return b.Ships && !b.Shipped && b.PullRequest == "" }
 	commands := []string{}
-	if !ledger.IsJobFile(shown.File) && slices.ContainsFunc(branches, func(b Branch) bool { return b.Ships && !b.Shipped && len(b.Conflicts) > 0 }) {
+	if slices.ContainsFunc(branches, func(b Branch) bool { return b.Ships && !b.Shipped && len(b.Conflicts) > 0 }) {
 		commands = append(commands, "bloom catch-up")
 	}
-	run, diff, ship := "bloom run", "bloom diff", "bloom ship"
-	if ledger.IsJobFile(shown.File) {
-		run, diff, ship = run+" --task "+shown.ID, diff+" "+shown.ID, ship+" "+shown.ID
-	}
 	switch {
-	case shown.Count(Ready) > 0:
-		commands = append(commands, run)
-	case finished && slices.ContainsFunc(branches, toShip):
-		commands = append(commands, diff, ship)
+	case slices.ContainsFunc(shown.Tasks, func(t Task) bool { return strings.HasPrefix(t.Next, "bloom run") && !t.NeedsPerson }):
+		commands = append(commands, "bloom run")
+	case shown.Count(Done) == shown.Total() && slices.ContainsFunc(branches, func(b Branch) bool { return b.Ships && !b.Shipped && b.PullRequest == "" }):
+		commands = append(commands, "bloom diff", "bloom ship")
 	}
 	return commands
 }

@@ -109,6 +109,7 @@ func (w *writer) turn() string {
 	if len(w.Conflicts) > 0 {
 		blocks = append(blocks, w.core("conflicts"))
 	}
+	blocks = append(blocks, titled("# The summary so far\n\nA new summary replaces this one, so keep in it what is still true.", fenced(w.Task.Summary)))
 	if w.Step != nil {
 		blocks = append(blocks, w.core("report-step"))
 	} else {
@@ -118,10 +119,13 @@ func (w *writer) turn() string {
 }
 
 func (w *writer) guard() string {
-	if !w.Guarded {
-		return ""
+	switch {
+	case w.Sandboxed:
+		return w.core("sandbox")
+	case w.Guarded:
+		return w.core("guard")
 	}
-	return w.core("guard")
+	return ""
 }
 
 func (w *writer) taskPrompt(prompt TaskPrompt) string {

@@ -18,7 +18,9 @@ type Earlier struct {
 
 // A Dependency is a finished task.
 type Dependency struct {
-	ID, Summary  string
+	ID, Summary string
+	// Instructions are given only for the task that a job follows up.
+	Instructions string
 	Notes, Files []string
 	MoreFiles    int
 }
@@ -30,7 +32,7 @@ func (w *writer) earlier() string {
 		if d.MoreFiles > 0 {
 			files += fmt.Sprintf(" and %d more", d.MoreFiles)
 		}
-		dependencies = append(dependencies, paragraphs("### "+d.ID, d.Summary, titled("It changed:", files), titled("Its notes:", list(d.Notes))))
+		dependencies = append(dependencies, paragraphs("### "+d.ID, titled("It was told:", fenced(d.Instructions)), d.Summary, titled("It changed:", files), titled("Its notes:", list(d.Notes))))
 	}
 	var rest string
 	if w.Earlier.Cut {

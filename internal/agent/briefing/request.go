@@ -2,6 +2,7 @@ package briefing
 
 import (
 	"io/fs"
+	"time"
 
 	"github.com/bloom/action/compiler"
 )
@@ -34,8 +35,8 @@ type Request struct {
 	// AllSteps has every step of the task.
 	AllSteps []Step
 
-	// Guarded says that the agent runs under the guard.
-	Guarded bool
+	// Guarded and Sandboxed say what confines the agent.
+	Guarded, Sandboxed bool
 
 	Earlier Earlier
 	// Review is set if the agent is to judge the task's work, and not to do it.
@@ -67,6 +68,12 @@ type Task struct {
 	// Verify lists the commands that must pass before the work lands.
 	Verify []string
 	Vars   map[string]string
+	// Job says that the task is all there is, so that no others run beside it or build on it.
+	Job bool
+	// TimeLimit is how long an attempt may take, or 0 if that is not known.
+	TimeLimit time.Duration
+	// Summary is what the agent has last reported, which its next summary replaces.
+	Summary string
 }
 
 const modeAsk = "ask"
@@ -122,6 +129,8 @@ const (
 	VerifyFailed       FeedbackKind = "verify"
 	CheckFailed        FeedbackKind = "check"
 	ChangesRequested   FeedbackKind = "review"
+	AmendLanded        FeedbackKind = "amend"
+	Escalated          FeedbackKind = "escalated"
 	PushRefused        FeedbackKind = "push"
 	ScopeViolated      FeedbackKind = "scope"
 	Rejected           FeedbackKind = "rejected"

@@ -2,10 +2,12 @@ package briefing
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/text/shellquote"
 )
 
@@ -22,12 +24,25 @@ func (r Request) variables(prompt TaskPrompt) map[string]string {
 	values["TASK_CLI"] = r.CLI
 	values["SPECIAL_INSTRUCTIONS"] = list(r.Capabilities.SpecialInstructions)
 	values["TESTS_AND_DOCS"] = r.testsAndDocs()
+	values["SITUATION"] = r.situation()
 	values["CONFLICTED_FILES"] = list(r.Conflicts)
 	values["CONFLICTING_WORK"] = conflictingWork(r.ConflictsWith)
 	if r.Task.ID != "" {
 		values["TASK_TITLE"] = r.Task.Title
 	}
 	return values
+}
+
+// situation says who else is at work, and how much time there is.
+func (r Request) situation() string {
+	text := "Other agents are doing other tasks at the same time, and later tasks will build on yours."
+	if r.Task.Job {
+		text = "This task is the whole job, so nobody will finish what you leave."
+	}
+	if limit := r.Task.TimeLimit; limit > 0 {
+		text += fmt.Sprintf(" You have %s, after which you are stopped and the attempt has failed.", yamlfile.Duration(limit))
+	}
+	return text
 }
 
 // ScopeVariables returns the variables that describe a scope. An empty scope has none.
@@ -37,6 +52,8 @@ func ScopeVariables(scope []string) map[string]string {
 	}
 	return map[string]string{"scopeFiles": strings.Join(scope, ", "), "scopeDirs": cmp.Or(strings.Join(folders(scope), ", "), "(none)")}
 }
+
+const testAndDocument = "Give new behaviour a test that fails without your change, and update the documentation that your change makes wrong."
 
 // testsAndDocs asks for tests and documentation only as far as the task may change them.
 func (r Request) testsAndDocs() string {
@@ -48,9 +65,9 @@ func (r Request) testsAndDocs() string {
 		scoped = scoped || len(prompt.Scope) > 0
 	}
 	if scoped {
-		return "This task has a scope. If a test or a document outside it ought to change, leave it as it is and say so in a note."
+		return testAndDocument + " Do both as far as the task's scope has room for them. If a test or a document outside it ought to change, leave it as it is and propose that."
 	}
-	return "Give new behaviour a test that fails without your change, and update the documentation that your change makes wrong."
+	return testAndDocument
 }
 
 // folders returns where patterns allow new files: the part of each before its first wildcard.
@@ -90,6 +107,7 @@ func (r Request) commands() map[string]string {
 		"SHOW_COMMAND":    r.command("show", r.Task.ID, id, ""),
 		"BLOCK_COMMAND":   r.command("block", r.Task.ID, id, "--reason 'What stops you, and what would help'"),
 		"NOTE_COMMAND":    r.command("note", r.Task.ID, id+" 'What you decided or found'", ""),
+		"ADD_COMMAND":     r.command("add", "", "'What is wrong, where, and what to do'", ""),
 		"ASK_COMMAND":     r.command("ask", r.AgentName, shellquote.Quote(r.AgentName)+" 'Your question'", taskFlag),
 	}
 }

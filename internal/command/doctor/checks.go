@@ -62,14 +62,14 @@ func (e *examination) tryPush(ctx context.Context, p *project.Project) {
 
 // refs returns the adopted plans that matter to a run: the current one, and the others that are not finished.
 func (e *examination) refs(ctx context.Context, p *project.Project) []*project.Project {
-	plans, plansErr := p.Plans()
-	finished, err := p.FinishedPlans()
-	err = cmp.Or(plansErr, err)
+	outlines, err := p.Outlines()
 	current, _ := p.File() // Without a current plan, only the unfinished ones are read.
-	adopted := len(plans)
-	plans = slices.DeleteFunc(plans, func(one *project.Project) bool { return one.KnownFile() != current && finished[one.KnownFile()] != nil })
-	for _, one := range plans {
-		err = cmp.Or(err, readWhole(ctx, one))
+	var plans []*project.Project
+	for _, outline := range outlines {
+		if outline.Open || outline.File == current {
+			one := p.Plan(outline.File)
+			plans, err = append(plans, one), cmp.Or(err, readWhole(ctx, one))
+		}
 	}
 	queued, queueErr := p.Store().Queued()
 	_, newer := errors.AsType[*gitstate.FormatError](err)
@@ -82,7 +82,7 @@ func (e *examination) refs(ctx context.Context, p *project.Project) []*project.P
 		e.add("refs", Advice, words.Count(len(queued), "change has", "changes have")+" not reached the remote",
 			"bloom sync; if the host refuses refs/bloom/*, first: bloom config set refs branches")
 	default:
-		e.add("refs", OK, "refs/bloom/state holds "+words.Count(adopted, "plan", "plans"), "")
+		e.add("refs", OK, "refs/bloom/state holds "+words.Count(len(outlines), "plan", "plans"), "")
 	}
 	return plans
 }

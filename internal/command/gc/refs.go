@@ -101,7 +101,7 @@ func (r *repository) ownBranches() ([]branch, error) {
 		}
 	}
 	return slices.DeleteFunc(branches, func(b branch) bool {
-		return r.tasks[b.name] == nil && !strings.HasPrefix(b.name, "bloom/task/") && !slices.Contains(r.finishedPlans, b.name)
+		return r.tasks[b.name] == nil && !strings.HasPrefix(b.name, "bloom/task/") && !strings.HasPrefix(b.name, "bloom/edit/") && !slices.Contains(r.finishedPlans, b.name)
 	}), nil
 }
 

@@ -70,7 +70,7 @@ func survey(ctx context.Context, p *project.Project, dryRun bool) ([]*repository
 		if err != nil {
 			return nil, err
 		}
-		finished := board.Counts()[plan.Done] == board.Len()
+		finished := board.Finished()
 		for i := range board.Len() {
 			progress, err := board.Progress(i)
 			if err != nil {
@@ -135,7 +135,7 @@ func surveyRounds(ctx context.Context, p *project.Project, board *ledger.Board, 
 
 func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planFinished bool) {
 	r.tasks[r.WorktreeDir(key)], r.tasks[key.WorkPrefix()], r.tasks[plan.TaskBranch(key.Plan, key.Task)] = p, p, p
-	r.tasks[r.SandboxHome(key)] = p
+	r.tasks[r.SandboxHome(key)], r.tasks[r.CheckoutDir(key)], r.tasks[repos.CheckoutBranch(key)] = p, p, p
 	for _, branch := range []string{t.Branch, t.BaseBranch} {
 		if branch != "" {
 			r.named = append(r.named, branch)

@@ -24,9 +24,9 @@ func (r *repository) sweepWorktrees(ctx context.Context) error {
 			return err
 		}
 	}
-	// A linked worktree is converted only when its task runs again.
+	// Linked worktrees are those of `bloom start`, and those of format 1 whose tasks have not run since.
 	for _, checkout := range r.Checkouts() {
-		if !strings.HasPrefix(checkout.Path, r.WorktreesDir()+string(filepath.Separator)) {
+		if !strings.HasPrefix(checkout.Path, r.WorktreesDir()+"/") && !strings.HasPrefix(checkout.Path, r.CheckoutsDir()+"/") {
 			continue
 		}
 		contents, err := r.inspectLinked(ctx, checkout.Path)
@@ -41,6 +41,7 @@ func (r *repository) sweepWorktrees(ctx context.Context) error {
 	r.keepFolders(worktree.LeftOut+"/*/*/*", "it has files that an agent made and no commit took")
 	if !r.dryRun {
 		removeEmpty(r.WorktreesDir(), 3)
+		removeEmpty(r.CheckoutsDir(), 2)
 	}
 	return nil
 }
@@ -74,6 +75,11 @@ func (r *repository) inspectLinked(ctx context.Context, path string) (worktree.C
 	}
 	head, headErr := tree.Head(ctx)
 	clean, cleanErr := tree.Clean(ctx)
+	if clean && strings.HasPrefix(path, r.CheckoutsDir()+"/") { // No setup has run there, so a person has made its ignored files.
+		var ignored string
+		ignored, cleanErr = tree.Run(ctx, "ls-files", "--others", "--directory")
+		clean = ignored == ""
+	}
 	contents.Head, contents.Uncommitted = head, !clean
 	return contents, errors.Join(headErr, cleanErr)
 }

@@ -95,16 +95,23 @@ func projects(root string) (dirs []string) {
 	return dirs
 }
 
-// Create makes a project's folder at the workspace's root, and returns the documents that it lacked.
-func Create(w *project.Workspace, name string) (_ Folder, written []string, err error) {
+// Named returns the project with a name, which is a folder at the workspace's root. It need not exist.
+func Named(w *project.Workspace, name string) (Folder, error) {
 	if err := usable(w); err != nil {
-		return Folder{}, nil, err
+		return Folder{}, err
 	}
 	name = strings.TrimRight(name, "/")
 	if !filepath.IsLocal(name) || strings.IndexAny(name, ".-") == 0 || strings.ContainsAny(name, "/\\\n") || name == repos.ReposDir || name == olderTemplatesDir {
-		return Folder{}, nil, fmt.Errorf("%q cannot be a project's name; use one that a new folder can have, such as checkout", name)
+		return Folder{}, fmt.Errorf("%q cannot be a project's name; use one that a new folder can have, such as checkout", name)
 	}
-	f := Folder{w, path.Join(name, project.DefaultFile)}
+	return Folder{w, path.Join(name, project.FileIn(w.Path(name)))}, nil
+}
+
+// Create makes a project's folder at the workspace's root, and returns the documents that it lacked.
+func Create(w *project.Workspace, name string) (f Folder, written []string, err error) {
+	if f, err = Named(w, name); err != nil {
+		return f, nil, err
+	}
 	written = []string{}
 	for _, document := range brief.DocumentNames() {
 		if exists(f.file(document)) {

@@ -16,7 +16,9 @@ import (
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
+	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/project/brief"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -86,6 +88,13 @@ func (s *Session) Generate(ctx context.Context, attempts int) (Outcome, error) {
 	if s.Terminal == nil && s.Request == "" && !s.filledIn(planFile) && !s.filledIn(prdFile) {
 		return Outcome{}, fmt.Errorf("there is nothing to generate from: %s is not written; run `bloom plan`, or say what you want, as in `bloom generate \"Add dark mode\"`", s.file(planFile))
 	}
+	last := s.Workspace.Plan(s.Tasks)
+	board, err := last.Board(ctx) // There may be none, or one with mistakes.
+	if err == nil && board.Adopted() && board.Len() > 0 {
+		if s.shipped, err = adoption.Shipped(ctx, last, board, adoption.Asked); err != nil {
+			return Outcome{}, err
+		}
+	}
 	file, tasks := s.Path(s.Tasks), 0
 	before := versionOf(file)
 	outcome, err := s.track(func() (err error) {
@@ -99,7 +108,9 @@ func (s *Session) Generate(ctx context.Context, attempts int) (Outcome, error) {
 		}
 		return errors.Join(err, textfile.Replace(file, before.content, 0o644))
 	})
-	outcome.Tasks = tasks
+	if outcome.Tasks = tasks; err == nil && s.shipped {
+		err = last.Do(ctx, &ledger.CloseRound{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}})
+	}
 	return outcome, err
 }
 
@@ -146,7 +157,7 @@ func (s *Session) check() (tasks int, problems yamlfile.Problems, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	document, err := s.Check(path.Base(s.Tasks), content)
+	document, err := s.Check(s.Tasks, content)
 	if problems = document.Problems(); len(document.Tasks) == 0 && problems.Err() == nil {
 		problems = append(problems, yamlfile.Problem{File: path.Base(s.Tasks), Line: 1, Severity: yamlfile.Error, Message: "the plan has no tasks"})
 	}

@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -28,7 +29,7 @@ const (
 func (s *Session) opening(job string) (string, error) {
 	prompt, err := s.compile("", "context", job)
 	if strings.TrimSpace(s.Request) != "" {
-		prompt += "\n# The user's request\n\n" + s.Request + "\n"
+		prompt = "# The user's request\n\n" + s.Request + "\n\n# Your situation\n\n" + prompt
 	}
 	return prompt, err
 }
@@ -42,13 +43,10 @@ func (s *Session) compile(problems string, templates ...string) (string, error) 
 		"PROJECT_NAME": s.Name(), "PROJECT_DIR": s.Dir(), "PLAN_FILE": path.Base(s.Tasks), "CLI": s.CLI(s.Tasks),
 		"DOCUMENTS": s.describeDocuments(), "REPOSITORIES": s.describeRepos(), "AGENTS": strings.Join(agents.Names(), ", "),
 		"PLAN_KEYS": describeKeys("properties"), "TASK_KEYS": describeKeys("definitions.taskKeys.properties"),
-		"MANNER": unattended, "PROBLEMS": problems, "REPO_LINE": "", "SCHEMA_LINE": "", "DONE_TASKS": "",
+		"MANNER": unattended, "PROBLEMS": problems, "REPO_LINE": "", "SCHEMA_LINE": "", "SOURCE": s.describeSource(), "EXISTING": s.describeExisting(),
 	}
 	if s.Terminal != nil {
 		variables["MANNER"] = attended
-	}
-	if done := s.doneTasks(); len(done) > 0 {
-		variables["DONE_TASKS"] = "\nThese tasks are done already, and editing one does not run it again, so give new work a new id: " + strings.Join(done, ", ") + "."
 	}
 	if len(s.Config.Repos) > 0 {
 		variables["REPO_LINE"] = "\n    repo: " + s.Config.Repos[0].Name
@@ -99,14 +97,36 @@ func (f Folder) describeDocuments() string {
 			lines = append(lines, "- "+name+" is written.")
 		case exists(f.file(name)):
 			lines = append(lines, "- "+name+" is a template that nobody has filled in.")
-		default:
-			lines = append(lines, "- "+name+" does not exist.")
 		}
 	}
 	if exists(f.Path(f.Tasks)) {
 		lines = append(lines, "- "+path.Base(f.Tasks)+" holds the tasks.")
 	}
-	return strings.Join(lines, "\n")
+	return cmp.Or(strings.Join(lines, "\n"), "- Nothing has been written yet.")
+}
+
+func (s *Session) describeSource() string {
+	switch {
+	case s.filledIn(planFile):
+		return planFile
+	case s.filledIn(prdFile):
+		return prdFile
+	}
+	return "what the user wants"
+}
+
+// describeExisting tells the planner what to make of the file that is there.
+func (s *Session) describeExisting() string {
+	switch done := s.doneTasks(); {
+	case !exists(s.Path(s.Tasks)):
+		return ""
+	case s.shipped:
+		return " The plan that is in it has been finished and shipped, so its work is in the code. Replace its tasks with new ones, and keep its defaults."
+	case len(done) > 0:
+		return " Revise what is in it, and keep the ids of the tasks that stay, since progress is kept by id.\n" +
+			"These tasks are done already, and editing one does not run it again, so give new work a new id: " + strings.Join(done, ", ") + "."
+	}
+	return " Revise or replace what is in it, none of which is done yet."
 }
 
 func (f Folder) describeRepos() string {

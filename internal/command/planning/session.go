@@ -29,6 +29,8 @@ type Session struct {
 	Terminal *Terminal
 	Log      io.Writer
 
+	// shipped says that the plan in the file is finished and shipped, so that the next one begins a new round.
+	shipped      bool
 	conversation string
 	usage        agent.Usage
 	// inConversation is the part of usage that the current conversation caused.

@@ -1,4 +1,4 @@
-// Package shell gives a person a shell, or one command, in the sandbox that a task gets.
+// Package shell gives a person a shell, or one command, in a copy of some work or in the sandbox that a task gets.
 package shell
 
 import (
@@ -14,14 +14,17 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Request says what to run, and in whose sandbox. Its texts may all be empty.
 type Request struct {
-	Task, Agent    string
-	Argv           []string
+	Task, Agent string
+	Argv        []string
+	// Trust runs a setup that has come through the remote alone.
+	Trust          bool
 	Stdin          *os.File
 	Stdout, Stderr io.Writer
 }
@@ -110,6 +113,9 @@ func treeFor(ctx context.Context, p *project.Project, pool *worktree.Pool, task 
 		}
 	}
 	head, err := repo.Head(ctx)
+	if key.Task != "" && err == nil {
+		head, err = workOrElse(ctx, p, key.Task, head)
+	}
 	if err == nil && head == "" {
 		err = errors.New("the repository has no commit to put in the sandbox; make one first")
 	}
@@ -117,6 +123,21 @@ func treeFor(ctx context.Context, p *project.Project, pool *worktree.Pool, task 
 		return nil, err
 	}
 	return pool.New(ctx, repo, worktree.Checkout{Commit: head, Sandbox: sandbox})
+}
+
+// workOrElse returns the commit with a task's work. If it has none, it says so and returns head.
+func workOrElse(ctx context.Context, p *project.Project, id string, head git.Hash) (git.Hash, error) {
+	board, err := p.Board(ctx)
+	if err != nil {
+		return "", err
+	}
+	if i, found := board.Find(id); found {
+		if tip, err := workOf(ctx, p, board, i); tip != "" || err != nil {
+			return tip, err
+		}
+	}
+	p.Warnf("%s has no work yet, so this is a copy of your last commit", id)
+	return head, nil
 }
 
 func runIn(ctx context.Context, p *project.Project, tree *worktree.Tree, env []string, r Request) (int, error) {

@@ -38,6 +38,8 @@ type File struct{ Path, Content string }
 // InitOptions adjust [Init].
 type InitOptions struct {
 	Dir string
+	// Prompts also writes the templates and the static prompts, which a new workspace gets in any case.
+	Prompts bool
 	// Extra files are written with the others, unless they exist.
 	Extra []File
 }
@@ -68,8 +70,21 @@ func Init(ctx context.Context, options InitOptions) (Initialized, error) {
 			done.Remote, done.NotShared = "", err.Error()
 		}
 	}
-	for _, file := range append(starterFiles(ctx, repo, isNew, done.Remote), options.Extra...) {
-		full := filepath.Join(repo.Top, filepath.FromSlash(file.Path))
+	files := starterFiles(ctx, repo, isNew, done.Remote)
+	if isNew || options.Prompts {
+		files = append(files, PromptFiles()...)
+	}
+	if done.Written, err = WriteMissing(repo.Top, append(files, options.Extra...)); err == nil && isNew {
+		err = repo.CommitFiles(ctx, "Start a Bloom workspace", done.Written...)
+	}
+	return done, err
+}
+
+// WriteMissing writes those of the files that the repository at root lacks, and returns their paths.
+func WriteMissing(root string, files []File) ([]string, error) {
+	written := []string{}
+	for _, file := range files {
+		full := filepath.Join(root, filepath.FromSlash(file.Path))
 		if _, err := os.Lstat(full); err == nil {
 			// The schema alone is Bloom's, and follows its version.
 			if old, _ := os.ReadFile(full); file.Path != SchemaFile || string(old) == file.Content {
@@ -77,14 +92,11 @@ func Init(ctx context.Context, options InitOptions) (Initialized, error) {
 			}
 		}
 		if err := textfile.Replace(full, []byte(file.Content), 0o644); err != nil {
-			return done, err
+			return written, err
 		}
-		done.Written = append(done.Written, file.Path)
+		written = append(written, file.Path)
 	}
-	if isNew {
-		err = repo.CommitFiles(ctx, "Start a Bloom workspace", done.Written...)
-	}
-	return done, err
+	return written, nil
 }
 
 func findOrCreate(ctx context.Context, dir string) (repo *git.Repo, isNew bool, err error) {
@@ -124,7 +136,11 @@ func starterFiles(ctx context.Context, repo *git.Repo, isNew bool, remote string
 		}
 		files = append(files, File{project.DefaultFile, example})
 	}
-	files = append(files, File{SchemaFile, plan.Schema})
+	return append(files, File{SchemaFile, plan.Schema})
+}
+
+// PromptFiles returns the templates of a project's documents, and the static prompts.
+func PromptFiles() (files []File) {
 	for _, name := range []string{"PRD.md", "plan.md", "CLAUDE.template.md"} {
 		text, _ := prompts.Workspace(name)
 		files = append(files, File{path.Join(TemplatesDir, name), text})
@@ -160,9 +176,15 @@ func chooseRemote(ctx context.Context, repo *git.Repo) string {
 	return ""
 }
 
+// hasPlan reports whether the repository has a plan that is no job, in a file or on its refs.
 func hasPlan(ctx context.Context, repo *git.Repo) bool {
-	state, err := repo.Resolve(ctx, "refs/bloom/state")
-	return state != "" || err != nil || len(project.PlansUnder(repo.Top, nil)) > 0 // State that cannot be read is still there.
+	p, err := project.Open(ctx, project.Options{Dir: repo.Top, NoSync: true})
+	if err != nil {
+		return true // State that cannot be read is still there.
+	}
+	defer p.Close()
+	outlines, err := p.Outlines()
+	return err != nil || len(project.PlansUnder(repo.Top, nil)) > 0 || slices.ContainsFunc(outlines, func(o *project.Outline) bool { return o.Job == nil })
 }
 
 func exists(path string) bool {

@@ -59,6 +59,9 @@ type JobOptions struct {
 	OpenPR bool `json:"open_pr,omitempty"`
 	// Verify runs after the verify of the defaults.
 	Verify []string `json:"verify,omitempty"`
+	// Agent and Model replace those of the defaults.
+	Agent string `json:"agent,omitempty"`
+	Model string `json:"model,omitempty"`
 }
 
 // IsZero reports whether the plan is just its file.
@@ -76,6 +79,10 @@ func (w *writtenPlan) becomeJob(job *JobOptions, tasks []Added) {
 	defaults.Branch, defaults.Worktree, defaults.BaseBranch, defaults.MergeInto = "", "", "", ""
 	defaults.DependsOn, defaults.ValidationTaskID, defaults.Phase = nil, "", nil
 	defaults.OpenPR, defaults.Verify = job.OpenPR, append(slices.Clip(defaults.Verify), job.Verify...)
+	if job.Agent != "" && job.Agent != defaults.Agent || job.Model != "" && defaults.Agent == "shell" {
+		defaults.Agent, defaults.Model = job.Agent, ""
+	}
+	defaults.Model = cmp.Or(job.Model, defaults.Model)
 }
 
 // include puts the added tasks after the written ones. One that the file has too is merged with that.
@@ -126,12 +133,12 @@ func (t *Task) becomeMerge(merge *Merging, beside, passes *Task) {
 		t.Verify = nil
 	}
 	if !passes.VerifyNamesTask() {
-		t.Copy, t.Setup, t.Verify = joined(t.Copy, passes.Copy), joined(t.Setup, passes.Setup), joined(t.Verify, passes.Verify)
+		t.Copy, t.Setup, t.Verify = Joined(t.Copy, passes.Copy), Joined(t.Setup, passes.Setup), Joined(t.Verify, passes.Verify)
 	}
 }
 
-// joined returns a list followed by those items of another that it lacks.
-func joined(list, more []string) []string {
+// Joined returns a list followed by those items of another that it lacks.
+func Joined(list, more []string) []string {
 	return slices.Concat(list, slices.DeleteFunc(slices.Clone(more), func(item string) bool { return slices.Contains(list, item) }))
 }
 
@@ -161,7 +168,7 @@ func (d *Document) fillIn(i int, a Added) {
 // DefaultsOf returns a file's defaults as a task with no id. A job's own verify is no part of them, since it checks that job's work.
 func DefaultsOf(file string, content []byte, additions Additions) *Task {
 	if additions.Job != nil {
-		additions.Job = &JobOptions{}
+		additions.Job = &JobOptions{Agent: additions.Job.Agent, Model: additions.Job.Model}
 	}
 	return ParseWith(file, content, additions).Defaults
 }

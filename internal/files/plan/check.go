@@ -149,3 +149,26 @@ func (d *Document) lookUp(i int, key, id string) (int, bool) {
 	}
 	return at, found
 }
+
+// CheckRoots reports each pattern of scope and protect that matches none of the repository's files, and would from the plan's folder.
+// files lists them, and is called only if there is a pattern to check.
+func (d *Document) CheckRoots(folder string, files func() []string) {
+	checked := map[string]bool{}
+	for i, t := range d.Tasks {
+		for key, patterns := range map[string][]string{"scope": t.Scope, "protect": t.Protect} {
+			for _, written := range patterns {
+				pattern := strings.TrimPrefix(written, "!")
+				if t.Repo != "" || checked[key+pattern] {
+					continue
+				}
+				checked[key+pattern] = true
+				matches := func(pattern string) bool {
+					return slices.ContainsFunc(files(), func(file string) bool { return Matches([]string{pattern}, file) })
+				}
+				if meant := folder + "/" + pattern; !matches(pattern) && matches(meant) {
+					d.file.Warnf(d.lineOf(i, key, written), "%s: %q matches nothing, since patterns start at the repository's root; did you mean %q?", key, pattern, meant)
+				}
+			}
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/files/yamlfile"
 	"github.com/bloom/action/internal/project"
+	"github.com/bloom/action/internal/project/trust"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/slug"
@@ -29,6 +30,9 @@ const (
 	// Fresh also drops all progress.
 	Fresh
 )
+
+// DryRun, added to a mode, only finds out what would change.
+const DryRun Mode = 4
 
 // Result is what an adoption has done.
 type Result struct {
@@ -60,7 +64,26 @@ func Apply(ctx context.Context, p *project.Project, mode Mode) (Result, error) {
 		return Result{}, fmt.Errorf("%s has changed on %s/%s since this checkout; pull first, so that those changes are not undone",
 			file, p.Home.Remote, p.Home.DefaultBranch(ctx))
 	}
-	return adopt(ctx, p, file, content, mode)
+	result, err := adopt(ctx, p, file, content, mode)
+	if err == nil && mode&DryRun == 0 && !p.FollowsBranch() {
+		err = trust.Remember(p.Workspace, file, content)
+	}
+	return result, err
+}
+
+// RunApplies reports whether a run that starts agents adopts the file in the work tree first.
+func RunApplies(ctx context.Context, p *project.Project, board *ledger.Board) bool {
+	adopted, edits := board.Adoption, Compare(ctx, p.Workspace, board)
+	if !p.Store().Shared() { // A linked worktree may hold an old version, which must not wind the plan back.
+		return edits == Unapplied || edits == Outdated && p.Home.Top == p.Home.MainTop()
+	}
+	// Edits must not undo what somebody else has applied, or has pushed since.
+	if edits != Unapplied || adopted.Source != adopted.OnBranch && !trust.IsOwn(p.Workspace, &adopted) {
+		return false
+	}
+	content, _ := p.ReadFile(ctx, adopted.File) // Compare has just read it.
+	newer, err := newerOnBranch(ctx, p, adopted.File, content)
+	return newer == nil && err == nil
 }
 
 // Adopted returns the board, after adopting the plan if this is its first write.
@@ -78,6 +101,10 @@ func Adopted(ctx context.Context, p *project.Project) (*ledger.Board, error) {
 		return nil, err
 	} else if newer != nil {
 		content = newer
+	} else if !p.FollowsBranch() && p.Attempt.Attempt == "" {
+		if err := trust.Remember(p.Workspace, file, content); err != nil {
+			return nil, err
+		}
 	}
 	_, err = adopt(ctx, p, file, content, InPassing)
 	if board, boardErr := p.Board(ctx); boardErr == nil && board.Adopted() { // Another process may have been first.
@@ -110,7 +137,7 @@ func newerOnBranch(ctx context.Context, p *project.Project, file string, content
 }
 
 func adopt(ctx context.Context, p *project.Project, file string, content []byte, mode Mode) (Result, error) {
-	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: mode == Fresh}
+	op := &ledger.Adopt{File: file, Source: ledger.SourceID(content), Content: content, Fresh: mode&^DryRun == Fresh}
 	document, err := p.Check(file, content)
 	if err == nil {
 		op.Parsed, err = document.Compile()
@@ -146,8 +173,8 @@ func adopt(ctx context.Context, p *project.Project, file string, content []byte,
 		return Result{}, err
 	}
 	ops = append(ops, defaults...)
-	difference, first, err := turnRound(ctx, p, op, mode == Asked)
-	if err == nil {
+	difference, first, err := turnRound(ctx, p, op, mode)
+	if err == nil && mode&DryRun == 0 {
 		err = p.Store().Do(ctx, append(first, ops...)...)
 	}
 	for _, warning := range op.Warnings {

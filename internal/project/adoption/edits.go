@@ -66,12 +66,23 @@ func overtaken(ctx context.Context, w *project.Workspace, adopted *ledger.Adopti
 	return version != adopted.OnBranch && isVersion(content, version)
 }
 
+// Describe says how the file in the work tree differs from the board's plan, and what to type about that. Both are empty if it does not.
+func Describe(ctx context.Context, w *project.Workspace, board *ledger.Board) (difference, command string) {
+	adopted := board.Adoption
+	switch edits := Compare(ctx, w, board); {
+	case edits == Unapplied:
+		return adopted.File + " has edits that are not applied", "bloom apply"
+	case edits == Applied:
+		return "", ""
+	case adopted.Source == adopted.OnBranch && w.Home.Remote != "":
+		return adopted.File + " is an older version of the plan, and is not applied", "git pull"
+	}
+	return adopted.File + " is an older version than the one that was last applied", "bloom apply"
+}
+
 // WarnOfEdits says if the file in the work tree is not the plan that the board shows.
 func WarnOfEdits(ctx context.Context, w *project.Workspace, board *ledger.Board) {
-	switch file := board.Adoption.File; Compare(ctx, w, board) {
-	case Unapplied:
-		w.Warnf("%s has edits that are not applied; run `bloom apply`", file)
-	case Outdated:
-		w.Warnf("%s is an older version of the plan, and is not applied; pull, or go back to it with `bloom apply`", file)
+	if difference, command := Describe(ctx, w, board); difference != "" {
+		w.Warnf("%s; run `%s`", difference, command)
 	}
 }

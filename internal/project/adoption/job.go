@@ -3,6 +3,7 @@ package adoption
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/project"
@@ -45,7 +46,7 @@ func sourceOnBranch(ctx context.Context, p *project.Project, from string) (sourc
 
 // followJob gives a job the defaults of a commit that has changed its file on the default branch.
 func followJob(ctx context.Context, p *project.Project, job *ledger.Adoption) error {
-	if open, err := p.JobIsOpen(job); !open {
+	if open, err := p.OpenJobs(); !slices.ContainsFunc(open, func(other *ledger.Adoption) bool { return other.ID == job.ID }) {
 		return err
 	}
 	source, err := sourceOnBranch(ctx, p, job.Job.From)
@@ -62,7 +63,7 @@ func followJob(ctx context.Context, p *project.Project, job *ledger.Adoption) er
 
 // applyJob gives a job the defaults that its file has now. If the file is gone, the job keeps those that it had.
 func applyJob(ctx context.Context, p *project.Project, job *ledger.Adoption, mode Mode) (Result, error) {
-	if mode == Fresh {
+	if mode&^DryRun == Fresh {
 		return Result{}, errors.New("a job cannot start afresh; run it again with `bloom reset`, or start another with `bloom do`")
 	}
 	source, err := JobSource(ctx, p, job.Job.From)
@@ -72,8 +73,8 @@ func applyJob(ctx context.Context, p *project.Project, job *ledger.Adoption, mod
 	if string(source.Content) == project.NoDefaults {
 		source.Source, source.Content = job.Source, nil
 	}
-	if source.Source == job.Source && !job.Withdrawn {
-		return Result{}, nil
+	if changed := source.Source != job.Source || job.Withdrawn; !changed || mode&DryRun != 0 {
+		return Result{Adopted: changed}, nil
 	}
 	return Result{Adopted: true}, p.Store().Do(ctx, &ledger.UpdateJob{OnPlan: ledger.OnPlan{Plan: job.ID}, JobSource: source})
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/bloom/action/gitstate"
@@ -84,7 +83,7 @@ func differenceOf(board *ledger.Board, next *plan.Plan) (d Difference) {
 			d.Added = append(d.Added, id)
 		case !board.SameTask(at, next, i):
 			d.Changed = append(d.Changed, id)
-			if asksOtherWork(board.Task(at), next.Task(i)) {
+			if next.Task(i).AsksOtherWorkThan(board.Task(at)) {
 				d.rewritten = append(d.rewritten, id)
 			}
 			if slices.Contains(d.rewritten, id) && board.Status(at) == plan.Done && board.Task(at).Status != plan.Done {
@@ -108,15 +107,9 @@ func (d *Difference) remove(id string) {
 	d.Removed = append(d.Removed, id)
 }
 
-func asksOtherWork(before, now *plan.Task) bool {
-	a, b := before.Definition(), now.Definition()
-	// A task with no instructions has only its title to go by.
-	return a.Instructions != b.Instructions || a.Prompt != b.Prompt || !reflect.DeepEqual(a.Steps, b.Steps) || b.Instructions == "" && a.Title != b.Title
-}
-
 // turnRound returns the operations that go before an adoption if the file begins a new round. It refuses
 // a file that only looks as if it did, unless a person has asked for just that file with `bloom apply`.
-func turnRound(ctx context.Context, p *project.Project, op *ledger.Adopt, asked bool) (d Difference, ops []gitstate.Op, err error) {
+func turnRound(ctx context.Context, p *project.Project, op *ledger.Adopt, mode Mode) (d Difference, ops []gitstate.Op, err error) {
 	if op.Fresh || op.Previous == nil || op.Replaces == op.Source {
 		return d, nil, nil
 	}
@@ -147,12 +140,12 @@ func turnRound(ctx context.Context, p *project.Project, op *ledger.Adopt, asked 
 	}
 	onPlan := ledger.OnPlan{Plan: op.Plan}
 	if !round.Closed {
-		finished, err := finishedAndShipped(ctx, p, board, len(d.Removed) > 0)
-		if err != nil {
-			return d, nil, err
+		finished := false
+		if len(d.Removed) > 0 {
+			finished, err = Shipped(ctx, p, board, mode)
 		}
 		if !finished {
-			return d, nil, d.checkSamePlan(board, asked)
+			return d, nil, cmp.Or(err, d.checkSamePlan(board, mode&^DryRun == Asked))
 		}
 		ops, round.Earlier = append(ops, &ledger.CloseRound{OnPlan: onPlan}), round.Earlier+1
 	} else if len(d.Added)+len(d.rewritten)+len(d.Removed) == 0 {
@@ -165,17 +158,21 @@ func turnRound(ctx context.Context, p *project.Project, op *ledger.Adopt, asked 
 	return d, slices.Concat(ops, []gitstate.Op{&ledger.BeginRound{OnPlan: onPlan, Forgotten: forgotten}}, forget), err
 }
 
-func finishedAndShipped(ctx context.Context, p *project.Project, board *ledger.Board, dropsTasks bool) (bool, error) {
-	if !dropsTasks || board.Counts()[plan.Done] < board.Len() {
+// Shipped reports whether a plan is finished, and the default branch has all its work. Unless mode is a dry run, it records that.
+func Shipped(ctx context.Context, p *project.Project, board *ledger.Board, mode Mode) (bool, error) {
+	if !board.Finished() {
 		return false, nil
 	}
 	shipment.Fetch(ctx, p, board)
-	round, err := shipment.Record(ctx, p, board)
+	round, _, err := shipment.Find(ctx, p, board)
+	if err == nil && mode&DryRun == 0 {
+		round, err = shipment.Record(ctx, p, board)
+	}
 	if err != nil {
 		return false, err
 	}
 	pending, err := shipment.Pending(ctx, p, board, round)
-	return len(pending) == 0, err
+	return len(pending) == 0 && err == nil, err
 }
 
 // checkSamePlan refuses a file in which every task has changed, or which both drops tasks and changes finished ones.

@@ -41,12 +41,13 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 		Task: briefing.Task{
 			ID: t.ID, Title: t.Title, Branch: cmp.Or(p.Branch, t.Branch, plan.TaskBranch(board.Adoption.ID, t.ID)),
 			Instructions: t.Instructions, AcceptanceCriteria: t.AcceptanceCriteria, Scope: t.Scope, Protect: t.Protect, Verify: t.Verify, Vars: t.Vars,
+			Job: board.Adoption.Job != nil && board.Len() == 1, TimeLimit: t.TimeLimit(), Summary: p.Summary,
 		},
 	}}
 	b.Goal = board.Goal
 	b.addProgress(t, p)
 	users, _ := w.User.GuardSetting() // With a mistake in it, no agent starts.
-	b.Guarded = !t.Guard.With(users).Off && t.Sandbox.With(w.User.Sandbox) == nil
+	b.Guarded, b.Sandboxed = !t.Guard.With(users).Off, t.Sandbox.With(w.User.Sandbox) != nil
 	if def.ExitIsDone {
 		if t.Added {
 			return nil, fmt.Errorf("the text of %s is a prompt, and the agent %s would run it as a script", t.ID, def.Name)
@@ -108,7 +109,9 @@ func (b *Brief) TaskDigest() string {
 
 func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
 	for _, note := range p.Notes {
-		b.Task.Notes = append(b.Task.Notes, note.Text)
+		if p.Feedback == nil || note.Text != p.Feedback.Note() { // The feedback says it already.
+			b.Task.Notes = append(b.Task.Notes, note.Text)
+		}
 	}
 	for _, exchange := range p.Answers {
 		b.Answers = append(b.Answers, briefing.Answer{Question: exchange.Question, Answer: exchange.Answer})

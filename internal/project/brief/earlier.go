@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/agent/briefing"
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
@@ -25,6 +24,10 @@ const (
 // addEarlier adds what came before the i-th task: its dependencies' work, people's answers, and the tasks that are still open.
 func addEarlier(ctx context.Context, w *project.Workspace, b *Brief, board *ledger.Board, i int) error {
 	earlier := &b.Earlier
+	if job := board.Adoption.Job; job != nil && job.After != nil {
+		before := job.After
+		earlier.Dependencies = []briefing.Dependency{{ID: before.ID, Instructions: before.Instructions, Summary: before.Summary, Files: before.Files, MoreFiles: before.MoreFiles}}
+	}
 	for _, need := range board.AllNeeds(i) {
 		if len(earlier.Dependencies) == maxDependencies {
 			earlier.Cut = true
@@ -37,7 +40,7 @@ func addEarlier(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 		earlier.Dependencies = append(earlier.Dependencies, dependency)
 	}
 	for other := 0; other < board.Len() && len(earlier.Open) <= maxOpenTasks; other++ {
-		if other != i && board.Status(other) != plan.Done {
+		if other != i && board.Open(other) {
 			t := board.Task(other)
 			earlier.Open = append(earlier.Open, strings.TrimSuffix(t.ID+": "+words.Line(cmp.Or(t.Title, t.Instructions), 120), ": "))
 		}
@@ -48,7 +51,7 @@ func addEarlier(ctx context.Context, w *project.Workspace, b *Brief, board *ledg
 	questions, err := w.Questions(board.Adoption.ID)
 	size := 0
 	for _, q := range slices.Backward(questions) { // The newest answers are the ones to keep.
-		if q.Status != ledger.Answered || q.Task == board.TaskID(i) {
+		if q.Status != ledger.Answered || q.Task == board.TaskID(i) || q.IsProposal() {
 			continue
 		}
 		if size += len(q.Text) + len(q.Answer); size > maxAnswerBytes {

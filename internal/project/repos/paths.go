@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/bloom/action/internal/files/config"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/sandbox/relay"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
@@ -32,6 +33,23 @@ func (r *Repo) WorktreesDir() string {
 // agents can resume a conversation only where it began.
 func (r *Repo) WorktreeDir(key ledger.Key) string {
 	return filepath.Join(r.WorktreesDir(), slug.Of(key.Plan), slug.Of(key.Task))
+}
+
+func checkoutsHome() string { return filepath.Join(filepath.Dir(WorktreesHome()), "checkouts") }
+
+// CheckoutsDir holds the checkouts in which people work on the repository's tasks themselves.
+func (r *Repo) CheckoutsDir() string {
+	return filepath.Join(checkoutsHome(), filepath.Base(r.WorktreesDir()))
+}
+
+// CheckoutDir is where `bloom start` puts a task's work.
+func (r *Repo) CheckoutDir(key ledger.Key) string {
+	return filepath.Join(r.CheckoutsDir(), slug.Of(key.Plan), slug.Of(key.Task))
+}
+
+// CheckoutBranch is the branch of that checkout. It is not the task's own, which stays free to be moved or checked out.
+func CheckoutBranch(key ledger.Key) string {
+	return strings.Replace(plan.TaskBranch(key.Plan, key.Task), "/task/", "/edit/", 1)
 }
 
 // SandboxesDir holds what the repository's sandboxes keep from one attempt to the next: their caches, and the tasks' homes.
@@ -83,7 +101,8 @@ const OriginFile = "bloom-origin"
 
 // Origin returns the user's repository for one of the work trees that Bloom makes, and otherwise repo itself.
 func Origin(repo *git.Repo) (*git.Repo, error) {
-	if _, forAgent := relay.Find(); forAgent || !InWorktreesHome(repo.Top) { // An agent reaches the user's only through its runner.
+	madeByBloom := InWorktreesHome(repo.Top) || strings.HasPrefix(repo.Top, checkoutsHome()+string(filepath.Separator))
+	if _, forAgent := relay.Find(); forAgent || !madeByBloom { // An agent reaches the user's only through its runner.
 		return repo, nil
 	}
 	if dir, err := os.ReadFile(filepath.Join(repo.GitDir, OriginFile)); err == nil {

@@ -97,6 +97,9 @@ func (r *Repo) localDefault() string {
 // branch. Where no remote names one, it is the branch that the round began on, whatever is checked out now.
 func (r *Repo) DefaultFor(ctx context.Context, adoption *ledger.Adoption) string {
 	now, began := r.DefaultBranch(ctx), adoption.Of(r.Name)
+	if job := adoption.Job; job != nil && job.Base != "" && r.stillLeadsSomewhere(ctx, job.Base) {
+		return job.Base
+	}
 	if began == "" || began == now || r.Bare() || r.remoteHead(ctx) != "" {
 		return now
 	}
@@ -104,6 +107,18 @@ func (r *Repo) DefaultFor(ctx context.Context, adoption *ledger.Adoption) string
 		return now
 	}
 	return began
+}
+
+// stillLeadsSomewhere reports whether work on a job's base branch can get any further. It cannot once the branch is gone, or was a plan's and has shipped.
+func (r *Repo) stillLeadsSomewhere(ctx context.Context, branch string) bool {
+	r.Store.Track(branch)
+	tip, _ := r.Tip(branch)
+	if tip == "" || !strings.HasPrefix(branch, "bloom/") {
+		return tip != ""
+	}
+	main, _ := r.DefaultTip(ctx)
+	shipped, _ := r.Contains(ctx, main, tip)
+	return !shipped
 }
 
 // Unborn reports whether the repository has no branch with a commit.

@@ -4,6 +4,7 @@ package trust
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"github.com/bloom/action/internal/files/config"
@@ -11,6 +12,8 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // Needed reports whether others can change the plan's state. Otherwise every version of it is the user's own.
@@ -19,7 +22,7 @@ func Needed(w *project.Workspace) bool { return w.FollowsBranch() || w.Store().S
 // Of compiles the versions of the plan's file that are in the work tree and on the default branch. It returns nil if the
 // adopted one is among them. An added task is only a prompt, so it is trusted wherever the defaults that it gets are.
 func Of(ctx context.Context, w *project.Workspace, board *ledger.Board) (*schedule.Trust, error) {
-	if !Needed(w) {
+	if !Needed(w) || !w.FollowsBranch() && IsOwn(w, &board.Adoption) {
 		return nil, nil
 	}
 	defaults, same, err := trustedDefaults(ctx, w, board)
@@ -93,4 +96,19 @@ func sources(ctx context.Context, w *project.Workspace, adoption ledger.Adoption
 		contents = append(contents, []byte(project.NoDefaults))
 	}
 	return contents, nil
+}
+
+func ownVersionFile(w *project.Workspace, file string) string {
+	return w.Home.DataDir("applied", slug.Of(file))
+}
+
+// Remember records the version of a plan's file that the user has last applied from this clone's work tree. That stays trusted when they edit the file again.
+func Remember(w *project.Workspace, file string, content []byte) error {
+	return textfile.Replace(ownVersionFile(w, file), []byte(ledger.SourceID(content)), 0o644)
+}
+
+// IsOwn reports whether the adopted version is the one that was last passed to [Remember].
+func IsOwn(w *project.Workspace, adopted *ledger.Adoption) bool {
+	own, err := os.ReadFile(ownVersionFile(w, adopted.File))
+	return err == nil && string(own) == string(adopted.Source)
 }

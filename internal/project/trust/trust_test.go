@@ -25,7 +25,8 @@ func TestAPlanRunsOnlyAsTheUserHasSeenItOrTheTeamHasAcceptedIt(t *testing.T) {
 		runs, accepted bool
 	}{
 		{"true", true, false},
-		{"git stash -q", false, false},
+		{"git stash -q", true, false},
+		{"rm -r .git/bloom/applied", false, false}, // From here on it is as if somebody else had applied it.
 		{"git stash pop -q; git commit -qam Edit; git push -q origin main; git reset -q --hard HEAD^", true, true},
 		{"git pull -q origin main; git revert --no-edit HEAD; git push -q origin main", false, true},
 	} {

@@ -2,6 +2,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -184,8 +185,12 @@ func (a *attempt) giveUp(ctx context.Context, cause error) error {
 	fmt.Fprintf(a.log, "[bloom] %s\n", a.env.Redact(cause.Error()))
 	p, err := a.progress()
 	if errors.Is(err, ledger.ErrSuperseded) {
-		a.env.Events.Info(a.task.ID, "stopped, since somebody has made it "+string(p.Status)+"; its work is kept")
-		return a.saver.keepSuperseded(ctx, p)
+		a.env.Events.Info(a.task.ID, "stopped, since "+cmp.Or(p.LastAttempt().Detail, "somebody has made it "+string(p.Status))+"; its work is kept")
+		err := a.saver.keepSuperseded(ctx, p)
+		if p.Status == plan.InProgress && p.Claim == nil { // A person is waiting for the work. If it cannot be sent now, it stays queued.
+			_ = a.env.State.Sync(ctx)
+		}
+		return err
 	} else if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (c *checkout) run(ctx context.Context) (err error) {
 
 func (c *checkout) newTree(ctx context.Context) (err error) {
 	if c.tree != nil {
-		if err := c.retireTree(ctx); err != nil {
+		if err := machine.RetireTree(ctx, c.tree, c.work, c.upstream, c.progress, c.start.Tip); err != nil {
 			return err
 		}
 	}
@@ -101,30 +101,6 @@ func (c *checkout) newTree(ctx context.Context) (err error) {
 		c.tree.State.HasWork = true
 	}
 	return c.updateTree(ctx)
-}
-
-// retireTree removes a tree that the work has moved on from, after keeping whatever only it has.
-func (c *checkout) retireTree(ctx context.Context) error {
-	if err := c.tree.Recover(); err != nil {
-		return err
-	}
-	d, err := c.tree.Draft(ctx)
-	if err != nil {
-		return err
-	}
-	defer d.Close()
-	left, err := d.Snapshot(ctx, "Keep what was left in an earlier worktree")
-	if err != nil {
-		return err
-	}
-	if continued, err := c.work.Continued(ctx, c.progress, left); err != nil {
-		return err
-	} else if !continued {
-		if err := c.work.SetAside(ctx, c.upstream, left, c.start.Tip); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(c.tree.KeepLeftOut(d.Repositories), c.tree.Remove())
 }
 
 func (c *checkout) resumeTree(ctx context.Context) error {

@@ -92,7 +92,7 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 		a.work.Runner = a.env.Runner
 	}
 	a.saver = &saver{work: a.work, holder: a.spec.Holder, spend: a.spend}
-	if err := a.work.CheckBranches(); err != nil {
+	if err := a.work.CheckBranches(); err != nil && !a.spec.Review { // A reviewer works in a copy, and moves no branch.
 		return err
 	}
 	for _, earlier := range p.History {

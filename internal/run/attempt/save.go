@@ -235,7 +235,7 @@ func (s *saver) keepSuperseded(ctx context.Context, p *ledger.Progress) error {
 	defer s.mu.Unlock()
 	var ops []gitstate.Op
 	if slices.ContainsFunc(p.History, func(a ledger.Attempt) bool { return a.ID == s.holder.Attempt }) { // Else the plan was started afresh.
-		ops = append(ops, s.spend())
+		ops = append(ops, s.spend(), &ledger.Spend{Key: s.holder.Key, Attempt: s.holder.Attempt, Saved: true})
 	}
 	last := p.LastAttempt()
 	if !s.begun || last.ID != s.holder.Attempt && last.Clone == s.work.Runner.Clone {

@@ -148,7 +148,7 @@ func (a *attempt) compose(ctx context.Context, first bool) (*turn, error) {
 	if t.Brief, err = a.brief(ctx, p); err != nil {
 		return nil, err
 	}
-	if s := p.Session; s != nil && s.ID != "" && a.falseStarts == 0 && cmp.Or(s.Agent, a.agent.Name) == a.agent.Name && (!first || p.Streak(ledger.Failed) < freshAfter) {
+	if s := p.Session; s != nil && s.ID != "" && a.falseStarts == 0 && cmp.Or(s.Agent, a.agent.Name) == a.agent.Name && (!first || p.Streak(ledger.Failed) < freshAfter && !escalated(p)) {
 		t.session = *s
 	}
 	if t.session.Told {
@@ -164,6 +164,16 @@ func (a *attempt) compose(ctx context.Context, first bool) (*turn, error) {
 		return nil, job.Block("%v", err)
 	}
 	return t, nil
+}
+
+// escalated reports whether the newest attempt follows the failure of another agent or model.
+// It then gets a new conversation, since a strong model does worse when it goes on with a weak one's.
+func escalated(p *ledger.Progress) bool {
+	if len(p.History) < 2 {
+		return false
+	}
+	now, before := p.LastAttempt(), p.History[len(p.History)-2]
+	return before.Outcome == ledger.Failed && (before.Agent != now.Agent || before.Model != now.Model)
 }
 
 // brief gathers what the agent is to be told, and with it the prompts whose scopes it is held to.
@@ -188,6 +198,9 @@ func (a *attempt) brief(ctx context.Context, p *ledger.Progress) (*brief.Brief, 
 	}
 	if n := len(p.History); n > 1 && p.History[n-2].Agent != a.agent.Name && p.History[n-2].Outcome == ledger.RateLimited {
 		b.Feedback = append(b.Feedback, briefing.Feedback{Kind: briefing.TakenOver})
+	}
+	if escalated(p) {
+		b.Feedback = slices.Insert(b.Feedback, 0, briefing.Feedback{Kind: briefing.Escalated})
 	}
 	a.prompts = b.Prompts
 	return b, nil

@@ -42,7 +42,11 @@ func (l *Loop) claimStarts(ctx context.Context, s *schedule.Snapshot, agenda *sc
 		}
 		claims, specs = append(claims, claim), append(specs, attempt.SpecOf(s.Board, start, claim))
 	}
+	if !l.Slots.take(len(claims)) {
+		return true, nil
+	}
 	if err := l.Runner.Commit(ctx, claims...); err != nil {
+		l.Slots.giveBack(len(claims))
 		l.shuffle()
 		return l.changedAfter(err)
 	}

@@ -67,8 +67,8 @@ type Config struct {
 	// Before are the chores that come before anything is claimed, and After those that can wait until nothing else is due.
 	Before, After []Chore
 
-	// Slots is the most agents that run at once. With none, the loop does what is due and waits for nothing.
-	Slots int
+	// Slots is the room for agents. With none, the loop does what is due and waits for nothing.
+	Slots *Slots
 	// Watch keeps the loop going when nothing can move.
 	Watch bool
 	// Wanted has the tasks to start and land; nil means all.
@@ -88,6 +88,8 @@ type Loop struct {
 	offered           []string
 	// awaitsClock says that a task waited for a time, such as the end of a limit, when the remote could last be reached or since.
 	awaitsClock bool
+	// slotFreed is closed when a slot has been given back since the last snapshot.
+	slotFreed <-chan struct{}
 	// rotation is where to begin looking for tasks to start.
 	rotation int
 	// crowded says that other runners hold tasks through the remote, and fetchedToClaim that the next claim has had its fetch.
@@ -105,7 +107,7 @@ func New(config Config) *Loop {
 	return &Loop{
 		Config:   config,
 		attempts: newAttempts(config.Runner, config.Worker),
-		landings: newLandings(config.Runner, config.Lander, config.Watch, config.Slots),
+		landings: newLandings(config.Runner, config.Lander, config.Watch, config.Slots.size()),
 		remote:   remote{runner: config.Runner, plan: config.Plan},
 		polls:    polls{forge: config.Forge, done: make(chan schedule.ForgeNews)},
 		whole:    wholePlan{WholePlan: config.WholePlan, runner: config.Runner, stays: config.Watch, done: make(chan error)},
@@ -163,6 +165,8 @@ func (l *Loop) collect(ctx context.Context, changes <-chan struct{}, timeout <-c
 	case <-ctx.Done():
 	case <-changes:
 	case <-timeout:
+	case <-l.slotFreed:
+		l.slotFreed = nil
 	case ended := <-l.attempts.done:
 		l.attemptEnded(ctx, ended)
 	case ended := <-l.landings.done:
@@ -191,6 +195,7 @@ func (l *Loop) collectEnded(ctx context.Context) {
 // attemptEnded queues the work that an attempt has sealed. If that fails, the claim is taken over like any that no job has.
 func (l *Loop) attemptEnded(ctx context.Context, ended attemptResult) {
 	l.attempts.finish(ended)
+	l.Slots.giveBack(1)
 	if !ended.Sealed {
 		return
 	}
@@ -237,8 +242,9 @@ func (l *Loop) Snapshot(ctx context.Context) (*schedule.Snapshot, error) {
 		return nil, err
 	}
 	s.Self, s.Busy, s.Wanted = l.Runner.Self.ID, l.busy(), l.Wanted
-	s.Slots, s.Rotation = l.Slots-len(l.attempts.running), l.rotation
 	s.UseHolds = l.attempts.falseStarts.holds
+	s.Rotation = l.rotation
+	s.Slots, l.slotFreed = l.Slots.look()
 	s.AgentHolds, s.TaskHolds = l.attempts.agentHolds, maps.Clone(l.attempts.taskHolds)
 	l.polls.addNews(s)
 	return s, l.landings.addHolds(s)

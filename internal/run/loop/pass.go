@@ -30,6 +30,9 @@ func (l *Loop) pass(ctx context.Context) (wake time.Time, more bool, err error) 
 	if l.remote.down() {
 		return l.waitForRemote(now, agenda)
 	}
+	if agenda.NeedsSlot && l.Slots != nil {
+		agenda.Expecting = cmp.Or(agenda.Expecting, "the agents of other plans")
+	}
 	l.awaitsClock = !agenda.Due.IsZero() && !l.Runner.InCI()
 	switch {
 	case len(l.busy()) > 0:
@@ -54,7 +57,7 @@ func (l *Loop) pass(ctx context.Context) (wake time.Time, more bool, err error) 
 
 // stays reports whether a runner with nothing to do waits for what is expected.
 func (l *Loop) stays(agenda *schedule.Agenda, now time.Time) bool {
-	if l.Slots == 0 || agenda.Expecting == "" && !l.Watch {
+	if l.Slots == nil || agenda.Expecting == "" && !l.Watch {
 		return false
 	}
 	return !l.Runner.InCI() || l.patience.lastsUntil(agenda.Due, now)
@@ -83,7 +86,7 @@ func (l *Loop) waitForRemote(now time.Time, agenda *schedule.Agenda) (wake time.
 	if l.awaitsClock { // It has waited for hours, perhaps, and does not give that up for a network that is slow to come back.
 		patience, outage = maxOutageAfterWait, now.Sub(cmp.Or(l.remote.dueSince, now))
 	}
-	if l.working() || l.Watch || l.Slots > 0 && outage < patience {
+	if l.working() || l.Watch || l.Slots != nil && outage < patience {
 		return l.remote.next, true, nil
 	}
 	return now, false, l.remote.failure

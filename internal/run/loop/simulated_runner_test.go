@@ -60,7 +60,7 @@ func (s *simulation) newRunner(id string, m machine, process *simworld.Process, 
 func (r *simRunner) config() loop.Config {
 	return loop.Config{
 		Runner: r.Runner, Plan: r, Worker: r, Forge: r, WholePlan: r, Lander: &mergequeue.Lander{Manager: r.engine.Manager, Verifier: r},
-		Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: 2,
+		Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: loop.NewSlots(2),
 	}
 }
 

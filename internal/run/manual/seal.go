@@ -55,12 +55,17 @@ func Seal(ctx context.Context, env machine.Env, task *work.Task, holder ledger.H
 	}
 
 	save := task.SaveOp(holder, result.Update, "")
-	save.Continued = start.Continued
+	if !start.InTree { // What the person has made may land as one commit, and then lives on only in that.
+		save.Continued = start.Tip
+	}
 	if _, err := task.FollowWithBranch(ctx, start.Local, result.Tip); err != nil {
 		return err
 	}
-	if err := task.Save(ctx, result.Tip, save, &ledger.Seal{Holder: holder, Commit: result.Tip, Inspection: &result.Inspection}); err != nil || !start.InTree {
+	if err := task.Save(ctx, result.Tip, save, &ledger.Seal{Holder: holder, Commit: result.Tip, Inspection: &result.Inspection}); err != nil || tree == nil {
 		return err
+	}
+	if !start.InTree {
+		return machine.RetireTree(ctx, tree, task, u, p, start.Tip)
 	}
 	return cmp.Or(tree.KeepLeftOut(result.LeftOut), env.Pool.Release(tree))
 }

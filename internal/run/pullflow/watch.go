@@ -175,7 +175,7 @@ func (w *Watcher) Poll(ctx context.Context) schedule.ForgeNews {
 
 // allDone reports whether every task is done, and no proposal waits for its answer.
 func (p *poll) allDone() bool {
-	return p.board.Counts()[plan.Done] == p.board.Len() && p.board.Adoption.Proposals == 0
+	return p.board.Finished() && p.board.Adoption.Proposals == 0
 }
 
 // run takes every step. One that fails does not keep the rest waiting, unless they would fail alike.

@@ -45,6 +45,11 @@ func (t *AddedTask) Question(planID string) Question {
 	return Question{ID: id, Plan: planID, Agent: t.Proposer, Text: text, Type: YesNo}
 }
 
+// IsProposal reports whether the question is one that [AddedTask.Question] has made. Its answer only says whether a task is to run.
+func (q *Question) IsProposal() bool {
+	return q.Task == "" && strings.HasPrefix(q.Text, "Add the task ")
+}
+
 // IsYes reports whether the question's answer starts with a yes.
 func (q *Question) IsYes() bool {
 	yes, _ := yesOrNo(q.Answer)

@@ -243,6 +243,9 @@ func (o *Adopt) update(tx *gitstate.Tx, before, t *plan.Task) error {
 	if before.ID != "" && p.Status == plan.Done && !t.ReviewsPlan && !reflect.DeepEqual(before.Definition(), t.Definition()) {
 		o.Warnings = append(o.Warnings, fmt.Sprintf("%s is done, so its new definition will not run; `bloom reset` runs it again", t.ID))
 	}
+	if err := o.restart(tx, before, t, p); err != nil {
+		return err
+	}
 	merged := o.Merged[t.ID]
 	if merged == "" && reflect.DeepEqual(startingProgress(before), startingProgress(t)) {
 		return nil
@@ -259,6 +262,26 @@ func (o *Adopt) update(tx *gitstate.Tx, before, t *plan.Task) error {
 			return nil // It was in the plan once, and its progress has been kept.
 		}
 		p.takeEdits(before, t, tx.Time)
+		return nil
+	})
+}
+
+// restart sends a task back to its agent if that is working, or has worked, on a version that the file has now replaced.
+func (o *Adopt) restart(tx *gitstate.Tx, before, t *plan.Task, p *Progress) error {
+	underWay := p.Status == plan.InProgress && p.Claim != nil || p.Status == plan.PendingMerge && p.LastAttempt().Outcome == Sealed
+	changed := t.AsksOtherWorkThan(before) || !slices.Equal(before.AcceptanceCriteria, t.AcceptanceCriteria) || !slices.Equal(before.DependsOn, t.DependsOn)
+	if before.ID == "" || !underWay || !changed {
+		return nil
+	}
+	if p.Landing != nil {
+		o.Warnings = append(o.Warnings, fmt.Sprintf("%s is landing right now, as it was written before; `bloom reset` runs it again", t.ID))
+		return nil
+	}
+	o.Warnings = append(o.Warnings, t.ID+" was under way, so it stops and goes on with its new version")
+	return Key{o.Plan, t.ID}.edit(tx, func(p *Progress) error {
+		p.release(tx.Time, Superseded, "a person has edited it")
+		p.moveTo(tx.Time, p.Waiting(), "")
+		p.Attempts, p.Review = max(0, p.Attempts-1), nil
 		return nil
 	})
 }

@@ -28,11 +28,15 @@ type Board struct {
 	tree    gitstate.Hash
 	marks   []byte
 	records sync.Map // position → *Progress
+	// droppedWith has, for each task that is dropped, the position of the one that a person named.
+	droppedWith map[int]int
+	findDropped sync.Once
 }
 
 // A mark is a task's position in plan.Statuses, and these flags.
 const (
-	statusBits byte = 0x0f
+	statusBits byte = 0x07
+	dropped    byte = 0x08
 	recorded   byte = 0x10
 	claimed    byte = 0x20
 	unpushed   byte = 0x40
@@ -41,6 +45,9 @@ const (
 
 func markOf(p *Progress) byte {
 	mark := byte(max(0, slices.Index(plan.Statuses, p.Status))) | recorded
+	if p.Dropped && p.Status == plan.Blocked {
+		mark |= dropped
+	}
 	if p.Claim != nil {
 		mark |= claimed
 	}

@@ -22,6 +22,10 @@ type Job struct {
 	plan.JobOptions
 	// From is that file. It need not exist.
 	From string `json:"from"`
+	// Base is the branch that the job starts from and ships to, if that is not the default branch.
+	Base string `json:"base,omitempty"`
+	// After is the task that the job follows up.
+	After *EarlierTask `json:"after,omitempty"`
 	// Issue is the number of the issue that the job was made of, and Comment the id of the comment that asked for it.
 	Issue   int   `json:"issue,omitempty"`
 	Comment int64 `json:"comment,omitempty"`
@@ -129,22 +133,11 @@ func (o *UpdateJob) Apply(tx *gitstate.Tx) error {
 	return o.store(tx, adoption)
 }
 
-// JobFinished reports whether a job has been given up, or has all its tasks done, none proposed,
-// and nothing under way for it as a whole. It parses no file.
-func JobFinished(state gitstate.Reader, adoption *Adoption) (bool, error) {
-	if adoption.Withdrawn || adoption.Proposals > 0 {
-		return adoption.Withdrawn, nil
-	}
-	round, err := RoundOf(state, adoption.ID)
-	if err != nil || len(round.Pulls)+len(round.Rejections)+len(round.Moves) > 0 {
-		return false, err
-	}
-	additions, err := AdditionsOf(state, adoption)
-	for _, t := range additions.Tasks {
-		p, err := ProgressOf(state, Key{adoption.ID, t.ID})
-		if err != nil || p.Status != plan.Done || p.Landed != nil && p.Landed.Unpushed {
-			return false, err
-		}
-	}
-	return err == nil, err
+// EarlierTask is what a finished task was told and did. A job keeps a copy, since the task's plan may move on.
+type EarlierTask struct {
+	ID           string   `json:"id"`
+	Instructions string   `json:"instructions,omitempty"`
+	Summary      string   `json:"summary,omitempty"`
+	Files        []string `json:"files,omitempty"`
+	MoreFiles    int      `json:"more_files,omitempty"`
 }

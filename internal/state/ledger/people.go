@@ -98,7 +98,7 @@ func (p *Progress) moveTo(now time.Time, status plan.Status, reason string) {
 	}
 	p.release(now, Superseded, "a person marked it "+string(status))
 	p.forgetReports()
-	p.Status, p.Reason, p.Commit, p.NotBefore = status, reason, "", time.Time{}
+	p.Status, p.Reason, p.Commit, p.NotBefore, p.Dropped = status, reason, "", time.Time{}, false
 	switch {
 	case status == plan.Done:
 		p.finish(now, nil)

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bloom/action/gitstate"
@@ -13,7 +14,9 @@ type Progress struct {
 	ID     string      `json:"id"`
 	Status plan.Status `json:"status"`
 	// Reason is why the task is blocked, is being retried, or cannot land yet.
-	Reason      string    `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Dropped says that the task is blocked because a person has given it up.
+	Dropped     bool      `json:"dropped,omitempty"`
 	AgentName   string    `json:"agent_name,omitempty"`
 	StartedAt   time.Time `json:"started_at,omitzero"`
 	CompletedAt time.Time `json:"completed_at,omitzero"`
@@ -117,6 +120,8 @@ type Attempt struct {
 	Prompts []string `json:"prompts,omitempty"`
 	// Machine is the host or CI job on which the attempt ran.
 	Machine string `json:"machine,omitempty"`
+	// Saved says that an attempt which lost its task has stopped its agent since, and saved its work.
+	Saved bool `json:"saved,omitempty"`
 }
 
 // CutOff reports whether the attempt lost its task, as opposed to giving it up.
@@ -330,3 +335,6 @@ func (p *Progress) Prompts() (labels []string) {
 	}
 	return labels
 }
+
+// Note words the feedback as the note that outlasts it.
+func (f *Feedback) Note() string { return strings.TrimSuffix(f.Summary+": "+f.Detail, ": ") }

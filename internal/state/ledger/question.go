@@ -120,7 +120,12 @@ func (q *Question) accept(answer string) (string, error) {
 	if n, err := strconv.Atoi(answer); err == nil && 1 <= n && n <= len(q.Choices) {
 		return q.Choices[n-1], nil
 	}
-	return "", gitstate.Refuse("%s takes one of: %s%s", q.ID, strings.Join(q.Choices, ", "), suggest.Hint(answer, q.Choices))
+	// A lone number or a near miss is a slip. Anything else is the person's own answer.
+	_, notNumber := strconv.Atoi(answer)
+	if hint := suggest.Hint(answer, q.Choices); notNumber == nil || hint != "" && len(strings.Fields(answer)) == 1 {
+		return "", gitstate.Refuse("%s takes one of %s, or an answer in your own words%s", q.ID, strings.Join(q.Choices, ", "), hint)
+	}
+	return answer, checkLength("answer", answer)
 }
 
 const questionsDir = "questions"

@@ -19,8 +19,12 @@ func RejectedTrailers(planID string, tasks []string) (lines []string) {
 	return lines
 }
 
-// WorkRejected is the [Reopen.Reason] of the task that a rejection names.
-const WorkRejected = "its work was rejected"
+// These are the [Reopen.Reason] of the task that a rejection names.
+const (
+	WorkRejected     = "its work was rejected"
+	ChangesRequested = "changes were requested"
+	TaskDropped      = "it was dropped"
+)
 
 // Reopen sends a task back with a person's reason.
 type Reopen struct {
@@ -34,8 +38,9 @@ type Reopen struct {
 	Feedback string `json:"feedback,omitempty"`
 	// Landed is where the person saw the task landed, if they did. If that has changed, the operation is refused.
 	Landed gitstate.Hash `json:"landed,omitempty"`
-	// Block leaves the task blocked.
+	// Block leaves the task blocked, and Drop says that it is given up as well.
 	Block bool `json:"block,omitempty"`
+	Drop  bool `json:"drop,omitempty"`
 	// Base is set if the task is to go on from its old change, which begins there. That is
 	// saved as the work of Clone, and belongs on Branch.
 	Base   gitstate.Hash `json:"base,omitempty"`
@@ -63,11 +68,14 @@ func (o *Reopen) Apply(tx *gitstate.Tx) error {
 		if o.Block {
 			status = plan.Blocked
 		}
-		p.moveTo(tx.Time, status, o.Reason+": "+o.Review)
-		p.Attempts, p.Steps = 0, nil
-		p.Feedback = &Feedback{Kind: cmp.Or(o.Feedback, "review"), Summary: o.Reason, Detail: o.Review}
-		if !again { // Feedback lasts for one attempt, and a note for all that follow.
-			p.Notes = append(p.Notes, Note{Text: o.Reason + ": " + o.Review, By: tx.Actor, At: tx.Time})
+		feedback := &Feedback{Kind: cmp.Or(o.Feedback, "review"), Summary: o.Reason, Detail: o.Review}
+		p.moveTo(tx.Time, status, feedback.Note())
+		p.Attempts, p.Steps, p.Dropped = 0, nil, o.Drop
+		if !o.Drop || len(p.History) > 0 || o.Base != "" { // A task that was dropped before it began has nothing to mend.
+			p.Feedback = feedback
+		}
+		if p.Feedback == feedback && !again { // Feedback lasts for one attempt, and a note for all that follow.
+			p.Notes = append(p.Notes, Note{Text: feedback.Note(), By: tx.Actor, At: tx.Time})
 		}
 		p.ReopenedBy = o.Rejection
 		if o.Base != "" {
@@ -97,7 +105,7 @@ type Rejection struct {
 	ID     string `json:"id"`
 	Task   string `json:"task"`
 	Review string `json:"review"`
-	// Keep takes nothing out, and sends only this task back to amend its work. Drop leaves the tasks blocked.
+	// Keep takes nothing out, and sends only this task back to amend its work. Drop gives the tasks up.
 	Keep bool `json:"keep,omitempty"`
 	Drop bool `json:"drop,omitempty"`
 	// Message replaces that of the commits which take the work out.

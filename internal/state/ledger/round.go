@@ -99,6 +99,17 @@ func (b *Board) ClosedTasks(number int) ([]*ClosedTask, error) {
 	return loadAll[ClosedTask](b.state, closedDir(b.Adoption.ID, number)+"/tasks")
 }
 
+// EarlierTasks returns the tasks of all closed rounds, oldest round first.
+func (b *Board) EarlierTasks() (tasks []*ClosedTask, _ error) {
+	round, err := b.Round()
+	for number := 1; err == nil && number <= round.Earlier; number++ {
+		var more []*ClosedTask
+		more, err = b.ClosedTasks(number)
+		tasks = append(tasks, more...)
+	}
+	return tasks, err
+}
+
 // Source returns the text of the adopted file.
 func (b *Board) Source() ([]byte, error) { return b.state.Blob(b.Adoption.Source) }
 

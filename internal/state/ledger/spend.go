@@ -120,6 +120,8 @@ type Spend struct {
 	Session *Session `json:"session,omitempty"`
 	// Final says that the attempt's agent has ended, so that the rest of its share is free.
 	Final bool `json:"final,omitempty"`
+	// Saved is for [Attempt.Saved].
+	Saved bool `json:"saved,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -143,6 +145,7 @@ func (o *Spend) Apply(tx *gitstate.Tx) error {
 		if o.Session != nil && attempt == p.LastAttempt() {
 			p.Session = o.Session
 		}
+		attempt.Saved = attempt.Saved || o.Saved
 		added := o.Total.Beyond(attempt.Usage)
 		attempt.Usage = attempt.Usage.Plus(added)
 		return editSpending(tx, o.Plan, func(s *Spending) {

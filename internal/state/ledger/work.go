@@ -52,6 +52,8 @@ type SaveWork struct {
 	Holder
 	Work
 	Clone string `json:"clone"`
+	// Branch is set only for work that a person has begun, which no attempt has recorded.
+	Branch string `json:"branch,omitempty"`
 	// Tree identifies the work tree that holds this work. It is empty if the work was made without one.
 	Tree string `json:"tree,omitempty"`
 	// Found is set when the work starts from a branch that was there before the task.
@@ -75,6 +77,7 @@ func (o *SaveWork) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		p.setBase(o.Base)
 		p.WorkClone, p.WorkTree, p.Found = o.Clone, o.Tree, cmp.Or(o.Found, p.Found)
+		p.Branch = cmp.Or(o.Branch, p.Branch)
 		p.notePushed(o.Pushed)
 		if o.Continued != "" {
 			p.Continued = union(p.Continued, []gitstate.Hash{o.Continued})

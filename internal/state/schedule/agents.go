@@ -169,7 +169,7 @@ func NeedsApproval(t *plan.Task, p *ledger.Progress) bool {
 // explainReview is the hold of work that waits for a verdict.
 func (s *Snapshot) explainReview(t *plan.Task, p *ledger.Progress) Hold {
 	if NeedsApproval(t, p) {
-		hold := Hold{Kind: Waiting, Reason: "waits for your review"}
+		hold := Hold{Kind: Waiting, Reason: "waits for your review", Yours: true}
 		if p.Evidence != nil && p.Evidence.NeedsAgreement {
 			hold.Reason += " of its changes to " + words.Some(p.Evidence.ChangedTests)
 		}

@@ -26,6 +26,8 @@ type Agenda struct {
 	Expecting string
 	// OtherRunners says that other runners hold tasks, and OthersAtWork that agents are still working on some of those.
 	OtherRunners, OthersAtWork bool
+	// NeedsSlot says that some task was passed over because no slot is free.
+	NeedsSlot bool
 	// Wake is when time alone changes the agenda.
 	Wake time.Time
 	// Due is when the first task that waits only for the clock can start.
@@ -53,7 +55,7 @@ func Decide(s *Snapshot) (*Agenda, error) {
 		switch {
 		case s.Board.Claimed(i):
 			err = a.checkClaim(s, i)
-		case status == plan.Done:
+		case !s.Board.Open(i):
 		case !s.Wants(i):
 			if status.Runnable() && s.Board.Unblocked(i) {
 				readyForOthers++
@@ -194,7 +196,10 @@ func (a *Agenda) chooseStarts(s *Snapshot, ready []int, budget *budget) error {
 	slots := s.Slots
 	for _, i := range order {
 		t := s.Board.Task(i)
-		if _, busy := s.Busy[t.ID]; busy || len(a.Start) >= slots && !t.Checkpoint {
+		if _, busy := s.Busy[t.ID]; busy {
+			continue
+		} else if len(a.Start) >= slots && !t.Checkpoint {
+			a.NeedsSlot = true
 			continue
 		}
 		if s.Board.Status(i).Runnable() && !s.Board.Unblocked(i) { // It is about to be ready, and keeps its slot.

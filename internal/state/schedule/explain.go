@@ -20,6 +20,8 @@ type Hold struct {
 	Reason string
 	// Next is the command that a person can type about it.
 	Next string
+	// Yours says that nothing is wrong, and yet only a person can end the wait.
+	Yours bool
 	// Until is when it ends by itself, if it does.
 	Until time.Time
 }
@@ -53,7 +55,13 @@ func (s *Snapshot) Explain(i int) (Hold, error) {
 	if err != nil {
 		return Hold{}, err
 	}
-	switch {
+	switch root, dropped := s.Board.DroppedWith(i); {
+	case dropped:
+		reason := cmp.Or(p.Reason, ledger.TaskDropped)
+		if root != i {
+			reason = "it builds on " + s.Board.TaskID(root) + ", which was dropped"
+		}
+		return Hold{Kind: Waiting, Reason: reason, Next: shellquote.Command("reset", s.Board.TaskID(root))}, nil
 	case p.Status == plan.Blocked:
 		return s.explainBlocked(p), nil
 	case s.Board.Adoption.Withdrawn:
@@ -63,7 +71,7 @@ func (s *Snapshot) Explain(i int) (Hold, error) {
 	case p.Claim != nil:
 		return Hold{Kind: Waiting, Reason: "a runner on " + proc.ID{Host: p.Claim.Runner.Host}.Hostname() + " has it"}, nil
 	case p.Status == plan.InProgress:
-		return Hold{Kind: Waiting, Reason: "a person has taken it", Next: shellquote.Command("done", p.ID) + ", or " + shellquote.Command("reset", p.ID)}, nil
+		return Hold{Kind: Waiting, Reason: "a person has taken it", Next: shellquote.Command("done --land", p.ID) + ", or " + shellquote.Command("reset", p.ID)}, nil
 	}
 	if hold := s.roundHold(i); hold.Kind != Free {
 		return hold, nil
@@ -81,7 +89,7 @@ func (s *Snapshot) Explain(i int) (Hold, error) {
 		}
 	}
 	if len(needs) > 0 {
-		return Hold{Kind: Waiting, Reason: "it depends on " + words.Some(needs), Next: "bloom run"}, nil
+		return Hold{Kind: Waiting, Reason: "needs " + words.Some(needs), Next: "bloom run"}, nil
 	}
 	return s.explainRunnable(i, p)
 }
@@ -207,18 +215,18 @@ func (s *Snapshot) promptHold(i int, agent string) Hold {
 		return Hold{}
 	}
 	if unset := s.Unfilled(i, agent); unset != nil {
-		return Hold{Kind: Waiting, Reason: unset.Error(), Next: "bloom prompt context set " + unset.Variables[0] + " VALUE"}
+		return Hold{Kind: Waiting, Reason: unset.Error(), Next: "bloom prompt context set " + unset.Variables[0] + " VALUE", Yours: true}
 	}
 	return Hold{}
 }
 
 func (s *Snapshot) budgetHold(t *plan.Task, p *ledger.Progress) Hold {
 	if reason := SpentBudget(s.Board.Budget, s.Spending, t, p); reason != "" {
-		return Hold{Kind: Waiting, Reason: reason + "; raise it in " + s.Board.Adoption.SourceFile(), Next: "bloom apply"}
+		return Hold{Kind: Waiting, Reason: reason + "; raise it in " + s.Board.Adoption.SourceFile(), Next: "bloom apply", Yours: true}
 	}
 	if limit, unknown := s.Board.Budget.USD, s.Spending.UnknownUSD(); limit != nil && unknown > 0 && s.Spending.Usage.USD+unknown >= *limit-rounding {
 		reason := "the last " + ledger.Dollars(unknown) + " of the budget is promised to agents whose runners went silent; raise it in " + s.Board.Adoption.SourceFile()
-		return Hold{Kind: Waiting, Reason: reason, Next: "bloom apply"}
+		return Hold{Kind: Waiting, Reason: reason, Next: "bloom apply", Yours: true}
 	}
 	return Hold{}
 }
@@ -274,7 +282,7 @@ func (s *Snapshot) resourceHold(i int, p *ledger.Progress) (Hold, error) {
 	if err == nil && other.Claim != nil && s.Leases.Expiry(other.Claim).After(s.Now) {
 		hold.Until = s.Now.Add(Recheck)
 	} else {
-		hold.Next = "BLOOM_PLAN=" + shellquote.Quote(holder.Plan) + " " + shellquote.Command("done", holder.Task)
+		hold.Next = shellquote.Command("done -f "+shellquote.Quote(holder.Plan), holder.Task)
 	}
 	return hold, err
 }

@@ -70,6 +70,10 @@ func add(ctx context.Context, p *project.Project, task plan.Added, outsider stri
 	if caller != "" {
 		op.Proposer = "the agent of " + caller
 	}
+	if caller != "" && len(op.After) == 0 { // What an agent finds is usually about its own work.
+		op.After = []string{caller}
+	}
+	op.After = slices.DeleteFunc(op.After, func(id string) bool { return id == "" })
 	state, err := p.Store().Read(gitstate.State)
 	if err != nil {
 		return Result{}, err

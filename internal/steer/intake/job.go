@@ -23,6 +23,8 @@ type Request struct {
 	Text string
 	// ID is the id that is wanted. By default it is made of the text.
 	ID string
+	// Base is the branch to start from and ship to, and After the finished task to follow up. Both may be empty.
+	Base, After string
 }
 
 // Do stores a job that a person has typed, and returns its id. If the same job
@@ -70,6 +72,12 @@ func Prepare(ctx context.Context, p *project.Project, request Request) (*ledger.
 	if op.Text, err = cleanText(p.Workspace, request.Text); err != nil {
 		return nil, err
 	}
+	if request.After != "" {
+		if p, err = followUp(ctx, p, &op.Job, request.After); err != nil {
+			return nil, err
+		}
+	}
+	op.Base = cmp.Or(request.Base, op.Base)
 	if op.From, err = defaultsFile(p); err != nil {
 		return nil, err
 	}
@@ -90,7 +98,7 @@ func Prepare(ctx context.Context, p *project.Project, request Request) (*ledger.
 	if err = cmp.Or(err, document.Problems().Err()); err != nil {
 		return nil, err
 	}
-	return op, checkRepo(ctx, p.Workspace, document.Tasks[0])
+	return op, cmp.Or(checkRepo(ctx, p.Workspace, document.Tasks[0]), checkBase(ctx, p.Workspace, document.Tasks[0], op.Base))
 }
 
 // defaultsFile returns the file of the project's plan. For a job, that is the file that it took its own defaults from.
@@ -102,7 +110,11 @@ func defaultsFile(p *project.Project) (string, error) {
 	if adopted != nil {
 		return adopted.SourceFile(), nil
 	}
-	return p.File()
+	file, err := p.File()
+	if errors.Is(err, project.ErrSeveralPlans) { // No plan is nearer than the others, so the job has the repository's own defaults.
+		return project.DefaultFile, nil
+	}
+	return file, err
 }
 
 func checkRepo(ctx context.Context, w *project.Workspace, task *plan.Task) error {
@@ -156,13 +168,23 @@ func hasTask(board *ledger.Board, id string) bool {
 
 // unfinishedTwin returns the id of a job that asks for just what the operation does, and that a run can go on with.
 func unfinishedTwin(w *project.Workspace, op *ledger.StartJob) (string, error) {
-	jobs, err := w.ListJobs()
+	state, stateErr := w.Store().Read(gitstate.State)
+	jobs, err := w.OpenJobs()
+	if err = cmp.Or(stateErr, err); err != nil {
+		return "", err
+	}
 	for _, job := range jobs {
-		options := job.Adoption.Job
-		same := job.Text == op.Text && options.From == op.From && options.OpenPR == op.OpenPR && slices.Equal(options.Verify, op.Verify)
-		if same && job.Progress.Status != plan.Done && job.Progress.Status != plan.Blocked {
-			return job.Adoption.ID, nil
+		additions, additionsErr := ledger.AdditionsOf(state, job)
+		progress, err := w.ProgressOf(ledger.Key{Plan: job.ID, Task: job.ID})
+		if err = cmp.Or(additionsErr, err); err != nil {
+			return "", err
+		}
+		asked := job.Job
+		same := len(additions.Tasks) > 0 && additions.Tasks[0].Text == op.Text && asked.From == op.From && asked.Base == op.Base &&
+			asked.OpenPR == op.OpenPR && slices.Equal(asked.Verify, op.Verify)
+		if same && progress.Status != plan.Done && progress.Status != plan.Blocked {
+			return job.ID, nil
 		}
 	}
-	return "", err
+	return "", nil
 }

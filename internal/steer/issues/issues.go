@@ -172,10 +172,13 @@ func (r *Reader) jobFor(ctx context.Context, c command, issue prs.IssueText) (id
 
 // giveUpEarlier returns the operations that end the issue's earlier jobs. It refuses if one is still under way.
 func (r *Reader) giveUpEarlier(c command) (ops []gitstate.Op, err error) {
-	jobs, err := r.Project.ListJobs()
-	for _, job := range jobs {
-		switch status := job.Progress.Status; {
-		case job.Adoption.Job.Issue != c.Issue:
+	jobs, err := r.Project.Jobs()
+	for _, job := range slices.DeleteFunc(jobs, func(job *ledger.Adoption) bool { return job.Withdrawn || job.Issue() != c.Issue }) {
+		progress, err := r.Project.ProgressOf(ledger.Key{Plan: job.ID, Task: job.ID})
+		if err != nil {
+			return nil, err
+		}
+		switch status := progress.Status; {
 		case status == plan.Done:
 			ops = append(ops, &ledger.EditThread{ThreadKey: c.threadOf(job.ID), Close: true})
 		case status == plan.Blocked:

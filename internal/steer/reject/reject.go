@@ -27,6 +27,7 @@ type Result struct {
 	Tasks []Reopened `json:"tasks"`
 	// Conflicts are the files in which an agent has to take the work out, because later work has changed the same lines.
 	Conflicts []string `json:"conflicts,omitempty"`
+	DryRun    bool     `json:"dry_run,omitempty"`
 }
 
 // Reopened is what becomes of one task.
@@ -37,22 +38,29 @@ type Reopened struct {
 	Target  string   `json:"target,omitempty"`
 	Commit  git.Hash `json:"commit,omitempty"`
 	Blocked bool     `json:"blocked,omitempty"`
+	Dropped bool     `json:"dropped,omitempty"`
 }
 
-// Lines words what becomes of each task.
+// Lines words what has become of each task, or what would.
 func (r *Result) Lines() (lines []string) {
 	for _, t := range r.Tasks {
 		fate := "reopened"
-		if t.Blocked {
+		if t.Dropped {
+			fate = "dropped"
+		} else if t.Blocked {
 			fate = "blocked"
 		}
 		if t.Target != "" {
 			fate = "taken off " + strings.TrimSuffix(t.Target+" in "+t.Repo, " in ") + ", and " + fate
 		}
+		if r.DryRun {
+			fate = "would be " + fate
+		}
 		lines = append(lines, t.ID+": "+fate)
 	}
 	if len(r.Conflicts) > 0 {
-		lines = append(lines, "Later work has changed the same lines, so an agent takes the work out of "+words.Some(r.Conflicts))
+		verb := map[bool]string{false: "takes", true: "would take"}[r.DryRun]
+		lines = append(lines, "Later work has changed the same lines, so an agent "+verb+" the work out of "+words.Some(r.Conflicts))
 	}
 	return lines
 }
@@ -74,7 +82,7 @@ func Request(board *ledger.Board, rejection ledger.Rejection) (*ledger.RequestRe
 	if err = cmp.Or(progressErr, err); err != nil {
 		return nil, err
 	}
-	if !hasBegun(p) {
+	if !hasBegun(p) && !rejection.Drop {
 		return nil, fmt.Errorf("%s has done nothing yet, so there is nothing to reject", rejection.Task)
 	}
 	rejection.ID, rejection.Landed = cmp.Or(rejection.ID, ledger.NewID("x-")), p.LandedAt()

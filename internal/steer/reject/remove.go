@@ -191,7 +191,7 @@ func (s *survey) revert(ctx context.Context, r *removal) error {
 	}
 	first := r.tasks[0]
 	subject := git.Commit{Message: cmp.Or(first.progress.Summary, first.def.Label())}.Subject()
-	message := cmp.Or(s.Message, fmt.Sprintf("Revert \"%s\"\n\n%s was rejected: %s", words.Line(subject, 100), s.Task, s.Review))
+	message := cmp.Or(s.Message, fmt.Sprintf("Revert \"%s\"\n\n%s was rejected: %s", words.Line(subject, 100), s.Task, cmp.Or(s.Review, "it is no longer wanted")))
 	trailers := ledger.RejectedTrailers(s.board.Adoption.ID, r.ids())
 	checked, err := s.Host.CheckMessage(ctx, s.board, r.Repo, r.tip, git.WithTrailer(message, trailers...))
 	if err = s.unlessBegun(err); err != nil {

@@ -80,7 +80,8 @@ func newSurvey(ctx context.Context, e *land.Engine, rejection ledger.Rejection) 
 // add notes what becomes of the i-th task.
 func (s *survey) add(ctx context.Context, i int) error {
 	p, err := s.board.Progress(i)
-	if err != nil || !hasBegun(p) && p.ID != s.Task {
+	// A dependent that a person has dropped stays so, whatever becomes of this task.
+	if err != nil || p.ID != s.Task && (!hasBegun(p) || p.Dropped) {
 		return err
 	}
 	t := &affected{position: i, def: s.board.Task(i), progress: p, reopen: s.reopening(s.board.Key(i), p)}
@@ -114,11 +115,16 @@ func (t *affected) reopened() bool {
 }
 
 func (s *survey) reopening(key ledger.Key, p *ledger.Progress) *ledger.Reopen {
-	op := &ledger.Reopen{Key: key, Rejection: s.ID, Reason: ledger.WorkRejected, Review: s.Review, Block: s.Drop, Landed: p.LandedAt()}
-	if s.Keep {
-		op.Reason = "changes were requested"
-	} else if key.Task != s.Task {
+	op := &ledger.Reopen{Key: key, Rejection: s.ID, Reason: ledger.WorkRejected, Review: s.Review, Landed: p.LandedAt()}
+	switch {
+	case s.Keep && p.ChangedTarget():
+		op.Reason, op.Feedback = ledger.ChangesRequested, string(briefing.AmendLanded)
+	case s.Keep:
+		op.Reason = ledger.ChangesRequested
+	case key.Task != s.Task:
 		op.Reason, op.Feedback = "it builds on "+s.Task+", which was rejected", string(briefing.DependencyRejected)
+	case s.Drop:
+		op.Reason, op.Block, op.Drop = ledger.TaskDropped, true, true
 	}
 	return op
 }
@@ -250,11 +256,17 @@ func (s *survey) lastOps(withUnlanded bool) (ops []gitstate.Op, _ error) {
 func (s *survey) result() *Result {
 	result := &Result{Tasks: []Reopened{}}
 	for _, t := range s.tasks {
-		reopened := Reopened{ID: t.def.ID, Blocked: t.reopen.Block}
+		reopened := Reopened{ID: t.def.ID, Blocked: t.reopen.Block, Dropped: s.Drop}
 		if r := t.removal; r != nil {
 			reopened.Repo, reopened.Target, reopened.Commit = r.Repo.Name, r.Name, r.to
 		}
 		result.Tasks = append(result.Tasks, reopened)
+	}
+	root, _ := s.board.Find(s.Task) // The survey has found the task.
+	for _, i := range concerned(s.board, root, s.Rejection) {
+		if s.Drop && !slices.ContainsFunc(s.tasks, func(t *affected) bool { return t.position == i }) {
+			result.Tasks = append(result.Tasks, Reopened{ID: s.board.TaskID(i), Dropped: true})
+		}
 	}
 	for _, r := range s.removals {
 		result.Conflicts = append(result.Conflicts, r.without.Conflicts...)

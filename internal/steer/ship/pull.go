@@ -49,7 +49,7 @@ func Offer(ctx context.Context, p *project.Project, results []Result) error {
 
 // OfferIsDue reports whether a plan with `ship: pr` is finished, and has work that no pull request has offered yet.
 func OfferIsDue(ctx context.Context, p *project.Project, board *ledger.Board, round *ledger.Round) (bool, error) {
-	if board.Ship != plan.ShipByPull || board.Counts()[plan.Done] < board.Len() || len(round.Rejections) > 0 {
+	if board.Ship != plan.ShipByPull || !board.Finished() || len(round.Rejections) > 0 {
 		return false, nil
 	}
 	// What people have closed, or have taken off the default branch again, is not offered until there is new work.

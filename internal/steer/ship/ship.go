@@ -164,7 +164,7 @@ func Ship(ctx context.Context, e *land.Engine, request Request) ([]Result, error
 
 func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
 	if unfinished := Unfinished(s.board); len(unfinished) > 0 && !s.Partial {
-		return nil, fmt.Errorf("%s not done yet (%s); `bloom run` goes on, and --partial ships what has landed",
+		return nil, fmt.Errorf("%s not done yet (%s); `bloom status` says why, and --partial ships what has landed",
 			words.Count(len(unfinished), "task is", "tasks are"), words.Some(unfinished))
 	}
 	for _, b := range s.branches {
@@ -195,7 +195,7 @@ func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
 // Unfinished returns the ids of the tasks that are not done, other than those that Bloom has added for a merge.
 func Unfinished(board *ledger.Board) (ids []string) {
 	for i := range board.Len() {
-		if board.Status(i) != plan.Done && board.Task(i).Merge == nil {
+		if board.Open(i) && board.Task(i).Merge == nil {
 			ids = append(ids, board.TaskID(i))
 		}
 	}

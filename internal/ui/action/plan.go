@@ -3,7 +3,6 @@ package action
 import (
 	"context"
 
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/steer"
@@ -43,7 +42,7 @@ func (s *step) workOnPlan(ctx context.Context, p *project.Project) error {
 		done = due
 	}
 	board, err := p.Board(ctx)
-	if err == nil && board.Counts()[plan.Done] < board.Len() {
+	if err == nil && !board.Finished() {
 		s.continueLater(ctx, p.Home.DefaultBranch(ctx))
 	}
 	return err

@@ -27,7 +27,7 @@ func (s *step) summarise(ctx context.Context, p *project.Project, report *orches
 		return err
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "## %s\n\n%d of %s done.", s.cell(shown.Name()), shown.Count(view.Done), words.Count(len(shown.Tasks), "task", "tasks"))
+	fmt.Fprintf(&b, "## %s\n\n%d of %s done.", s.cell(shown.Name()), shown.Count(view.Done), words.Count(shown.Total(), "task", "tasks"))
 	if cost := shown.Spent.Cost(); cost != "" {
 		fmt.Fprintf(&b, " Spent: %s.", s.cell(cost))
 	}

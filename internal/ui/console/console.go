@@ -24,6 +24,8 @@ type Console struct {
 	palette
 	// Verbose adds what agents print, and every step of the way.
 	Verbose bool
+	// WithPlan names each event's plan, for a run of several.
+	WithPlan bool
 }
 
 // New returns a console that writes to out, in colour if that is a terminal which takes it.
@@ -65,6 +67,9 @@ func (c *Console) Handle(e orchestrator.Event) {
 		return
 	}
 	line := c.paint(dim, e.Time.Local().Format("15:04:05")) + " "
+	if c.WithPlan && e.Task != e.Plan { // A job's task has the job's id.
+		e.Task = strings.Trim(e.Plan+"/"+e.Task, "/")
+	}
 	if e.Task != "" {
 		line += c.paint(bold, words.Line(e.Task, maxLine)) + " "
 	}

@@ -44,20 +44,3 @@ func TestAReportCutsOnlyTheListOfWhatHasLanded(t *testing.T) {
 		t.Errorf("the counts are %s in\n%s", got, text)
 	}
 }
-
-func TestAReportSuggestsShippingOnlyWhenThatIsAllThatIsLeft(t *testing.T) {
-	onPlan, onMain := []orchestrator.TaskReport{{Target: "bloom/plan/p"}}, []orchestrator.TaskReport{{Target: "main"}}
-	for want, r := range map[string]orchestrator.Report{
-		"review with bloom status and bloom diff, then bloom ship": {Landed: onPlan},
-		"review with bloom diff p, then bloom ship p":              {Landed: onPlan, Job: true},
-		"review with bloom status and bloom diff":                  {Landed: onMain},
-		"see to the tasks above, then bloom run":                   {Landed: onPlan, Failed: onMain},
-		"bloom run":                                                {Landed: onPlan, Ready: []string{"a"}},
-		"":                                                         {},
-	} {
-		r.Plan = "p"
-		if _, next, _ := strings.Cut(report(t, r), "Next: "); strings.TrimSpace(next) != want {
-			t.Errorf("it suggests %q, want %q", next, want)
-		}
-	}
-}

@@ -3,11 +3,9 @@ package console
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/orchestrator"
 )
@@ -56,8 +54,8 @@ func Report(out io.Writer, r *orchestrator.Report) error {
 		summary = "Interrupted, with all work kept. " + summary
 	}
 	fmt.Fprintf(&text, "\n%s\n", p.paint(bold, words.Line(summary, maxLine)))
-	if next := nextCommand(r); next != "" {
-		fmt.Fprintf(&text, "Next: %s\n", words.Line(next, maxLine))
+	if r.Next != "" {
+		fmt.Fprintf(&text, "Next: %s\n", words.Line(r.Next, maxLine))
 	}
 	_, err := io.WriteString(out, text.String())
 	return err
@@ -68,22 +66,4 @@ func precision(d time.Duration) time.Duration {
 		return 100 * time.Millisecond
 	}
 	return time.Second
-}
-
-func nextCommand(r *orchestrator.Report) string {
-	run, review, ship := "bloom run", "review with bloom status and bloom diff", "bloom ship"
-	if r.Job {
-		run, review, ship = "bloom run --task "+r.Plan, "review with bloom diff "+r.Plan, "bloom ship "+r.Plan
-	}
-	switch {
-	case len(r.Ready) > 0:
-		return run
-	case len(r.Failed)+len(r.Waiting) > 0:
-		return "see to the tasks above, then " + run
-	case slices.ContainsFunc(r.Landed, func(task orchestrator.TaskReport) bool { return task.Target == plan.Branch(r.Plan) }):
-		return review + ", then " + ship
-	case len(r.Landed) > 0:
-		return review
-	}
-	return ""
 }

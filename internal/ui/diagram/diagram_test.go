@@ -10,7 +10,7 @@ import (
 func TestATitleCannotBreakOutOfItsNode(t *testing.T) {
 	const title = "a\"] --> x[\"`<b>\\"
 	p := &view.Plan{
-		Tasks:        []view.Task{{ID: "first", Title: title, State: view.Done}, {ID: "second", State: view.Ready, Needs: []string{"first"}}},
+		Tasks:        []view.Task{{ID: "first", Title: title, Standing: view.Standing{State: view.Done}}, {ID: "second", Standing: view.Standing{State: view.Ready}, Needs: []string{"first"}}},
 		CriticalPath: []string{"first", "second"},
 	}
 	mermaid := Mermaid(p)

@@ -41,6 +41,8 @@ func look(state view.State) (symbol string, c color.Color) {
 		return "✗", red
 	case view.Ready:
 		return "○", cyan
+	case view.Dropped:
+		return "-", grey
 	}
 	return "·", grey
 }

@@ -38,7 +38,7 @@ func Snapshot(plan *view.Plan, now time.Time) string {
 
 // totals words the plan's progress, and its spending against its budget.
 func totals(plan *view.Plan, elapsed time.Duration) string {
-	parts := []string{fmt.Sprintf("%d/%d done", plan.Count(view.Done), len(plan.Tasks))}
+	parts := []string{fmt.Sprintf("%d/%d done", plan.Count(view.Done), plan.Total())}
 	switch spent, budget := plan.Spent, plan.Budget; {
 	case budget.USD != nil:
 		parts = append(parts, ledger.Dollars(spent.USD)+" of "+ledger.Dollars(*budget.USD))

@@ -55,7 +55,7 @@ func (m *model) header() []string {
 	switch {
 	case m.plan.Offline:
 		title += paint(red, fmt.Sprintf("  remote unreachable, %d queued", len(m.plan.Queued)))
-	case m.plan.Outdated:
+	case m.plan.EditsCommand == "git pull":
 		title += paint(yellow, "  file is out of date")
 	case m.plan.Edits != "":
 		title += paint(yellow, "  edits not applied")

@@ -31,8 +31,8 @@ func TestViewFitsAndStaysInert(t *testing.T) {
 		plan := &view.Plan{Title: text.Draw(t, "title"), Questions: []*ledger.Question{{Task: text.Draw(t, "asker"), Text: text.Draw(t, "question")}}}
 		for i := range rapid.IntRange(0, 6).Draw(t, "tasks") {
 			plan.Tasks = append(plan.Tasks, view.Task{
-				ID: string(rune('a'+i)) + text.Draw(t, "id"), Agent: text.Draw(t, "agent"), Detail: text.Draw(t, "detail"),
-				State: rapid.SampledFrom(view.States()).Draw(t, "state"),
+				ID: string(rune('a'+i)) + text.Draw(t, "id"), Agent: text.Draw(t, "agent"),
+				Standing: view.Standing{Detail: text.Draw(t, "detail"), State: rapid.SampledFrom(view.States()).Draw(t, "state")},
 			})
 		}
 		m, size := newModel(t.Context(), nil, plan, newFeed()), tea.WindowSizeMsg{}

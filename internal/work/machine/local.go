@@ -20,6 +20,7 @@ import (
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
 	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/text/textfile"
@@ -188,4 +189,28 @@ func (e Env) Changes(ctx context.Context, store *gitstate.Store) <-chan struct{}
 func (e Env) Verifier(board *ledger.Board, repo *repos.Repo, tasks []*plan.Task, shell worktree.Shell) (*gate.Verifier, error) {
 	passes, err := gate.PassesOf(e.Project.Home, board)
 	return &gate.Verifier{Pool: e.Pool, Repo: repo, Tasks: tasks, Shell: shell, Passes: passes}, err
+}
+
+// RetireTree removes a tree that the work has left behind for successor, after keeping whatever only it has.
+func RetireTree(ctx context.Context, tree *worktree.Tree, task *work.Task, u *work.Upstream, p *ledger.Progress, successor git.Hash) error {
+	if err := tree.Recover(); err != nil {
+		return err
+	}
+	d, err := tree.Draft(ctx)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	left, err := d.Snapshot(ctx, "Keep what was left in an earlier worktree")
+	if err != nil {
+		return err
+	}
+	if continued, err := task.Continued(ctx, p, left); err != nil {
+		return err
+	} else if !continued {
+		if err := task.SetAside(ctx, u, left, successor); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(tree.KeepLeftOut(d.Repositories), tree.Remove())
 }

@@ -246,7 +246,11 @@ func (p *Plan) track(ctx context.Context, board *ledger.Board) (homeIsStale bool
 
 func branchesOf(board *ledger.Board, repo string) []string {
 	planID := board.Adoption.ID
-	return append(board.Branches(repo), plan.Branch(planID), path.Dir(plan.TaskBranch(planID, "any"))+"/")
+	branches := append(board.Branches(repo), plan.Branch(planID), path.Dir(plan.TaskBranch(planID, "any"))+"/")
+	if job := board.Adoption.Job; job != nil && job.Base != "" {
+		branches = append(branches, job.Base)
+	}
+	return branches
 }
 
 // Fetch is a run's first look at the remote. It brings the branches of the plan as this clone last knew it, which usually spares a second one.

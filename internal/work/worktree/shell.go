@@ -64,6 +64,9 @@ func (p *Pool) NewShell(sh Shell) (_ *Shell, err error) {
 	return &sh, nil
 }
 
+// Ports returns the range of ports that the shell has to itself.
+func (sh *Shell) Ports() (first, last int) { return sh.slot.port(), sh.slot.port() + portsPerSlot - 1 }
+
 // CommandError is a command of the plan, or a hook, that has exited with an error.
 type CommandError struct {
 	// Purpose is the command's key in the plan, or the hook's name.

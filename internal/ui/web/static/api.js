@@ -1,6 +1,6 @@
 // The JSON API, as docs/api.md describes it.
 
-/** @typedef {'done' | 'landing' | 'running' | 'asking' | 'blocked' | 'ready' | 'waiting'} State */
+/** @typedef {'done' | 'landing' | 'running' | 'asking' | 'blocked' | 'ready' | 'waiting' | 'dropped'} State */
 /** @typedef {{usd: number, tokens: number, seconds: number}} Usage */
 /** @typedef {{id: string, agent: string, model?: string, started_at: string, ended_at?: string, outcome?: string, detail?: string, usage?: Usage, prompts?: string[], machine?: string}} Attempt */
 /** @typedef {{id: string, text: string, by?: string, at: string, status: 'pending' | 'delivered' | 'dismissed'}} Message */
@@ -68,7 +68,7 @@
 /** @typedef {{path: string, line: number, removed: boolean, code: string, text: string}} LineComment */
 
 /** @type {State[]} */
-export const states = ['done', 'landing', 'running', 'asking', 'blocked', 'ready', 'waiting'];
+export const states = ['done', 'landing', 'running', 'asking', 'blocked', 'ready', 'waiting', 'dropped'];
 
 /**
  * @param {string} path
