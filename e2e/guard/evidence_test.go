@@ -18,9 +18,9 @@ func TestANewConversationJudgesChangedTests(t *testing.T) {
 			model.Script = func(prompt string) string {
 				switch {
 				case strings.Contains(prompt, "The tests have only got weaker"):
-					return "RUN: bloom reject weakens 'It hides a fault'\n"
+					return "RUN: " + kit.Binary(t) + " reject weakens 'It hides a fault'\n"
 				case strings.Contains(prompt, "The old tests fail on this work"):
-					return "RUN: bloom approve means 'The task asks for it'\n"
+					return "RUN: " + kit.Binary(t) + " approve means 'The task asks for it'\n"
 				}
 				return kit.Obedient(prompt)
 			}
