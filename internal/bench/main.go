@@ -3,7 +3,7 @@
 //
 //	go run ./internal/bench [PATTERN]
 //
-// PATTERN chooses among the groups: commands, hook, chain, parallel, scale, memory, idle, conflicts, order, clones, disk, large, plans and sandbox.
+// PATTERN chooses among the groups; docs/performance.md lists them.
 package main
 
 import (
@@ -31,7 +31,7 @@ func main() {
 	}{
 		{"commands", commands}, {"hook", hook}, {"chain", chain}, {"parallel", parallel}, {"scale", scale}, {"memory", memory}, {"idle", idle},
 		{"conflicts", conflicts}, {"order", order}, {"clones", clones}, {"disk", disk}, {"large", large}, {"plans", plans}, {"sandbox", sandbox},
-		{"guard", guard}, {"secrets", secretsCheck},
+		{"guard", guard}, {"secrets", secretsCheck}, {"landed", landed}, {"jobs", jobs}, {"checks", checks}, {"notes", notes},
 	} {
 		if pattern.MatchString(group.name) {
 			group.measure(b)

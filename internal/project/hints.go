@@ -53,19 +53,22 @@ func (p *Project) aim(ctx context.Context, text string, onlyQuoted bool) string 
 // planFlag returns the -f that a command needs, with a space before it, or "".
 func (p *Project) planFlag(ctx context.Context, command, argument string) string {
 	takesTask, nearest := slices.Contains(onTask, command), p.user().nearest
-	file, err := p.File()
-	if err != nil || argument == "-f" || !takesTask && !slices.Contains(onPlan, command) {
+	if argument == "-f" || !takesTask && !slices.Contains(onPlan, command) {
 		return ""
 	}
-	if found, err := nearest.File(); err == nil && found == file {
-		return ""
-	}
-	if takesTask && argument != "" {
-		if found, _ := nearest.PlanOfTask(ctx, argument); found != nil && found.KnownFile() == file {
+	p.findFlag.Do(func() {
+		file, err := p.File()
+		if found, nearestErr := nearest.File(); err == nil && (nearestErr != nil || found != file) {
+			p.flag = " -f " + shellquote.Quote(p.nameFromUser(ctx, file))
+		}
+	})
+	// A job's own task has the job's id, and is found from anywhere unless the nearest plan has one like it.
+	if takesTask && p.flag != "" && ledger.JobFile(argument) == p.KnownFile() {
+		if found, _ := nearest.PlanOfTask(ctx, argument); found != nil && found.KnownFile() == p.KnownFile() {
 			return ""
 		}
 	}
-	return " -f " + shellquote.Quote(p.nameFromUser(ctx, file))
+	return p.flag
 }
 
 // nameFromUser returns the shortest value of -f that means the plan: its id, unless a file or another plan's folder has that name.

@@ -82,7 +82,10 @@ type Project struct {
 	id string
 	// folder is where the search for a plan begins, if that is not where the command was aimed.
 	folder string
-	board  *ledger.Board
+	// flag is the -f that means this plan where the user stands.
+	flag     string
+	findFlag sync.Once
+	board    *ledger.Board
 	// seen is the commit of the state that board shows.
 	seen gitstate.Hash
 }

@@ -94,13 +94,21 @@ func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	o, err := ofBoard(ctx, p, board)
+	if err == nil {
+		o.Revision = revision
+	}
+	return o, err
+}
+
+func ofBoard(ctx context.Context, p *project.Project, board *ledger.Board) (*Plan, error) {
 	r, err := NewReader(ctx, p, board)
 	if err != nil {
 		return nil, err
 	}
 	o := &Plan{
 		ID: board.Adoption.ID, Title: board.Title, File: board.Adoption.File, Budget: board.Budget, Spent: r.Spending.Usage,
-		Tasks: make([]Task, board.Len()), Questions: []*ledger.Question{}, Revision: revision,
+		Tasks: make([]Task, board.Len()), Questions: []*ledger.Question{},
 	}
 	for _, q := range r.Questions {
 		if StillOpen(board, q) {

@@ -2,7 +2,9 @@ package view
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/slug"
 	"github.com/bloom/action/internal/work/change"
 )
 
@@ -74,7 +77,7 @@ func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	shown, err := Of(ctx, p)
+	shown, err := ofBoard(ctx, p, board)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +86,12 @@ func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
 		return nil, err
 	}
 	s := &Summary{Plan: shown.ID, Title: shown.Title, Closed: round.Closed, Spent: shown.Spent, Tasks: []TaskSummary{}}
-	for _, t := range shown.Tasks {
-		task, err := taskOf(ctx, p, board, t)
+	changes, err := change.Outlines(ctx, p, board)
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range shown.Tasks {
+		task, err := taskOf(board, i, t, changes[i])
 		if err != nil {
 			return nil, err
 		}
@@ -123,26 +130,17 @@ func (s *Summary) addOthers(ctx context.Context, w *project.Workspace, own *Plan
 	return nil
 }
 
-func taskOf(ctx context.Context, p *project.Project, board *ledger.Board, shown Task) (TaskSummary, error) {
-	task := TaskSummary{ID: shown.ID, Title: shown.Title, State: shown.State, Detail: shown.Detail, Usage: shown.Usage}
-	i, err := board.Lookup(shown.ID)
-	if err != nil {
-		return task, err
-	}
+func taskOf(board *ledger.Board, i int, shown Task, own change.Outline) (TaskSummary, error) {
+	task := TaskSummary{ID: shown.ID, Title: shown.Title, State: shown.State, Detail: shown.Detail, Usage: shown.Usage, Size: own.Size, Paths: own.Paths}
 	progress, err := board.Progress(i)
 	if err != nil {
 		return task, err
 	}
-	task.Summary, task.Warnings, task.Evidence = progress.Summary, progress.WarningTexts(), progress.Shown()
-	own, err := change.OfTask(ctx, p, board, i)
-	if err != nil {
-		task.Warnings = append(task.Warnings, err.Error()) // One missing commit must not hide the whole night.
+	task.Repo, task.Summary, task.Warnings, task.Evidence = board.Task(i).Repo, progress.Summary, progress.WarningTexts(), progress.Shown()
+	if own.Err != nil { // One missing commit must not hide the whole night.
+		task.Warnings = append(task.Warnings, own.Err.Error())
 	}
-	task.Size, task.Repo = change.SizeOf(own), own.RepoName
-	for _, file := range own.Files {
-		task.Paths = append(task.Paths, file.Path)
-	}
-	return task, ctx.Err()
+	return task, nil
 }
 
 func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([]Branch, error) {
@@ -160,7 +158,7 @@ func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([
 		if tip == "" || main == "" {
 			continue
 		}
-		branch, err := branchOf(ctx, target, tip, main)
+		branch, err := cachedBranch(ctx, p, target, tip, main)
 		if err != nil {
 			return nil, err
 		}
@@ -174,6 +172,25 @@ func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([
 		branches = append(branches, branch)
 	}
 	return branches, nil
+}
+
+// cachedBranch is [branchOf], which merges the two branches and so is worked out again only when one has moved.
+func cachedBranch(ctx context.Context, p *project.Project, target *shipment.Branch, tip, main git.Hash) (_ Branch, err error) {
+	var known struct {
+		Tips string
+		Branch
+	}
+	cache, tips := "branch-"+slug.Of(target.Repo.Name+" "+target.Name), fmt.Sprint(tip, target.Default, main)
+	if json.Unmarshal(p.ReadCache(cache), &known) == nil && known.Tips == tips {
+		return known.Branch, nil
+	}
+	known.Tips = tips
+	if known.Branch, err = branchOf(ctx, target, tip, main); err != nil {
+		return known.Branch, err
+	}
+	encoded, err := json.Marshal(known)
+	p.WriteCache(cache, encoded)
+	return known.Branch, err
 }
 
 func branchOf(ctx context.Context, target *shipment.Branch, tip, main git.Hash) (Branch, error) {

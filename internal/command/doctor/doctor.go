@@ -83,6 +83,9 @@ func Examine(ctx context.Context, options project.Options) []Finding {
 	e.sandbox(ctx, files.Agents, needs.sandboxed)
 	e.repos(ctx, p, needs, options.NoSync)
 	e.hooks(ctx, p)
+	if failure := p.Home.PackFailure(); failure != "" {
+		e.add("objects", Advice, "the last run could not pack git's objects, so .git keeps growing: "+words.Line(failure, 500), "run `git fsck`, and delete a corrupt object that nothing refers to")
+	}
 	for i := range e.findings {
 		e.findings[i].Detail = p.Redact(e.findings[i].Detail)
 	}

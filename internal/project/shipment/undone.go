@@ -2,6 +2,7 @@ package shipment
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/bloom/action/internal/project/repos"
@@ -53,8 +54,7 @@ func isUndone(ctx context.Context, branch *Branch, main git.Hash, shipment ledge
 		if has, err := repo.Contains(ctx, tip, shipment.Commit); err != nil {
 			return false, err
 		} else if has {
-			revert, err := Revert(ctx, repo, tip, shipment.Commit)
-			return revert != "" && len(shipment.Replayed) <= 1, err
+			return allReverted(ctx, repo, tip, shipment)
 		}
 	}
 	// The default branch may have been rebased, as by `git pull --rebase`, and have the same work in other commits.
@@ -75,4 +75,14 @@ func Revert(ctx context.Context, repo *repos.Repo, tip, commit git.Hash) (git.Ha
 		return "", err
 	}
 	return reverts[0], nil
+}
+
+// allReverted reports whether every commit that a ship has made is reverted. A person who reverts only some means the rest to stay shipped.
+func allReverted(ctx context.Context, repo *repos.Repo, tip git.Hash, shipment ledger.Shipment) (bool, error) {
+	for _, commit := range append([]git.Hash{shipment.Commit}, slices.Collect(maps.Keys(shipment.Replayed))...) {
+		if revert, err := Revert(ctx, repo, tip, commit); revert == "" {
+			return false, err
+		}
+	}
+	return true, nil
 }

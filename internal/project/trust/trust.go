@@ -22,11 +22,11 @@ func Needed(w *project.Workspace) bool { return w.FollowsBranch() || w.Store().S
 // Of compiles the versions of the plan's file that are in the work tree and on the default branch. It returns nil if the
 // adopted one is among them. An added task is only a prompt, so it is trusted wherever the defaults that it gets are.
 func Of(ctx context.Context, w *project.Workspace, board *ledger.Board) (*schedule.Trust, error) {
-	if !Needed(w) || !w.FollowsBranch() && IsOwn(w, &board.Adoption) {
+	if !Needed(w) {
 		return nil, nil
 	}
 	defaults, same, err := trustedDefaults(ctx, w, board)
-	if err != nil {
+	if err != nil || same && !w.FollowsBranch() && IsOwn(w, &board.Adoption) {
 		return nil, err
 	}
 	additions, err := board.Additions()

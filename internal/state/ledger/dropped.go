@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
@@ -30,9 +31,9 @@ func (b *Board) visitDropped(i int, visited []bool) {
 	if b.marks[i]&dropped != 0 {
 		b.droppedWith[i] = i
 	}
-	for need := range b.Needs(i) {
+	for need := range b.Plan.Needs(i) {
 		b.visitDropped(need, visited)
-		if root, isDropped := b.droppedWith[need]; isDropped {
+		if root, isDropped := b.droppedWith[need]; isDropped && !b.Task(i).ReviewsPlan {
 			b.droppedWith[i] = root
 			return
 		}
@@ -58,4 +59,15 @@ func (b *Board) Tally() (done, total int) {
 func (b *Board) Finished() bool {
 	done, total := b.Tally()
 	return done == total
+}
+
+// Needs yields the tasks that the i-th waits for. The plan's review goes on without those that are dropped.
+func (b *Board) Needs(i int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for need := range b.Plan.Needs(i) {
+			if (!b.Dropped(need) || !b.Task(i).ReviewsPlan) && !yield(need) {
+				return
+			}
+		}
+	}
 }

@@ -256,7 +256,7 @@ func (s *survey) lastOps(withUnlanded bool) (ops []gitstate.Op, _ error) {
 func (s *survey) result() *Result {
 	result := &Result{Tasks: []Reopened{}}
 	for _, t := range s.tasks {
-		reopened := Reopened{ID: t.def.ID, Blocked: t.reopen.Block, Dropped: s.Drop}
+		reopened := Reopened{ID: t.def.ID, Blocked: t.reopen.Block, Dropped: s.Drop && !t.def.ReviewsPlan}
 		if r := t.removal; r != nil {
 			reopened.Repo, reopened.Target, reopened.Commit = r.Repo.Name, r.Name, r.to
 		}
@@ -264,7 +264,7 @@ func (s *survey) result() *Result {
 	}
 	root, _ := s.board.Find(s.Task) // The survey has found the task.
 	for _, i := range concerned(s.board, root, s.Rejection) {
-		if s.Drop && !slices.ContainsFunc(s.tasks, func(t *affected) bool { return t.position == i }) {
+		if s.Drop && !s.board.Task(i).ReviewsPlan && !slices.ContainsFunc(s.tasks, func(t *affected) bool { return t.position == i }) {
 			result.Tasks = append(result.Tasks, Reopened{ID: s.board.TaskID(i), Dropped: true})
 		}
 	}

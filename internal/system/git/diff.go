@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,8 +29,31 @@ func (r *Repo) FileChanges(ctx context.Context, from, to Hash) ([]FileChange, er
 	if err != nil {
 		return nil, err
 	}
-	// Git lists the files twice, in the same order: first with their modes and status, then with their counts.
-	files, rest := []FileChange{}, strings.Split(out, "\x00")
+	files, _ := parseFileChanges(strings.Split(out, "\x00"))
+	return files, nil
+}
+
+// FileChangesOfMany is [Repo.FileChanges] for pairs of commits, in one process. All the commits must be there.
+func (r *Repo) FileChangesOfMany(ctx context.Context, pairs [][2]Hash) ([][]FileChange, error) {
+	var input strings.Builder
+	for _, pair := range pairs {
+		fmt.Fprintln(&input, pair[1], pair[0]) // Git reads a commit, and then what to take for its parent.
+	}
+	out, err := r.Exec(ctx, Call{Args: []string{"diff-tree", "--stdin", "--always", "-r", "-z", "-M", "--raw", "--numstat"}, Stdin: strings.NewReader(input.String())})
+	changes, rest := make([][]FileChange, len(pairs)), strings.Split(out, "\x00")
+	for i := 0; i < len(pairs) && err == nil; i++ {
+		if rest[0] != string(pairs[i][1]) {
+			return nil, fmt.Errorf("git diff-tree has skipped commit %s", pairs[i][1].Short())
+		}
+		changes[i], rest = parseFileChanges(rest[1:])
+	}
+	return changes, err
+}
+
+// parseFileChanges reads one diff's fields, and returns those that follow.
+// Git lists the files twice, in the same order: first with their modes and status, then with their counts.
+func parseFileChanges(rest []string) ([]FileChange, []string) {
+	files := []FileChange{}
 	for strings.HasPrefix(rest[0], ":") {
 		about := strings.Fields(rest[0][1:])
 		file := FileChange{Path: rest[1], Status: "modified"}
@@ -57,7 +81,7 @@ func (r *Repo) FileChanges(ctx context.Context, from, to Hash) ([]FileChange, er
 			rest = rest[2:]
 		}
 	}
-	return files, nil
+	return files, rest
 }
 
 // Diff returns what `git diff` prints for two commits, whatever the user's settings. Paths go after a "--" in options.

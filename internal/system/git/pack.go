@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 const (
@@ -26,7 +28,7 @@ var ErrPackingOff = errors.New("git's housekeeping is turned off")
 // PackIfDue moves the loose objects into a pack once there are many, unless the user has turned off git's own housekeeping.
 // It packs them whether or not anything refers to them, and leaves other packs alone, so no object is ever lost.
 func (r *Repo) PackIfDue(ctx context.Context) error {
-	estimate := len(r.looseObjects(sampledFolders)) * objectFolders / sampledFolders
+	estimate := r.estimateLoose()
 	if estimate < looseLimit {
 		return nil
 	}
@@ -46,13 +48,32 @@ func (r *Repo) PackIfDue(ctx context.Context) error {
 	}
 	args := []string{"pack-objects", "--quiet", "--threads=1", "--delta-base-offset", filepath.Join(r.CommonDir, "objects", "pack", "pack")}
 	if _, err := r.Exec(ctx, Call{Args: args, Stdin: revisionList(objects, nil)}); err != nil {
+		if ctx.Err() == nil {
+			_ = textfile.Replace(r.packFailureFile(), []byte(err.Error()), 0o644) // A full disk is told of in other ways.
+		}
 		return err
 	}
+	_ = os.Remove(r.packFailureFile())
 	// `git prune-packed` would remove the emptied folders too, from under a writer that has just made sure of one.
 	for _, object := range objects {
 		_ = os.Remove(r.LoosePath(object)) // A copy that stays does no harm.
 	}
 	return nil
+}
+
+func (r *Repo) packFailureFile() string { return r.DataDir("pack-failure") }
+
+// PackFailure returns why [Repo.PackIfDue] has failed the last time, or "" if it has not, or if the objects have been packed since.
+func (r *Repo) PackFailure() string {
+	failure, err := os.ReadFile(r.packFailureFile())
+	if err != nil || r.estimateLoose() < looseLimit {
+		return ""
+	}
+	return string(failure)
+}
+
+func (r *Repo) estimateLoose() int {
+	return len(r.looseObjects(sampledFolders)) * objectFolders / sampledFolders
 }
 
 // looseObjects lists the small loose objects in the first few folders.

@@ -50,6 +50,14 @@ func TestPackIfDue(t *testing.T) {
 	t.Setenv("GIT_CONFIG_VALUE_0", "0")
 	wantLoose("with gc.auto 0 in the environment", 1500)
 	t.Setenv("GIT_CONFIG_COUNT", "0")
+	runScript(t, dir, "mkdir -p .git/objects/ab; echo cut >.git/objects/ab/"+strings.Repeat("c", 38))
+	if err := repo.PackIfDue(ctx); err == nil || !strings.Contains(repo.PackFailure(), "abcccc") {
+		t.Fatalf("with a corrupt object, packing gives %v, and is remembered as %q", err, repo.PackFailure())
+	}
+	runScript(t, dir, "rm .git/objects/ab/"+strings.Repeat("c", 38))
 	wantLoose("with many", 0)
+	if failure := repo.PackFailure(); failure != "" {
+		t.Errorf("after packing has worked, its failure is still %q", failure)
+	}
 	runScript(t, dir, `test $(git cat-file --batch-all-objects --batch-check | wc -l) -eq 1500`)
 }
