@@ -54,6 +54,11 @@ func Seal(ctx context.Context, env machine.Env, task *work.Task, holder ledger.H
 		return err
 	}
 
+	if tree != nil && !start.InTree {
+		if err := machine.RetireTree(ctx, tree, task, u, p, start.Tip); err != nil {
+			return err
+		}
+	}
 	save := task.SaveOp(holder, result.Update, "")
 	if !start.InTree { // What the person has made may land as one commit, and then lives on only in that.
 		save.Continued = start.Tip
@@ -61,11 +66,8 @@ func Seal(ctx context.Context, env machine.Env, task *work.Task, holder ledger.H
 	if _, err := task.FollowWithBranch(ctx, start.Local, result.Tip); err != nil {
 		return err
 	}
-	if err := task.Save(ctx, result.Tip, save, &ledger.Seal{Holder: holder, Commit: result.Tip, Inspection: &result.Inspection}); err != nil || tree == nil {
+	if err := task.Save(ctx, result.Tip, save, &ledger.Seal{Holder: holder, Commit: result.Tip, Inspection: &result.Inspection}); err != nil || !start.InTree {
 		return err
-	}
-	if !start.InTree {
-		return machine.RetireTree(ctx, tree, task, u, p, start.Tip)
 	}
 	return cmp.Or(tree.KeepLeftOut(result.LeftOut), env.Pool.Release(tree))
 }
