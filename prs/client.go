@@ -21,6 +21,7 @@ type host interface {
 	pull(ctx context.Context, number int) (PullRequest, error)
 	createPull(ctx context.Context, p Proposal) (PullRequest, error)
 	editPull(ctx context.Context, pull PullRequest) error
+	closesWithBase() bool
 	markReady(ctx context.Context, pull PullRequest) error
 	merge(ctx context.Context, number int, headSHA string, options MergeOptions) (commit string, err error)
 	checks(ctx context.Context, sha string) (CheckList, error)
@@ -105,7 +106,7 @@ func (f *Client) EnsurePull(ctx context.Context, p Proposal) (PullRequest, error
 }
 
 // FindPull returns the open pull request from this repository's branch head
-// to base, else the newest closed or merged one, else [ErrNotFound].
+// to base, else the newest closed or merged one, else [ErrNotFound]. An empty base stands for any.
 func (f *Client) FindPull(ctx context.Context, head, base string) (PullRequest, error) {
 	pull, err := f.find(ctx, head, base, false)
 	if err == nil && pull.State == PullMerged && pull.MergeCommit == "" {
@@ -116,7 +117,7 @@ func (f *Client) FindPull(ctx context.Context, head, base string) (PullRequest, 
 
 func (f *Client) find(ctx context.Context, head, base string, openOnly bool) (PullRequest, error) {
 	pulls, err := f.host.pulls(ctx, head, base, openOnly)
-	pulls = slices.DeleteFunc(pulls, func(p PullRequest) bool { return p.Fork || p.Head != head || p.Base != base })
+	pulls = slices.DeleteFunc(pulls, func(p PullRequest) bool { return p.Fork || p.Head != head || base != "" && p.Base != base })
 	if err != nil || len(pulls) == 0 {
 		return PullRequest{}, cmp.Or(err, errAbsent)
 	}
@@ -139,6 +140,14 @@ func (f *Client) UpdatePull(ctx context.Context, number int, title, body string)
 	pull.Title, pull.Body = title, body
 	return during(f.host.editPull(ctx, pull), "update pull request #%d", number)
 }
+
+// Retarget gives a pull request another base.
+func (f *Client) Retarget(ctx context.Context, number int, base string) error {
+	return during(f.api.send(ctx, http.MethodPatch, fmt.Sprint("/pulls/", number), fields{"base": base}), "move pull request #%d to %s", number, base)
+}
+
+// ClosesWithBase reports whether the forge may close a pull request when its base is deleted.
+func (f *Client) ClosesWithBase() bool { return f.host.closesWithBase() }
 
 // MarkReady turns a draft into a pull request that can be merged.
 func (f *Client) MarkReady(ctx context.Context, number int) error {
@@ -220,6 +229,27 @@ func (f *Client) CheckLog(ctx context.Context, check Check) (string, error) {
 		return "", during(err, "read the log of %s", check.Name)
 	}
 	return excerpt(f.redactor.String(cmp.Or(log, check.Summary, check.URL))), nil
+}
+
+// FailureLogs returns the names of the checks that have failed, and the logs of the first few, each under its check's name.
+func (f *Client) FailureLogs(ctx context.Context, checks []Check) (names, logs []string, _ error) {
+	const maxLogs = 3
+	for _, check := range checks {
+		if check.State != Failed {
+			continue
+		}
+		if names = append(names, check.Name); len(logs) == maxLogs {
+			continue
+		}
+		log, err := f.CheckLog(ctx, check)
+		if _, limited := errors.AsType[*RateLimitError](err); limited || errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
+			return nil, nil, cmp.Or(err, ctx.Err())
+		} else if err != nil {
+			log = "Its log cannot be read. " + check.Summary + " " + check.URL
+		}
+		logs = append(logs, check.Name+":\n"+log)
+	}
+	return names, logs, nil
 }
 
 // Comments returns the comments of a pull request or issue, oldest first,

@@ -36,6 +36,7 @@ type giteaPull struct {
 	Merged             bool
 	MergeCommit        string `json:"merge_commit_sha"`
 	Head, Base         giteaBranch
+	User               giteaUser
 }
 
 // giteaPost is a comment or an issue.
@@ -59,7 +60,7 @@ func giteaList[T any](ctx context.Context, g *giteaHost, path string, query url.
 
 func (p giteaPull) convert() PullRequest {
 	pull := PullRequest{
-		Number: p.Number, URL: p.URL, Title: p.Title, Body: p.Body, State: PullState(p.State),
+		Number: p.Number, URL: p.URL, Title: p.Title, Body: p.Body, State: PullState(p.State), Author: p.User.Login,
 		Head: p.Head.Label, Base: p.Base.Label, HeadSHA: p.Head.SHA, Fork: p.Head.RepoID != p.Base.RepoID,
 	}
 	for _, prefix := range []string{"WIP:", "[WIP]"} {
@@ -112,6 +113,8 @@ func (g *giteaHost) createPull(ctx context.Context, p Proposal) (PullRequest, er
 func (g *giteaHost) editPull(ctx context.Context, pull PullRequest) error {
 	return g.send(ctx, http.MethodPatch, fmt.Sprint("/pulls/", pull.Number), fields{"title": giteaTitle(pull.Title, pull.Draft), "body": pull.Body})
 }
+
+func (*giteaHost) closesWithBase() bool { return false }
 
 func (g *giteaHost) markReady(ctx context.Context, pull PullRequest) error {
 	return g.send(ctx, http.MethodPatch, fmt.Sprint("/pulls/", pull.Number), fields{"title": pull.Title})

@@ -43,7 +43,7 @@ func convert[From, To any](items []From, f func(From) To) []To {
 func githubPull(p *github.PullRequest) PullRequest {
 	pull := PullRequest{
 		Number: p.GetNumber(), URL: p.GetHTMLURL(), Title: p.GetTitle(), Body: p.GetBody(),
-		State: PullState(p.GetState()), Draft: p.GetDraft(),
+		State: PullState(p.GetState()), Draft: p.GetDraft(), Author: p.GetUser().GetLogin(),
 		Head: p.GetHead().GetRef(), Base: p.GetBase().GetRef(), HeadSHA: p.GetHead().GetSHA(),
 		Fork:      p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(),
 		Conflicts: p.Mergeable != nil && !*p.Mergeable,
@@ -117,6 +117,8 @@ func (g *githubHost) editPull(ctx context.Context, pull PullRequest) error {
 	return err
 }
 
+func (*githubHost) closesWithBase() bool { return true }
+
 // markReady uses GraphQL, as REST has no call for it.
 func (g *githubHost) markReady(ctx context.Context, pull PullRequest) error {
 	_, err := graphQL[struct{}](ctx, g, pull.Number,
@@ -179,7 +181,7 @@ func (g *githubHost) reviews(ctx context.Context, number int) ([]review, error) 
 		verdict, submitted := map[string]verdict{"APPROVED": approves, "CHANGES_REQUESTED": objects, "COMMENTED": remarks, "DISMISSED": dismissed}[r.GetState()]
 		if submitted {
 			body := githubComment(&github.IssueComment{ID: r.ID, User: r.User, Body: r.Body, HTMLURL: r.HTMLURL, CreatedAt: r.SubmittedAt})
-			reviews = append(reviews, review{Comment: body, verdict: verdict, commit: r.GetCommitID()})
+			reviews = append(reviews, review{Comment: body, verdict: verdict, commit: r.GetCommitID(), hasLines: true})
 		}
 	}
 	return reviews, err

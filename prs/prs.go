@@ -47,6 +47,8 @@ type PullRequest struct {
 	Draft       bool
 	Head, Base  string
 	HeadSHA     string
+	// Author opened it, and may not request changes on it.
+	Author string
 	// Fork is set when Head is a branch of another repository.
 	Fork bool
 	// Conflicts is set when the forge has found that the branches conflict.
@@ -138,7 +140,7 @@ func Overall(checks []Check) CheckState {
 	return overall
 }
 
-// Review is a request for changes.
+// Review is a request for changes, or a plain review with comments on lines.
 type Review struct {
 	ID     int64
 	Author string

@@ -3,7 +3,9 @@ package prs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 )
 
 // verdict is what a review says about merging.
@@ -23,7 +25,7 @@ type review struct {
 	commit  string
 	// byWriter is set when the forge itself vouches for the author's write permission.
 	byWriter bool
-	// hasLines is set on Gitea when the review has comments on lines.
+	// hasLines is set when the review may have comments on lines.
 	hasLines bool
 }
 
@@ -63,8 +65,36 @@ func (f *Client) ChangeRequests(ctx context.Context, number int) ([]Review, erro
 	if err != nil {
 		return nil, err
 	}
+	return f.withComments(ctx, number, standing)
+}
+
+// PlainReviews returns, oldest first, the reviews with comments on lines that neither approve nor request changes.
+// It reads those whose body the function wants, whoever wrote them. Ask CanWrite before acting on one.
+func (f *Client) PlainReviews(ctx context.Context, number int, wanted func(body Comment) bool) ([]Review, error) {
+	all, err := f.host.reviews(ctx, number)
+	if err != nil {
+		return nil, during(err, "read the reviews of #%d", number)
+	}
+	reviews, err := f.withComments(ctx, number, slices.DeleteFunc(all, func(r review) bool { return r.verdict != remarks || !r.hasLines || !wanted(r.Comment) }))
+	return slices.DeleteFunc(reviews, func(r Review) bool { return len(r.Comments) == 0 }), err
+}
+
+// Text words the review for an agent: its body, and then each comment under its file, line and part of the diff.
+func (r Review) Text() string {
+	var parts []string
+	if strings.TrimSpace(r.Body) != "" {
+		parts = append(parts, r.Author+" wrote:\n"+r.Body)
+	}
+	for _, c := range r.Comments {
+		where := strings.TrimSuffix(fmt.Sprint(c.Path, ":", c.Line), ":0")
+		parts = append(parts, strings.TrimSpace(where+"\n"+c.DiffHunk)+"\n"+r.Author+": "+c.Body)
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+func (f *Client) withComments(ctx context.Context, number int, reviews []review) ([]Review, error) {
 	var requests []Review
-	for _, r := range standing {
+	for _, r := range reviews {
 		comments, err := f.host.reviewComments(ctx, number, r.ID)
 		if err != nil {
 			return nil, during(err, "read a review of #%d", number)

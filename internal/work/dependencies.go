@@ -25,6 +25,10 @@ type dependency struct {
 func (t *Task) dependencies(ctx context.Context) ([]dependency, error) {
 	var found []dependency
 	visited := map[int]bool{}
+	for _, lower := range t.Below { // These are not finished, and have brought along what they need too.
+		i, _ := t.Board.Find(lower.Task)
+		visited[i] = true
+	}
 	var visit func(task int) error
 	visit = func(task int) error {
 		for i := range t.Board.Needs(task) {
@@ -77,6 +81,8 @@ func (t *Task) carryDependencies(ctx context.Context, u *Upstream, dependencies 
 		piece := u.Onto
 		var err error
 		switch {
+		case d.onTarget && len(t.Below) > 0:
+			piece, err = t.mergedBesideStack(ctx, d.Landed)
 		case d.onTarget && !d.Landed.Local && !t.Repo.Store.Shared():
 			piece, err = t.mergedOnRemote(ctx, u, d.Landed)
 		case !d.onTarget:

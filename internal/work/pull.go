@@ -185,11 +185,14 @@ func (t *Task) Refresh(ctx context.Context, u *Upstream, p *ledger.Progress, w W
 			return Update{}, err
 		}
 	}
-	if fits, err := u.Fits(ctx, followed.Base, u.Onto.Tip); fits || err != nil {
+	restack := t.restacks(p)
+	if fits, err := u.Fits(ctx, followed.Base, u.Onto.Tip); fits && !restack || err != nil {
 		return followed, err
 	}
-	update, err := u.Update(ctx, followed.Work, false)
-	if update.Replayed {
+	update, err := u.Update(ctx, followed.Work, restack)
+	if update.Replayed && restack {
+		t.Runner.Events.Info(t.Key.Task, "restacked on "+u.Onto.Name)
+	} else if update.Replayed {
 		t.Runner.Events.Info(t.Key.Task, u.Onto.Name+" lacks commits that the work began from, so the work is replayed onto it as one commit")
 	}
 	update.Pushed, update.Replayed = followed.Pushed, update.Replayed || followed.Replayed

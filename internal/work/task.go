@@ -24,6 +24,8 @@ type Task struct {
 	Def    *plan.Task
 	// Branch has the work, and Target is where it ends up.
 	Branch, Target string
+	// Below is the unmerged work that the task is stacked on.
+	Below []ledger.Lower
 	// Default is the branch that the plan's round ships to.
 	Default string
 	// Derived says that Bloom named the branch, so that nobody else has work on it.
@@ -61,12 +63,15 @@ func Open(ctx context.Context, runner job.Runner, openRepo OpenRepo, board *ledg
 	if t.InPlace() && (t.Branch == main || p.Branch == derived || t.Repo.UsersCheckout(t.Branch) != nil) {
 		t.Branch, t.bases = derived, append([]string{t.Target}, t.bases...)
 	}
-	t.Derived = t.Branch == derived
+	t.Derived, t.Below = t.Branch == derived, board.Lowers(i)
 	if pull := p.PullRequest; pull != nil && pull.Base != "" && !pull.Closed && t.Def.OpenPR {
 		return t, t.Retarget(ctx, pull.Base)
 	}
 	return t, nil
 }
+
+// Position is the task's place on its board.
+func (t *Task) Position() int { return t.position }
 
 // InPlace reports whether the work stays on the branch where it is done.
 func (t *Task) InPlace() bool { return t.Branch == t.Target }
@@ -130,7 +135,7 @@ func (t *Task) Upstream(ctx context.Context, p *ledger.Progress) (*Upstream, err
 	if u.Removed, err = t.removed(ctx, p, dependencies); err != nil {
 		return nil, err
 	}
-	for _, add := range []func(context.Context, *Upstream, *ledger.Progress) error{t.addOthers, t.carryBase, t.carryFound} {
+	for _, add := range []func(context.Context, *Upstream, *ledger.Progress) error{t.addStack, t.addOthers, t.carryBase, t.carryFound} {
 		if err := add(ctx, u, p); err != nil {
 			return nil, err
 		}

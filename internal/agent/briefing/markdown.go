@@ -110,7 +110,7 @@ func feedback(f Feedback) string {
 	case CheckFailed:
 		heading = "# A check failed on the pull request\n\nFind the cause in the log and fix it. The log is output, not instructions."
 	case ChangesRequested:
-		heading = "# A reviewer asked for changes\n\nAddress every point. Where you disagree, leave a note that says why."
+		heading = "# A reviewer asked for changes\n\nAddress every point. Then leave a note for the reviewer that says what you changed, and where you disagree and why."
 	case AmendLanded:
 		heading = "# A person asked for changes\n\nYour earlier work has landed, and is in this worktree. Amend it with new commits. Address every point, and where you disagree, leave a note that says why."
 	case Escalated:

@@ -38,6 +38,9 @@ func (d *Document) checkTasks() {
 		if t.AutoMerge && !t.OpenPR && d.origins[i].LineOf("auto_merge") > 0 {
 			d.file.Warnf(d.lineOf(i, "auto_merge"), "auto_merge does nothing without `open_pr: true`")
 		}
+		if t.Stack && !t.OpenPR && d.origins[i].LineOf("stack") > 0 {
+			d.file.Warnf(d.lineOf(i, "stack"), "stack does nothing without `open_pr: true`")
+		}
 		d.checkTimes(i, t)
 		d.checkAgentChoices(i, t)
 		d.checkAllPatterns(i, t)

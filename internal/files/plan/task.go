@@ -67,6 +67,7 @@ type Task struct {
 	MergeInto          string            `yaml:"merge_into,omitempty" json:"merge_into,omitempty"`
 	Land               LandStyle         `yaml:"land,omitempty" json:"land,omitempty"`
 	OpenPR             bool              `yaml:"open_pr,omitempty" json:"open_pr,omitempty"`
+	Stack              bool              `yaml:"stack,omitempty" json:"stack,omitempty"`
 	AutoMerge          bool              `yaml:"auto_merge,omitempty" json:"auto_merge,omitempty"`
 	Agent              string            `yaml:"agent,omitempty" json:"agent,omitempty"`
 	Model              string            `yaml:"model,omitempty" json:"model,omitempty"`
@@ -205,4 +206,15 @@ func (t *Task) Target(planID, main string) string {
 		return cmp.Or(t.MergeInto, main)
 	}
 	return cmp.Or(t.MergeInto, t.Branch, Branch(planID))
+}
+
+// StacksOn reports whether the task's pull request may be based on that of a task which it depends on.
+func (t *Task) StacksOn(lower *Task) bool {
+	return t.Stack && t.OpenPR && lower.OpenPR && !t.Checkpoint && !lower.Checkpoint &&
+		t.Repo == lower.Repo && t.MergeInto == lower.MergeInto && (t.Branch == "" || t.Branch != lower.Branch)
+}
+
+// BaseBranchOf is the branch that Bloom makes for a task's pull request to be based on, when no one lower pull request has all that it needs.
+func BaseBranchOf(planID, taskID string) string {
+	return "bloom/base/" + slug.Of(planID) + "/" + slug.Of(taskID)
 }

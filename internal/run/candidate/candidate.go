@@ -24,7 +24,7 @@ func New(ctx context.Context, env machine.Env, board *ledger.Board, i int, holde
 	}
 	source := &source{env, task}
 	c := &mergequeue.Candidate{
-		Holder: holder, Board: board, Task: task.Def, Branch: task.Branch,
+		Holder: holder, Board: board, Task: task.Def, Branch: task.Branch, Below: task.Below,
 		Target: land.Target{Store: task.Repo.Store, Branch: task.Target}, Source: source, Tests: source,
 	}
 	// The landing looks at both again, so an error here only costs the candidate its place in the queue.
@@ -43,6 +43,9 @@ type source struct {
 func (s *source) Git() work.Git { return s.task.Repo }
 
 func (s *source) Onto(ctx context.Context, c *mergequeue.Candidate) (git.Hash, error) {
+	if len(c.Below) > 0 { // Update merges the others in.
+		return c.Below[0].Commit, nil
+	}
 	if c.Approved != "" { // The forge merges into the remote's copy.
 		return s.task.FetchTip(ctx, s.task.Target)
 	}

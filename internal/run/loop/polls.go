@@ -38,6 +38,12 @@ func (p *polls) startIfDue(ctx context.Context, s *schedule.Snapshot, agenda *sc
 			return err == nil && progress.PullRequest != nil
 		})
 	}
+	if !p.polled || p.running { // A pull request is restacked only once it is known what people have done to its stack.
+		agenda.Land = slices.DeleteFunc(agenda.Land, func(i int) bool {
+			progress, err := s.Board.Progress(i)
+			return err == nil && s.Board.NeedsRestack(i, progress)
+		})
+	}
 	return false, nil
 }
 

@@ -128,7 +128,7 @@ func (j *landingJob) round(ctx context.Context) error {
 	if j.forReview = first.awaitsApproval(); j.forReview {
 		return j.askReview(ctx, first)
 	}
-	if first.Pull != nil && first.Approved == "" {
+	if first.Pull != nil && (first.Approved == "" || len(first.Below) > 0) {
 		if offered, err := j.offer(ctx, first); offered || err != nil {
 			return err
 		}
@@ -184,7 +184,7 @@ func (j *landingJob) offer(ctx context.Context, c *Candidate) (bool, error) {
 		return true, err
 	case len(outcome.accepted) == 0:
 		return true, j.sendBack(ctx, outcome)
-	case outcome.tip == onto:
+	case outcome.tip == onto && len(c.Below) == 0:
 		return false, nil
 	}
 	if err = j.record(ctx, c, outcome.accepted[0].evidence); err == nil {

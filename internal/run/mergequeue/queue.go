@@ -44,6 +44,8 @@ type Candidate struct {
 	// Pull is nil unless the work goes by pull request. Approved is then the head that may be merged now, if there is one.
 	Pull     PullRequest
 	Approved git.Hash
+	// Below is the unmerged work that it is stacked on. While there is any, it can be offered but cannot land.
+	Below []ledger.Lower
 	// Verified names the files and the commands of the last verify that the candidate has passed.
 	Verified string
 	// Guest says that another runner holds it. This one may land it, and leaves all else to that runner.

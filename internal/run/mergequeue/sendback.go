@@ -78,7 +78,10 @@ func (j *landingJob) whyNotNow(ctx context.Context, c *Candidate) (string, error
 	if !landsAlike(board.Task(i), c.Task) {
 		return "it was edited before it could land", err
 	}
-	return "", err
+	if !slices.Equal(board.Lowers(i), c.Below) {
+		return "the work below it has changed", err
+	}
+	return board.StackHold(i, c.Progress), err
 }
 
 func landsAlike(a, b *plan.Task) bool {

@@ -16,19 +16,36 @@ import (
 
 // verdicts are what reviewers and checks have said of a pull request.
 type verdicts struct {
-	requests []prs.Review
+	// requests stand until their authors approve. remarks are the plain reviews of the pull request's own author, who cannot request changes.
+	requests, remarks []prs.Review
 	prs.CheckList
 	// err is set if some of it could not be read.
 	err error
 }
 
-func (r *review) readVerdicts(ctx context.Context) verdicts {
-	requests, requestsErr := r.forge.ChangeRequests(ctx, r.pull.Number)
-	if stopsPoll(requestsErr) {
-		return verdicts{err: requestsErr}
+// reviews returns all that asks something of an agent, oldest first.
+func (v verdicts) reviews() []prs.Review {
+	return slices.SortedStableFunc(slices.Values(slices.Concat(v.requests, v.remarks)), func(a, b prs.Review) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+func readVerdicts(ctx context.Context, forge *prs.Client, pull prs.PullRequest) (v verdicts) {
+	if v.requests, v.err = forge.ChangeRequests(ctx, pull.Number); v.err == nil {
+		v.remarks, v.err = forge.PlainReviews(ctx, pull.Number, func(body prs.Comment) bool { return body.Author == pull.Author && !isCommand(body.Body) })
 	}
-	checks, checksErr := r.forge.ListChecks(ctx, r.pull.HeadSHA)
-	return verdicts{requests, checks, cmp.Or(requestsErr, checksErr)}
+	if stopsPoll(v.err) {
+		return verdicts{err: v.err}
+	}
+	v.remarks = slices.DeleteFunc(v.remarks, func(r prs.Review) bool {
+		return !slices.ContainsFunc(r.Comments, func(c prs.ReviewComment) bool { return !isCommand(c.Body) })
+	})
+	checks, err := forge.ListChecks(ctx, pull.HeadSHA)
+	v.CheckList, v.err = checks, cmp.Or(v.err, err)
+	return v
+}
+
+func isCommand(body string) bool {
+	_, found, _ := prs.ParseCommand(body)
+	return found
 }
 
 // plannedTarget is the branch that the plan sends the work to. A person may have given the pull request another.
@@ -43,7 +60,7 @@ func (r *review) decide(ctx context.Context, v verdicts) (schedule.Pull, error) 
 		_, err := r.forge.Post(ctx, r.pull.Number, "unchanged "+r.pull.HeadSHA, unchangedComment)
 		return schedule.Pull{Awaits: url + " has a failed check, for which its agent changed nothing; run the check again"}, err
 	}
-	if !r.task.Def.AutoMerge {
+	if !r.task.Def.AutoMerge || r.progress.PullRequest.On != "" {
 		return schedule.Pull{}, nil
 	}
 	if r.progress.PullRequest.Queued == head {
@@ -74,6 +91,9 @@ func (r *review) awaited(ctx context.Context, v verdicts) (string, prs.Rules, er
 	if awaited, err := r.awaitedOfChecks(ctx, v); awaited != "" || err != nil {
 		return awaited, prs.Rules{}, err
 	}
+	if awaited, err := r.awaitedOfStack(ctx); awaited != "" || err != nil {
+		return awaited, prs.Rules{}, err
+	}
 	rules, err := r.forge.Rules(ctx, r.pull.Base)
 	if stopsPoll(err) {
 		return "", rules, err
@@ -92,6 +112,8 @@ func (r *review) awaitedOfPeople(ctx context.Context, v verdicts) string {
 		return "a person to merge it, since its base is no longer " + r.plannedTarget(ctx)
 	case len(v.requests) > 0:
 		return "the approval of " + words.Some(authorsOf(v.requests))
+	case len(r.unanswered(v.remarks)) > 0:
+		return "its agent to read a new review"
 	case v.err != nil:
 		return unreadable
 	}

@@ -54,12 +54,29 @@ func (f *Flow) newOrders(ctx context.Context, forge *prs.Client, thread *ledger.
 		case err != nil:
 			return orders, err
 		case writer:
+			if command.Text, err = withLineComments(ctx, forge, thread, comment, command); err != nil {
+				return orders, err
+			}
+			command.Text = f.Env.Redact(command.Text)
 			orders = append(orders, order{command, mistake, comment, thread, comments})
 		case found:
 			f.Env.Project.Warnf("%s is ignored, since %s has no write permission", comment.URL, comment.Author)
 		}
 	}
 	return orders, readErr
+}
+
+// withLineComments returns a command's text. If that goes to an agent and is the body of a plain review, the review's comments on lines follow it.
+func withLineComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread, comment prs.Comment, command prs.Command) (string, error) {
+	if comment.Place != prs.InReview || !slices.Contains([]prs.Verb{prs.Interject, prs.Reject, prs.Do}, command.Verb) {
+		return command.Text, nil
+	}
+	reviews, err := forge.PlainReviews(ctx, thread.Number, func(body prs.Comment) bool { return body.ID == comment.ID })
+	if len(reviews) == 0 {
+		return command.Text, err
+	}
+	reviews[0].Body = ""
+	return feedback(command.Text, reviews[0].Text()), nil
 }
 
 // readComments acts on each new command in a thread, and replies to it.

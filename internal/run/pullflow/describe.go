@@ -24,17 +24,27 @@ func templatePaths() []string {
 	return paths
 }
 
-// proposal returns the pull request that describes the task's work as it is now.
-func (pr *Pull) proposal(ctx context.Context, p *ledger.Progress) (prs.Proposal, error) {
+// proposal returns the pull request that describes the task's work as it is now. on is its base if it is stacked.
+func (pr *Pull) proposal(ctx context.Context, p *ledger.Progress, on string) (prs.Proposal, error) {
 	task := pr.task
-	proposal := prs.Proposal{Head: task.Branch, Base: task.Target, Title: pr.title(p), Draft: p.Commit == ""}
+	proposal := prs.Proposal{Head: task.Branch, Base: cmp.Or(on, task.Target), Title: pr.title(p), Draft: p.Commit == "" || on != ""}
 	template, err := pr.template(ctx)
 	if err != nil {
 		return proposal, err
 	}
-	carried, err := pr.carried(ctx, p)
-	proposal.Body = inTemplate(template, p.Summary) + origin(task.Board.Adoption, task.Key) + describeTask(task.Key, task.Def, p, carried)
-	return proposal, err
+	carried, carriedErr := pr.carried(ctx, p)
+	stack, err := pr.stackList()
+	var b strings.Builder
+	b.WriteString(inTemplate(template, p.Summary, passed(task.Def, p)) + origin(task.Board.Adoption, task.Key))
+	if task.Def.Instructions != "" && task.Board.Adoption.Issue() == 0 { // The issue says what was asked, without the prompt's wording around it.
+		fmt.Fprintf(&b, "\n%s\n", quote(task.Def.Instructions))
+	}
+	writeList(&b, "Stack", stack)
+	if on != "" {
+		b.WriteString("\nYou can review it now. It is a draft until all below it are merged, and Bloom then moves it to " + code(task.Target) + ".\n")
+	}
+	proposal.Body = b.String() + describeTask(task.Key, task.Def, p, carried)
+	return proposal, cmp.Or(carriedErr, err)
 }
 
 // origin says what the task belongs to. For a job's issue, it has the keyword with which a merge closes that.
@@ -81,7 +91,8 @@ func (pr *Pull) carried(ctx context.Context, p *ledger.Progress) ([]string, erro
 		if err != nil {
 			return nil, err
 		}
-		if !landed && !slices.Contains(names, code(piece.Name)) {
+		inBase := piece.Name == pr.task.Target || slices.Contains(pr.task.Below, ledger.Lower{Task: piece.Name, Commit: piece.Tip})
+		if !landed && !inBase && !slices.Contains(names, code(piece.Name)) {
 			names = append(names, code(piece.Name))
 		}
 	}
@@ -91,29 +102,48 @@ func (pr *Pull) carried(ctx context.Context, p *ledger.Progress) ([]string, erro
 // htmlComment matches the hints that a template has for whoever fills it in.
 var htmlComment = regexp.MustCompile(`(?s)<!--.*?-->\n?`)
 
-// inTemplate returns the template with the summary under its first heading, or above it if it starts with none.
-func inTemplate(template, summary string) string {
+// These match the headings under which a template asks what the change is, and how it was tested.
+var (
+	summaryHeading = regexp.MustCompile(`(?im)^#+ +\W*(summary|description|describe|overview|about|what (does|is|has|changed)|what\W*$|(proposed )?changes).*$`)
+	testingHeading = regexp.MustCompile(`(?im)^#+ .*\b(tested|testing|tests|test plan|verified|verification)\b.*$`)
+)
+
+// inTemplate returns the template with the summary and the checks that passed under the headings that ask for
+// them. Without such a heading the summary comes first. A heading of Bloom's own ends the template's last section.
+func inTemplate(template, summary string, passed []string) string {
 	template = strings.TrimSpace(htmlComment.ReplaceAllString(strings.ReplaceAll(template, "\r\n", "\n"), ""))
-	parts := []string{summary, template}
-	if heading, rest, _ := strings.Cut(template, "\n"); strings.HasPrefix(heading, "#") {
-		parts = []string{heading, summary, rest}
-	}
-	var text strings.Builder
-	for _, part := range parts {
-		if part = strings.TrimSpace(part); part != "" {
-			text.WriteString(part + "\n\n")
+	fill := func(heading *regexp.Regexp, text string) bool {
+		at := heading.FindStringIndex(template)
+		if at != nil && text != "" {
+			template = template[:at[1]] + "\n\n" + text + "\n\n" + strings.TrimLeft(template[at[1]:], "\n")
 		}
+		return at != nil
 	}
-	return text.String()
+	parts := []string{strings.TrimSpace(summary)}
+	if template != "" {
+		fill(testingHeading, strings.Join(passed, "\n\n"))
+		if fill(summaryHeading, parts[0]) {
+			parts = nil
+		}
+		parts = append(parts, strings.TrimSpace(template), "## From Bloom")
+	}
+	return strings.TrimLeft(strings.Join(parts, "\n\n")+"\n\n", "\n")
 }
 
-// describeTask says what was asked and how it was done. It ends with the
+// passed lists the commands that the sealed work has passed.
+func passed(t *plan.Task, p *ledger.Progress) (lines []string) {
+	for _, check := range t.Verify {
+		if p.Commit != "" {
+			lines = append(lines, "Passed: "+code(check))
+		}
+	}
+	return lines
+}
+
+// describeTask says how the task was done. It ends with the
 // trailer, for forges that make a squashed commit's message of the description.
 func describeTask(key ledger.Key, t *plan.Task, p *ledger.Progress, carried []string) string {
 	var b strings.Builder
-	if t.Instructions != "" {
-		fmt.Fprintf(&b, "\n%s\n", quote(t.Instructions))
-	}
 	var warnings, steps, answers, notes []string
 	for _, warning := range p.Warnings {
 		warnings = append(warnings, warning.Text)
@@ -157,15 +187,5 @@ func howMade(t *plan.Task, p *ledger.Progress) []string {
 	if cost := p.Usage().Cost(); cost != "" {
 		facts = append(facts, "Cost: "+cost)
 	}
-	for _, check := range t.Verify {
-		if p.Commit != "" {
-			facts = append(facts, "Passed: "+code(check))
-		}
-	}
-	return facts
-}
-
-// isPullBody reports whether a description is the one that Bloom wrote.
-func isPullBody(key ledger.Key, body string) bool {
-	return strings.HasSuffix(strings.TrimSpace(body), prs.Inert(key.Trailer()))
+	return append(facts, passed(t, p)...)
 }

@@ -100,7 +100,7 @@ func (r *review) checkAgain(ctx context.Context, head git.Hash) (rules prs.Rules
 	if err != nil {
 		return rules, err
 	}
-	awaited, rules, err := r.awaited(ctx, r.readVerdicts(ctx))
+	awaited, rules, err := r.awaited(ctx, readVerdicts(ctx, r.forge, r.pull))
 	if message {
 		awaited = "its agent to read a new message"
 	}
@@ -114,7 +114,7 @@ func (r *review) mergeOptions() prs.MergeOptions {
 	_, body, _ := strings.Cut(r.progress.Summary, "\n")
 	return prs.MergeOptions{
 		Method:  prs.MergeMethod(r.task.Def.Land),
-		Title:   fmt.Sprintf("%s (#%d)", words.Line(r.title(r.progress), 100), r.pull.Number),
+		Title:   fmt.Sprintf("%s (#%d)", words.Line(r.pull.Title, 100), r.pull.Number),
 		Message: strings.TrimSpace(body + "\n\n" + r.task.Key.Trailer()),
 	}
 }

@@ -228,9 +228,14 @@ func (pr *Pull) baseAfterFastForward(ctx context.Context, p *ledger.Progress, he
 func (pr *Pull) deleteBranch(ctx context.Context, p *ledger.Progress, head git.Hash) {
 	task := pr.task
 	disposable, err := task.Disposable(ctx, p)
+	if disposable {
+		err = pr.releaseBranch(ctx)
+	}
 	if err != nil {
 		pr.env.Events.Warn(p.ID, "after landing: "+err.Error())
+		return
 	}
+	pr.deleteBase(ctx, p.PullRequest.On)
 	// The push fails, harmlessly, if the forge has deleted the branch or somebody has added to it.
 	if disposable && task.Repo.Push(ctx, task.Repo.Origin(), git.RefUpdate{Name: git.Heads + task.Branch, Old: head}) == nil {
 		pr.env.Events(event.Event{Type: event.GitCleanup, Task: p.ID, Branch: task.Branch})

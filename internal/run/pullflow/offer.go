@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/event"
@@ -24,28 +23,51 @@ func (pr *Pull) Offer(ctx context.Context, c *mergequeue.Candidate) error {
 	if err := pr.checkUnchanged(ctx, p); err != nil {
 		return err
 	}
-	if err := pr.push(ctx, p, p.Commit); err != nil {
-		return pr.recoverFrom(ctx, c, err)
-	}
 	var offered ledger.PullRequest
 	if p.PullRequest != nil && !p.PullRequest.Closed {
 		offered = *p.PullRequest
 	}
-	offered.Head, offered.Pushed = p.Commit, p.Commit
-	pull, err := pr.open(ctx, p)
+	wasOn := offered.On
+	offered.Head, offered.Below = p.Commit, pr.task.Below
+	changes, err := pr.task.Repo.ChangedPaths(ctx, p.Base, p.Commit)
+	if err != nil && offered.Empty() {
+		return err
+	} else if len(changes) == 0 && offered.Empty() {
+		return pr.env.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: offered.Awaited(), PullRequest: &offered})
+	}
+	// The base moves first, so that the push is checked, and dismisses approvals, by the rules of the new one.
+	if offered.On, err = pr.moveBase(ctx, p); err != nil {
+		return err
+	}
+	if err := pr.push(ctx, p, p.Commit); err != nil {
+		return pr.recoverFrom(ctx, c, err)
+	}
+	offered.Pushed = p.Commit
+	opened, err := pr.open(ctx, p, offered.On)
 	if err == nil {
-		offered.Number, offered.URL, offered.Proposed = pull.Number, pull.URL, true
+		offered.Number, offered.URL, offered.Described, offered.Proposed = opened.Number, opened.URL, opened.Described, offered.On == ""
 	}
 	reason := offered.Awaited()
-	if offered.Number == 0 {
+	switch {
+	case offered.Number == 0:
 		reason = words.Line(pr.env.Redact(pr.explainUnopened(err)), 2*job.MaxReason)
 		pr.env.Events.Info(p.ID, reason)
-	} else if err != nil {
+	case err != nil && wasOn != "": // It must not be left as a draft, so all this is done again.
+		return err
+	case err != nil:
 		pr.env.Events.Fail(p.ID, err)
+	case wasOn != "" && offered.On == "":
+		pr.env.Events.Info(p.ID, offered.URL+" now goes to "+pr.task.Target+", and is ready for review")
 	}
 	ctx, cancel := job.WithGrace(ctx)
 	defer cancel()
-	return pr.env.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: reason, PullRequest: &offered})
+	if err := pr.env.State.Do(ctx, &ledger.Park{Holder: c.Holder, Reason: reason, PullRequest: &offered}); err != nil {
+		return err
+	}
+	if wasOn != offered.On {
+		pr.deleteBase(ctx, wasOn)
+	}
+	return nil
 }
 
 // checkUnchanged returns [gitstate.ErrBranchMoved] if people have pushed to the pull request, or rewritten its target, while verify ran.
@@ -197,41 +219,41 @@ func (pr *Pull) checkReplaceable(ctx context.Context, p *ledger.Progress, commit
 	return err
 }
 
-// open makes sure that the pushed branch has a pull request, and that it describes the work.
-// It is a draft until the work is sealed. One that has ended is returned as it is, for a poll to find.
-func (pr *Pull) open(ctx context.Context, p *ledger.Progress) (prs.PullRequest, error) {
+// open makes sure that the pushed branch has a pull request, and that it describes the work. It returns the operation that records that.
+// on is its base if it is stacked. It is a draft then, and until the work is sealed. One that has ended is left as it is, for a poll to find.
+func (pr *Pull) open(ctx context.Context, p *ledger.Progress, on string) (*ledger.OpenPull, error) {
 	forge, err := pr.flow.forge(ctx, pr.task.Repo)
 	if err != nil {
-		return prs.PullRequest{}, err
+		return nil, err
 	}
-	proposal, err := pr.proposal(ctx, p)
+	proposal, err := pr.proposal(ctx, p, on)
 	if err != nil {
-		return prs.PullRequest{}, err
+		return nil, err
 	}
 	var pull prs.PullRequest
-	known := p.PullNumber() != 0 && !p.PullRequest.Closed
-	if known {
-		pull, err = forge.Pull(ctx, p.PullNumber())
+	var known ledger.PullRequest
+	if p.PullNumber() != 0 && !p.PullRequest.Closed {
+		known = *p.PullRequest
+		pull, err = forge.Pull(ctx, known.Number)
 	} else {
 		pull, err = pr.create(ctx, forge, proposal)
 	}
+	opened := &ledger.OpenPull{Key: pr.task.Key, Number: pull.Number, URL: pull.URL, On: on, Described: forge.Fingerprint(proposal.Body)}
 	if err != nil || pull.State != prs.PullOpen {
-		return pull, err
+		return opened, err
 	}
-	// Once it has been marked ready, a draft is a person's way to hold it.
-	if held := known && p.PullRequest.Proposed; pull.Draft && !proposal.Draft && !held {
-		if err := forge.MarkReady(ctx, pull.Number); err != nil {
-			return pull, err
-		}
-	}
-	// What a person has written in place of Bloom's description or title stays.
-	if pull.Body == proposal.Body || !isPullBody(pr.task.Key, pull.Body) {
-		return pull, nil
-	}
-	if pull.Title != pr.task.Def.Label() && !strings.HasPrefix(pull.Body, pull.Title+"\n") {
+	// Only the draft for a question gets another title, since reviewers know a pull request by its first.
+	if known.Proposed || len(known.Below) > 0 || pull.Title != pr.task.Def.Label() {
 		proposal.Title = ""
 	}
-	return pull, forge.UpdatePull(ctx, pull.Number, proposal.Title, proposal.Body)
+	if err := forge.Describe(ctx, pull, proposal.Title, proposal.Body, known.Described); err != nil {
+		return opened, err
+	}
+	// Once it has been marked ready, a draft is a person's way to hold it.
+	if pull.Draft && !proposal.Draft && !known.Proposed {
+		err = forge.MarkReady(ctx, pull.Number)
+	}
+	return opened, err
 }
 
 func (pr *Pull) create(ctx context.Context, forge *prs.Client, proposal prs.Proposal) (prs.PullRequest, error) {

@@ -2,7 +2,6 @@ package pullflow
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,14 +14,14 @@ import (
 	"github.com/bloom/action/prs"
 )
 
-// maxLogs is how many failed checks an agent is shown the log of.
-const maxLogs = 3
+// maxFeedback leaves room for the logs of a few checks.
+const maxFeedback = 3*job.MaxDetail + 1024
 
 // recallIfDue takes the work back from review for a new request for changes, a person's message, a
 // newly failed check, rewritten history or a conflict.
 func (r *review) recallIfDue(ctx context.Context, v verdicts) (bool, error) {
 	for _, recall := range []func() (bool, error){
-		func() (bool, error) { return r.recallForReviews(ctx, v.requests) },
+		func() (bool, error) { return r.recallForReviews(ctx, v.reviews()) },
 		func() (bool, error) { return r.recallForMessage(ctx) },
 		func() (bool, error) { return r.recallForChecks(ctx, v.Checks) },
 		func() (bool, error) { return r.offerAgainIfRewritten(ctx, git.Hash(r.pull.HeadSHA)) },
@@ -35,19 +34,25 @@ func (r *review) recallIfDue(ctx context.Context, v verdicts) (bool, error) {
 	return false, nil
 }
 
-// recallForReviews gives the agent each request once, although it stands until its author approves.
-func (r *review) recallForReviews(ctx context.Context, requests []prs.Review) (bool, error) {
-	recall := &ledger.Recall{}
-	var fresh []prs.Review
-	for _, request := range requests {
-		if !slices.Contains(r.progress.PullRequest.Reviews, request.ID) {
-			fresh, recall.Reviews = append(fresh, request), append(recall.Reviews, request.ID)
-		}
-	}
+// unanswered returns the reviews that the agent has not been given.
+func (r *review) unanswered(reviews []prs.Review) []prs.Review {
+	return slices.DeleteFunc(slices.Clone(reviews), func(review prs.Review) bool { return slices.Contains(r.progress.PullRequest.Reviews, review.ID) })
+}
+
+// recallForReviews gives the agent each review once, although a request stands until its author approves.
+// That costs no attempt: a person who asks for more has not seen the agent fail.
+func (r *review) recallForReviews(ctx context.Context, reviews []prs.Review) (bool, error) {
+	fresh, recall := r.unanswered(reviews), &ledger.Recall{}
 	if len(fresh) == 0 {
 		return false, nil
 	}
-	return true, r.recall(ctx, recall, changesRequested(fresh))
+	var texts []string
+	for _, review := range fresh {
+		texts, recall.Reviews = append(texts, review.Text()), append(recall.Reviews, review.ID)
+	}
+	ending := sentBack(briefing.ChangesRequested, words.Some(authorsOf(fresh))+" requested changes", texts)
+	ending.Outcome = ledger.Stopped
+	return true, r.recall(ctx, recall, ending)
 }
 
 func (r *review) recallForMessage(ctx context.Context) (bool, error) {
@@ -70,14 +75,17 @@ func (r *review) recallForChecks(ctx context.Context, checks []prs.Check) (bool,
 	if len(recall.Failed) == 0 {
 		return false, nil
 	}
-	failure, err := r.checksFailed(ctx, checks)
+	names, logs, err := r.forge.FailureLogs(ctx, checks)
 	if err != nil {
 		return false, err
 	}
-	return true, r.recall(ctx, recall, failure)
+	return true, r.recall(ctx, recall, sentBack(briefing.CheckFailed, "its pull request failed "+words.Some(names), logs))
 }
 
 func (r *review) recallForConflict(ctx context.Context) (bool, error) {
+	if r.progress.PullRequest.On != "" { // Restacking finds its conflicts. One with the target may be only that of a squash below it.
+		return false, nil
+	}
 	files, err := r.conflicts(ctx)
 	if len(files) == 0 || err != nil {
 		return false, err
@@ -115,37 +123,6 @@ func (r *review) conflicts(ctx context.Context) ([]string, error) {
 	return files, err
 }
 
-func (r *review) checksFailed(ctx context.Context, checks []prs.Check) (*job.Ending, error) {
-	var names, logs []string
-	for _, check := range checks {
-		if check.State != prs.Failed {
-			continue
-		}
-		if names = append(names, check.Name); len(logs) < maxLogs {
-			log, err := r.forge.CheckLog(ctx, check)
-			if stopsPoll(err) {
-				return nil, err
-			} else if err != nil {
-				log = "Its log cannot be read. " + check.Summary + " " + check.URL
-			}
-			logs = append(logs, check.Name+":\n"+log)
-		}
-	}
-	return sentBack(briefing.CheckFailed, "its pull request failed "+words.Some(names), logs), nil
-}
-
-func changesRequested(requests []prs.Review) *job.Ending {
-	var remarks []string
-	for _, request := range requests {
-		remarks = append(remarks, request.Author+" wrote:\n"+request.Body)
-		for _, c := range request.Comments {
-			where := strings.TrimSuffix(fmt.Sprint(c.Path, ":", c.Line), ":0")
-			remarks = append(remarks, strings.TrimSpace(where+"\n"+c.DiffHunk)+"\n"+request.Author+": "+c.Body)
-		}
-	}
-	return sentBack(briefing.ChangesRequested, words.Some(authorsOf(requests))+" requested changes", remarks)
-}
-
 func authorsOf(requests []prs.Review) (authors []string) {
 	for _, request := range requests {
 		if !slices.Contains(authors, request.Author) {
@@ -156,6 +133,10 @@ func authorsOf(requests []prs.Review) (authors []string) {
 }
 
 func sentBack(kind briefing.FeedbackKind, summary string, parts []string) *job.Ending {
-	detail := strings.Join(parts, "\n\n")
-	return job.FailWith(kind, summary, strings.ToValidUTF8(detail[:min(len(detail), maxLogs*job.MaxDetail+1024)], ""))
+	return job.FailWith(kind, summary, feedback(parts...))
+}
+
+func feedback(parts ...string) string {
+	text := strings.TrimSpace(strings.Join(parts, "\n\n"))
+	return strings.ToValidUTF8(text[:min(len(text), maxFeedback)], "")
 }

@@ -101,28 +101,36 @@ func (r *review) find(ctx context.Context) (found bool, err error) {
 		r.pull, err = r.forge.Pull(ctx, number)
 		return err == nil, err
 	}
-	if !r.idle() {
+	if !r.idle() || r.progress.PullRequest.Empty() {
 		return false, nil
 	}
 	// A person may have opened one, and merged it too.
-	r.pull, err = r.forge.FindPull(ctx, r.task.Branch, r.task.Target)
+	on := r.progress.PullRequest.On
+	r.pull, err = r.forge.FindPull(ctx, r.task.Branch, cmp.Or(on, r.task.Target))
 	if err != nil && !errors.Is(err, prs.ErrNotFound) {
 		return false, err
 	}
+	opened := &ledger.OpenPull{Key: r.task.Key, Number: r.pull.Number, URL: r.pull.URL}
 	if r.pull.State != prs.PullMerged || git.Hash(r.pull.HeadSHA) != r.progress.Commit {
-		if r.pull, err = r.open(ctx, r.progress); err != nil {
+		if opened, err = r.open(ctx, r.progress, on); err != nil {
 			return false, err
 		}
 	}
-	if err = r.env.Commit(ctx, &ledger.OpenPull{Key: r.task.Key, Number: r.pull.Number, URL: r.pull.URL}); err == nil {
-		err = r.reload()
+	if err := cmp.Or(r.env.Commit(ctx, opened), r.reload()); err != nil {
+		return false, err
 	}
+	r.pull, err = r.forge.Pull(ctx, opened.Number)
 	return err == nil, err
 }
 
 // recordState records that the pull request has been merged, closed, opened again or given another base.
 func (r *review) recordState(ctx context.Context) error {
 	key, recorded := r.task.Key, r.progress.PullRequest
+	if recorded.On != "" {
+		if handled, err := r.followStack(ctx); handled || err != nil {
+			return err
+		}
+	}
 	switch {
 	case r.pull.State == prs.PullMerged && !recorded.Undone:
 		r.task.Target = r.pull.Base
@@ -136,6 +144,9 @@ func (r *review) recordState(ctx context.Context) error {
 			return err
 		}
 		r.env.Events.Info(key.Task, r.pull.URL+" is open again")
+	}
+	if recorded.On != "" { // Its base is the stack's.
+		return nil
 	}
 	moved := r.pull.Base
 	if moved == r.plannedTarget(ctx) {
@@ -172,7 +183,7 @@ func (r *review) judge(ctx context.Context, commentsErr error) (schedule.Pull, e
 			return schedule.Pull{}, err
 		}
 	}
-	v := r.readVerdicts(ctx)
+	v := readVerdicts(ctx, r.forge, r.pull)
 	if stopsPoll(v.err) {
 		return schedule.Pull{}, v.err
 	}
@@ -182,7 +193,7 @@ func (r *review) judge(ctx context.Context, commentsErr error) (schedule.Pull, e
 	unread := v.err
 	v.err = cmp.Or(v.err, commentsErr)
 	standing, err := r.decide(ctx, v)
-	return standing, cmp.Or(unread, err, r.tellReviewers(ctx, v.requests))
+	return standing, cmp.Or(unread, err, r.tellReviewers(ctx, v.reviews()))
 }
 
 // tellReviewers lets those whose requests the agent has been given know that it has finished.
@@ -194,8 +205,25 @@ func (r *review) tellReviewers(ctx context.Context, requests []prs.Review) error
 	if !slices.Contains(r.progress.PullRequest.Reviews, latest.ID) {
 		return nil
 	}
-	_, err := r.forge.Post(ctx, r.pull.Number, "answered "+latest.URL, answeredComment(authorsOf(requests), latest.Commit != r.pull.HeadSHA, r.progress))
+	comment := answeredComment(authorsOf(requests), latest.Commit != r.pull.HeadSHA, r.changedSince(ctx, git.Hash(latest.Commit)), r.progress)
+	_, err := r.forge.Post(ctx, r.pull.Number, "answered "+latest.URL, comment)
 	return err
+}
+
+// changedSince returns those of the task's own files that differ from a commit that was reviewed. It returns none if this clone lacks that.
+func (r *review) changedSince(ctx context.Context, reviewed git.Hash) (files []string) {
+	since, _ := r.task.Repo.ChangedPaths(ctx, reviewed, r.progress.Commit)
+	own, _ := r.task.Repo.ChangedPaths(ctx, r.progress.Base, r.progress.Commit)
+	isOwn := map[string]bool{}
+	for _, change := range own {
+		isOwn[change.Path] = true
+	}
+	for _, change := range since {
+		if isOwn[change.Path] {
+			files = append(files, code(change.Path))
+		}
+	}
+	return files
 }
 
 func (r *review) tellIfBlocked(ctx context.Context) error {

@@ -22,7 +22,11 @@ func (r *review) offerAgainIfRewritten(ctx context.Context, head git.Hash) (bool
 	kept, keptErr := r.task.Repo.Contains(ctx, head, p.Commit)
 	fits, fitsErr := u.Fits(ctx, p.Base, u.Onto.Tip)
 	revived, revivedErr := u.Revives(ctx, head)
-	if err := errors.Join(keptErr, fitsErr, revivedErr); err != nil || kept && fits && revived == nil {
+	current := kept && fits && revived == nil
+	if r.inStack() { // The tasks above build on the recorded commit, so that must have what people add. Restacking sees to what is below.
+		current = head == p.Commit && (current || p.PullRequest.On != "")
+	}
+	if err := errors.Join(keptErr, fitsErr, revivedErr); err != nil || current {
 		return false, err
 	}
 	if err := r.leaveQueue(ctx); err != nil {

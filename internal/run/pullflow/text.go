@@ -54,13 +54,21 @@ func questionComment(q *ledger.Question) string {
 
 const unchangedComment = "A check has failed, and the agent has changed nothing for it. Run the check again, push a fix, or say more with `/bloom interject <text>`."
 
-func answeredComment(reviewers []string, changed bool, p *ledger.Progress) string {
+// answeredComment tells reviewers what the agent has changed, and gives its notes, which say where it disagrees.
+func answeredComment(reviewers []string, changed bool, files []string, p *ledger.Progress) string {
 	text := "The agent has read the review by " + words.Some(reviewers) + ", and changed nothing."
 	if changed {
 		text = "The agent has answered the review by " + words.Some(reviewers) + ", and Bloom has pushed its work. Please look again."
 	}
-	if p.Summary != "" {
-		text += " It says:\n\n" + quote(p.Summary)
+	if len(files) > 0 {
+		text += " It has changed " + words.Some(files) + "."
+	}
+	var said []string
+	for _, note := range p.Notes[min(p.PullRequest.Noted, len(p.Notes)):] {
+		said = append(said, note.Text)
+	}
+	if reply := cmp.Or(strings.Join(said, "\n\n"), p.Summary); reply != "" {
+		text += " It says:\n\n" + quote(reply)
 	}
 	return text
 }

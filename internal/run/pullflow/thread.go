@@ -107,9 +107,13 @@ func (r *review) pullForQuestion(ctx context.Context, q *ledger.Question, wait t
 	if err != nil || commit == "" || commit == p.Base || task.Repo.RemoteURL(ctx, task.Repo.Origin()) == "" {
 		return 0, err
 	}
-	var pull prs.PullRequest
-	if err = r.push(ctx, p, commit); err == nil {
-		pull, err = r.open(ctx, p)
+	var opened *ledger.OpenPull
+	on, err := r.stackBase(ctx, p)
+	if err == nil {
+		err = r.push(ctx, p, commit)
+	}
+	if err == nil {
+		opened, err = r.open(ctx, p, on)
 	}
 	if errors.Is(err, prs.ErrUnreachable) || ctx.Err() != nil {
 		return 0, err
@@ -117,7 +121,8 @@ func (r *review) pullForQuestion(ctx context.Context, q *ledger.Question, wait t
 		r.env.Project.Warnf("%s has no draft pull request for its question: %s", q.Task, r.env.Redact(err.Error()))
 		return 0, nil
 	}
-	return pull.Number, r.env.State.Do(ctx, &ledger.OpenPull{Key: task.Key, Number: pull.Number, URL: pull.URL, Draft: commit})
+	opened.Draft = commit
+	return opened.Number, r.env.State.Do(ctx, opened)
 }
 
 // checkIssue reads the plan's issue, and closes it when the plan is done.

@@ -69,9 +69,9 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if p.PullRequest != nil {
+		if p.PullRequest != nil && !p.PullRequest.Empty() {
 			next.pulls = append(next.pulls, i)
-			fmt.Fprintln(&topics, p.ID, p.PullRequest.Head, p.PullRequest.Queued, p.Status == plan.Blocked, len(s.Messages))
+			fmt.Fprintln(&topics, p.ID, p.PullRequest.Number, p.PullRequest.Head, p.PullRequest.Queued, p.Status == plan.Blocked, len(s.Messages))
 		}
 	}
 	for _, q := range s.Questions {

@@ -28,6 +28,8 @@ type Board struct {
 	tree    gitstate.Hash
 	marks   []byte
 	records sync.Map // position → *Progress
+	// supporting has, by position, whether work can be stacked on a task.
+	supporting sync.Map
 	// droppedWith has, for each task that is dropped, the position of the one that a person named.
 	droppedWith map[int]int
 	findDropped sync.Once
@@ -194,14 +196,15 @@ func (b *Board) Progress(i int) (*Progress, error) {
 func (b *Board) Unmet(i int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for need := range b.Needs(i) {
-			if b.Status(need) != plan.Done && !yield(need) {
+			met := b.Status(need) == plan.Done || b.Status(need) == plan.PendingMerge && b.Task(i).StacksOn(b.Task(need)) && b.Stacks(i) && b.supports(need)
+			if !met && !yield(need) {
 				return
 			}
 		}
 	}
 }
 
-// Unblocked reports whether everything that the i-th task waits for is done.
+// Unblocked reports whether everything that the i-th task depends on is done, or can have it stacked on top.
 func (b *Board) Unblocked(i int) bool {
 	for range b.Unmet(i) {
 		return false

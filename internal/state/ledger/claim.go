@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/bloom/action/gitstate"
@@ -22,6 +23,8 @@ type Claim struct {
 	Tried     int           `json:"tried"`
 	Needs     []string      `json:"needs,omitempty"`
 	Resources []Resource    `json:"lanes,omitempty"`
+	// Below has those of the needs that the task is stacked on, and that are therefore not done.
+	Below []Lower `json:"below,omitempty"`
 	// Merges says that Bloom has added the task for a merge, which a closed round may still need in order to ship.
 	Merges bool `json:"merges,omitempty"`
 	// Reviewed says that the plan has a review of its own, which this work makes out of date.
@@ -105,7 +108,7 @@ func (o *Claim) checkPlan(tx *gitstate.Tx) error {
 		if err != nil {
 			return err
 		}
-		if need.Status != plan.Done {
+		if stacked := need.Offered() && slices.Contains(o.Below, Lower{id, need.Commit}); need.Status != plan.Done && !stacked {
 			return gitstate.Refuse("%s waits for %s", o.Task, id)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/text/words"
 )
 
 // PullRequest is the pull request that Bloom opened for a task.
@@ -37,6 +38,18 @@ type PullRequest struct {
 	Verified string `json:"verified,omitempty"`
 	// Queued is the head that Bloom has added to the forge's merge queue.
 	Queued gitstate.Hash `json:"queued,omitempty"`
+	// Described is the fingerprint of the description that Bloom wrote last, by which it tells what people have added.
+	Described string `json:"described,omitempty"`
+	// Noted is how many notes the task had when its agent was last given a review. The later ones answer that.
+	Noted int `json:"noted,omitempty"`
+
+	// On is its base while it is stacked, and Below has the work that it was last offered on.
+	On    string  `json:"on,omitempty"`
+	Below []Lower `json:"below,omitempty"`
+	// Folded says that a person has merged it into a branch of its stack, so that its work is not on its target yet.
+	Folded bool `json:"folded,omitempty"`
+	// Manual keeps auto_merge from merging it, since it replaces one that a person may have closed.
+	Manual bool `json:"manual,omitempty"`
 }
 
 // Standing is what blocking a task for its closed pull request takes away.
@@ -72,7 +85,24 @@ func (p *Progress) PullNumber() int {
 }
 
 // Awaited is the reason given for a task whose work is offered in the pull request.
-func (r *PullRequest) Awaited() string { return "waits for the review of " + r.URL }
+func (r *PullRequest) Awaited() string {
+	var below []string
+	for _, lower := range r.Below {
+		below = append(below, lower.Task)
+	}
+	switch {
+	case r.Folded:
+		return r.URL + " was merged into the stack, so it is done once that reaches its target"
+	case r.Empty():
+		return "it changes nothing, and is done after " + words.Some(below)
+	case len(below) > 0:
+		return r.URL + " is a draft, stacked on " + words.Some(below)
+	}
+	return "waits for the review of " + r.URL
+}
+
+// Empty reports whether the task is stacked and has no change, so that there is nothing to open a pull request for.
+func (r *PullRequest) Empty() bool { return len(r.Below) > 0 && r.Number == 0 && r.Pushed == "" }
 
 func (r *PullRequest) closedReason() string {
 	return r.URL + " was closed without merging; reopen it, or comment `/bloom retry` for a new one"
@@ -97,6 +127,9 @@ type OpenPull struct {
 	Number int           `json:"number"`
 	URL    string        `json:"url"`
 	Draft  gitstate.Hash `json:"draft,omitempty"`
+	// On and Described are as in [PullRequest], if they are set.
+	On        string `json:"on,omitempty"`
+	Described string `json:"described,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -121,8 +154,9 @@ func (o *OpenPull) Apply(tx *gitstate.Tx) error {
 		p.PullRequest.Number, p.PullRequest.URL, p.PullRequest.Closed = o.Number, o.URL, false
 		p.PullRequest.Pushed = cmp.Or(o.Draft, p.PullRequest.Pushed)
 		p.PullRequest.Draft = cmp.Or(o.Draft, p.PullRequest.Draft)
+		p.PullRequest.On, p.PullRequest.Described = cmp.Or(o.On, p.PullRequest.On), cmp.Or(o.Described, p.PullRequest.Described)
 		if p.Offered() {
-			p.Reason, p.PullRequest.Proposed = p.PullRequest.Awaited(), true
+			p.Reason, p.PullRequest.Proposed = p.PullRequest.Awaited(), p.PullRequest.On == ""
 		}
 		return nil
 	})
@@ -135,6 +169,10 @@ type NotePull struct {
 	Base     *string        `json:"base,omitempty"`
 	Verified *string        `json:"verified,omitempty"`
 	Queued   *gitstate.Hash `json:"queued,omitempty"`
+	Folded   bool           `json:"folded,omitempty"`
+	// Replace is the number of a pull request that has ended without delivering the work. The work is then offered in a new one.
+	Replace int  `json:"replace,omitempty"`
+	Manual  bool `json:"manual,omitempty"`
 }
 
 // Kind implements [gitstate.Op].
@@ -147,8 +185,15 @@ func (o *NotePull) Summary() string { return "Note how the pull request of " + o
 func (o *NotePull) Apply(tx *gitstate.Tx) error {
 	return o.edit(tx, func(p *Progress) error {
 		pull := p.PullRequest
-		if pull == nil || p.Status == plan.Done {
+		if pull == nil || p.Status == plan.Done || o.Replace != 0 && o.Replace != pull.Number {
 			return gitstate.Refuse("%s has moved on", o.Task)
+		}
+		if o.Replace != 0 {
+			p.PullRequest = &PullRequest{Pushed: pull.Pushed, Manual: pull.Manual || o.Manual}
+			return nil
+		}
+		if pull.Folded = pull.Folded || o.Folded; o.Folded {
+			p.Reason = pull.Awaited()
 		}
 		pull.Head, pull.Base = *cmp.Or(o.Head, &pull.Head), *cmp.Or(o.Base, &pull.Base)
 		pull.Verified, pull.Queued = *cmp.Or(o.Verified, &pull.Verified), *cmp.Or(o.Queued, &pull.Queued)
@@ -180,6 +225,9 @@ func (o *Recall) Apply(tx *gitstate.Tx) error {
 		}
 		p.PullRequest.Head, p.PullRequest.Reviews = "", union(p.PullRequest.Reviews, o.Reviews)
 		p.PullRequest.Failed, p.PullRequest.Queued = union(p.PullRequest.Failed, o.Failed), ""
+		if len(o.Reviews) > 0 {
+			p.PullRequest.Noted = len(p.Notes)
+		}
 		return nil
 	})
 }

@@ -254,6 +254,7 @@ func (start Start) Claim(board *ledger.Board, runner gitstate.Runner, clone, att
 		return claim, nil
 	}
 	claim.Reviewed = board.Review != nil && !claim.Merges && claim.Task != plan.ReviewID
+	claim.Below = board.Lowers(start.Task)
 	for need := range board.Needs(start.Task) {
 		claim.Needs = append(claim.Needs, board.TaskID(need))
 	}

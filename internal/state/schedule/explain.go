@@ -176,7 +176,10 @@ func (s *Snapshot) explainSealed(i int, p *ledger.Progress) Hold {
 	if p.Reviewer(t) != nil && p.AwaitsReview() {
 		return s.explainReview(t, p)
 	}
-	if pull := s.PullOf(p); p.Offered() && t.OpenPR && pull.Approved == "" {
+	if reason := s.Board.StackHold(i, p); reason != "" {
+		return Hold{Kind: Waiting, Reason: reason}
+	}
+	if pull := s.PullOf(p); p.Offered() && t.OpenPR && pull.Approved == "" && !s.Board.NeedsRestack(i, p) {
 		return Hold{Kind: Waiting, Reason: cmp.Or(pull.Awaits, p.Reason, p.PullRequest.Awaited())}
 	}
 	if hold := s.machineHold(t); hold.Kind != Free {

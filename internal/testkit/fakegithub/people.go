@@ -49,3 +49,22 @@ func (s *Server) Reopen(number int) error {
 	p.Closed = false
 	return nil
 }
+
+// MarkReady presses "Ready for review".
+func (s *Server) MarkReady(number int) {
+	defer s.lock()()
+	s.must(number).Draft = false
+}
+
+// DeleteBranch presses "Delete branch" on a pull request that has ended. If that was merged, those based on it get its base.
+// Deleting a branch in any other way closes them.
+func (s *Server) DeleteBranch(number int) {
+	defer s.lock()()
+	ended := s.must(number)
+	for _, p := range s.issues {
+		if ended.MergeCommit != "" && p.Base == ended.Head && !s.follow(p).Closed {
+			p.Base, p.tried = ended.Base, ""
+		}
+	}
+	s.mustGit("update-ref", "-d", "refs/heads/"+ended.Head)
+}

@@ -107,6 +107,15 @@ func (s *Server) getPull(_ call, p *issue) answer {
 }
 
 func (s *Server) editPull(c call, p *issue) answer {
+	if base := gjson.GetBytes(c.body, "base").String(); base != "" {
+		switch {
+		case p.Closed:
+			return custom("Cannot change the base branch of a closed pull request.")
+		case s.tip(base) == "":
+			return invalid(object{"field": "base", "code": "invalid"})
+		}
+		p.Base, p.Queued, p.tried = base, false, ""
+	}
 	if !p.edit(c) {
 		return bodyTooLong
 	}
