@@ -52,6 +52,8 @@ type Report struct {
 
 	// partial says that the plan has open tasks, although the report may not cover them.
 	partial bool
+	// pullWaits says that the plan's own pull request has a failed check, or a request for changes, that is now a person's to see to.
+	pullWaits bool
 }
 
 // TaskWarning is something about a task's work that stopped nothing.
@@ -79,7 +81,7 @@ type TaskReport struct {
 // ExitCode is that of `bloom run`: 0 all done, 1 a task failed for good, 130 interrupted, else 3.
 func (r *Report) ExitCode() int {
 	switch {
-	case r.Done == r.Total && len(r.Failed) == 0:
+	case r.Done == r.Total && len(r.Failed) == 0 && !r.pullWaits:
 		return 0
 	case r.Interrupted:
 		return 130
@@ -140,6 +142,9 @@ func (r *runner) report(s *schedule.Snapshot) (*Report, error) {
 		if err := report.addLanded(board, id); err != nil {
 			return report, err
 		}
+	}
+	if awaits := s.Pulls[""].Awaits; awaits != "" && s.Wanted == nil {
+		report.Waiting, report.pullWaits = append(report.Waiting, TaskReport{ID: report.Plan, Title: board.Title, Detail: awaits}), true
 	}
 	return report, report.addProposals(board)
 }

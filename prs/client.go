@@ -130,17 +130,6 @@ func (f *Client) Pull(ctx context.Context, number int) (PullRequest, error) {
 	return pull, during(err, "read pull request #%d", number)
 }
 
-// UpdatePull sets the title and body, and writes nothing if they are so already.
-func (f *Client) UpdatePull(ctx context.Context, number int, title, body string) error {
-	pull, err := f.Pull(ctx, number)
-	title, body = cmp.Or(f.title(title), pull.Title), f.body("", body)
-	if err != nil || pull.Title == title && pull.Body == body {
-		return err
-	}
-	pull.Title, pull.Body = title, body
-	return during(f.host.editPull(ctx, pull), "update pull request #%d", number)
-}
-
 // Retarget gives a pull request another base.
 func (f *Client) Retarget(ctx context.Context, number int, base string) error {
 	return during(f.api.send(ctx, http.MethodPatch, fmt.Sprint("/pulls/", number), fields{"base": base}), "move pull request #%d to %s", number, base)

@@ -23,12 +23,13 @@ const (
 	Status    Verb = "status"
 	Interject Verb = "interject"
 	Reject    Verb = "reject"
-	// Do makes a job of an issue.
+	// Do makes a job of an issue, or has an agent work on a pull request.
 	Do Verb = "do"
 )
 
 // CommandHelp lists the comment commands, in Markdown, for the reply to a mistake.
 const CommandHelp = "- `/bloom answer [id] <text>` answers a question\n" +
+	"- `/bloom do <text>` has an agent do more work\n" +
 	"- `/bloom retry` runs a blocked task again\n" +
 	"- `/bloom reject [--keep] <task> <text>` takes a task's work out, or with `--keep` has it amended\n" +
 	"- `/bloom status` says where things stand\n" +

@@ -1,6 +1,7 @@
 package prs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,11 @@ import (
 // ErrTextUnknown says that an issue may have been edited since some moment, and that the forge does not tell how it read then.
 var ErrTextUnknown = errors.New("its text at that time is not known")
 
-// IssueComment is a comment with the number of the issue that it is on.
+// IssueComment is a comment with the number of the issue or pull request that it is on.
 type IssueComment struct {
 	Comment
-	Issue int
+	Issue  int
+	OnPull bool
 }
 
 // IssueText is what an issue said at some moment, and how it stands now.
@@ -44,24 +46,25 @@ type restComment struct {
 		giteaUser
 		Type string
 	}
-	// IssueURL ends with the issue's number. Gitea leaves it empty for a pull request.
+	// IssueURL ends with the issue's number. Gitea gives PullURL in its place for a pull request.
 	IssueURL string `json:"issue_url"`
+	PullURL  string `json:"pull_request_url"`
 }
 
-// IssueComments returns the comments on all of the repository's issues that were written or edited since a time, oldest first.
+// IssueComments returns the comments on all of the repository's issues and pull requests that were written or edited since a time, oldest first.
 func (f *Client) IssueComments(ctx context.Context, since time.Time) ([]IssueComment, error) {
 	query := url.Values{"since": {since.UTC().Format(time.RFC3339)}, f.host.pageSizeKey(): {"100"}}
 	posts, err := list[restComment](ctx, f.api, "/issues/comments", query)
 	var comments []IssueComment
 	for _, post := range posts {
-		number, err := strconv.Atoi(path.Base(post.IssueURL))
-		if err != nil || path.Base(path.Dir(post.URL)) == "pull" {
+		number, err := strconv.Atoi(path.Base(cmp.Or(post.IssueURL, post.PullURL)))
+		if err != nil {
 			continue
 		}
 		post.giteaPost.User = post.User.giteaUser
 		comment := post.comment()
 		comment.Bot = comment.Bot || post.User.Type == "Bot"
-		comments = append(comments, IssueComment{comment, number})
+		comments = append(comments, IssueComment{comment, number, post.PullURL != "" || path.Base(path.Dir(post.URL)) == "pull"})
 	}
 	return comments, during(err, "read the comments on issues")
 }

@@ -13,11 +13,12 @@ import (
 
 type doCmd struct {
 	Text    []string `arg:"" optional:"" help:"What is to be done. Without it, or with a lone -, standard input is read."`
-	PR      bool     `name:"pr" help:"Open a pull request for the work."`
+	PR      bool     `name:"pr" xor:"pr" help:"Open a pull request for the work."`
 	Verify  []string `sep:"none" placeholder:"CMD" help:"A command that the work must pass too, run at the repository's root. The job then runs only in this clone. May be repeated."`
 	Agent   string   `placeholder:"NAME" help:"The agent CLI for the job."`
 	Model   string   `placeholder:"NAME" help:"Its model."`
-	Base    string   `placeholder:"BRANCH" help:"Start from this branch, and ship to it."`
+	Base    string   `xor:"base" placeholder:"BRANCH" help:"Start from this branch, and ship to it."`
+	On      string   `xor:"base,pr" placeholder:"BRANCH" help:"Add the work to this branch, and push it if the remote has it. The agent gets the failed checks and the reviews of its pull request."`
 	After   string   `placeholder:"ID" help:"Follow up a finished task or job: the agent is told what that was asked and did."`
 	Plain   bool     `help:"Print lines, even on a terminal."`
 	Verbose bool     `short:"v" help:"Print lines, with the agent's output."`
@@ -46,7 +47,7 @@ func (c *doCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	id, resumed, err := intake.Do(ctx, p, intake.Request{
-		Text: text, Base: c.Base, After: c.After, JobOptions: plan.JobOptions{OpenPR: c.PR, Verify: c.Verify, Agent: c.Agent, Model: c.Model},
+		Text: text, Base: c.Base, After: c.After, JobOptions: plan.JobOptions{OpenPR: c.PR, On: c.On, Verify: c.Verify, Agent: c.Agent, Model: c.Model},
 	})
 	if err != nil {
 		return err
@@ -70,7 +71,7 @@ func (c *doCmd) announce(ctx context.Context, a *app) error {
 	}
 	base, current := p.Home.DefaultFor(ctx, &board.Adoption), p.Home.CurrentBranch()
 	line := "Starting the job " + board.Adoption.ID + " from " + base
-	if c.Base == "" && c.After == "" && current != "" && current != base {
+	if c.Base == "" && c.On == "" && c.After == "" && current != "" && current != base {
 		line += ", and not from " + current + "; for that, add --base " + shellquote.Quote(current)
 	}
 	if len(c.Verify) > 0 && p.Folder() != "." {

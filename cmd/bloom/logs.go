@@ -79,7 +79,7 @@ func (a *app) printOutput(key ledger.Key, kind string, number int, run ledger.At
 	}
 	found, err := attemptlog.Copy(to, a.project.LogFile(key, run.ID))
 	if err == nil && !found {
-		a.warn(fmt.Sprintf("the output of %s %d is not in this clone", kind, number))
+		a.warn(joinSome("; it ran on ", fmt.Sprintf("the output of %s %d is not in this clone", kind, number), run.Machine))
 	}
 	return attemptOutput{Attempt: number, Agent: run.Agent, Outcome: string(run.Outcome), Output: text.String()}, err
 }

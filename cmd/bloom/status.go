@@ -126,6 +126,7 @@ func describeEnd(s *view.Summary) string {
 	if warnings.Len() > 0 {
 		text += "\nWarnings\n" + warnings.String()
 	}
+	text += describePulls(s.Pulls)
 	if branches.Len() > 0 {
 		text += "\n" + branches.String()
 	}
@@ -135,6 +136,25 @@ func describeEnd(s *view.Summary) string {
 	text += describeEntries("Plans", s.Plans) + describeEntries("Jobs", s.Jobs)
 	if len(s.Next) > 0 {
 		text += "\nNext: " + strings.Join(s.Next, ", then ") + "\n"
+	}
+	return text
+}
+
+// describePulls draws the stack, and says where to begin. One pull request alone is in its task's row already.
+func describePulls(pulls []view.Pull) string {
+	const maxIndent = 10
+	if len(pulls) < 2 {
+		return ""
+	}
+	text := "\nPull requests\n"
+	for _, pull := range pulls {
+		text += fmt.Sprintf("%s#%d %s", strings.Repeat("  ", 1+min(pull.Depth, maxIndent)), pull.Number, words.Inert(pull.Task))
+		if len(pull.On) > 0 {
+			text += ", on " + words.Inert(words.Some(pull.On))
+		} else if pull.ReviewNext {
+			text += " ← review this next: " + pull.URL
+		}
+		text += "\n"
 	}
 	return text
 }

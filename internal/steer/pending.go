@@ -40,7 +40,7 @@ func (w Pending) Next(ctx context.Context, s *schedule.Snapshot) (string, error)
 	if !due {
 		return "", err
 	}
-	return fmt.Sprint(offerName, " of ", s.Board.Len(), " tasks"), nil
+	return fmt.Sprint(offerName, " of ", s.Board.Len(), " tasks after ", s.Round.Offered[""].Short()), nil
 }
 
 // Do does what Next has named. If that needs an agent, it adds a task and leaves the rest for later.

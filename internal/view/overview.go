@@ -28,6 +28,8 @@ type Plan struct {
 	Tasks []Task `json:"tasks"`
 	// CriticalPath is the chain with the most unfinished tasks, and of those the one that has taken longest.
 	CriticalPath []string `json:"critical_path"`
+	// Pulls are the tasks' open pull requests, in an order in which they can be merged.
+	Pulls []Pull `json:"pull_requests,omitempty"`
 	// Questions are those that wait for an answer, oldest first.
 	Questions []*ledger.Question `json:"questions"`
 	// Revision changes with every change to the state, the questions or the prompts.
@@ -119,6 +121,9 @@ func ofBoard(ctx context.Context, p *project.Project, board *ledger.Board) (*Pla
 		if o.Tasks[i], err = r.task(ctx, i); err != nil {
 			return nil, err
 		}
+	}
+	if o.Pulls, err = pullsOf(board); err != nil {
+		return nil, err
 	}
 	messages, err := p.Interjections(board.Adoption.ID)
 	if err != nil {

@@ -27,6 +27,7 @@ type Summary struct {
 	// Needs covers every plan of the workspace.
 	Needs    []Need        `json:"needs_you"`
 	Tasks    []TaskSummary `json:"tasks"`
+	Pulls    []Pull        `json:"pull_requests,omitempty"`
 	Branches []Branch      `json:"branches"`
 	Spent    ledger.Usage  `json:"spent"`
 	// Plans and Jobs are the workspace's others, as long as something is left to do about them.
@@ -85,7 +86,7 @@ func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Summary{Plan: shown.ID, Title: shown.Title, Closed: round.Closed, Spent: shown.Spent, Tasks: []TaskSummary{}}
+	s := &Summary{Plan: shown.ID, Title: shown.Title, Closed: round.Closed, Spent: shown.Spent, Pulls: shown.Pulls, Tasks: []TaskSummary{}}
 	changes, err := change.Outlines(ctx, p, board)
 	if err != nil {
 		return nil, err

@@ -57,6 +57,9 @@ type Additions struct {
 type JobOptions struct {
 	// OpenPR offers the work as a pull request.
 	OpenPR bool `json:"open_pr,omitempty"`
+	// On is a branch to which the job adds its commits, and Push says that the remote has that branch too.
+	On   string `json:"on,omitempty"`
+	Push bool   `json:"push,omitempty"`
 	// Verify runs after the verify of the defaults.
 	Verify []string `json:"verify,omitempty"`
 	// Agent and Model replace those of the defaults.
@@ -79,6 +82,12 @@ func (w *writtenPlan) becomeJob(job *JobOptions, tasks []Added) {
 	defaults.Branch, defaults.Worktree, defaults.BaseBranch, defaults.MergeInto = "", "", "", ""
 	defaults.DependsOn, defaults.ValidationTaskID, defaults.Phase = nil, "", nil
 	defaults.OpenPR, defaults.Verify = job.OpenPR, append(slices.Clip(defaults.Verify), job.Verify...)
+	if job.On != "" {
+		defaults.MergeInto, w.Git.PushToRemote = job.On, job.Push
+		if defaults.Land != Squash { // Somebody else's branch gets plain commits, and no merge.
+			defaults.Land = Rebase
+		}
+	}
 	if job.Agent != "" && job.Agent != defaults.Agent || job.Model != "" && defaults.Agent == "shell" {
 		defaults.Agent, defaults.Model = job.Agent, ""
 	}

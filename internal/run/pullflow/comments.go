@@ -164,9 +164,6 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	if o.Verb == prs.Answer {
 		return p.answer(o)
 	}
-	if o.Verb == prs.Do {
-		return "", nil, gitstate.Refuse("`/bloom do` works on an issue, and this is a pull request")
-	}
 	board, err := p.env.Project.Board(ctx)
 	if err != nil {
 		return "", nil, err
@@ -174,6 +171,10 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	if o.Verb == prs.Status {
 		reply, err = p.statusComment(ctx, board, o.thread.Task)
 		return reply, nil, err
+	}
+	if o.Verb == prs.Do && o.thread.PlanPull {
+		add, err := newTask(board, fmt.Sprint("pull-", o.thread.Number), o.Text)
+		return "The task " + code(add.ID) + " will do that.", []gitstate.Op{add}, err
 	}
 	if o.Verb == prs.Reject {
 		return p.requestRejection(o, board)

@@ -1,13 +1,16 @@
 package pullflow
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/bloom/action/gitstate"
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer/reject"
 	"github.com/bloom/action/internal/steer/ship"
+	"github.com/bloom/action/prs"
 )
 
 // planPull returns the thread of the plan's own pull request in the workspace's repository, or nil.
@@ -21,7 +24,7 @@ func (w *Watcher) planPull(board *ledger.Board) (*ledger.Thread, error) {
 	return nil, err
 }
 
-// checkPlanPull acts on the commands in the plan's pull request, and notices when that is merged or closed.
+// checkPlanPull acts on the commands, reviews and checks of the plan's pull request, and notices when that is merged or closed.
 func (p *poll) checkPlanPull(ctx context.Context) error {
 	if p.planPull == nil {
 		return nil
@@ -33,7 +36,14 @@ func (p *poll) checkPlanPull(ctx context.Context) error {
 	if err := p.readComments(ctx, forge, p.planPull); err != nil {
 		return err
 	}
-	return ship.Advance(ctx, p.env.Project, p.flow.Engine)
+	pull, err := forge.Pull(ctx, p.planPull.Number)
+	if err == nil && pull.State == prs.PullOpen {
+		err = (&planReview{poll: p, forge: forge, pull: pull}).judge(ctx)
+	}
+	if stopsPoll(err) {
+		return err
+	}
+	return cmp.Or(ship.Advance(ctx, p.env.Project, p.flow.Engine), err)
 }
 
 // requestRejection only queues the rejection, since verifying it needs the project's tools.
@@ -45,8 +55,12 @@ func (p *poll) requestRejection(o order, board *ledger.Board) (string, []gitstat
 		request.Thread = o.thread.Number
 		request.Task, review = o.Question(func(string) bool { return true })
 	}
-	if _, err := board.Lookup(request.Task); err != nil {
+	i, err := board.Lookup(request.Task)
+	if err != nil {
 		return "", nil, gitstate.Refuse("%w", err)
+	}
+	if board.Status(i) == plan.Done && board.Task(i).OpenPR && !request.Keep {
+		return "", nil, gitstate.Refuse("%s was merged by pull request, so Bloom does not take it out; with --keep, its agent amends its work instead", request.Task)
 	}
 	if strings.TrimSpace(review) == "" {
 		return "", nil, gitstate.Refuse("say what is wrong, as in `/bloom reject <task> <text>`")

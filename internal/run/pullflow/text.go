@@ -63,8 +63,13 @@ func answeredComment(reviewers []string, changed bool, files []string, p *ledger
 	if len(files) > 0 {
 		text += " It has changed " + words.Some(files) + "."
 	}
+	return text + agentsWords(p.Notes[min(p.PullRequest.Noted, len(p.Notes)):], p)
+}
+
+// agentsWords quotes some of a task's notes, or else its summary.
+func agentsWords(notes []ledger.Note, p *ledger.Progress) (text string) {
 	var said []string
-	for _, note := range p.Notes[min(p.PullRequest.Noted, len(p.Notes)):] {
+	for _, note := range notes {
 		said = append(said, note.Text)
 	}
 	if reply := cmp.Or(strings.Join(said, "\n\n"), p.Summary); reply != "" {

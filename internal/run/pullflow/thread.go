@@ -135,8 +135,14 @@ func (p *poll) checkIssue(ctx context.Context) error {
 		return err
 	}
 	err = p.readComments(ctx, forge, p.issue)
+	job := p.jobOf(p.issue)
+	if err == nil && job != nil && job.On != "" {
+		err = p.tellOfJob(ctx, forge)
+	}
 	if err == nil && p.allDone() {
-		err = forge.CloseIssue(ctx, p.issue.Number)
+		if job == nil || job.On == "" { // Otherwise it is somebody's pull request.
+			err = forge.CloseIssue(ctx, p.issue.Number)
+		}
 	} else if !errors.Is(err, prs.ErrNotFound) { // An issue can be deleted.
 		return err
 	}
@@ -146,4 +152,25 @@ func (p *poll) checkIssue(ctx context.Context) error {
 	closed := &ledger.EditThread{ThreadKey: p.issue.ThreadKey, Close: true}
 	p.issue = nil
 	return p.env.State.Do(ctx, closed)
+}
+
+// tellOfJob says on a person's pull request how the job that works on it has ended.
+func (p *poll) tellOfJob(ctx context.Context, forge *prs.Client) error {
+	key := ledger.Key{Plan: p.board.Adoption.ID, Task: p.board.Adoption.ID}
+	progress, err := p.env.Progress(key)
+	var text string
+	switch {
+	case err != nil:
+		return err
+	case progress.Status == plan.Blocked:
+		text = blockedComment(progress)
+	case progress.Status != plan.Done:
+		return nil
+	case !progress.ChangedTarget():
+		text = "The job " + code(key.Task) + " has changed nothing." + agentsWords(progress.Notes, progress)
+	default:
+		text = "The job " + code(key.Task) + " has added its work, up to " + progress.LandedAt().Short() + "." + agentsWords(progress.Notes, progress)
+	}
+	_, err = forge.Post(ctx, p.issue.Number, "ended "+key.String()+progress.LastAttempt().ID, text)
+	return err
 }

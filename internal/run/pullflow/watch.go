@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/steer/issues"
 	"github.com/bloom/action/internal/work/machine"
 	"github.com/bloom/action/prs"
 )
@@ -29,6 +30,8 @@ type Watcher struct {
 	threads   []*ledger.Thread
 	threadsAt gitstate.Hash
 	next      *poll
+	// merged replies to commands on the pull requests of tasks that are done.
+	merged issues.Reader
 	// trouble is what last went wrong, which is said only once.
 	trouble string
 }
@@ -46,6 +49,8 @@ type poll struct {
 	unposted []*ledger.Question
 	issue    *ledger.Thread
 	runs     []string
+	// merged is set if some task has been merged by pull request.
+	merged *issues.Reader
 	// planPull is the pull request for the plan as a whole.
 	planPull *ledger.Thread
 
@@ -62,6 +67,10 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 	next := &poll{flow: w.Flow, env: w.Flow.Env, board: s.Board, interval: w.Interval, threads: w.threads}
 	var topics strings.Builder
 	for _, i := range w.byPull {
+		if s.Board.Status(i) == plan.Done && next.merged == nil && !w.Flow.Env.InCI() { // In CI, one job reads all comments.
+			next.merged = &w.merged
+			fmt.Fprintln(&topics, "merged")
+		}
 		if s.Board.Status(i) == plan.Done || !s.Board.Recorded(i) || !s.Wants(i) {
 			continue
 		}
@@ -86,14 +95,14 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 		}
 	}
 	if next.issue = w.openIssue(); next.issue != nil {
-		fmt.Fprintln(&topics, next.issue.Number, next.allDone())
+		fmt.Fprintln(&topics, next.issue.Number, next.allDone(), s.Board.Counts()[plan.Blocked])
 	}
 	var err error
 	if next.planPull, err = w.planPull(s.Board); err != nil {
 		return "", err
 	}
 	if next.planPull != nil {
-		fmt.Fprintln(&topics, next.planPull.Number)
+		fmt.Fprintln(&topics, next.planPull.Number, len(next.planPull.Handled), s.Board.Finished(), s.Round.Offered[""])
 	}
 	next.runs, err = w.otherRuns(s)
 	w.next = next
@@ -187,7 +196,7 @@ func (p *poll) run(ctx context.Context) (failure error) {
 	for _, q := range p.unposted {
 		steps = append(steps, func(ctx context.Context) error { return p.post(ctx, q) })
 	}
-	for _, step := range steps {
+	for _, step := range append(steps, p.checkMerged) {
 		err := step(ctx)
 		if stopsPoll(err) || ctx.Err() != nil {
 			return err
@@ -214,4 +223,21 @@ func (p *poll) checkRuns(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkMerged replies to commands on merged pull requests. That is a courtesy, so a run that lacks a token or a permission for it says nothing.
+func (p *poll) checkMerged(ctx context.Context) error {
+	if p.merged == nil {
+		return nil
+	}
+	forge, err := p.flow.forge(ctx, p.env.Project.Home)
+	if err == nil {
+		p.merged.Project, p.merged.Forge, p.merged.OnlyMerged = p.env.Project, forge, true
+		p.merged.Say = func(message string) { p.env.Events.Info("", message) }
+		err = p.merged.Read(ctx)
+	}
+	if noForge(err) || errors.Is(err, prs.ErrDenied) {
+		return nil
+	}
+	return err
 }

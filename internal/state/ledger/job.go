@@ -26,7 +26,7 @@ type Job struct {
 	Base string `json:"base,omitempty"`
 	// After is the task that the job follows up.
 	After *EarlierTask `json:"after,omitempty"`
-	// Issue is the number of the issue that the job was made of, and Comment the id of the comment that asked for it.
+	// Issue is the number of the issue that the job was made of, or with On of the pull request, and Comment the id of the comment that asked for it.
 	Issue   int   `json:"issue,omitempty"`
 	Comment int64 `json:"comment,omitempty"`
 }

@@ -54,6 +54,8 @@ type PlanPull struct {
 	Repo   string `json:"repo,omitempty"`
 	Number int    `json:"number"`
 	URL    string `json:"url"`
+	// Described is as in [PullRequest].
+	Described string `json:"described,omitempty"`
 }
 
 // ClosedRound is a round as it was when it closed. Its tasks' records lie beside it.

@@ -23,7 +23,7 @@ type Snapshot struct {
 	Leases    ledger.Leases
 	// Shared says that runners in other clones may work on the plan.
 	Shared bool
-	// Pulls has, by task, how its pull request stood when the forge was last asked.
+	// Pulls has, by task, how its pull request stood when the forge was last asked. The plan's own is under "".
 	Pulls map[string]Pull
 	// Unfilled returns what the prompts of a task lack for an agent, or nil. It is asked only of tasks that are about to start.
 	Unfilled func(task int, agent string) *briefing.UnsetError

@@ -77,7 +77,12 @@ func Prepare(ctx context.Context, p *project.Project, request Request) (*ledger.
 			return nil, err
 		}
 	}
-	op.Base = cmp.Or(request.Base, op.Base)
+	op.Base = cmp.Or(request.On, request.Base, op.Base)
+	if request.On != "" {
+		if err := workOn(ctx, p, op); err != nil {
+			return nil, err
+		}
+	}
 	if op.From, err = defaultsFile(p); err != nil {
 		return nil, err
 	}
@@ -180,7 +185,7 @@ func unfinishedTwin(w *project.Workspace, op *ledger.StartJob) (string, error) {
 			return "", err
 		}
 		asked := job.Job
-		same := len(additions.Tasks) > 0 && additions.Tasks[0].Text == op.Text && asked.From == op.From && asked.Base == op.Base &&
+		same := len(additions.Tasks) > 0 && additions.Tasks[0].Text == op.Text && asked.From == op.From && asked.Base == op.Base && asked.On == op.On &&
 			asked.OpenPR == op.OpenPR && slices.Equal(asked.Verify, op.Verify)
 		if same && progress.Status != plan.Done && progress.Status != plan.Blocked {
 			return job.ID, nil

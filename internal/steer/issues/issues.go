@@ -1,4 +1,5 @@
-// Package issues makes a job of an issue when somebody who may push comments `/bloom do` on it.
+// Package issues makes a job of an issue or a pull request when somebody who may push comments `/bloom do` on it.
+// It also replies to their other commands where no plan or job is listening.
 // It relies on no event: it reads the latest comments, and acts on each once.
 package issues
 
@@ -8,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bloom/action/gitstate"
@@ -35,6 +37,8 @@ type Reader struct {
 	// Say is told of each command that is acted on.
 	Say func(message string)
 
+	// OnlyMerged limits it to replying on merged pull requests, for a run that starts no jobs.
+	OnlyMerged bool
 	// newest is the time, by the forge's clock, of the latest comment that has been dealt with.
 	newest time.Time
 }
@@ -67,9 +71,12 @@ func (r *Reader) Read(ctx context.Context) (failure error) {
 	return failure
 }
 
-// command is a `/bloom do` from somebody who may push.
+// command is one from somebody who may push.
 type command struct {
 	prs.IssueComment
+	verb prs.Verb
+	// pull is set if the command is on one.
+	pull prs.PullRequest
 	// text is what follows the verb, and mistake is what is wrong with the way it is written, if anything is.
 	text    string
 	mistake error
@@ -83,11 +90,14 @@ func (c command) replyKey() string { return fmt.Sprint("reply ", c.ID) }
 
 func (r *Reader) consider(ctx context.Context, comment prs.IssueComment) error {
 	parsed, found, mistake := prs.ParseCommand(comment.Body)
-	if !found || parsed.Verb != prs.Do || comment.Bot {
+	if !found || comment.Bot || r.OnlyMerged && !comment.OnPull {
 		return nil
 	}
-	c := command{comment, parsed.Text, mistake}
+	c := command{IssueComment: comment, verb: parsed.Verb, text: parsed.Text, mistake: mistake}
 	if handled, err := r.handled(c); handled || err != nil {
+		return err
+	}
+	if ours, err := r.isForReader(ctx, &c); !ours {
 		return err
 	}
 	writer, err := r.Forge.CanWrite(ctx, c.Author)
@@ -102,6 +112,30 @@ func (r *Reader) consider(ctx context.Context, comment prs.IssueComment) error {
 		return err // A runner that does not share this one's state has been first.
 	}
 	return r.carryOut(ctx, c)
+}
+
+// isForReader reports whether no plan or job reads the command itself. It reads the command's pull request.
+func (r *Reader) isForReader(ctx context.Context, c *command) (ours bool, err error) {
+	if c.OnPull {
+		if c.pull, err = r.Forge.Pull(ctx, c.Issue); err != nil || c.pull.State == prs.PullMerged {
+			return err == nil, err
+		}
+		if r.OnlyMerged || !c.pull.Fork && (strings.HasPrefix(c.pull.Head, "bloom/") || strings.Contains(c.pull.Body, ledger.TaskTrailer+":")) {
+			return false, nil
+		}
+	}
+	if c.verb == prs.Do {
+		return true, nil
+	}
+	jobs, err := r.Project.OpenJobs()
+	if err != nil || slices.ContainsFunc(jobs, func(job *ledger.Adoption) bool { return job.Issue() == c.Issue }) {
+		return false, err
+	}
+	if c.OnPull {
+		return true, nil
+	}
+	issue, err := r.Forge.IssueAt(ctx, c.Issue, r.Project.Store().Now().Add(time.Hour)) // Only its present text matters.
+	return err == nil && (!issue.Marked || !issue.Open), err
 }
 
 func (r *Reader) handled(c command) (bool, error) {
@@ -122,7 +156,7 @@ func (r *Reader) carryOut(ctx context.Context, c command) error {
 	issue, err := r.Forge.IssueAt(ctx, c.Issue, c.Created)
 	if errors.Is(err, prs.ErrTextUnknown) {
 		c.mistake = errors.New("the issue may have changed since your command, so read it again and repeat the command")
-	} else if err != nil || issue.Pull {
+	} else if err != nil {
 		return err
 	}
 	record := &ledger.EditThread{ThreadKey: c.threadOf(allIssues), Handle: &ledger.Handled{Comment: c.ID, Author: c.Author, Text: r.Project.Redact(c.Body)}}
@@ -130,9 +164,9 @@ func (r *Reader) carryOut(ctx context.Context, c command) error {
 	if err == nil {
 		err = store.Commit(ctx, gitstate.Change{Ops: append([]gitstate.Op{record}, ops...)})
 	}
-	outcome, reply := "started the job "+id, startedReply(id)
+	outcome, reply := "started the job "+id, startedReply(id, c)
 	if gitstate.IsRefusal(err) && !errors.Is(err, ledger.ErrHandled) {
-		outcome, reply = "started nothing: "+err.Error(), refusedReply(err)
+		outcome, reply = "started nothing: "+err.Error(), refusedReply(err, c)
 		err = store.Commit(ctx, gitstate.Change{Ops: []gitstate.Op{record}})
 	}
 	if errors.Is(err, ledger.ErrHandled) {
@@ -140,7 +174,7 @@ func (r *Reader) carryOut(ctx context.Context, c command) error {
 	} else if err != nil {
 		return err
 	}
-	r.Say(fmt.Sprintf("%s on #%d: /bloom do %s", c.Author, c.Issue, outcome))
+	r.Say(fmt.Sprintf("%s on #%d: /bloom %s %s", c.Author, c.Issue, c.verb, outcome))
 	_, err = r.Forge.Post(ctx, c.Issue, c.replyKey(), reply)
 	return err
 }
@@ -148,8 +182,16 @@ func (r *Reader) carryOut(ctx context.Context, c command) error {
 // jobFor returns the operations that start a command's job. What the command's author must be told is a refusal.
 func (r *Reader) jobFor(ctx context.Context, c command, issue prs.IssueText) (id string, ops []gitstate.Op, err error) {
 	switch {
+	case c.pull.State == prs.PullMerged:
+		return "", nil, gitstate.Refuse("this pull request is merged, so Bloom takes no more commands here; for more work, open an issue and comment `/bloom do` there")
 	case c.mistake != nil:
 		return "", nil, gitstate.Refuse("%w", c.mistake)
+	case c.verb != prs.Do:
+		return "", nil, gitstate.Refuse("no job is at work here; `/bloom do` starts one")
+	case c.pull.Fork:
+		return "", nil, gitstate.Refuse("this pull request comes from a fork, and Bloom cannot push there or run its code with the repository's secrets")
+	case c.pull.State == prs.PullClosed:
+		return "", nil, gitstate.Refuse("the pull request is closed")
 	case c.Edited: // Any writer can edit a comment, and its time says nothing of when the command was put in.
 		return "", nil, gitstate.Refuse("an edited comment does not count, so write a new one")
 	case !issue.Open:
@@ -161,6 +203,10 @@ func (r *Reader) jobFor(ctx context.Context, c command, issue prs.IssueText) (id
 		return "", nil, err
 	}
 	request := intake.Request{ID: fmt.Sprint("issue-", c.Issue), Text: jobText(c, issue), JobOptions: plan.JobOptions{OpenPR: true}}
+	if c.OnPull {
+		text := cmp.Or(visible(c.text), "Make the failed checks pass, and address the reviews.")
+		request = intake.Request{ID: fmt.Sprint("pull-", c.Issue), Text: text, JobOptions: plan.JobOptions{On: c.pull.Head}}
+	}
 	start, err := intake.Prepare(ctx, r.Project, request)
 	if err != nil {
 		return "", nil, cmp.Or(ctx.Err(), gitstate.Refuse("%w", err))
@@ -184,7 +230,7 @@ func (r *Reader) giveUpEarlier(c command) (ops []gitstate.Op, err error) {
 		case status == plan.Blocked:
 			ops = append(ops, &ledger.Withdraw{Plan: job.ID})
 		default:
-			return nil, gitstate.Refuse("the job %s is at work on this issue; `/bloom interject <text>` tells its agent more", job.ID)
+			return nil, gitstate.Refuse("the job %s is at work here; `/bloom interject <text>` tells its agent more", job.ID)
 		}
 	}
 	return ops, err

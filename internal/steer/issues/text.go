@@ -71,11 +71,18 @@ func htmlSpan(node ast.Node) (start, stop int, isHTML bool) {
 	return lines.At(0).Start, max(stop, lines.At(lines.Len()-1).Stop), true
 }
 
-func startedReply(id string) string {
+func startedReply(id string, c command) string {
+	if c.OnPull {
+		return "The job `" + id + "` has started, with the failed checks and the reviews as they are now. It will add its commits to this pull request. " +
+			"`/bloom status` says where it stands."
+	}
 	return "The job `" + id + "` has started, with this issue as it read at your command. It will open a pull request that closes the issue. " +
 		"`/bloom status` says where it stands."
 }
 
-func refusedReply(why error) string {
+func refusedReply(why error, c command) string {
+	if c.verb != prs.Do {
+		return "That did nothing: " + words.Line(why.Error(), 1000) + "."
+	}
 	return "No job has started: " + words.Line(why.Error(), 1000) + "."
 }

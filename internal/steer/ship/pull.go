@@ -1,8 +1,8 @@
 package ship
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/prs"
 )
@@ -19,6 +20,10 @@ import (
 // Offer pushes the plan's branches as [Ship] has left them, and opens their pull requests or brings the open ones up to date.
 func Offer(ctx context.Context, p *project.Project, results []Result) error {
 	board, err := p.Board(ctx)
+	if err != nil {
+		return err
+	}
+	round, err := board.Round()
 	if err != nil {
 		return err
 	}
@@ -35,11 +40,14 @@ func Offer(ctx context.Context, p *project.Project, results []Result) error {
 			return err
 		}
 		pull, err := forge.EnsurePull(ctx, r.proposal)
+		if at := slices.IndexFunc(round.Pulls, func(known ledger.PlanPull) bool { return known.URL == pull.URL }); at >= 0 && err == nil {
+			err = forge.Describe(ctx, pull, "", r.proposal.Body, round.Pulls[at].Described)
+		}
 		if err != nil {
 			return err
 		}
 		results[i].URL = pull.URL
-		offered := ledger.PlanPull{Repo: r.Repo, Number: pull.Number, URL: pull.URL}
+		offered := ledger.PlanPull{Repo: r.Repo, Number: pull.Number, URL: pull.URL, Described: forge.Fingerprint(r.proposal.Body)}
 		if err := p.Do(ctx, &ledger.OfferPlan{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, PlanPull: offered, Tip: r.Commit}); err != nil {
 			return err
 		}
@@ -47,9 +55,9 @@ func Offer(ctx context.Context, p *project.Project, results []Result) error {
 	return nil
 }
 
-// OfferIsDue reports whether a plan with `ship: pr` is finished, and has work that no pull request has offered yet.
+// OfferIsDue reports whether a plan with `ship: pr`, or with an open pull request, is finished, and has work that no pull request has offered yet.
 func OfferIsDue(ctx context.Context, p *project.Project, board *ledger.Board, round *ledger.Round) (bool, error) {
-	if board.Ship != plan.ShipByPull || !board.Finished() || len(round.Rejections) > 0 {
+	if board.Ship != plan.ShipByPull && len(round.Pulls) == 0 || !board.Finished() || len(round.Rejections) > 0 {
 		return false, nil
 	}
 	// What people have closed, or have taken off the default branch again, is not offered until there is new work.
@@ -77,26 +85,32 @@ func (s *shipping) propose(ctx context.Context, b *planBranch) ([]land.Move, err
 		return nil, err
 	}
 	title, lead, _ := strings.Cut(message, "\n")
-	var body strings.Builder
-	for line := range strings.Lines(strings.TrimSpace(lead) + "\n") {
-		item, listed := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "- ")
-		if listed {
-			body.WriteString("- ")
-		}
-		body.WriteString(prs.Inert(item) + "\n")
+	if s.Message == "" { // The rest would only list the tasks.
+		lead = s.board.Goal
 	}
+	parts := []string{strings.TrimSpace(lead)}
 	err = s.eachTask(b, func(t *plan.Task, p *ledger.Progress) {
+		subject, details, _ := strings.Cut(cmp.Or(p.Summary, t.Label()), "\n")
+		parts = append(parts, "### "+words.Line(subject, 200), strings.TrimSpace(details))
+		about := "The task `" + t.ID + "`"
 		if evidence := p.Shown(); evidence != nil {
-			fmt.Fprintf(&body, "\n%s\n", prs.Inert(strings.TrimSuffix(t.ID+" is "+string(evidence.Level)+": "+evidence.Agreement(), ": ")))
+			about = strings.TrimSuffix(t.ID+" is "+string(evidence.Level)+": "+evidence.Agreement(), ": ")
+			for _, command := range evidence.Commands {
+				about += "\n- Passed: `" + words.Line(command, 200) + "`"
+			}
 		}
+		parts = append(parts, about)
 		for _, warning := range p.WarningTexts() {
-			fmt.Fprintf(&body, "\n**Warning**, %s\n", prs.Inert(t.ID+": "+warning))
+			parts = append(parts, "**Warning**, "+t.ID+": "+warning)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	b.Commit, b.proposal = b.merged, prs.Proposal{Head: b.Name, Base: b.Default, Title: title, Body: s.Runner.Redact(body.String())}
+	parts = append(parts, "---", "A failed check, or a review that requests changes, goes to the agents whose lines it concerns. "+
+		"To take one task's work out, comment `/bloom reject <task> <what is wrong>`.")
+	body := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+	b.Commit, b.proposal = b.merged, prs.Proposal{Head: b.Name, Base: b.Default, Title: title, Body: s.Runner.Redact(body)}
 	return s.moveToMerged(ctx, b)
 }
 

@@ -114,7 +114,7 @@ func (s *step) initSubmodules(ctx context.Context, repo *repos.Repo) {
 }
 
 // changes are the events after which a task is no longer as the worker found it.
-var changes = []orchestrator.EventType{orchestrator.TaskFound, orchestrator.TaskCompleted, orchestrator.TaskFailed}
+var changes = []orchestrator.EventType{orchestrator.TaskFound, orchestrator.TaskCompleted, orchestrator.TaskFailed, orchestrator.GitPushed}
 
 // leavesMore reports whether another run would have something to start, now or after a rate limit.
 // An attempt that was stopped for another cause than time, such as a wrong key, calls for none: the next would end alike.
@@ -132,7 +132,7 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 	switch outcome := progress.LastAttempt().Outcome; {
 	case outOfTime, outcome == ledger.RateLimited:
 		return !keepsFailingToRun(progress), nil
-	case outcome == ledger.Stopped && !spent:
+	case outcome == ledger.Stopped && !spent && !progress.Offered():
 		return false, nil
 	}
 	if due, err := planWorkDue(ctx, p); due != "" || err != nil {
@@ -141,6 +141,11 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 	snapshot, err := view.Snapshot(ctx, p.Workspace, board)
 	if err != nil {
 		return false, err
+	}
+	for i := range board.Len() { // The pull requests above this one are restacked by the next run.
+		if upper, err := board.Progress(i); err != nil || board.NeedsRestack(i, upper) && board.StackHold(i, upper) == "" && upper.ID != worked.Task {
+			return err == nil, err
+		}
 	}
 	next, err := snapshot.Upcoming()
 	return len(next) > 0, err

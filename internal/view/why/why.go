@@ -45,7 +45,7 @@ type Task struct {
 // Of returns the origins of a file's lines, or with a line number of that one. checkout is the
 // work tree that has the file at path. The origins come in the order of their first lines.
 func Of(ctx context.Context, w *project.Workspace, checkout *git.Repo, path string, line int) ([]*Origin, error) {
-	t := &tracer{repo: checkout, commits: map[git.Hash]git.Commit{}, blames: map[[2]string][]git.BlamedLine{}}
+	t := &tracer{repo: checkout, commits: map[git.Hash]git.Commit{}, pulls: map[*ledger.Progress][]git.Commit{}, blames: map[[2]string][]git.BlamedLine{}}
 	if err := t.loadPlans(ctx, w); err != nil {
 		return nil, err
 	}
@@ -83,7 +83,9 @@ type tracer struct {
 	boards    []*ledger.Board
 	shipments []ledger.Shipment
 	commits   map[git.Hash]git.Commit
-	blames    map[[2]string][]git.BlamedLine
+	// pulls has the commits of the pull requests that have been looked at.
+	pulls  map[*ledger.Progress][]git.Commit
+	blames map[[2]string][]git.BlamedLine
 }
 
 func (t *tracer) loadPlans(ctx context.Context, w *project.Workspace) error {
@@ -180,7 +182,7 @@ func (t *tracer) commit(ctx context.Context, hash git.Hash) (git.Commit, error) 
 	return found[0], nil
 }
 
-// taskOf returns the task that a commit's trailer names. An id can have been used in several
+// taskOf returns the task that a commit's trailer names, or whose pull request it came with. An id can have been used in several
 // rounds, and then it is the first whose task had the commit when it landed.
 func (t *tracer) taskOf(ctx context.Context, commit git.Commit) (*Task, error) {
 	landed := commit.Hash
@@ -195,7 +197,8 @@ func (t *tracer) taskOf(ctx context.Context, commit git.Commit) (*Task, error) {
 		}
 		for i, tasks := range rounds {
 			for _, task := range tasks {
-				if ledger.TrailerValue(ledger.Key{Plan: board.Adoption.ID, Task: task.Task.ID}) != commit.Trailer(ledger.TaskTrailer) {
+				trailer := commit.Trailer(ledger.TaskTrailer)
+				if trailer != ledger.TrailerValue(ledger.Key{Plan: board.Adoption.ID, Task: task.Task.ID}) && (trailer != "" || !t.cameByPull(ctx, task.Progress, commit)) {
 					continue
 				}
 				latest = describe(board.Adoption.ID, i+1, &task.Task, task.Progress)
@@ -206,6 +209,23 @@ func (t *tracer) taskOf(ctx context.Context, commit git.Commit) (*Task, error) {
 		}
 	}
 	return latest, nil
+}
+
+// cameByPull reports whether a commit is the squash of a task's pull request, or one of its commits.
+// A rebase keeps a commit's author, date and message, and so those identify it.
+func (t *tracer) cameByPull(ctx context.Context, p *ledger.Progress, commit git.Commit) bool {
+	if p.PullRequest == nil || p.Landed == nil || p.Landed.NoChanges || commit.Hash == "" {
+		return false
+	}
+	if p.Landed.Commit == commit.Hash {
+		return true
+	}
+	own, known := t.pulls[p]
+	if !known && p.Base != "" {
+		own, _ = t.repo.Log(ctx, []git.Hash{p.PullRequest.Pushed}, []git.Hash{p.Base}) // This clone may lack them.
+		t.pulls[p] = own
+	}
+	return slices.ContainsFunc(own, func(c git.Commit) bool { return c.Author == commit.Author && c.Message == commit.Message })
 }
 
 func (t *tracer) hadLanded(ctx context.Context, p *ledger.Progress, commit git.Hash) (bool, error) {
