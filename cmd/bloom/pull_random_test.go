@@ -28,3 +28,17 @@ func TestARandomTeam(t *testing.T) {
 		})
 	}
 }
+
+var stackSeeds = flag.Uint64("stack-seeds", 2, "how many random mornings TestARandomMorningWithAStack plays")
+
+func TestARandomMorningWithAStack(t *testing.T) {
+	t.Parallel()
+	bin, _, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
+	for seed := range *stackSeeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			env := append(scratch.Env(t, bin, scratch.Tools(t)), "GH_ENTERPRISE_TOKEN="+fakegithub.Token)
+			teamtest.RunStack(t, teamtest.Setting{Site: forgetest.OnFake(t, fakegithub.Start(t)), Kind: prs.GitHub, Env: env}, seed, 4)
+		})
+	}
+}

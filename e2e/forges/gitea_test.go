@@ -85,6 +85,9 @@ func (g *gitea) site(remote, token string) forgetest.Site {
 			return err
 		},
 		Retarget: func(number int, base string) { g.api("acme", pull("PATCH", number), `{"base":%q}`, base) },
+		DeleteBranch: func(number int) {
+			g.api("acme", "DELETE "+repo+"/branches/"+g.api("acme", pull("GET", number), "").Get("head.label").String(), "")
+		},
 		UpdateBranch: func(number int, method string) error {
 			_, err := g.try("acme", pull("POST", number)+"/update?style="+method, "")
 			return err

@@ -37,6 +37,8 @@ type Site struct {
 	AllowOnly func(method prs.MergeMethod)
 	Reopen    func(number int) error
 	Retarget  func(number int, base string)
+	// DeleteBranch presses the button that deletes the branch of a pull request that has ended.
+	DeleteBranch func(number int)
 	// UpdateBranch and Merge take merge or rebase, and Merge also squash. They fail if the forge refuses.
 	UpdateBranch, Merge func(number int, method string) error
 	// Protect makes main take only pull requests that are approved once, up to date, and have passed the check "test".
@@ -150,7 +152,7 @@ func (s *suite) pulls() {
 
 	pull := s.propose(branch, "a.txt", true)
 	want := prs.PullRequest{
-		Number: pull.Number, URL: pull.URL, Title: "Add a.txt", Body: "Why.", State: prs.PullOpen, Draft: true,
+		Author: pull.Author, Number: pull.Number, URL: pull.URL, Title: "Add a.txt", Body: "Why.", State: prs.PullOpen, Draft: true,
 		Head: branch, Base: "main", HeadSHA: s.git("rev-parse", "HEAD"),
 	}
 	again, err := forge.EnsurePull(ctx, prs.Proposal{Head: branch, Base: "main", Title: "Other"})
@@ -160,8 +162,10 @@ func (s *suite) pulls() {
 	_, err = forge.Merge(ctx, pull.Number, pull.HeadSHA, prs.MergeOptions{})
 	s.is(err, prs.ErrNotMergeable)
 
-	s.ok(forge.UpdatePull(ctx, pull.Number, strings.Repeat("long ", 100), strings.Repeat("世", 70000)))
-	s.ok(forge.UpdatePull(ctx, pull.Number, "New title", "New body."))
+	for _, text := range [][2]string{{strings.Repeat("long ", 100), strings.Repeat("世", 70000)}, {"New title", "New body."}} {
+		now, err := forge.Pull(ctx, pull.Number)
+		s.ok(errors.Join(err, forge.Describe(ctx, now, text[0], text[1], forge.Fingerprint(now.Body))))
+	}
 	want.Title, want.Body = "New title", "New body."
 	if got, err := forge.Pull(ctx, pull.Number); got != want {
 		s.Errorf("updated to %+v (%v)", got, err)

@@ -42,7 +42,7 @@ func OnFake(t testing.TB, hub *fakegithub.Server) Site {
 		SetStatus: func(sha, name, state, description string) {
 			hub.SetCheck(sha, fakegithub.Check{IsStatus: true, Name: name, Result: strings.TrimPrefix(state, "pending"), Summary: description})
 		},
-		Close: hub.Close, Reopen: hub.Reopen, Retarget: hub.Retarget, UpdateBranch: hub.UpdateBranch, Merge: hub.TryMerge,
+		DeleteBranch: hub.DeleteBranch, Close: hub.Close, Reopen: hub.Reopen, Retarget: hub.Retarget, UpdateBranch: hub.UpdateBranch, Merge: hub.TryMerge,
 		Protect: func() {
 			hub.Configure(fakegithub.Settings{MaxPerPage: 1, NeedsApproval: true, NeedsUpToDate: true, NeedsChecks: []string{"test"}})
 		},

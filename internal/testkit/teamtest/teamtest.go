@@ -73,17 +73,8 @@ type team struct {
 
 // Run plays so many rounds. The seed decides what people do.
 func Run(t *testing.T, setting Setting, seed uint64, rounds int) {
-	m := &team{
-		Setting: setting, t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(),
-		removed: map[string][]string{}, objected: map[int]bool{}, statuses: map[string]string{}, merged: map[int]bool{},
-	}
-	m.Env = slices.Concat(m.Env, scratch.Markers(m.dir), []string{"ORIGIN=" + m.Site.PushURL})
-	t.Cleanup(func() {
-		if t.Failed() || testing.Verbose() {
-			t.Log(m.story.String())
-		}
-	})
-	m.publish()
+	m := newTeam(t, setting, seed)
+	m.publish(plan, agent)
 	m.runBloom(false)
 	for range rounds {
 		for range 1 + m.random.IntN(2) {
@@ -94,7 +85,21 @@ func Run(t *testing.T, setting Setting, seed uint64, rounds int) {
 	m.finish()
 }
 
-func (m *team) publish() {
+func newTeam(t *testing.T, setting Setting, seed uint64) *team {
+	m := &team{
+		Setting: setting, t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(),
+		removed: map[string][]string{}, objected: map[int]bool{}, statuses: map[string]string{}, merged: map[int]bool{},
+	}
+	m.Env = slices.Concat(m.Env, scratch.Markers(m.dir), []string{"ORIGIN=" + m.Site.PushURL})
+	t.Cleanup(func() {
+		if t.Failed() || testing.Verbose() {
+			t.Log(m.story.String())
+		}
+	})
+	return m
+}
+
+func (m *team) publish(plan, agent string) {
 	m.sh(".", "git init -q person")
 	for name, content := range map[string]string{
 		"bloom.config.yaml": config + "forge: {kind: " + string(m.Kind) + "}\n", "tasks.yaml": plan, "agent.sh": agent, "pause.sh": pause,
