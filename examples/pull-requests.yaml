@@ -5,6 +5,7 @@ budget: {usd: 10}
 defaults:
   agent: claude
   open_pr: true
+  stack: true
   setup: [python3 -m venv .venv, ".venv/bin/pip install -e '.[test]'"]
   verify: [.venv/bin/pytest -q]
 
@@ -12,6 +13,12 @@ tasks:
   - id: warnings
     title: Fix the deprecation warnings
     instructions: Make the test suite pass with -W error::DeprecationWarning, by changing the code and not by filtering warnings.
+
+  # This one starts as soon as the first has a pull request, and its own is based on that.
+  - id: strict
+    title: Fail the tests on any deprecation warning
+    depends_on: [warnings]
+    instructions: Turn DeprecationWarning into an error in the settings of pytest.
 
   - id: flaky-upload
     title: Make the upload test reliable

@@ -31,7 +31,7 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 		workspace.Initialized
 		workspace.Hooks
 	}
-	options := workspace.InitOptions{Dir: a.within(c.Folder), Prompts: c.Prompts}
+	options := workspace.InitOptions{Dir: a.within(c.Folder), Prompts: c.Prompts, PullRequests: c.GitHub}
 	var actions action.Setup
 	var err error
 	if c.GitHub {
@@ -88,7 +88,8 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 		if len(actions.Secrets) > 0 {
 			lines = append(lines, "  under Secrets and variables > Actions, add "+strings.Join(actions.Secrets, " and "))
 		}
-		lines = append(lines, "Then commit these files and push. That runs tasks.yaml; its tasks with `open_pr: true` become pull requests.")
+		lines = append(lines, "Then commit these files and push. That runs tasks.yaml; its tasks with `open_pr: true` become pull requests, "+
+			"and with `stack: true` they do not wait for each other's review.")
 		for _, advice := range actions.Advice {
 			a.warn(advice)
 		}

@@ -40,6 +40,8 @@ type InitOptions struct {
 	Dir string
 	// Prompts also writes the templates and the static prompts, which a new workspace gets in any case.
 	Prompts bool
+	// PullRequests makes the example plan land its tasks by stacked pull requests, if there is a remote.
+	PullRequests bool
 	// Extra files are written with the others, unless they exist.
 	Extra []File
 }
@@ -70,7 +72,7 @@ func Init(ctx context.Context, options InitOptions) (Initialized, error) {
 			done.Remote, done.NotShared = "", err.Error()
 		}
 	}
-	files := starterFiles(ctx, repo, isNew, done.Remote)
+	files := starterFiles(ctx, repo, isNew, done.Remote, options.PullRequests)
 	if isNew || options.Prompts {
 		files = append(files, PromptFiles()...)
 	}
@@ -125,13 +127,15 @@ func findOrCreate(ctx context.Context, dir string) (repo *git.Repo, isNew bool, 
 	return repo, true, err
 }
 
-func starterFiles(ctx context.Context, repo *git.Repo, isNew bool, remote string) []File {
+func starterFiles(ctx context.Context, repo *git.Repo, isNew bool, remote string, pulls bool) []File {
 	files := []File{{config.FileName, starterConfig(remote)}}
 	if isNew {
 		files = append(files, File{".gitignore", "/" + repos.ReposDir + "/\n"})
 	} else if !exists(filepath.Join(repo.Top, config.FileName)) && !hasPlan(ctx, repo) {
 		example, _ := prompts.Workspace(project.DefaultFile)
-		if remote != "" { // Trying Bloom out should not put a branch on the team's remote.
+		if remote != "" && pulls {
+			example, _ = prompts.Workspace("tasks.pulls.yaml")
+		} else if remote != "" { // Trying Bloom out should not put a branch on the team's remote.
 			example, _ = prompts.Workspace("tasks.shared.yaml")
 		}
 		files = append(files, File{project.DefaultFile, example})

@@ -19,6 +19,8 @@ type Issue struct {
 	Closed              bool
 	Comments            []Comment
 
+	// Fork says that Head is to be reported as a branch of another repository.
+	Fork                bool
 	IsPull, Draft       bool
 	Head, Base, HeadSHA string
 	// Queued is set while it is in the merge queue.

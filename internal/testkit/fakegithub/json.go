@@ -103,6 +103,9 @@ func (s *Server) pullJSON(p *issue) object {
 		"merge_commit_sha": cmp.Or(p.MergeCommit, strings.Repeat("f", 40)),
 		"_links":           each("comments commits statuses html issue review_comments review_comment self", object{"href": s.URL}),
 	})
+	if p.Fork {
+		with(o["head"].(object)["repo"].(object), object{"id": 2, "fork": true})
+	}
 	if s.settings.NoMergeCommitSHA {
 		o["merge_commit_sha"] = nil
 	}

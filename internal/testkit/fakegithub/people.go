@@ -68,3 +68,9 @@ func (s *Server) DeleteBranch(number int) {
 	}
 	s.mustGit("update-ref", "-d", "refs/heads/"+ended.Head)
 }
+
+// OpenPull opens a person's pull request to main, and returns its number.
+func (s *Server) OpenPull(login, title, head string, fork bool) int {
+	defer s.lock()()
+	return s.follow(s.add(Issue{IsPull: true, Author: login, Title: title, Head: head, Base: "main", Fork: fork})).Number
+}

@@ -110,13 +110,15 @@ func Prepare(ctx context.Context, dir string) (Setup, error) {
 }
 
 func tasksIn(p *project.Project) (tasks []*plan.Task) {
+	inherited := plan.Additions{Inherited: plan.Inherited{Defaults: p.Config.DefaultsText}}
+	documents := []*plan.Document{plan.ParseWith(project.DefaultFile, []byte(project.NoDefaults), inherited)} // A job needs no plan.
 	for _, file := range project.PlansUnder(p.Home.Dir(), nil) {
 		content, _ := os.ReadFile(p.Path(file)) // `bloom validate` reports a plan that cannot be read.
-		document := plan.Parse(file, content)
-		tasks = append(tasks, document.Tasks...)
-		if document.Defaults.Sandbox != nil {
-			tasks = append(tasks, &plan.Task{Agent: "shell", Sandbox: document.Defaults.Sandbox})
-		}
+		documents = append(documents, plan.ParseWith(file, content, inherited))
+	}
+	for _, document := range documents {
+		defaults := document.Defaults
+		tasks = append(append(tasks, document.Tasks...), &plan.Task{Agent: "shell", Sandbox: defaults.Sandbox, Setup: defaults.Setup, Verify: defaults.Verify})
 		if document.Defaults.Agent != "" { // Jobs and added tasks get this agent, even if no written task does.
 			tasks = append(tasks, &plan.Task{Agent: document.Defaults.Agent})
 		}
