@@ -14,7 +14,7 @@ tasks: [{id: a, title: "Add a, for @everyone"}, {id: b, depends_on: [a]}]`
 func TestPlanIsOfferedRejectedInACommentAndMerged(t *testing.T) {
 	s := newSite(t, shippingPlan, `echo $N >> $BLOOM_TASK.txt`)
 	s.sh("bloom run", "Offered 2 tasks to main in .*/pull/1")
-	s.expect(s.thread("Launch").Body, "- Add a, for", "!for @everyone")
+	s.expect(s.thread("Launch").Body, "### Add a, for", "!for @everyone")
 	s.sh("bloom status", "/pull/1", "!bloom ship")
 
 	s.Comment(1, "stranger", "/bloom reject a No")

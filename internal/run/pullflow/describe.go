@@ -104,7 +104,7 @@ var htmlComment = regexp.MustCompile(`(?s)<!--.*?-->\n?`)
 
 // These match the headings under which a template asks what the change is, and how it was tested.
 var (
-	summaryHeading = regexp.MustCompile(`(?im)^#+ +\W*(summary|description|describe|overview|about|what (does|is|has|changed)|what\W*$|(proposed )?changes).*$`)
+	summaryHeading = regexp.MustCompile(`(?im)^#+ +[^\w\n]*(summary|description|describe|overview|about|what (does|is|has|changed)|what[^\w\n]*$|(proposed )?changes).*$`)
 	testingHeading = regexp.MustCompile(`(?im)^#+ .*\b(tested|testing|tests|test plan|verified|verification)\b.*$`)
 )
 
