@@ -33,10 +33,10 @@ func TestReviewsSendWorkBackAndKeepWhatPeoplePush(t *testing.T) {
 	s.sh(`cat "$OUT/a.2"`, "Not yet", "a.txt:1", "Count on", "!Delete everything")
 	s.origin("ls-tree --name-only "+branch, "^early$", "^late$")
 
-	// The request still stands, and is not acted on again. A conflict costs no attempt.
+	// The request still stands, and is not acted on again. Like the request, a conflict costs no attempt.
 	s.pushTo("main", "echo other > a.txt")
 	s.sh("bloom advance", "conflicts with main in a.txt")
-	if task := s.task("a"); task.Attempts != 1 || !task.Status.Runnable() {
+	if task := s.task("a"); task.Attempts != 0 || !task.Status.Runnable() {
 		t.Fatalf("after a conflict: %+v", task)
 	}
 	s.turns("a.1 a.2")
