@@ -114,6 +114,7 @@ func TestAnUpperPullRequestThatIsMergedEarly(t *testing.T) {
 		s.Merge(2, "squash")
 		s.check("A", "success")
 		s.exits(3, "bloom run", "a +.*waits for a person to merge it, since #2 was merged into it", "b +.*was merged into the stack")
+		s.exits(1, "bloom reject b No", "was merged into bloom/task/default/a")
 		s.said("A", "now has the work of `b` too")
 		s.Merge(1, "squash")
 		s.exits(3, "bloom run", "2 of 3 tasks done")

@@ -25,11 +25,18 @@ func holdsCache(board *ledger.Board) string { return "holds-" + slug.Of(board.Ad
 // KeepLocalHolds keeps what is broken for a runner that starts agents, so that views can say so after it has ended.
 func KeepLocalHolds(w *project.Workspace, s *schedule.Snapshot) {
 	broken := func(holds map[string]schedule.Hold) map[string]schedule.Hold {
-		holds = maps.Clone(holds)
-		maps.DeleteFunc(holds, func(_ string, hold schedule.Hold) bool { return hold.Kind != schedule.Broken })
-		return holds
+		kept := map[string]schedule.Hold{}
+		maps.Copy(kept, holds)
+		maps.DeleteFunc(kept, func(_ string, hold schedule.Hold) bool { return hold.Kind != schedule.Broken })
+		return kept
 	}
 	holds := localHolds{Agents: broken(s.AgentHolds), Tasks: broken(s.TaskHolds)}
+	for i := 0; i < s.Board.Len() && len(s.UseHolds) > 0; i++ { // Those holds depend on a task's model and fallback, so each task's own is kept.
+		if hold, err := s.Explain(i); err == nil && hold.Kind == schedule.Broken && s.Board.Status(i).Runnable() {
+			hold.Next = cmp.Or(hold.Next, "bloom doctor; bloom run")
+			holds.Tasks[s.Board.TaskID(i)] = hold
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Machine.Agents)) {
 		if s.Machine.Agents[name].Problem != "" {
 			holds.Missing = append(holds.Missing, name)

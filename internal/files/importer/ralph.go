@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -48,6 +49,9 @@ func readRalph(name string, document gjson.Result, stories []gjson.Result) *list
 			e.status = plan.Blocked
 		}
 		priority[e], hasNeeds = story.Get("priority").Float(), hasNeeds || len(e.needs) > 0
+		if !story.Get("priority").Exists() { // A story that nobody has ranked comes last.
+			priority[e] = math.Inf(1)
+		}
 		l.entries = append(l.entries, e)
 	}
 	slices.SortStableFunc(l.entries, func(a, b *entry) int { return cmp.Compare(priority[a], priority[b]) })

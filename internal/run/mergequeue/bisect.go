@@ -215,7 +215,11 @@ func (j *landingJob) verify(ctx context.Context, commit, files git.Hash, candida
 	for _, c := range candidates[1:] {
 		others = append(others, c.Task.ID)
 	}
-	j.Runner.Events.Info(first.Task.ID, strings.TrimSuffix("is being verified on "+j.target.Branch+", together with "+words.Some(others), ", together with "))
+	on := j.target.Branch
+	if len(first.Below) > 0 {
+		on = "its stack"
+	}
+	j.Runner.Events.Info(first.Task.ID, strings.TrimSuffix("is being verified on "+on+", together with "+words.Some(others), ", together with "))
 	failure, err := j.verifier.Verify(ctx, commit, candidates)
 	if err == nil {
 		j.verified[files] = failure

@@ -203,6 +203,8 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 		return code(id) + " will run again.", []gitstate.Op{&ledger.SetStatus{Key: board.Key(i), Status: progress.Waiting(), Afresh: true}}, nil
 	case progress.Status == plan.Done:
 		return "", nil, gitstate.Refuse("%s is done, so it has no agent to tell", id)
+	case progress.CheckNotFolded() != nil:
+		return "", nil, progress.CheckNotFolded()
 	case text == "":
 		return "", nil, gitstate.Refuse("the message for %s is empty", id)
 	}

@@ -219,7 +219,7 @@ func (r *review) followFolded(ctx context.Context, board *ledger.Board, i int) e
 		if err != nil {
 			return err
 		}
-		if !r.progress.Offered() || lower.PullNumber() == 0 || r.task.BranchOf(need, lower) != r.pull.Base {
+		if r.task.BranchOf(need, lower) != r.pull.Base {
 			continue
 		}
 		if lower.Status != plan.Done {
@@ -228,10 +228,7 @@ func (r *review) followFolded(ctx context.Context, board *ledger.Board, i int) e
 		if lower.Landed == nil || lower.Landed.Target != r.task.Target {
 			continue
 		}
-		if err := work.FetchPullHead(ctx, r.task.Repo, lower.PullNumber()); err != nil {
-			return err
-		}
-		if taken, err := r.task.Repo.Contains(ctx, lower.Commit, git.Hash(r.pull.MergeCommit)); err != nil {
+		if taken, err := r.takenAlongBy(ctx, lower); err != nil {
 			return err
 		} else if taken {
 			return r.finish(ctx, r.progress, git.Hash(r.pull.HeadSHA), ledger.Landed{Target: r.task.Target, Commit: lower.Landed.Commit, Squashed: true})
@@ -240,13 +237,29 @@ func (r *review) followFolded(ctx context.Context, board *ledger.Board, i int) e
 	return r.replace(ctx, "was merged into "+r.pull.Base+", which does not take it to "+r.task.Target, false)
 }
 
+// takenAlongBy reports whether a lower task has landed with the work that was merged into its branch.
+func (r *review) takenAlongBy(ctx context.Context, lower *ledger.Progress) (bool, error) {
+	repo, pull := r.task.Repo, r.progress.PullRequest
+	if err := cmp.Or(work.FetchPullHead(ctx, repo, lower.PullNumber()), work.FetchPullHead(ctx, repo, r.pull.Number)); err != nil {
+		return false, err
+	}
+	if has, err := repo.Contains(ctx, lower.Commit, git.Hash(r.pull.MergeCommit)); has || !pull.Folded || err != nil {
+		return has, err
+	}
+	// It was merged there in time, and the lower branch has been rewritten since.
+	lacks, err := work.Lacks(ctx, repo, lower.Commit, work.Work{Base: r.progress.Base, Tip: pull.Pushed})
+	return !lacks, err
+}
+
 func (r *review) noteFolded(ctx context.Context, lower *ledger.Progress) error {
 	if r.progress.PullRequest.Folded {
 		return nil
 	}
 	text := fmt.Sprintf("#%d was merged into this branch, so this pull request now has the work of %s too. Review both before you merge it.", r.pull.Number, code(r.progress.ID))
-	if _, err := r.forge.Post(ctx, lower.PullNumber(), fmt.Sprint("folded ", r.pull.Number), text); err != nil {
-		return err
+	if lower.PullNumber() != 0 {
+		if _, err := r.forge.Post(ctx, lower.PullNumber(), fmt.Sprint("folded ", r.pull.Number), text); err != nil {
+			return err
+		}
 	}
 	return r.env.Commit(ctx, &ledger.NotePull{Key: r.task.Key, Folded: true})
 }

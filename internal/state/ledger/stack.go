@@ -109,3 +109,11 @@ func (b *Board) StackHold(i int, p *Progress) string {
 	}
 	return ""
 }
+
+// CheckNotFolded refuses to send work back that a person has merged into a lower pull request, since it is now a part of that one's.
+func (p *Progress) CheckNotFolded() error {
+	if p.Status == plan.Done || p.PullRequest == nil || !p.PullRequest.Folded {
+		return nil
+	}
+	return gitstate.Refuse("the work of %s was merged into %s, so ask for changes in that branch's pull request", p.ID, p.PullRequest.On)
+}

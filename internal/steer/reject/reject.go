@@ -82,6 +82,9 @@ func Request(board *ledger.Board, rejection ledger.Rejection) (*ledger.RequestRe
 	if err = cmp.Or(progressErr, err); err != nil {
 		return nil, err
 	}
+	if err := p.CheckNotFolded(); err != nil {
+		return nil, err
+	}
 	if !hasBegun(p) && !rejection.Drop {
 		return nil, fmt.Errorf("%s has done nothing yet, so there is nothing to reject", rejection.Task)
 	}

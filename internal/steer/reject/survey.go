@@ -80,8 +80,8 @@ func newSurvey(ctx context.Context, e *land.Engine, rejection ledger.Rejection) 
 // add notes what becomes of the i-th task.
 func (s *survey) add(ctx context.Context, i int) error {
 	p, err := s.board.Progress(i)
-	// A dependent that a person has dropped stays so, whatever becomes of this task.
-	if err != nil || p.ID != s.Task && (!hasBegun(p) || p.Dropped) {
+	// A dependent that a person has dropped stays so, whatever becomes of this task. One that was merged into its branch is now a part of it.
+	if err != nil || p.ID != s.Task && (!hasBegun(p) || p.Dropped || p.CheckNotFolded() != nil) {
 		return err
 	}
 	t := &affected{position: i, def: s.board.Task(i), progress: p, reopen: s.reopening(s.board.Key(i), p)}
