@@ -242,7 +242,7 @@ func TestActionValidates(t *testing.T) {
 	s := newSite(t, "tasks: [{id: a, agent: shell, instructions: touch $OUT/ran}]", "")
 	s.expect(s.job(1, s.PushEvent(), checkoutMain, "INPUT_MODE=validate").log, "^0 errors in 1 file")
 	broken := s.job(1, s.PushEvent(), checkoutMain+`printf 'tasks:\n  - {id: a, depends_on: ["100%%\\n::error::x"]}\n' > tasks.yaml
-		printf 'One\n<!-- @if supportsBash -->\n' > '.github/prompts/a,b.prompt.md'; git add -A; `, "INPUT_MODE=validate")
+		mkdir -p .github/prompts; printf 'One\n<!-- @if supportsBash -->\n' > '.github/prompts/a,b.prompt.md'; git add -A; `, "INPUT_MODE=validate")
 	s.expect(broken.log, `^::error file=tasks.yaml,line=2::.*100%25`, `^::error file=.github/prompts/a%2Cb.prompt.md,line=2::`, "!^::error::")
 	s.turns("")
 	if broken.code != 1 || len(s.Exchanges()) > 0 {
@@ -358,6 +358,9 @@ func TestTheWorkflowFitsThePlan(t *testing.T) {
 	s.sh(again, `setup@v1\n +with:\n +sandbox: true\n +- run: exec bloom action`, `- run: \|\n +npm install`, `secrets\.GEMINI_API_KEY`)
 	s.write("tasks.yaml", "tasks: [{id: a, verify: ['cd api && go test ./...']}]")
 	s.sh(again, "container has no go", `setup@v1\n +- run: exec bloom action`)
+
+	// The repository's defaults count too, even with no plan.
+	s.sh("git rm -qf tasks.yaml; echo 'defaults: {agent: codex, verify: [cargo test]}' >> bloom.config.yaml; "+again, "container has no cargo", "@openai/codex")
 }
 
 func TestDoctorTriesTheTokenAndReadsTheRules(t *testing.T) {
