@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ func TestReferenceFollowsTheHelp(t *testing.T) {
 		if node.Parent == tree[0] {
 			group = node.Group.Title
 		}
-		if _, known := sections[group]; !known {
+		if !slices.Contains(groups, group) {
 			groups = append(groups, group)
 		}
 		// A command that only holds others is shown by theirs.
