@@ -5,6 +5,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/bloom/action/internal/view"
+
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/ui/tui"
 	"github.com/bloom/action/orchestrator"
@@ -18,6 +20,9 @@ func (*dashboardCmd) Help() string {
 
 func (*dashboardCmd) Run(ctx context.Context, a *app) error {
 	plan, err := a.overview(ctx)
+	if a.fullScreen() && a.hasOtherWork(ctx, err) {
+		return a.showMostUrgent(ctx)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -25,6 +30,21 @@ func (*dashboardCmd) Run(ctx context.Context, a *app) error {
 		return printJSON(a, plan)
 	case !a.fullScreen():
 		return a.printf("%s", tui.Snapshot(plan, time.Now()))
+	}
+	_, err = a.showOnScreen(ctx, nil)
+	return err
+}
+
+// showMostUrgent opens the dashboard on the first plan or job that needs a person, or else on the newest.
+func (a *app) showMostUrgent(ctx context.Context) error {
+	all, err := view.All(ctx, a.project.Workspace, nil)
+	if err != nil {
+		return err
+	}
+	for _, entry := range all.Entries {
+		if a.File = a.project.Path(entry.File); len(all.Needs) > 0 && all.Needs[0].Plan == entry.ID {
+			break
+		}
 	}
 	_, err = a.showOnScreen(ctx, nil)
 	return err

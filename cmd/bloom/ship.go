@@ -24,6 +24,7 @@ type shipCmd struct {
 	PR      bool   `name:"pr" help:"Open one pull request for the plan, and leave the default branch alone."`
 	Land    string `enum:"merge,squash,rebase," default:"" placeholder:"STYLE" help:"How to land it: merge, squash (one commit) or rebase (one commit for each task). By default, as the plan's defaults say."`
 	Partial bool   `help:"Ship what has landed, although some tasks are not done."`
+	DryRun  bool   `help:"Say what would be shipped, and change nothing."`
 	Message string `placeholder:"TEXT" help:"The message of the merge or squash commit, or the title and text of the pull request."`
 	Trust   bool   `help:"Run the plan's verify commands, even if they are neither in your checkout nor on the default branch."`
 }
@@ -37,22 +38,22 @@ func (c *shipCmd) Run(ctx context.Context, a *app) error {
 	if c.PR && c.Land != "" {
 		return usageError{errors.New("--pr and --land do not go together; whoever merges the pull request chooses how")}
 	}
-	p, err := a.openByID(ctx, c.Job)
+	if _, err := a.openByID(ctx, c.Job); err != nil {
+		return err
+	}
+	command, request := a.command(c.Trust), ship.Request{Pull: c.PR, Land: plan.LandStyle(c.Land), Partial: c.Partial, Message: c.Message}
+	if c.DryRun {
+		preview, err := command.PreviewShip(ctx, request)
+		if err != nil {
+			return err
+		}
+		return report(a, preview, "%s", cmp.Or(strings.Join(preview.Lines, "\n"), steer.NothingToShip))
+	}
+	results, err := command.Ship(ctx, request)
 	if err != nil {
 		return err
 	}
-	results, err := a.command(c.Trust).Ship(ctx, ship.Request{Pull: c.PR, Land: plan.LandStyle(c.Land), Partial: c.Partial, Message: c.Message})
-	if err != nil {
-		return err
-	}
-	var lines []string
-	for _, r := range results {
-		lines = append(lines, r.Lines()...)
-	}
-	if len(results) > 0 && !c.PR && p.Store().Shared() {
-		lines = append(lines, "Next: git pull")
-	}
-	return report(a, results, "%s", cmp.Or(strings.Join(lines, "\n"), "Nothing to ship: the plan's branch has no work that the default branch lacks"))
+	return report(a, results, "%s", strings.Join(command.Shipped(request, results), "\n"))
 }
 
 type catchUpCmd struct {

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/bloom/action/internal/project"
+
 	"github.com/bloom/action/internal/ui/diagram"
 	"github.com/bloom/action/internal/ui/web"
 	"github.com/bloom/action/internal/view"
@@ -24,7 +26,7 @@ type viewCmd struct {
 }
 
 func (*viewCmd) Help() string {
-	return "The page follows the plan wherever it runs, and needs no network.\n\n" + example("bloom view", "bloom view --format dot | dot -Tsvg >plan.svg")
+	return "The page follows every plan and job wherever it runs, and needs no network.\n\n" + example("bloom view", "bloom view --format dot | dot -Tsvg >plan.svg")
 }
 
 func (c *viewCmd) Run(ctx context.Context, a *app) error {
@@ -32,13 +34,17 @@ func (c *viewCmd) Run(ctx context.Context, a *app) error {
 		return usageError{errors.New("--format and --json do not go together")}
 	}
 	plan, err := a.overview(ctx)
+	name := "every plan and job"
 	switch {
+	case c.Format == "" && a.hasOtherWork(ctx, err):
 	case err != nil:
 		return err
 	case c.Format == "mermaid":
 		return a.printf("%s", diagram.Mermaid(plan))
 	case c.Format == "dot":
 		return a.printf("%s", diagram.Dot(plan))
+	default:
+		name = plan.Name()
 	}
 	server, err := c.listen(ctx)
 	if err != nil {
@@ -47,13 +53,22 @@ func (c *viewCmd) Run(ctx context.Context, a *app) error {
 	url := server.URL()
 	if err := report(a, struct {
 		URL string `json:"url"`
-	}{url}, "Showing %s at %s; Ctrl+C ends it", plan.Name(), url); err != nil {
+	}{url}, "Showing %s at %s; Ctrl+C ends it", name, url); err != nil {
 		return err
 	}
 	if !c.NoOpen && a.interactive() {
 		defer openBrowser(url)()
 	}
 	return server.Serve(ctx, a.project)
+}
+
+// hasOtherWork reports whether a failure to open the nearest plan only means that none is nearest, while there are plans or jobs.
+func (a *app) hasOtherWork(ctx context.Context, failure error) bool {
+	if !errors.Is(failure, project.ErrSeveralPlans) && !errors.Is(failure, project.ErrNoPlan) || a.File != "" {
+		return false
+	}
+	all, err := view.All(ctx, a.project.Workspace, nil)
+	return err == nil && len(all.Entries) > 0
 }
 
 func (a *app) overview(ctx context.Context) (*view.Plan, error) {

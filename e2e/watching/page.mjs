@@ -9,7 +9,10 @@ const browser = await chromium.launch({ executablePath });
 const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: 'en-GB' });
 const page = await context.newPage();
 const faults = [];
-page.on('pageerror', (error) => faults.push(error.message));
+page.on('pageerror', (error) => {
+  console.log(error);
+  process.exit(1);
+});
 page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
 page.on('request', (request) => request.url().startsWith(url) || faults.push(`it asked for ${request.url()}`));
 
@@ -311,14 +314,18 @@ const scenarios = {
     assert.equal(JSON.parse(shell('bloom show refunds --json')).status, 'done');
     await button('Send 2 comments').click();
     await button('Send review').click();
-    await sees('#toast', 'waiting for the agent of refunds');
-    const [text] = JSON.parse(shell('bloom show refunds --json')).ai_notes;
-    assert.equal(JSON.parse(shell('bloom show refunds --json')).status, 'ready_for_agent');
+    await sees('#toast', 'refunds is a script and does not run again');
+    await page.locator('.comment').first().waitFor({ state: 'detached' });
+    const { instructions: text, agent } = JSON.parse(shell('bloom show amend-work-of-refunds --json'));
+    assert.notEqual(agent, 'shell');
+    assert.equal(JSON.parse(shell('bloom show refunds --json')).status, 'done');
     assert.match(text, /order.go:24\s+> total := -o.Refunded\s+Keep Total[^]*refund.go:7[^]*A negative amount/);
   },
 
   async approval() {
     await page.goto(`${url}/#task=good`);
+    await button('Review').click();
+    await button('Approve…').click();
     await button('Approve').click();
     await sees('#toast', 'Approved good');
     await page.getByRole('link', { name: 'Summary' }).click();
@@ -333,7 +340,7 @@ const scenarios = {
     const onMain = () => shell('git ls-tree -r --name-only main');
     await page.locator('#summary li', { hasText: 'Refund part' }).locator('.changes').click();
     await button('Reject…').click();
-    await sees('dialog', /refunds is taken off bloom.plan.default.*endpoint is taken off/);
+    await sees('dialog', /refunds: would be taken off bloom.plan.default.*endpoint: would be taken off/);
     await page.getByLabel('What is wrong?').fill('Refunds need a ledger.');
     await screenshot('reject');
     await button('Reject').dblclick();
@@ -348,7 +355,7 @@ const scenarios = {
     await screenshot('ship');
     assert.doesNotMatch(onMain(), /prices.csv/);
     await button('Ship').click();
-    await sees('#toast', 'Shipped to main');
+    await sees('#notices', 'Shipped 1 task to main');
     assert.match(onMain(), /prices.csv/);
     assert.doesNotMatch(onMain(), /refund.go/);
     await sees('#summary li', 'main has all of its work');

@@ -75,6 +75,13 @@ func (w *Workspace) GoOnLocally(err error) error {
 	return err
 }
 
+// Refused returns the queued changes that this process has sent, and that no longer applied by then.
+func (w *Workspace) Refused() []gitstate.Entry {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.refused)
+}
+
 func (w *Workspace) noteRefused(entry gitstate.Entry) {
 	w.mu.Lock()
 	w.refused = append(w.refused, entry)

@@ -169,6 +169,32 @@ func (c Command) Ship(ctx context.Context, request ship.Request) (results []ship
 	return results, ship.Offer(ctx, c.Project, results)
 }
 
+// PreviewShip returns what [Command.Ship] would do.
+func (c Command) PreviewShip(ctx context.Context, request ship.Request) (preview *ship.Preview, _ error) {
+	err := c.withEngine(ctx, "ship", func(e *land.Engine) (err error) {
+		preview, err = ship.DryRun(ctx, e, request)
+		return err
+	})
+	return preview, err
+}
+
+// Shipped words the results of [Command.Ship], and what to do next.
+func (c Command) Shipped(request ship.Request, results []ship.Result) (lines []string) {
+	if len(results) == 0 {
+		return []string{NothingToShip}
+	}
+	for _, r := range results {
+		lines = append(lines, r.Lines()...)
+	}
+	if !request.Pull && c.Project.Store().Shared() {
+		lines = append(lines, "Next: git pull")
+	}
+	return lines
+}
+
+// NothingToShip is the report of a ship that finds no work.
+const NothingToShip = "Nothing to ship: the plan's branch has no work that the default branch lacks"
+
 // Advance takes in what people have shipped or undone, for a command that is about to end or replace the plan's round.
 func (c Command) Advance(ctx context.Context, name string) error {
 	if adopted, err := c.Project.Adoption(); adopted == nil {

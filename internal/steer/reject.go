@@ -29,14 +29,18 @@ func (c Command) Reject(ctx context.Context, asked Rejection) (result *reject.Re
 	if p.Attempt.Task == plan.ReviewID && asked.Task != plan.ReviewID && !asked.DryRun {
 		return &reject.Result{}, blame(ctx, p, asked.Task, asked.Review)
 	}
-	if !asked.DryRun && !asked.Drop {
+	if !asked.Drop {
 		task, err := Find(ctx, p, asked.Task)
 		if err != nil {
 			return nil, err
 		}
 		if task.Progress.AwaitsReview() {
 			lastAttempt := task.Progress.Attempts >= task.AttemptLimit()
-			return &reject.Result{Tasks: []reject.Reopened{{ID: task.ID, Blocked: lastAttempt}}}, task.Judge(ctx, false, asked.Review)
+			result = &reject.Result{Tasks: []reject.Reopened{{ID: task.ID, Blocked: lastAttempt}}, DryRun: asked.DryRun}
+			if asked.DryRun {
+				return result, nil
+			}
+			return result, task.Judge(ctx, false, asked.Review)
 		}
 	}
 	rejection := ledger.Rejection{Task: asked.Task, Review: p.Redact(strings.TrimSpace(asked.Review)), Keep: asked.Keep, Drop: asked.Drop, Message: p.Redact(asked.Message)}

@@ -3,8 +3,8 @@ package steer
 import (
 	"context"
 	"fmt"
-	"io"
-	"strings"
+
+	"github.com/bloom/action/internal/system/git"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
@@ -23,11 +23,14 @@ func Retry(ctx context.Context, p *project.Project, id string) error {
 	return task.Reset(ctx)
 }
 
-// Approve lets work land that waits for a review.
-func Approve(ctx context.Context, p *project.Project, id string) error {
+// Approve lets work land that waits for a review. read is the commit that the person has read, or "" for whatever waits.
+func Approve(ctx context.Context, p *project.Project, id string, read git.Hash) error {
 	task, err := Find(ctx, p, id)
 	if err != nil {
 		return err
+	}
+	if newest := task.Progress.Commit; read != "" && read != newest && task.Progress.AwaitsReview() {
+		return fmt.Errorf("you have read %s, but %s has newer work, %s; read that first", read.Short(), id, newest.Short())
 	}
 	return task.Judge(ctx, true, "")
 }
@@ -51,25 +54,4 @@ func Interject(ctx context.Context, p *project.Project, id, text string) error {
 		_, err = task.Interject(ctx, text)
 	}
 	return err
-}
-
-// Amend gives a review to the task's agent. A task that is done or blocked is reopened for it, and what it has landed stays.
-func Amend(ctx context.Context, p *project.Project, id, review string) error {
-	task, err := Find(ctx, p, id)
-	if err != nil {
-		return err
-	}
-	if strings.TrimSpace(review) == "" {
-		return fmt.Errorf("say what %s should change", id)
-	}
-	switch task.Progress.Status {
-	case plan.Done, plan.PendingMerge:
-		_, err := Command{Project: p, Log: io.Discard}.Reject(ctx, Rejection{Task: id, Review: review, Keep: true})
-		return err
-	case plan.Blocked:
-		if err := task.Reset(ctx); err != nil {
-			return err
-		}
-	}
-	return Interject(ctx, p, id, review)
 }

@@ -15,14 +15,18 @@ const (
 	shortestRest = 100 * time.Millisecond
 )
 
-// Follow calls show with the plan now and whenever it may have changed in this
-// clone, until ctx ends. It rests longer the longer a reading takes, so that
-// watching a large plan leaves the processor to the agents.
+// Follow calls show with the plan now and whenever it may have changed in this clone, until ctx ends.
 func Follow(ctx context.Context, p *project.Project, show func(*Plan, error)) {
+	Watch(ctx, p, func() (*Plan, error) { return Of(ctx, p) }, show)
+}
+
+// Watch is [Follow] for anything that is read from the state. It rests longer the longer
+// a reading takes, so that watching a large plan leaves the processor to the agents.
+func Watch[T any](ctx context.Context, p *project.Project, read func() (T, error), show func(T, error)) {
 	changed := p.Changes(ctx)
 	for ctx.Err() == nil {
 		began := time.Now()
-		current, err := Of(ctx, p)
+		current, err := read()
 		if ctx.Err() != nil {
 			return
 		}

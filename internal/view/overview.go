@@ -15,6 +15,7 @@ import (
 	"github.com/bloom/action/internal/project/adoption"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // Plan is a plan at one moment.
@@ -66,6 +67,8 @@ type Task struct {
 	LandingSince time.Time `json:"landing_since,omitzero"`
 	// NeedsApproval says that its work waits for a person's review.
 	NeedsApproval bool `json:"needs_approval,omitempty"`
+	// Commit is its sealed work. An approval names it, so that newer work is not approved unread.
+	Commit git.Hash `json:"commit,omitempty"`
 	// Evidence is set once the task's work has passed verify, or has gone on without any.
 	Evidence *ledger.Evidence `json:"evidence,omitempty"`
 	// Verifies says that the task has verify commands.
@@ -88,7 +91,7 @@ func (t Task) Busy() bool { return t.HasAgent() || !t.LandingSince.IsZero() }
 // Of reads the project's plan as this clone has it.
 func Of(ctx context.Context, p *project.Project) (*Plan, error) {
 	// The revision is read first, so that it is never newer than what it stands for.
-	revision, err := revisionOf(p.Store())
+	revision, err := Revision(p.Store())
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +167,8 @@ func Queued(p *project.Project) (summaries []string, _ error) {
 	return summaries, err
 }
 
-func revisionOf(store *gitstate.Store) (string, error) {
+// Revision returns text that changes with the state, the questions and the prompts.
+func Revision(store *gitstate.Store) (string, error) {
 	var tips []string
 	for _, log := range []gitstate.Log{gitstate.State, gitstate.Questions, gitstate.Prompts} {
 		snapshot, err := store.Read(log)
@@ -197,7 +201,7 @@ func (r Reader) task(ctx context.Context, i int) (Task, error) {
 			t.StepsDone++
 		}
 	}
-	t.NeedsApproval = schedule.NeedsApproval(definition, progress)
+	t.NeedsApproval, t.Commit = schedule.NeedsApproval(definition, progress), progress.Commit
 	t.Verifies, t.Evidence = len(definition.Verify) > 0, progress.Shown()
 	if t.Standing, err = r.Standing(ctx, i); err != nil {
 		return t, err

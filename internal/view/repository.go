@@ -22,6 +22,8 @@ type Repository struct {
 	// Entries has every plan and job that is not withdrawn, oldest first, and then the plans that have never run.
 	Entries []Entry `json:"entries"`
 	Needs   []Need  `json:"needs_you"`
+	// Open has the plans that were read in full.
+	Open []*Plan `json:"-"`
 }
 
 // Entry is a plan or a job in a line.
@@ -46,6 +48,9 @@ type Need struct {
 	Task    string `json:"task,omitempty"`
 	Text    string `json:"text"`
 	Command string `json:"command"`
+	// State is that of its task. Question is the id of the question, if it is one.
+	State    State  `json:"state,omitempty"`
+	Question string `json:"question,omitempty"`
 }
 
 // All returns the repository's work as this clone has it. It reads in full only the plans that are open. known is one that the caller has read, or nil.
@@ -83,7 +88,7 @@ func All(ctx context.Context, w *project.Workspace, known *Plan) (*Repository, e
 				continue
 			}
 			entry.takeFrom(ctx, p, shown)
-			all.Needs = append(all.Needs, needsIn(shown)...)
+			all.Needs, all.Open = append(all.Needs, needsIn(shown)...), append(all.Open, shown)
 		}
 		all.Entries = append(all.Entries, entry)
 	}
@@ -96,7 +101,7 @@ func (e *Entry) takeFrom(ctx context.Context, p *project.Project, shown *Plan) {
 	if e.Job && len(shown.Tasks) > 0 {
 		e.Status = shown.Tasks[0].Status
 	}
-	for _, state := range []State{Running, Ready, Asking, Blocked, Landing, Waiting} {
+	for _, state := range []State{Running, Ready, Asking, InReview, Blocked, Landing, Waiting} {
 		if i := slices.IndexFunc(shown.Tasks, func(t Task) bool { return t.State == state && t.Next != "" }); i >= 0 {
 			e.State, e.Next = state, shown.Tasks[i].Next
 			return
@@ -156,15 +161,15 @@ func notMerged(ctx context.Context, w *project.Workspace, outlines []*project.Ou
 func needsIn(shown *Plan) (needs []Need) {
 	asked := map[string]bool{}
 	for _, q := range shown.Questions {
-		needs, asked[q.Task] = append(needs, Need{shown.ID, q.Task, q.Text, schedule.QuestionHold(q).Next}), true
+		needs, asked[q.Task] = append(needs, Need{shown.ID, q.Task, q.Text, schedule.QuestionHold(q).Next, Asking, q.ID}), true
 	}
 	told := map[string]bool{} // A spent budget or a missing agent holds many tasks, and is one thing to see to.
 	for _, t := range shown.Tasks {
 		switch cause := t.Detail + t.Next; {
 		case t.State == Blocked && !asked[t.ID]:
-			needs = append(needs, Need{shown.ID, t.ID, "blocked: " + t.Detail, t.Next})
+			needs = append(needs, Need{shown.ID, t.ID, "blocked: " + t.Detail, t.Next, t.State, ""})
 		case t.NeedsPerson && !asked[t.ID] && !told[cause]:
-			needs, told[cause] = append(needs, Need{shown.ID, t.ID, t.Detail, t.Next}), true
+			needs, told[cause] = append(needs, Need{shown.ID, t.ID, t.Detail, t.Next, t.State, ""}), true
 		}
 	}
 	if shown.Edits != "" {

@@ -16,19 +16,20 @@ type State string
 
 // The states.
 const (
-	Done    State = "done"
-	Landing State = "landing" // its work is sealed, and is being merged or reviewed
-	Running State = "running"
-	Asking  State = "asking"
-	Blocked State = "blocked"
-	Ready   State = "ready"
-	Waiting State = "waiting" // for other tasks, a budget, the clock, an agent that can work, or a runner to take it over
-	Dropped State = "dropped"
+	Done     State = "done"
+	Landing  State = "landing" // its work is sealed, and is being merged, or reviewed by an agent
+	InReview State = "review"  // its work waits for a person's approval
+	Running  State = "running"
+	Asking   State = "asking"
+	Blocked  State = "blocked"
+	Ready    State = "ready"
+	Waiting  State = "waiting" // for other tasks, a budget, the clock, an agent that can work, or a runner to take it over
+	Dropped  State = "dropped"
 )
 
 // States lists every state, from the furthest along.
 func States() []State {
-	return []State{Done, Landing, Running, Asking, Blocked, Ready, Waiting, Dropped}
+	return []State{Done, Landing, InReview, Running, Asking, Blocked, Ready, Waiting, Dropped}
 }
 
 // Standing is how a task stands, in the words that every view uses.
@@ -91,6 +92,8 @@ func (r Reader) standing(i int, p *ledger.Progress) (Standing, error) {
 		s = Standing{State: Landing, Detail: p.Reason}
 	case p.Claim != nil:
 		s = Standing{State: Running, Next: shellquote.Command("logs", p.ID)}
+	case schedule.NeedsApproval(r.Board.Task(i), p):
+		s.State = InReview
 	case p.Status == plan.PendingMerge && hold.Kind == schedule.Free:
 		s = Standing{State: Landing, Detail: p.Reason, Next: "bloom run"}
 	case p.Status == plan.PendingMerge:

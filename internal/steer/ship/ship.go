@@ -55,6 +55,11 @@ func (r Result) Lines() []string {
 	if r.URL != "" {
 		lines[0] = fmt.Sprintf("Offered %s to %s in %s", tasks, where, r.URL)
 	}
+	return append(lines, r.remarks()...)
+}
+
+// remarks are what a person should know about the work that is shipped.
+func (r Result) remarks() (lines []string) {
 	if len(r.Resolved) > 0 {
 		lines = append(lines, "An agent resolved the conflicts in "+words.Some(r.Resolved))
 	}

@@ -24,7 +24,7 @@ func colors(state view.State) (fill, border string) {
 		return "#ece4fd", "#7c4ddb"
 	case view.Running:
 		return "#dcebff", "#1f6feb"
-	case view.Asking:
+	case view.Asking, view.InReview:
 		return "#fdf0cd", "#a86500"
 	case view.Blocked:
 		return "#fde3e1", "#cf2f2f"

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/view"
+
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/bloom/action/internal/project/shipment"
@@ -13,19 +16,24 @@ import (
 
 // A diffView shows a task's change on the whole screen.
 type diffView struct {
-	task  string
-	lines []string
-	top   int
+	task string
+	// commit is the sealed work that the lines are at least as new as.
+	commit git.Hash
+	lines  []string
+	top    int
 }
 
 // loadDiff reads a task's change in the background.
-func (m *model) loadDiff(id string) tea.Cmd {
+func (m *model) loadDiff(t view.Task) tea.Cmd {
 	return func() tea.Msg {
-		text, err := m.diffOf(id)
+		text, err := m.diffOf(t.ID)
 		if err != nil {
 			return failure(err)
 		}
-		return &diffView{task: id, lines: strings.Split(cmp.Or(strings.TrimSuffix(text, "\n"), "No changes"), "\n")}
+		if evidence := t.Evidence; evidence != nil && text != "" {
+			text = "# " + dotted("Evidence: "+string(evidence.Level), evidence.Agreement()) + "\n" + text
+		}
+		return &diffView{task: t.ID, commit: t.Commit, lines: strings.Split(cmp.Or(strings.TrimSuffix(text, "\n"), "No changes"), "\n")}
 	}
 }
 

@@ -33,6 +33,8 @@ func look(state view.State) (symbol string, c color.Color) {
 		return "✓", green
 	case view.Landing:
 		return "◆", magenta
+	case view.InReview:
+		return "◇", yellow
 	case view.Running:
 		return "●", blue
 	case view.Asking:

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,6 +32,7 @@ func keyHelp() [][2]string {
 		{"i", "interrupt its agent with a message"},
 		{"r", "retry it, if it is blocked"},
 		{"s", "stop it, and keep its work"},
+		{"p", "in the dashboard, turn to the next plan or job"},
 		{"q  ctrl+c", "quit; a run stops its agents and keeps their work"},
 	}
 }
@@ -44,6 +46,9 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.pressInDialog(key)
 	case m.helping:
 		m.helping = false
+	case m.diff != nil && (key.String() == "y" || key.String() == "x") && m.diff.task == m.task().ID:
+		m.diff = nil
+		return m.command(key.String())
 	case m.diff != nil:
 		m.pressInDiff(key.String())
 	default:
@@ -69,7 +74,7 @@ func (m *model) navigate(key string) {
 		m.selected = min(len(m.plan.Tasks)-1, m.selected+m.listPage())
 	case key == "tab":
 		m.selectNext(func(t view.Task) bool {
-			return t.Busy() || slices.Contains([]view.State{view.Running, view.Asking, view.Blocked}, t.State)
+			return t.Busy() || slices.Contains([]view.State{view.Running, view.Asking, view.InReview, view.Blocked}, t.State)
 		})
 	case key == "n":
 		m.search(m.query)
@@ -123,7 +128,7 @@ func (m *model) command(key string) tea.Cmd {
 	case "?":
 		m.helping = true
 	case "v":
-		return m.loadDiff(id)
+		return m.loadDiff(m.task())
 	case "x":
 		return m.previewRejection(id)
 	case "a":
@@ -142,15 +147,12 @@ func (m *model) command(key string) tea.Cmd {
 			if err := steer.Retry(m.ctx, m.project, id); err != nil {
 				return failure(err)
 			}
-			return m.success(id+" is ready again", time.Now())
+			return m.success(m.afterRetry(id), time.Now())
 		}
 	case "y":
-		return func() tea.Msg {
-			if err := steer.Approve(m.ctx, m.project, id); err != nil {
-				return failure(err)
-			}
-			return m.success("Approved "+id, time.Now())
-		}
+		return m.approve(m.task())
+	case "p":
+		m.turnToNextPlan()
 	case "s":
 		m.dialog = &dialog{title: "Stop " + id + "?", text: "Its work so far is kept, and r starts it again.", confirms: true, done: "Stopped " + id,
 			send: func(ctx context.Context, _ string) error {
@@ -202,7 +204,7 @@ func (m *model) answer() {
 			return err
 		}}
 	if q.Type == ledger.YesNo {
-		m.dialog.input.placeholder = "yes or no"
+		m.dialog.input.placeholder = "yes or no, and any remark after it"
 	} else if len(q.Choices) > 0 {
 		m.dialog.input.placeholder = "its number"
 	}
@@ -213,4 +215,54 @@ func asker(q *ledger.Question) string {
 		return q.Agent
 	}
 	return q.Task
+}
+
+// approve names the commit whose diff was last read, or else the one on show, so that newer work is refused.
+func (m *model) approve(t view.Task) tea.Cmd {
+	read, done := cmp.Or(m.read[t.ID], t.Commit), "Approved "+t.ID
+	if slices.ContainsFunc(t.Messages, func(message *ledger.Interjection) bool { return message.Status == ledger.Undelivered }) {
+		m.dialog = &dialog{
+			title: "Approve " + t.ID + "?", confirms: true, done: done,
+			text: "Its agent has not read a message yet. It gets that first, which cancels this approval.",
+			send: func(ctx context.Context, _ string) error { return steer.Approve(ctx, m.project, t.ID, read) },
+		}
+		return nil
+	}
+	return func() tea.Msg {
+		if err := steer.Approve(m.ctx, m.project, t.ID, read); err != nil {
+			return failure(err)
+		}
+		return m.success(done+" at "+read.Short(), time.Now())
+	}
+}
+
+// afterRetry says how a task stands that has been retried. It may have to wait for others.
+func (m *model) afterRetry(id string) string {
+	if now, err := view.Of(m.ctx, m.project); err == nil {
+		if i := slices.IndexFunc(now.Tasks, func(t view.Task) bool { return t.ID == id && t.State == view.Waiting }); i >= 0 {
+			return id + " is waiting: " + now.Tasks[i].Detail
+		}
+	}
+	return id + " is ready again"
+}
+
+// turnToNextPlan ends the view, for [Run] to open it again on the next plan or job.
+func (m *model) turnToNextPlan() {
+	others := m.others()
+	switch {
+	case m.runs:
+		m.notice = notice{"This view runs its plan; bloom dashboard shows the others", false, m.now}
+	case len(others) == 0:
+		m.notice = notice{"No other plan or job has anything left to do", false, m.now}
+	default:
+		m.next = others[0].File
+		m.stopWork()
+	}
+}
+
+// others returns the other plans and jobs that have something left to do, starting after this one.
+func (m *model) others() []view.Entry {
+	at := slices.IndexFunc(m.all.Entries, func(e view.Entry) bool { return e.File == m.plan.File })
+	others := slices.Concat(m.all.Entries[at+1:], m.all.Entries[:max(0, at)])
+	return slices.DeleteFunc(others, func(e view.Entry) bool { return e.Next == "" })
 }

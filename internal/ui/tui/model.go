@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bloom/action/internal/system/git"
+
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/bloom/action/internal/project"
@@ -56,11 +58,17 @@ type model struct {
 	dialog                    *dialog
 	notice                    notice
 	diff                      *diffView
+	// read has, by task, the commit whose diff the person has last opened.
+	read map[string]git.Hash
+
+	// all is the repository's work, and next the file of the plan that the person has turned to.
+	all  view.Repository
+	next string
 }
 
 func newModel(ctx context.Context, p *project.Project, plan *view.Plan, events *feed) *model {
 	now := time.Now()
-	m := &model{ctx: ctx, project: p, feed: events, plan: plan, now: now, opened: now, width: 80, height: 24}
+	m := &model{ctx: ctx, project: p, feed: events, plan: plan, now: now, opened: now, width: 80, height: 24, read: map[string]git.Hash{}}
 	m.setPlan(plan)
 	m.refreshPanes()
 	return m
@@ -91,7 +99,9 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 	case notice:
 		m.notice = msg
 	case *diffView:
-		m.diff = msg
+		m.diff, m.read[msg.task] = msg, msg.commit
+	case *view.Repository:
+		m.all = *msg
 	case *dialog:
 		m.dialog = msg
 	case sentMsg:
@@ -121,7 +131,7 @@ func (m *model) setPlan(plan *view.Plan) {
 	if m.chosen || m.dialog != nil || working(m.task()) {
 		return
 	}
-	for _, state := range []view.State{view.Running, view.Asking, view.Landing, view.Blocked} {
+	for _, state := range []view.State{view.Running, view.Asking, view.InReview, view.Landing, view.Blocked} {
 		if i := slices.IndexFunc(plan.Tasks, func(t view.Task) bool { return t.State == state }); i >= 0 {
 			m.selected = i
 			return

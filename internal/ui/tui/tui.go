@@ -30,18 +30,29 @@ type Options struct {
 
 // Run shows the plan until its work ends, the person quits or ctx ends. By then the
 // work has stopped and the terminal is restored. Warnings go to the project's Warn afterwards.
-func Run(ctx context.Context, options Options) (report *orchestrator.Report, err error) {
+func Run(ctx context.Context, options Options) (*orchestrator.Report, error) {
+	for {
+		report, next, err := show(ctx, options)
+		if next == "" || err != nil {
+			return report, err
+		}
+		options.Project.File = next
+	}
+}
+
+// show is [Run] for one plan. next is the path of the plan that the person has turned to, if any.
+func show(ctx context.Context, options Options) (report *orchestrator.Report, next string, err error) {
 	events, warn := newFeed(), options.Project.Warn
 	options.Project.Warn, options.Project.Attended = events.warn, false
 	p, err := project.Open(ctx, options.Project)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	defer p.Close()
 	defer events.replayWarnings(warn)
 	plan, err := view.Of(ctx, p)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 
 	// The screen outlives the work, to show that agents are being stopped.
@@ -54,7 +65,12 @@ func Run(ctx context.Context, options Options) (report *orchestrator.Report, err
 	var background sync.WaitGroup
 	var workErr error
 	background.Go(func() {
-		view.Follow(showing, p, func(plan *view.Plan, err error) { program.Send(planMsg{plan, err}) })
+		view.Follow(showing, p, func(plan *view.Plan, err error) {
+			program.Send(planMsg{plan, err})
+			if all, err := view.All(showing, p.Workspace, plan); err == nil {
+				program.Send(all)
+			}
+		})
 	})
 	background.Go(func() {
 		defer program.Quit()
@@ -72,5 +88,8 @@ func Run(ctx context.Context, options Options) (report *orchestrator.Report, err
 	if errors.Is(err, tea.ErrInterrupted) {
 		err = nil
 	}
-	return report, cmp.Or(workErr, err)
+	if m.next != "" {
+		next = p.Path(m.next)
+	}
+	return report, next, cmp.Or(workErr, err)
 }

@@ -60,6 +60,15 @@ func (m *model) header() []string {
 	case m.plan.Edits != "":
 		title += paint(yellow, "  edits not applied")
 	}
+	elsewhere := 0
+	for _, need := range m.all.Needs {
+		if need.Plan != m.plan.ID {
+			elsewhere++
+		}
+	}
+	if elsewhere > 0 {
+		title += paint(yellow, "  "+words.Count(elsewhere, "thing needs", "things need")+" you in other plans")
+	}
 	return []string{
 		" " + spread(title, totals(m.plan, elapsed), m.width-2),
 		" " + progressBar(m.plan, m.width-2),
@@ -195,6 +204,8 @@ func (m *model) hints() (hints []string) {
 		return []string{"y yes", "n no"}
 	case m.dialog != nil:
 		return []string{"enter send", "esc cancel"}
+	case m.diff != nil && m.task().NeedsApproval:
+		return []string{"y approve", "x reject", "↑↓ scroll", "esc back"}
 	case m.diff != nil:
 		return []string{"↑↓ scroll", "esc back"}
 	case m.question() != nil:
@@ -210,8 +221,13 @@ func (m *model) hints() (hints []string) {
 		hints = append(hints, "i interject", "s stop")
 	case view.Done:
 		hints = append(hints, "v diff", "x reject")
+	case view.InReview:
+		hints = append(hints, "v diff", "y approve", "x reject")
 	case view.Blocked:
 		hints = append(hints, "r retry")
+	}
+	if !m.runs && len(m.others()) > 0 {
+		hints = append(hints, "p next plan")
 	}
 	if len(m.plan.Tasks) > m.listPage() && !m.zoomed {
 		hints = append(hints, "/ search", "←→ page")

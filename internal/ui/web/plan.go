@@ -1,9 +1,6 @@
 package web
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"net/http"
 
 	"github.com/bloom/action/internal/project"
@@ -12,29 +9,24 @@ import (
 	"github.com/bloom/action/internal/view"
 )
 
-type api struct{ project *project.Project }
+// api answers the requests about one plan.
+type api struct {
+	*site
+	project *project.Project
+}
 
 func (a api) plan(r *http.Request) (*view.Plan, error) {
 	return view.Of(r.Context(), a.project)
 }
 
-// events streams the plan: at once, and then whenever it differs.
-func (a api) events(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	var last []byte
-	view.Follow(r.Context(), a.project, func(plan *view.Plan, err error) {
-		name := "plan"
-		data, _ := json.Marshal(plan) // It is plain data.
-		if err != nil {
-			name = "problem"
-			data, _ = json.Marshal(problem{err.Error()})
-		}
-		if !bytes.Equal(data, last) {
-			last = data
-			fmt.Fprintf(w, "retry: 1000\nevent: %s\ndata: %s\n\n", name, data)
-			_ = http.NewResponseController(w).Flush() // When the client has gone, the context ends.
-		}
-	})
+// planEvents streams the plan: at once, and then whenever it differs.
+func (s *site) planEvents(w http.ResponseWriter, r *http.Request) {
+	p, err := s.planOf(r)
+	if err != nil {
+		writeJSON(w, statusOf(err), problem{err.Error()})
+		return
+	}
+	view.Follow(r.Context(), p, stream[*view.Plan](w, "plan"))
 }
 
 func (a api) questions(r *http.Request) ([]*ledger.Question, error) {

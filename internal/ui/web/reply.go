@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"strconv"
 
 	"github.com/bloom/action/dynprompt"
-	"github.com/bloom/action/internal/project"
 )
 
 const largestBody = 1 << 20
@@ -37,17 +37,50 @@ func reply[T any](handle func(*http.Request) (T, error)) http.HandlerFunc {
 	}
 }
 
-// steering is [reply] for a request that changes the plan. The header Bloom-Queued
+// onPlan is [reply] for a request about one plan. A POST goes on if its client leaves, so that a reload cuts nothing short.
+func onPlan[T any](s *site, handle func(api, *http.Request) (T, error)) http.HandlerFunc {
+	return reply(func(r *http.Request) (value T, err error) {
+		if r.Method == http.MethodPost {
+			r = r.WithContext(s.serving)
+		}
+		p, err := s.planOf(r)
+		if err != nil {
+			return value, err
+		}
+		return handle(api{s, p}, r)
+	})
+}
+
+// steering is [onPlan] for a request that changes the plan. The header Bloom-Queued
 // says that the change has not left this clone, since the remote cannot be reached.
-func steering[T any](p *project.Project, handle func(*http.Request) (T, error)) http.HandlerFunc {
+func steering[T any](s *site, handle func(api, *http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		reply(func(r *http.Request) (T, error) {
-			value, err := handle(r)
-			if err == nil && p.Offline() {
+		onPlan(s, func(a api, r *http.Request) (T, error) {
+			value, err := handle(a, r)
+			if err == nil && a.project.Offline() {
 				w.Header().Set("Bloom-Queued", "true")
 			}
 			return value, err
 		})(w, r)
+	}
+}
+
+// stream returns a function that sends values as server-sent events of a name, unless nothing has changed.
+func stream[T any](w http.ResponseWriter, name string) func(T, error) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	var last []byte
+	return func(value T, err error) {
+		event := name
+		data, _ := json.Marshal(value) // It is plain data.
+		if err != nil {
+			event = "problem"
+			data, _ = json.Marshal(problem{err.Error()})
+		}
+		if !bytes.Equal(data, last) {
+			last = data
+			fmt.Fprintf(w, "retry: 1000\nevent: %s\ndata: %s\n\n", event, data)
+			_ = http.NewResponseController(w).Flush() // When the client has gone, the context ends.
+		}
 	}
 }
 

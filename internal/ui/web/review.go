@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,13 +9,14 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/steer/drafts"
+	"github.com/bloom/action/internal/steer/intake"
+
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/steer/reject"
-	"github.com/bloom/action/internal/steer/ship"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/internal/view"
@@ -61,66 +63,137 @@ func (a api) patch(r *http.Request) (change.Patch, error) {
 			return change.Patch{}, statusError{http.StatusBadRequest, errors.New("context is a number of lines")}
 		}
 	}
-	if !git.IsHash(query.Get("base")) || !git.IsHash(query.Get("tip")) || query.Get("path") == "" {
+	if query.Get("path") == "" {
 		return change.Patch{}, statusError{http.StatusBadRequest, errors.New("give base, tip and path as /api/diff has them")}
+	}
+	c, err := a.commits(r)
+	if err != nil {
+		return change.Patch{}, err
+	}
+	return change.PatchOf(r.Context(), c, git.FileChange{Path: query.Get("path"), OldPath: query.Get("old_path")}, lines)
+}
+
+// commits returns the change that a request names by repo, base and tip, without its files.
+func (a api) commits(r *http.Request) (change.Change, error) {
+	query := r.URL.Query()
+	c := change.Change{RepoName: query.Get("repo"), Base: git.Hash(query.Get("base")), Tip: git.Hash(query.Get("tip"))}
+	if !git.IsHash(string(c.Base)) || !git.IsHash(string(c.Tip)) {
+		return c, statusError{http.StatusBadRequest, errors.New("give base, tip and path as /api/diff has them")}
 	}
 	board, err := a.project.Board(r.Context())
 	if err != nil {
-		return change.Patch{}, err
+		return c, err
 	}
 	// A repository can be named by its path, and this server shows none but the plan's.
-	if name := query.Get("repo"); name != "" && !slices.Contains(board.Repos(), name) {
-		return change.Patch{}, statusError{http.StatusNotFound, errors.New("the plan has no repository " + name)}
+	if c.RepoName != "" && !slices.Contains(board.Repos(), c.RepoName) {
+		return c, statusError{http.StatusNotFound, errors.New("the plan has no repository " + c.RepoName)}
 	}
-	repo, err := a.project.Repo(r.Context(), query.Get("repo"))
-	if err != nil {
-		return change.Patch{}, err
+	c.Repo, err = a.project.Repo(r.Context(), c.RepoName)
+	return c, err
+}
+
+// drafts returns the plan's unsent comments. If the request names a diff, they say where that has their lines.
+func (a api) drafts(r *http.Request) ([]drafts.Draft, error) {
+	all, err := a.unsent.All()
+	id := idOf(r.Context(), a.project)
+	all = slices.DeleteFunc(all, func(draft drafts.Draft) bool { return draft.Plan != id })
+	if err != nil || len(all) == 0 || !r.URL.Query().Has("tip") {
+		return all, err
 	}
-	c := change.Change{Repo: repo, Base: git.Hash(query.Get("base")), Tip: git.Hash(query.Get("tip"))}
-	return change.PatchOf(r.Context(), c, git.FileChange{Path: query.Get("path"), OldPath: query.Get("old_path")}, lines)
+	shown, err := a.commits(r)
+	if err == nil {
+		drafts.Locate(r.Context(), all, shown)
+	}
+	return all, err
+}
+
+func (a api) saveDraft(r *http.Request) (drafts.Draft, error) {
+	sent, err := body[struct {
+		drafts.Draft
+		Previous string `json:"previous"`
+	}](r)
+	board, boardErr := a.project.Board(r.Context())
+	if err = cmp.Or(err, boardErr); err != nil {
+		return drafts.Draft{}, err
+	}
+	sent.Plan = board.Adoption.ID
+	return a.unsent.Save(r.Context(), sent.Draft, sent.Previous)
 }
 
 // A review is what a person says of a task's change.
 type review struct {
 	Text     string           `json:"text"`
 	Comments []change.Comment `json:"comments"`
+	// Drafts are the ids under which the comments were kept.
+	Drafts []string `json:"drafts"`
 }
 
-func (a api) amend(r *http.Request) (ledger.TaskView, error) {
+// send gives deliver the review as one message, and removes its drafts once that has succeeded.
+func (a api) send(sent review, deliver func(message string) error) error {
+	if err := a.unsent.Check(sent.Drafts); err != nil {
+		return err
+	}
+	if err := deliver(change.Review(sent.Text, sent.Comments)); err != nil {
+		return err
+	}
+	return a.unsent.Remove(sent.Drafts...)
+}
+
+// amended is a task, and where its review has gone.
+type amended struct {
+	view.Details
+	Outcome string `json:"outcome"`
+}
+
+func (a api) amend(r *http.Request) (result amended, _ error) {
 	sent, err := body[review](r)
 	if err != nil {
-		return ledger.TaskView{}, err
+		return result, err
 	}
-	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
-		return steer.Amend(ctx, p, id, change.Review(sent.Text, sent.Comments))
+	result.Details, err = a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
+		return a.send(sent, func(message string) (err error) {
+			result.Outcome, err = intake.Amend(ctx, p, id, message, false)
+			return err
+		})
 	})
+	return result, err
 }
 
-func (a api) reject(r *http.Request) (*reject.Result, error) {
+func (a api) previewAmendment(r *http.Request) (result amended, err error) {
+	result.Details, err = a.steer(r, func(ctx context.Context, p *project.Project, id string) (err error) {
+		result.Outcome, err = intake.Amend(ctx, p, id, "", true)
+		return err
+	})
+	return result, err
+}
+
+// rejected is a rejection's result, with the lines that `bloom reject` prints.
+type rejected struct {
+	*reject.Result
+	Lines []string `json:"lines"`
+}
+
+func (a api) reject(r *http.Request) (result rejected, _ error) {
 	sent, err := body[struct {
 		review
 		Drop   bool `json:"drop"`
 		DryRun bool `json:"dry_run"`
 	}](r)
-	if err != nil {
-		return nil, err
+	board, i, findErr := a.find(r)
+	if err = cmp.Or(err, findErr); err != nil {
+		return result, err
 	}
-	board, i, err := a.find(r)
-	if err != nil {
-		return nil, err
+	if sent.DryRun {
+		sent.Drafts = nil
 	}
-	request := steer.Rejection{Task: board.TaskID(i), Review: change.Review(sent.Text, sent.Comments), Drop: sent.Drop, DryRun: sent.DryRun}
-	return console.Command(a.project, io.Discard, false).Reject(r.Context(), request)
+	err = a.send(sent.review, func(message string) (err error) {
+		request := steer.Rejection{Task: board.TaskID(i), Review: message, Drop: sent.Drop, DryRun: sent.DryRun}
+		if result.Result, err = a.command().Reject(r.Context(), request); err == nil {
+			result.Lines = result.Result.Lines()
+		}
+		return err
+	})
+	return result, err
 }
 
-func (a api) ship(r *http.Request) ([]ship.Result, error) {
-	sent, err := body[struct {
-		Pull    bool           `json:"pr"`
-		Land    plan.LandStyle `json:"land"`
-		Partial bool           `json:"partial"`
-	}](r)
-	if err != nil {
-		return nil, err
-	}
-	return console.Command(a.project, io.Discard, false).Ship(r.Context(), ship.Request{Pull: sent.Pull, Land: sent.Land, Partial: sent.Partial})
-}
+func (a api) command() steer.Command { return console.Command(a.project, io.Discard, false) }

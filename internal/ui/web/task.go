@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/view"
+
 	"github.com/bloom/action/internal/agent/attemptlog"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/brief"
@@ -27,12 +30,16 @@ func (a api) find(r *http.Request) (*ledger.Board, int, error) {
 	return board, i, nil
 }
 
-func (a api) task(r *http.Request) (ledger.TaskView, error) {
+func (a api) task(r *http.Request) (view.Details, error) {
 	board, i, err := a.find(r)
 	if err != nil {
-		return ledger.TaskView{}, err
+		return view.Details{}, err
 	}
-	return board.View(i)
+	reader, err := view.NewReader(r.Context(), a.project, board)
+	if err != nil {
+		return view.Details{}, err
+	}
+	return reader.Details(r.Context(), i)
 }
 
 func (a api) log(r *http.Request) (end attemptlog.End, err error) {
@@ -82,16 +89,24 @@ func (a api) compiledPrompt(r *http.Request) (result compiled, err error) {
 	return compiled{definition.Name, prompt.Text, append([]string{}, brief.Labels...), append([]string{}, prompt.Unset...)}, err
 }
 
-func (a api) approve(r *http.Request) (ledger.TaskView, error) { return a.steer(r, steer.Approve) }
+func (a api) approve(r *http.Request) (view.Details, error) {
+	sent, err := body[struct{ Commit git.Hash }](r)
+	if err != nil {
+		return view.Details{}, err
+	}
+	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
+		return steer.Approve(ctx, p, id, sent.Commit)
+	})
+}
 
-func (a api) retry(r *http.Request) (ledger.TaskView, error) { return a.steer(r, steer.Retry) }
+func (a api) retry(r *http.Request) (view.Details, error) { return a.steer(r, steer.Retry) }
 
-func (a api) stop(r *http.Request) (ledger.TaskView, error) { return a.steer(r, steer.Stop) }
+func (a api) stop(r *http.Request) (view.Details, error) { return a.steer(r, steer.Stop) }
 
-func (a api) interject(r *http.Request) (ledger.TaskView, error) {
+func (a api) interject(r *http.Request) (view.Details, error) {
 	sent, err := body[struct{ Text string }](r)
 	if err != nil {
-		return ledger.TaskView{}, err
+		return view.Details{}, err
 	}
 	return a.steer(r, func(ctx context.Context, p *project.Project, id string) error {
 		return steer.Interject(ctx, p, id, sent.Text)
@@ -99,13 +114,13 @@ func (a api) interject(r *http.Request) (ledger.TaskView, error) {
 }
 
 // steer changes the request's task, and returns it as it then stands.
-func (a api) steer(r *http.Request, change func(context.Context, *project.Project, string) error) (ledger.TaskView, error) {
+func (a api) steer(r *http.Request, change func(context.Context, *project.Project, string) error) (view.Details, error) {
 	board, i, err := a.find(r)
 	if err == nil {
 		err = change(r.Context(), a.project, board.TaskID(i))
 	}
 	if err != nil {
-		return ledger.TaskView{}, err
+		return view.Details{}, err
 	}
 	return a.task(r)
 }

@@ -41,7 +41,7 @@ func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + 
 // Serve answers requests about the project until ctx ends.
 func (s *Server) Serve(ctx context.Context, p *project.Project) error {
 	server := &http.Server{
-		Handler: refuseOtherSites(under(s.path, routes(p))), ReadHeaderTimeout: 10 * time.Second,
+		Handler: refuseOtherSites(under(s.path, routes(newSite(ctx, p)))), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	go view.KeepPulling(ctx, p)
@@ -52,34 +52,40 @@ func (s *Server) Serve(ctx context.Context, p *project.Project) error {
 	return nil
 }
 
-func routes(p *project.Project) http.Handler {
-	a, mux := api{p}, http.NewServeMux()
+func routes(s *site) http.Handler {
+	mux := http.NewServeMux()
 	page, _ := fs.Sub(static, "static") // It is embedded.
 	mux.Handle("GET /", http.FileServerFS(page))
-	mux.HandleFunc("GET /api/events", a.events)
-	mux.Handle("GET /api/plan", reply(a.plan))
-	mux.Handle("GET /api/questions", reply(a.questions))
-	mux.Handle("POST /api/questions/{id}/answer", steering(p, a.answer))
+	mux.Handle("GET /api/repository", reply(s.repository))
+	mux.HandleFunc("GET /api/repository/events", s.repositoryEvents)
+	mux.HandleFunc("GET /api/events", s.planEvents)
+	mux.Handle("GET /api/plan", onPlan(s, api.plan))
+	mux.Handle("GET /api/questions", onPlan(s, api.questions))
+	mux.Handle("POST /api/questions/{id}/answer", steering(s, api.answer))
 	// A task's id can be any text, even "..", so it travels in the query.
-	mux.Handle("GET /api/task", reply(a.task))
-	mux.Handle("GET /api/task/log", reply(a.log))
-	mux.Handle("GET /api/task/prompt", reply(a.compiledPrompt))
-	mux.Handle("POST /api/task/retry", steering(p, a.retry))
-	mux.Handle("POST /api/task/approve", steering(p, a.approve))
-	mux.Handle("POST /api/task/stop", steering(p, a.stop))
-	mux.Handle("POST /api/task/interject", steering(p, a.interject))
-	mux.Handle("POST /api/task/amend", steering(p, a.amend))
-	mux.Handle("POST /api/task/reject", steering(p, a.reject))
-	mux.Handle("POST /api/ship", reply(a.ship))
-	mux.Handle("GET /api/summary", reply(a.summary))
-	mux.Handle("GET /api/diff", reply(a.diff))
-	mux.Handle("GET /api/diff/file", reply(a.patch))
-	mux.Handle("GET /api/prompts", reply(a.prompts))
-	mux.Handle("GET /api/prompts/{id}", reply(a.prompt))
-	mux.Handle("GET /api/prompts/{id}/history", reply(a.promptHistory))
-	mux.Handle("GET /api/prompts/{id}/diff", reply(a.promptDiff))
-	mux.Handle("GET /api/prompts/{id}/deployments", reply(a.deployments))
-	mux.Handle("POST /api/prompts/{id}/deploy", reply(a.deploy))
+	mux.Handle("GET /api/task", onPlan(s, api.task))
+	mux.Handle("GET /api/task/log", onPlan(s, api.log))
+	mux.Handle("GET /api/task/prompt", onPlan(s, api.compiledPrompt))
+	mux.Handle("POST /api/task/retry", steering(s, api.retry))
+	mux.Handle("POST /api/task/approve", steering(s, api.approve))
+	mux.Handle("POST /api/task/stop", steering(s, api.stop))
+	mux.Handle("POST /api/task/interject", steering(s, api.interject))
+	mux.Handle("POST /api/task/amend", steering(s, api.amend))
+	mux.Handle("POST /api/task/amend/preview", onPlan(s, api.previewAmendment))
+	mux.Handle("POST /api/task/reject", steering(s, api.reject))
+	mux.Handle("POST /api/ship", onPlan(s, api.ship))
+	mux.Handle("POST /api/ship/preview", onPlan(s, api.previewShip))
+	mux.Handle("GET /api/drafts", onPlan(s, api.drafts))
+	mux.Handle("POST /api/drafts", onPlan(s, api.saveDraft))
+	mux.Handle("GET /api/summary", onPlan(s, api.summary))
+	mux.Handle("GET /api/diff", onPlan(s, api.diff))
+	mux.Handle("GET /api/diff/file", onPlan(s, api.patch))
+	mux.Handle("GET /api/prompts", onPlan(s, api.prompts))
+	mux.Handle("GET /api/prompts/{id}", onPlan(s, api.prompt))
+	mux.Handle("GET /api/prompts/{id}/history", onPlan(s, api.promptHistory))
+	mux.Handle("GET /api/prompts/{id}/diff", onPlan(s, api.promptDiff))
+	mux.Handle("GET /api/prompts/{id}/deployments", onPlan(s, api.deployments))
+	mux.Handle("POST /api/prompts/{id}/deploy", onPlan(s, api.deploy))
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		mux.HandleFunc(method+" /api/", func(w http.ResponseWriter, r *http.Request) {
 			writeJSON(w, http.StatusNotFound, problem{"there is no " + r.Method + " " + r.URL.Path})

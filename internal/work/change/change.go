@@ -8,12 +8,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work"
+	"github.com/bloom/action/internal/work/worktree"
 )
 
 // Change is the difference from Base to Tip in one repository.
@@ -63,6 +65,9 @@ func Of(ctx context.Context, p *project.Project, board *ledger.Board, id string)
 	if err != nil {
 		return nil, err
 	}
+	if board.Task(i).ReviewsPlan {
+		return ofPlan(ctx, p, board)
+	}
 	if board.Task(i).Checkpoint {
 		return ofTasks(ctx, p, board, checkedBy(board, i))
 	}
@@ -86,6 +91,9 @@ func ofTasks(ctx context.Context, p *project.Project, board *ledger.Board, tasks
 	changes := []Change{}
 	for _, i := range tasks {
 		c, err := OfTask(ctx, p, board, i)
+		if err == nil && board.Claimed(i) && board.Status(i) == plan.InProgress {
+			c = withNewCommits(ctx, p, board, i, c)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -94,6 +102,37 @@ func ofTasks(ctx context.Context, p *project.Project, board *ledger.Board, tasks
 		}
 	}
 	return changes, nil
+}
+
+// withNewCommits returns a running task's change with what its agent has committed on this machine since
+// the work was last saved. The tree may go at any moment, so any failure leaves the saved change.
+func withNewCommits(ctx context.Context, p *project.Project, board *ledger.Board, i int, saved Change) Change {
+	progress, progressErr := board.Progress(i)
+	repo, err := p.Repo(ctx, saved.RepoName)
+	if cmp.Or(progressErr, err) != nil || board.Task(i).Merge != nil {
+		return saved
+	}
+	newest, err := worktree.CommittedAt(repo, repo.WorktreeDir(board.Key(i)))
+	if err != nil || newest.Base == "" || newest.Tip == newest.Base {
+		return saved
+	}
+	if saved.Tip != "" {
+		if has, _ := repo.Contains(ctx, saved.Tip, newest.Tip); has {
+			return saved
+		}
+	}
+	earlier, err := earlierChanges(ctx, repo, board, i, progress)
+	if err == nil && len(earlier) > 0 {
+		newest, err = work.Combine(ctx, repo, append(earlier, newest))
+	}
+	c := Change{Repo: repo, RepoName: saved.RepoName, Task: saved.Task, Base: newest.Base, Tip: newest.Tip}
+	if err == nil {
+		c.Files, err = repo.FileChanges(ctx, c.Base, c.Tip)
+	}
+	if err != nil {
+		return saved
+	}
+	return c
 }
 
 // OfTask returns a task's own change, which has no files if the task has no work yet.

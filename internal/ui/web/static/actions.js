@@ -1,6 +1,7 @@
 // Everything that changes the plan goes through here, so that it happens once and is reported as it went.
 
 /** @import {Change} from './api.js' */
+import { steer } from './api.js';
 import { byId, messageOf } from './dom.js';
 
 let toastTimer = 0;
@@ -9,7 +10,7 @@ let toastTimer = 0;
 export function toast(text, kind = '') {
   const element = Object.assign(byId('toast'), { textContent: text, className: kind, hidden: false });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (element.hidden = true), kind ? 8000 : 3000);
+  toastTimer = setTimeout(() => (element.hidden = true), Math.max(kind ? 8000 : 3000, text.length * 60));
 }
 
 /** @type {(change: Change, success: string) => void} */
@@ -25,13 +26,14 @@ const underWay = new Set();
  * Makes a change, unless the same one is under way. Returns whether it was made or queued.
  * @param {string} subject What the change is about, such as a task.
  * @param {() => Promise<Change>} change
- * @param {string} success What to say if it has taken effect.
+ * @param {string | ((change: Change) => string)} success What to say if it has taken effect.
  */
 export async function act(subject, change, success) {
   if (underWay.has(subject)) return false;
   underWay.add(subject);
   try {
-    report(await change(), success);
+    const made = await change();
+    report(made, typeof success === 'string' ? success : success(made));
     return true;
   } catch (error) {
     toast(messageOf(error), 'failed');
@@ -40,6 +42,10 @@ export async function act(subject, change, success) {
     underWay.delete(subject);
   }
 }
+
+/** @type {(task: string, plan: string) => Promise<boolean>} */
+export const retry = (task, plan) => act(`steer ${task}`, () => steer(task, 'retry', plan),
+  ({ state, detail }) => (state === 'waiting' ? `${task} is waiting: ${detail}` : `${task} is ${state} again`));
 
 // After the first click of a double click, another button may have moved under the pointer.
 addEventListener('click', (event) => {

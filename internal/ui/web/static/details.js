@@ -1,6 +1,6 @@
 /** @import {Attempt, Plan, Task, TaskDetails} from './api.js' */
 /** @import {Child} from './dom.js' */
-import { facts, h, mark } from './dom.js';
+import { facts, h, mark, webLink } from './dom.js';
 import { circumstances, clockTime, cost, dotted, outcome } from './format.js';
 import { linkTo } from './route.js';
 
@@ -24,7 +24,7 @@ export function details(plan, task, more, showLog) {
     facts([
       ['Agent', dotted(task.agent, more.model)], ['Runner', task.runner], ['Cost', cost(task.usage)], ['Phase', task.phase?.toString()],
       ['Repository', more.repo], ['Branch', code(more.work_branch)], ['Merges into', code(more.merge_into)],
-      ['Pull request', pullRequest(more.pull_request)], ['Scope', code(more.scope?.join(', '))], ['Verify', code(more.verify?.join('\n'))],
+      ['Pull request', more.pull_request && webLink(more.pull_request.url, `#${more.pull_request.number}`)], ['Scope', code(more.scope?.join(', '))], ['Verify', code(more.verify?.join('\n'))],
       ['Evidence', dotted(more.evidence?.level, more.evidence?.agreed_by && `${more.evidence.agreed_by} agreed to the changed tests`)], ['Changed tests', code(more.evidence?.changed_tests.join('\n'))],
       ['Needs', taskLinks(plan.tasks.filter((other) => task.needs.includes(other.id)))],
       ['Needed by', taskLinks(plan.tasks.filter((other) => other.needs.includes(task.id)))],
@@ -48,10 +48,3 @@ const code = (text) => text && h('code', 'text', text);
 
 /** @type {(tasks: Task[]) => Child} */
 const taskLinks = (tasks) => tasks.length && h('div', 'links', ...tasks.map(({ id, state }) => h('a', { className: 'chip', href: linkTo({ task: id }) }, mark(state), id)));
-
-/** @param {TaskDetails['pull_request']} pull */
-function pullRequest(pull) {
-  // The address comes from a ref, and any other scheme could run code.
-  if (!pull || !/^https?:\/\//.test(pull.url)) return pull?.url;
-  return h('a', { href: pull.url, target: '_blank', rel: 'noreferrer' }, `#${pull.number}`);
-}

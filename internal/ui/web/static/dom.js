@@ -75,3 +75,9 @@ export function textBox(label) {
   };
   return box;
 }
+
+/**
+ * A link if the text is a web address. Text may come from a ref, and any other scheme could run code.
+ * @param {string} url
+ */
+export const webLink = (url, label = url) => (/^https?:\/\/\S+$/.test(url) ? h('a', { href: url, target: '_blank', rel: 'noreferrer' }, label) : url);

@@ -27,6 +27,19 @@ export class Filter {
       if (key === 'Enter' && this.#matching.length) onFound(this.#matching[this.#next++ % this.#matching.length]);
       if (key === 'Escape' && !this.#search.value) this.#search.blur();
     };
+    for (const part of [this.#search, byId('results')]) part.addEventListener('keydown', (event) => this.#step(event));
+  }
+
+  /**
+   * The arrows move between the search box and its results.
+   * @param {KeyboardEvent} event
+   */
+  #step(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step || byId('results').hidden) return;
+    event.preventDefault();
+    const stops = [this.#search, ...byId('results').querySelectorAll('a')];
+    stops[stops.findIndex((stop) => stop === event.target) + step]?.focus();
   }
 
   /**

@@ -23,8 +23,11 @@ export function clockTime(when, withSeconds = false) {
 /** @type {(n: number, one: string, many?: string) => string} */
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString('en')} ${n === 1 ? one : many}`;
 
-/** @param {number} usd */
-export const dollars = (usd) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+/**
+ * An exact half of a cent goes to the even one, as in the terminal. toFixed alone would round $0.125 and $0.625 up.
+ * @param {number} usd
+ */
+export const dollars = (usd) => `$${(usd % 0.5 === 0.125 ? usd - 0.001 : usd).toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact' });
 

@@ -29,6 +29,8 @@ export class Graph {
   /** @type {Set<Task>} */
   #matching = new Set();
   #selected = '';
+  /** @type {Plan['pull_requests']} */
+  #pulls;
 
   constructor() {
     byId('zoom-in').onclick = () => this.zoomByKey('+');
@@ -45,6 +47,7 @@ export class Graph {
   show(plan, matching, selected) {
     const newlySelected = selected !== this.#selected;
     [this.#tasks, this.#critical, this.#matching, this.#selected] = [plan.tasks, plan.critical_path, new Set(matching), selected];
+    this.#pulls = plan.pull_requests;
     const shape = JSON.stringify(plan.tasks.map((task) => [task.id, task.needs]));
     if (shape !== this.#shape) {
       this.#shape = shape;
@@ -118,7 +121,7 @@ export class Graph {
       const node = this.#nodes[i];
       setClasses(node, 'node', task.state, rank.has(task.id) && 'critical', task.id === this.#selected && 'selected', !this.#matching.has(task) && 'faded');
       node.tabIndex = i === tabStop ? 0 : -1;
-      const text = caption(task);
+      const text = caption(task, this.#pulls?.find((pull) => pull.task === task.id));
       const label = dotted(task.title, task.id, task.state, text, task.detail);
       if (node.title === label) return;
       node.title = node.ariaLabel = label;
@@ -141,7 +144,7 @@ export class Graph {
     else if (!this.#camera.moved) {
       // In a plan that does not fit, a task that the reader has opened is their place, also once its panel closes.
       this.#camera.moved = this.#selected !== '';
-      const busy = ['asking', 'running', 'blocked', 'ready'].map((state) => this.#tasks.findIndex((task) => task.state === state));
+      const busy = ['asking', 'review', 'running', 'blocked', 'ready'].map((state) => this.#tasks.findIndex((task) => task.state === state));
       this.#camera.centre({ ...this.#layout.corners[[this.#indexOf(this.#selected), ...busy].find((i) => i >= 0) ?? 0], ...size }, 0.8);
     }
     this.#reveal(this.#indexOf(this.#selected));
@@ -172,11 +175,13 @@ export class Graph {
   }
 }
 
-/** @param {Task} task */
-function caption(task) {
+/** @type {(task: Task, pull?: NonNullable<Plan['pull_requests']>[number]) => string} */
+function caption(task, pull) {
   const time = task.attempts.length && timeTaken(task.attempts);
   if (task.state === 'running') return dotted(task.agent, task.steps && `step ${Math.min(task.steps, (task.steps_done ?? 0) + 1)}/${task.steps}`, time);
   if (task.landing_since) return dotted('landing', duration((Date.now() - Date.parse(task.landing_since)) / 1000));
+  if (task.state === 'review') return 'waits for your review';
+  if (pull && task.state === 'landing') return dotted(`#${pull.number}`, pull.review_next ? 'review this next' : pull.on ? 'stacked' : 'pull request');
   if (task.state === 'done') return dotted('done', time, task.usage.usd && dollars(task.usage.usd));
   return dotted(task.state, task.agent ?? 'checkpoint');
 }

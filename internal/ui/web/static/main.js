@@ -1,9 +1,10 @@
-/** @import {Plan} from './api.js' */
-import { follow } from './api.js';
-import { byId } from './dom.js';
+/** @import {Plan, Repository} from './api.js' */
+import { showAll } from './all.js';
+import * as api from './api.js';
+import { byId, messageOf } from './dom.js';
 import { Filter } from './filter.js';
 import { Graph } from './graph.js';
-import { showHeader } from './header.js';
+import { showHeader, showNotices } from './header.js';
 import { showPanel } from './panel.js';
 import { showPrompts } from './prompts.js';
 import { showQuestions } from './questions.js';
@@ -12,30 +13,67 @@ import { go, linkTo, route } from './route.js';
 import { showSummary } from './summary.js';
 import { showTimeline } from './timeline.js';
 
+/** @type {Repository | undefined} */
+let repository;
 /** @type {Plan | undefined} */
 let plan;
+/** What is wrong with the stream, and with the last reading of the plan. */
+let [disconnected, unreadable] = ['', ''];
+/** Counts the times that the stream has come back. Every view is then read again. */
+let connection = 0;
 const graph = new Graph();
 const filter = new Filter(render, (task) => go({ task: task.id }));
 
+const hasPlan = () => Boolean(api.namedPlan || repository?.nearest);
+const revision = () => `${connection} ${repository?.revision}`;
+
+const refreshPlan = api.refresher(async () => {
+  const read = revision();
+  try {
+    const latest = { ...(await api.plan()), revision: read };
+    if (!plan && !location.hash) history.replaceState(null, '', linkTo({ view: firstView(latest) }));
+    [plan, unreadable, document.body.dataset.plan] = [latest, '', latest.id];
+  } catch (error) {
+    unreadable = messageOf(error);
+  }
+  render();
+});
+
+/**
+ * The page opens on all the work if there is more than this plan's. Someone who opens a plan at rest has come to see what it did.
+ * @param {Plan} opened
+ */
+function firstView({ id, tasks }) {
+  if (!api.namedPlan && repository?.entries.some((entry) => entry.id !== id && entry.next)) return 'all';
+  return tasks.some((task) => task.state === 'done' || task.state === 'review') && !tasks.some((task) => task.runner) ? 'summary' : 'graph';
+}
+
 function render() {
-  const { view, task } = route();
+  const { task } = route();
+  const view = repository && !hasPlan() ? 'all' : route().view;
   for (const link of document.querySelectorAll('header a')) {
     if (!(link instanceof HTMLAnchorElement) || !link.dataset.view) continue;
     link.href = linkTo({ view: link.dataset.view });
     link.ariaCurrent = link.dataset.view === view ? 'page' : null;
+    link.hidden = link.dataset.view !== 'all' && !hasPlan();
     byId(link.dataset.view).hidden = link.dataset.view !== view;
   }
   byId('toolbar').hidden = view !== 'graph' && view !== 'timeline';
+  showTrouble(disconnected || unreadable);
+  if (!repository) return;
+  if (hasPlan()) refreshPlan(revision(), unreadable ? 2000 : Infinity);
+  showHeader(repository, view === 'all' ? undefined : plan);
+  showNotices(repository, view === 'all' ? undefined : plan, task);
+  showQuestions(repository, byId(view === 'all' ? 'asked' : 'strip'));
+  if (view === 'all') showAll(repository);
   if (!plan) return;
-  showHeader(plan);
-  showQuestions(plan.questions);
-  showPanel(plan, view === 'prompts' || view === 'review' ? '' : task);
   const matching = filter.apply(plan, task, view === 'graph');
+  showPanel(plan, ['all', 'prompts', 'review'].includes(view) ? '' : task);
   if (view === 'graph') graph.show(plan, matching, task);
   else if (view === 'timeline') showTimeline(matching, task);
   else if (view === 'summary') showSummary(plan);
-  else if (view === 'review') showReview(plan, task);
-  else showPrompts(plan.revision);
+  else if (view === 'review') showReview(plan, task, repository.drafts);
+  else if (view === 'prompts') showPrompts(plan.revision);
 }
 
 /** @param {string} message */
@@ -61,14 +99,15 @@ byId('theme').onclick = () => {
 
 addEventListener('hashchange', render);
 addEventListener('keydown', onKey);
-follow((latest) => {
-  // Someone who opens a plan at rest has come to see what it did.
-  const atRest = latest.tasks.some((task) => task.state === 'done') && !latest.tasks.some((task) => task.runner);
-  if (!plan && !location.hash && atRest) history.replaceState(null, '', linkTo({ view: 'summary' }));
-  plan = latest;
-  showTrouble('');
+addEventListener('resize', render);
+api.follow((latest) => {
+  if (disconnected) {
+    connection++;
+    dispatchEvent(new Event('reconnected'));
+  }
+  [repository, disconnected] = [latest, ''];
   render();
-}, showTrouble);
-// Clocks and logs move on while the plan stands still.
-setInterval(() => !document.hidden && (route().view === 'summary' || plan?.tasks.some((task) => task.runner)) && render(), 1000);
+}, (message) => showTrouble((disconnected = message)));
+// Clocks, logs and deployed prompts move on while the plan stands still.
+setInterval(() => !document.hidden && (route().view !== 'graph' || unreadable || plan?.tasks.some((task) => task.runner)) && render(), 1000);
 render();

@@ -1,6 +1,6 @@
 /** @import {Plan, Task} from './api.js' */
 /** @import {Child} from './dom.js' */
-import { act } from './actions.js';
+import { act, retry } from './actions.js';
 import * as api from './api.js';
 import { details } from './details.js';
 import { byId, fill, h, mark, messageOf, textBox } from './dom.js';
@@ -42,7 +42,11 @@ export function showPanel(plan, id) {
   if (task) open?.show(plan, task);
   else open = undefined;
   keepFocusInSight();
-  if (closing && opener instanceof HTMLElement) opener.focus({ preventScroll: true });
+  if (!closing) return;
+  // A link to the task may have been drawn anew since, as in the list of matches.
+  const twin = [...document.querySelectorAll('main a')].find((link) => link.getAttribute('href') === opener?.getAttribute('href') && link.checkVisibility());
+  const target = opener?.isConnected && opener !== document.body ? opener : (twin ?? byId('main'));
+  if (target instanceof HTMLElement) target.focus({ preventScroll: true });
 }
 
 function keepFocusInSight() {
@@ -69,6 +73,8 @@ class Panel {
   #page = 0;
   #loading = false;
   #outdated = false;
+  /** Where the log was last scrolled to. */
+  #top = 0;
 
   /**
    * @param {Plan} plan
@@ -86,10 +92,14 @@ class Panel {
     };
     this.#body.append(loading());
     this.#body.onscroll = () => {
-      const resumed = !this.#follow.hidden && !this.#paused();
-      this.#follow.hidden = !this.#paused();
-      if (resumed) this.#load();
+      const { scrollTop, scrollHeight, clientHeight } = this.#body;
+      const [atEnd, paused] = [scrollHeight - scrollTop - clientHeight < 24, this.#paused()];
+      // Only the reader scrolls up. The end also leaves the screen when the log's box shrinks.
+      if (tab === 'Log' && (atEnd || scrollTop < this.#top)) this.#follow.hidden = atEnd;
+      this.#top = scrollTop;
+      if (paused && atEnd) this.#load();
     };
+    new ResizeObserver(() => this.#keepAtEnd()).observe(this.#body);
     this.#follow.onclick = () => this.#body.scrollTo(0, this.#body.scrollHeight);
     byId('panel').replaceChildren(this.#heading, this.#tabs, this.#attempts, this.#body, this.#follow, this.#form);
   }
@@ -99,7 +109,7 @@ class Panel {
     fill(this.#heading,
       h('h2', '', task.title || task.id),
       h('button', { className: 'icon', ariaLabel: 'Close', title: 'Close (Esc)', onclick: () => go({ task: '' }) }, '×'),
-      h('p', '', h('span', `badge ${task.state}`, mark(task.state), task.state), h('code', '', task.id), ...buttons(task)),
+      h('p', '', h('span', `badge ${task.state}`, mark(task.state), task.state), h('code', '', task.id), ...buttons(plan, task)),
       task.detail && h('p', 'muted detail', task.detail));
     fill(this.#tabs, ...tabs.map((name) => h('button', { ariaPressed: String(name === tab), onclick: () => this.#turnTo(name) }, name)),
       h('a', { href: linkTo({ view: 'review', task: task.id }) }, 'See its changes'));
@@ -133,10 +143,15 @@ class Panel {
     this.show();
   }
 
-  /** A log holds still while the reader is not at its end. */
+  /** A log holds still once the reader has scrolled back from its end. */
   #paused() {
-    const body = this.#body;
-    return tab === 'Log' && body.scrollHeight - body.scrollTop - body.clientHeight >= 24;
+    return !this.#follow.hidden;
+  }
+
+  #keepAtEnd() {
+    if (tab !== 'Log' || this.#paused()) return;
+    this.#body.scrollTop = this.#body.scrollHeight;
+    this.#top = this.#body.scrollTop;
   }
 
   /** Makes one request at a time, so that every reply is shown however slow it is. */
@@ -150,7 +165,7 @@ class Panel {
     this.#loading = false;
     if (this.#paused()) return;
     fill(this.#body, ...content);
-    if (tab === 'Log') this.#body.scrollTop = this.#body.scrollHeight;
+    this.#keepAtEnd();
     if (this.#outdated && open === this) this.#load();
   }
 
@@ -189,14 +204,13 @@ const loading = () => h('p', 'empty', 'Loading…');
 
 /**
  * What can be done to a task in its state.
+ * @param {Plan} plan
  * @param {Task} task
  * @returns {Child[]}
  */
-function buttons({ id, state, needs_approval }) {
+function buttons(plan, { id, state, needs_approval }) {
   const stop = () => confirm(`Stop ${id}? Its work so far is kept.`) && act(`steer ${id}`, () => api.steer(id, 'stop'), `Stopped ${id}`);
-  const retry = () => act(`steer ${id}`, () => api.steer(id, 'retry'), `${id} is ready again`);
-  const approve = () => act(`steer ${id}`, () => api.steer(id, 'approve'), `Approved ${id}`);
-  if (needs_approval) return [h('button', { onclick: approve }, 'Approve')];
-  if (state === 'blocked') return [h('button', { onclick: retry }, 'Retry')];
-  return [state !== 'done' && h('button', { onclick: stop }, 'Stop')];
+  if (needs_approval) return [h('button', { className: 'primary', onclick: () => go({ view: 'review' }) }, 'Review')];
+  if (state === 'blocked') return [h('button', { onclick: () => retry(id, plan.id) }, 'Retry')];
+  return [state !== 'done' && state !== 'dropped' && h('button', { onclick: stop }, 'Stop')];
 }

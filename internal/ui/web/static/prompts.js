@@ -5,29 +5,25 @@ import { byId, facts, fill, h, messageOf } from './dom.js';
 import { dotted } from './format.js';
 import { linkTo, route } from './route.js';
 
-let shown = '';
-
-/** @param {string} revision */
-export async function showPrompts(revision) {
-  const wanted = revision + location.hash;
-  if (wanted === shown) return;
-  shown = wanted;
+const refresh = api.refresher(async () => {
+  const wanted = location.hash;
   try {
     const prompts = await api.prompts();
     const { prompt: id, source, version } = route();
     const selected = id ? prompts.find((prompt) => prompt.id === id && (!source || api.sourceOf(prompt) === source)) : prompts[0];
-    if (wanted !== shown) return;
     showList(prompts, selected);
-    const refresh = () => {
-      shown = '';
-      showPrompts(revision);
-    };
-    const content = selected ? await describe(selected, Number(version) || undefined, refresh) : [h('p', 'empty', `There is no prompt called ${id}.`)];
-    if (wanted === shown) byId('prompt').replaceChildren(h('div', '', ...content));
+    const content = selected ? await describe(selected, Number(version) || undefined) : [h('p', 'empty', `There is no prompt called ${id}.`)];
+    if (wanted === location.hash) fill(byId('prompt'), h('div', '', ...content));
   } catch (error) {
     fill(byId('prompt'), h('p', 'notice blocked', messageOf(error)));
   }
-}
+});
+
+/**
+ * A deployed copy is a file, which changes without any change to the plan.
+ * @param {string} revision
+ */
+export const showPrompts = (revision) => refresh(revision + location.hash, 3000);
 
 /** @param {Prompt} prompt */
 function badge({ source, archived, stale, version }) {
@@ -49,15 +45,14 @@ function showList(prompts, selected) {
 /**
  * @param {Prompt} latest
  * @param {number | undefined} version
- * @param {() => void} refresh
  */
-async function describe(latest, version, refresh) {
+async function describe(latest, version) {
   const { id } = latest;
   const isDynamic = latest.source === 'dynamic';
   const [prompt, history, copies] = await Promise.all([api.prompt(latest, version), isDynamic ? api.promptHistory(id) : [], api.deployments(latest)]);
   const number = isDynamic ? (prompt.version ?? 1) : 1;
   const changes = number > 1 && (await api.promptDiff(id, number));
-  const deploy = () => api.deploy(latest).then(({ path }) => toast(`Deployed to ${path}`), (error) => toast(messageOf(error), 'failed')).then(refresh);
+  const deploy = () => api.deploy(latest).then(({ path }) => toast(`Deployed to ${path}`), (error) => toast(messageOf(error), 'failed')).then(() => showPrompts('deployed'));
   const deployed = copies.map((copy) => h('p', '', h('code', '', copy.path), ' ',
     copy.edited ? h('span', 'badge asking', 'edited') : copy.version && h('span', `badge ${copy.version === latest.version ? 'done' : 'asking'}`, `v${copy.version}`)));
   const versionLink = (/** @type {Prompt} */ v) => h('a', { href: linkTo({ prompt: id, version: String(v.version) }), ariaCurrent: String(v.version === number) },

@@ -1,37 +1,38 @@
 /** @import {Branch, Plan, Summary, TaskSummary} from './api.js' */
+import { needRow } from './all.js';
 import * as api from './api.js';
-import { byId, fill, h, mark, messageOf, sizeLabel } from './dom.js';
+import { byId, fill, h, mark, messageOf, sizeLabel, webLink } from './dom.js';
 import { cost, count, dotted } from './format.js';
 import { linkTo } from './route.js';
 import { shipButton } from './verdicts.js';
 
-/** The default branch moves without any change to the plan, so the summary is also read again after this long. */
-const freshMilliseconds = 10_000;
-let [revision, readAt, loading] = ['', 0, false];
 /** @type {Plan} */
 let latest;
 
+const refresh = api.refresher(async () => fill(byId('summary'), ...await api.summary().then(sections, (error) => [h('p', 'notice blocked', messageOf(error))])));
+
 /** @param {Plan} plan */
-export async function showSummary(plan) {
+export function showSummary(plan) {
   latest = plan;
-  if (loading || (plan.revision === revision && Date.now() - readAt < freshMilliseconds)) return;
-  [revision, loading] = [plan.revision, true];
-  const content = await api.summary().then(sections, (error) => [h('p', 'notice blocked', messageOf(error))]);
-  fill(byId('summary'), ...content);
-  [readAt, loading] = [Date.now(), false];
-  if (latest.revision !== revision) showSummary(latest);
+  refresh(plan.revision, 10_000); // A branch of another repository moves without any change to the plan.
 }
 
 /** @param {Summary} summary */
-function sections(summary) {
-  const needs = summary.needs_you.map((need) => h('li', '', mark(need.text.startsWith('blocked') ? 'blocked' : 'asking'), h('div', '',
-    h('p', 'clamped', need.plan !== summary.plan ? h('b', '', dotted(need.plan, need.task)) : need.task && h('a', { href: linkTo({ task: need.task }) }, h('b', '', need.task)), ' ', need.text),
-    h('code', 'muted', need.command))));
+function sections({ plan, needs_you: needs, branches, tasks }) {
+  /** @type {(heading: string, rows: HTMLElement[]) => import('./dom.js').Child} */
+  const section = (heading, rows) => rows.length && h('section', '', h('h2', '', heading), h('ul', 'card', ...rows));
   return [
-    needs.length > 0 && h('section', '', h('h2', '', 'Needs you'), h('ul', 'card', ...needs)),
-    summary.branches.length > 0 && h('section', '', h('h2', '', 'Landed so far'), h('ul', 'card', ...summary.branches.map(branchRow))),
-    h('section', '', h('h2', '', 'Tasks'), h('ul', 'card', ...summary.tasks.map(taskRow))),
+    section('Needs you', needs.map((need) => needRow(need, plan))), section('Pull requests', (latest.pull_requests ?? []).map(pullRow)),
+    section('Landed so far', branches.map(branchRow)), section('Tasks', tasks.map(taskRow)),
   ];
+}
+
+/** @param {NonNullable<Plan['pull_requests']>[number]} pull */
+function pullRow({ task, number, url, on, depth, review_next }) {
+  const row = h('li', '', mark(review_next ? 'review' : on ? 'waiting' : 'landing'),
+    h('div', '', h('b', '', webLink(url, `#${number} ${task}`)), on && h('p', 'muted', `Stacked on ${on.join(', ')}`)), review_next && h('span', 'badge review', 'review this next'));
+  row.style.paddingLeft = `${16 + Math.min(depth, 6) * 18}px`;
+  return row;
 }
 
 /** @param {Branch} branch */
@@ -40,9 +41,9 @@ function branchRow(branch) {
   const standing = branch.shipped ? `${branch.default} has all of its work` : !branch.behind ? `Up to date with ${branch.default}`
     : branch.conflicts ? `${behind}, and conflicts with it in ${branch.conflicts.join(', ')}` : `${behind}, with no conflict`;
   return h('li', '', mark(branch.shipped ? 'done' : branch.conflicts ? 'blocked' : 'ready'),
-    h('div', '', h('b', '', [branch.name, branch.repo].filter(Boolean).join(' in ')), h('p', 'muted', dotted(standing, branch.pull_request))),
+    h('div', '', h('b', '', [branch.name, branch.repo].filter(Boolean).join(' in ')), h('p', 'muted', standing, branch.pull_request && ' · ', webLink(branch.pull_request ?? ''))),
     !branch.shipped && h('a', { className: 'changes', href: linkTo({ view: 'review', task: '' }) }, count(branch.size.files, 'file'), sizeLabel(branch.size)),
-    shipButton(latest, [branch]));
+    shipButton([branch]));
 }
 
 /** @param {TaskSummary} task */

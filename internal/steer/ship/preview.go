@@ -1,0 +1,73 @@
+package ship
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/land"
+	"github.com/bloom/action/internal/project/shipment"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/text/words"
+)
+
+// Preview is what shipping would do.
+type Preview struct {
+	// Land is the style that would be used. Pull says that a pull request was asked for, or that the plan has `ship: pr`.
+	Land plan.LandStyle `json:"land"`
+	Pull bool           `json:"pr"`
+	// Unfinished are the tasks that would be left out.
+	Unfinished []string `json:"unfinished,omitempty"`
+	// Lines say what would be shipped, and what a person should know first. There are none if there is nothing to ship.
+	Lines []string `json:"lines"`
+}
+
+// DryRun returns what [Ship] would do. It runs no verify, and changes nothing.
+func DryRun(ctx context.Context, e *land.Engine, request Request) (*Preview, error) {
+	s, err := read(ctx, e, request)
+	if err != nil {
+		return nil, err
+	}
+	defaults, err := s.board.Defaults()
+	if err != nil {
+		return nil, err
+	}
+	preview := &Preview{
+		Land: cmp.Or(s.Land, defaults.Land, plan.Merge), Pull: s.Pull || s.board.Ship == plan.ShipByPull, Unfinished: Unfinished(s.board), Lines: []string{},
+	}
+	for _, b := range s.branches {
+		lines, err := s.foresee(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		preview.Lines = append(preview.Lines, lines...)
+	}
+	if n := len(preview.Unfinished); n > 0 && len(preview.Lines) > 0 {
+		preview.Lines = append(preview.Lines, fmt.Sprintf("%s not done, and would be left out: %s", words.Count(n, "task is", "tasks are"), words.Some(preview.Unfinished)))
+	}
+	return preview, nil
+}
+
+func (s *shipping) foresee(ctx context.Context, b *planBranch) ([]string, error) {
+	history := b.Branch.Repo.Git
+	shipped, err := shipment.Of(ctx, history, s.board, s.round, b.tasks, ledger.Shipment{Repo: b.Result.Repo, Branch: b.Name, Tip: b.own, From: b.main})
+	if err != nil {
+		return nil, err
+	}
+	_, conflicts, err := history.MergeTree(ctx, b.own, b.main)
+	if err = cmp.Or(err, s.noteTasks(b, shipped)); err != nil {
+		return nil, err
+	}
+	where := strings.TrimSuffix(b.Default+" in "+b.Result.Repo, " in ")
+	lines := []string{strings.TrimSuffix(fmt.Sprintf("Would ship %s to %s: %s", words.Count(len(b.Tasks), "task", "tasks"), where, words.Some(b.Tasks)), ": ")}
+	if len(conflicts) > 0 {
+		line := "An agent would first resolve the conflicts with " + b.Default + " in " + words.Some(conflicts)
+		if missing := s.Host.CheckAgent(s.board); missing != nil {
+			line = fmt.Sprintf("That would fail on the conflicts with %s in %s. An agent could resolve them, but %v", b.Default, words.Some(conflicts), missing)
+		}
+		lines = append(lines, line)
+	}
+	return append(lines, b.remarks()...), nil
+}
