@@ -125,6 +125,23 @@ func TestViewAPI(t *testing.T) {
 	s.expect("GET /api/task/prompt?id=next", "", "200 .*Mind the gap")
 }
 
+func TestViewServesEveryPlan(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, "defaults: {land: squash}\ntasks: [{id: a, agent: shell, instructions: echo a >>a}, {id: b, agent: shell, review: human, instructions: echo b >b}]\n")
+	succeed(t, command("sh", "-c", "mkdir back front; cp tasks.yaml back; mv tasks.yaml front; git add -A; git commit -qm Two; bloom run -f back; test $? = 3"))
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+
+	s.expect("GET /api/repository", "", `200 .*"id":"back".*"state":"review".*"id":"front".*"needs_you":\[\{"plan":"back","task":"b"`)
+	s.expect("GET /api/plan", "", "409 .*several plans")
+	s.expect("GET /api/plan?plan=front", "", `200 .*"file":"front/tasks.yaml"`)
+	s.expect("GET /api/plan?plan=middle", "", "404 .*no plan or job")
+	s.expect("POST /api/task/approve?plan=back&id=b", `{"commit": "`+strings.Repeat("0", 40)+`"}`, "409 .*has newer work")
+	s.expect("POST /api/ship/preview?plan=back", "", `200 .*"land":"squash".*"Would ship 1 task to main: a","1 task is not done`)
+	s.expect("POST /api/ship?plan=back", "", "409 .*ship again to leave them out")
+	s.expect("POST /api/task/amend?plan=back&id=a", `{"text": "Again", "drafts": ["gone"]}`, "409 .*sent or discarded")
+	s.expect("POST /api/task/amend?plan=back&id=a", `{"text": "Again"}`, `200 .*"status":"done".*a is a script.*amend-work-of`)
+}
+
 func TestViewShowsAnotherClonesWork(t *testing.T) {
 	t.Parallel()
 	command := inRepository(t, "tasks: [{id: a, agent: shell, instructions: echo hello}]\n")

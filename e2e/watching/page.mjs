@@ -1,35 +1,13 @@
-// Plays one scenario in Chromium: node page.mjs SCENARIO URL CHROMIUM PLAYWRIGHT
-import assert from 'node:assert/strict';
-import { execSync } from 'node:child_process';
+// The scenarios of the browser tests. e2e/kit/browser.mjs opens the page, and defines what is not defined here.
 import { writeFileSync } from 'node:fs';
 
-const [scenario, url, executablePath, playwright] = process.argv.slice(2);
-const { chromium } = await import(playwright);
-const browser = await chromium.launch({ executablePath });
-const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: 'en-GB' });
-const page = await context.newPage();
-const faults = [];
-page.on('pageerror', (error) => {
-  console.log(error);
-  process.exit(1);
-});
-page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
-page.on('request', (request) => request.url().startsWith(url) || faults.push(`it asked for ${request.url()}`));
-
 const node = (id, state = 'node') => page.locator(`.${state}[data-task="${id}"]`);
-const button = (name) => page.getByRole('button', { name, exact: true });
-const sees = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
 const release = (task) => writeFileSync(`${process.env.HOME}/${task}`, '');
-const shell = (command) => execSync(command, { cwd: `${process.env.HOME}/shop`, env: JSON.parse(process.env.USER_ENV), encoding: 'utf8' }).trim();
+const file = (path, tab = page) => tab.locator('.file', { has: tab.locator('summary', { hasText: path }) });
+const link = (name) => page.getByRole('link', { name });
+const shown = (id) => JSON.parse(shell(`bloom show ${id} --json`));
 const closed = () => page.locator('#panel').waitFor({ state: 'hidden' });
 const camera = () => page.locator('#canvas').evaluate((canvas) => canvas.style.transform);
-
-async function screenshot(name) {
-  for (const colorScheme of process.env.SCREENSHOTS ? ['dark', 'light'] : []) {
-    await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}.png` });
-  }
-}
 
 const scenarios = {
   async run() {
@@ -273,7 +251,6 @@ const scenarios = {
   },
 
   async review() {
-    const file = (path) => page.locator('.file', { has: page.locator('summary', { hasText: path }) });
     await sees('#summary li', /bloom.plan.default.*Up to date with main.*6 files/);
     await sees('#summary li', /review Ready for the release\?/);
     await screenshot('summary');
@@ -345,7 +322,8 @@ const scenarios = {
     await screenshot('reject');
     await button('Reject').dblclick();
     await sees('#toast', 'Rejected refunds');
-    assert.equal(shell('git log --oneline --grep=Bloom-Rejected bloom/plan/default').split('\n').length, 2);
+    assert.equal(shell('git log --oneline --grep=Bloom-Rejected bloom/plan/default').split('\n').length, 1);
+    assert.equal(shell('git diff main bloom/plan/default -- internal'), '');
 
     await page.getByRole('link', { name: 'Summary' }).click();
     await sees('#summary li', /bloom.plan.default.*3 files/);
@@ -373,12 +351,301 @@ const scenarios = {
     await page.goto(`${url}/#view=prompts&prompt=nothing`);
     await sees('#prompt', 'There is no prompt called nothing.');
   },
-};
 
-try {
-  await page.goto(url);
-  await scenarios[scenario]();
-  assert.deepEqual(faults, []);
-} finally {
-  await browser.close();
-}
+  async repository() {
+    await sees('#entries', /backend.*1 of 1 done.*done.*frontend.*0 of 3 done/s);
+    assert.equal(await page.locator('#entries li').count(), 6);
+    await until(async () => (await page.title()).startsWith('(4) '));
+    await everyScreen({ all: () => sees('#needs', 'waits for your review') });
+
+    await page.locator('#all .question', { hasText: 'Which colour?' }).getByLabel('Your answer').fill('Green');
+    await page.keyboard.press('Enter');
+    await sees('#toast', 'Answered: Green');
+    await button('Retry').click();
+    await sees('#toast', 'broken is ready again');
+    await until(async () => (await page.title()).startsWith('(2) '));
+
+    await link('Review').click();
+    await sees('#tree', 'page.txt');
+    assert.match(page.url(), /\?plan=frontend#view=review&task=page$/);
+    await link('All work').click();
+    await link(/^backend/).click();
+    await sees('#summary', 'bloom/plan/backend');
+  },
+
+  async besideOtherPlans() {
+    await sees('#all #entries', 'frontend');
+    await link('Summary').click();
+    await sees('h1', 'backend');
+  },
+
+  async drafts() {
+    const boxes = (tab = page) => tab.getByLabel('Comment', { exact: true });
+    const texts = (tab) => boxes(tab).evaluateAll((all) => all.map((box) => box.value).sort());
+    const saved = async () => (await (await fetch(`${url}/api/drafts`)).json()).map(({ text }) => text).sort();
+    await page.goto(`${url}/#view=review`);
+    await button('Whole file').click();
+    for (const [line, text] of [[20, 'Follows'], [21, 'Outdated'], [35, 'Folded'], [19, 'Discarded']]) {
+      await button(`Comment on line ${line}`).click();
+      await page.keyboard.type(text);
+    }
+    await until(async () => (await saved()).length === 4);
+
+    shell('bloom run --task second; true');
+    await page.reload();
+    await page.locator('.unified:has([aria-label="Comment on line 23"]) + .comment').waitFor();
+    await sees('.aside .comment', /list.txt:21\s*outdated\s*twenty-one/);
+    await sees('details .aside .comment', /list.txt:38\s*35/);
+    await everyScreen({ drafts: () => sees('.comment', 'outdated') });
+    await page.locator('.unified:has([aria-label="Comment on line 22"]) + .comment').getByText('Discard').click();
+
+    // Two tabs that change the same draft keep both texts.
+    const other = await context.newPage();
+    await other.goto(`${url}/#view=review&task=first`);
+    await other.locator('.unified:has([aria-label="Comment on line 21"]) + .comment').waitFor();
+    await until(async () => (await texts(other)).length === 3);
+    await other.route('**/api/drafts?*', (route) => route.request().method() === 'GET' || route.continue());
+    await page.locator('.block .comment textarea').fill('Follows here');
+    await until(async () => (await saved()).includes('Follows here'));
+    await other.locator('.unified:has([aria-label="Comment on line 20"]) + .comment textarea').fill('Follows there');
+    await until(async () => (await texts(page)).length === 4);
+    assert.deepEqual(await texts(page), ['Folded', 'Follows here', 'Follows there', 'Outdated']);
+
+    await button('Ship…').click();
+    await sees('dialog', '4 comments are not sent yet, for first');
+  },
+
+  async draftsAfterARestart() {
+    const other = await context.newPage();
+    for (const tab of [other, page]) await tab.goto(`${url}/#view=review`);
+    await other.locator('.comment').nth(3).waitFor();
+    await sees('.comment', 'outdated');
+    await button('Send 4 comments').click();
+    await sees('dialog', 'The agent of first goes on from its work');
+    await button('Send review').click();
+    for (const tab of [page, other]) await until(async () => !(await tab.locator('.comment').count()));
+    assert.match(shown('first').ai_notes[0], /list.txt:23\n> twenty\nFollows here/);
+  },
+
+  async approvalOfWhatWasRead() {
+    await page.goto(`${url}/#view=graph`);
+    await sees('.review[data-task="price"]', 'waits for your review');
+    await node('price').click();
+    await button('Review').click();
+    await sees('#files .notice', /price changed tests.price.sh. The old tests fail on its code. Nobody has agreed/);
+    await sees('.evidence', 'proved');
+    assert.deepEqual(await page.locator('.file summary code').allInnerTexts(), ['tests/price.sh', 'price']);
+    await everyScreen({ evidence: () => sees('.added', '6') });
+
+    const read = shown('price').commit;
+    shell('echo "echo more >more" >~/acts/price; bloom reject price More; bloom run --task price; true');
+    await button('Show newer work').waitFor();
+    await button('Approve…').click();
+    await sees('dialog', new RegExp(`Approve price at ${read.slice(0, 8)}.*You also agree to its changes to tests/price.sh`));
+    expectFailures();
+    await button('Approve').click();
+    await sees('dialog', 'has newer work');
+    await everyScreen({ approve: () => sees('dialog', 'read that first') });
+    await button('Cancel').click();
+    await button('Show newer work').click();
+    await sees('#tree', 'more');
+    await button('Approve…').click();
+    await button('Approve').click();
+    await sees('#toast', 'Approved price');
+
+    await page.getByLabel('A remark').fill('but keep the old price in the docs');
+    await button('Yes').click();
+    await sees('#toast', 'Answered: Yes, but keep');
+    assert.equal(shown('gate').status, 'done');
+
+    await page.getByLabel('Whose changes').selectOption('slow');
+    await sees('#files', 'This task has changed nothing');
+    shell('bloom run --task slow >/dev/null 2>&1 &');
+    await sees('#files', /still running.*early.txt/s);
+    release('slow');
+    await until(() => shown('slow').status === 'done');
+  },
+
+  async dialogs() {
+    await page.goto(`${url}/#view=review&task=last`);
+    await button('Reject…').click();
+    await sees('dialog', 'last: would be blocked');
+    await page.getByLabel('Do not have this done again').check();
+    await sees('dialog', 'last: would be dropped');
+    await everyScreen({ reject: () => sees('dialog', 'dropped') });
+    await button('Cancel').click();
+
+    shell('bloom interject send last "Wait for me"; bloom block after');
+    await sees('#to-all', '2');
+    await button('Approve…').click();
+    await sees('dialog', /has not read “Wait for me” yet.*cancels this approval/);
+    await button('Cancel').click();
+    await page.goto(`${url}/#task=after`);
+    await button('Retry').click();
+    await sees('#toast', 'after is waiting: needs last');
+
+    await page.goto(`${url}/#view=summary`);
+    await button('Ship…').click();
+    const dryRun = shell('bloom ship --dry-run');
+    assert.match(dryRun, /An agent would first resolve the conflicts with main in name\n2 tasks are not done.*last.*after/);
+    await sees('dialog', 'Would ship');
+    assert.deepEqual(await page.locator('dialog li').allInnerTexts(), dryRun.split('\n'));
+    assert.ok(await page.getByLabel('Squash').isChecked());
+    await everyScreen({ ship: () => sees('dialog', 'Squash') });
+    await button('Ship').click();
+    await sees('#notices', 'Shipping default');
+    await page.reload();
+    await sees('#notices', 'Shipping default');
+    await link('Changes').click();
+    await sees('#tree', 'name');
+    release('catch-up');
+    await sees('#notices', /Shipped 1 task to main.*An agent resolved the conflicts in name.*git pull/s);
+    await sees('#files', 'The plan has nothing that the default branch lacks');
+    await link('See what the agent changed in catch-up').click();
+    await sees('.added', 'both');
+    await everyScreen({ shipped: () => sees('#notices', 'Shipped') });
+    await button('Dismiss').click();
+    assert.equal(shell('git pull -q; cat name'), 'both');
+  },
+
+  async neverStale() {
+    const ask = (text) => shell(`bloom ask me "${text}"`);
+    await page.goto(`${url}/#view=all`);
+    await sees('#needs', /absent.*no-such-program/s);
+
+    await page.goto(`${url}/#task=build`);
+    await button('Log').click();
+    const newLines = async () => {
+      const last = () => page.locator('#panel .line').last().innerText();
+      const before = await last();
+      await until(async () => (await last()) !== before);
+    };
+    await sees('#panel .line', 'line 100');
+    const half = ask('Half typed?');
+    await page.getByLabel('Your answer').fill('I was about to say');
+    await page.getByLabel('Message the agent').fill('1\n2\n3\n4\n5\n6');
+    await newLines();
+    await newLines();
+    assert.ok(await button('Follow the end').isHidden());
+    release('build');
+    shell(`bloom answer ${half} Mine`);
+    await sees('.question', 'your answer was not sent: I was about to say');
+    await button('Dismiss').click();
+
+    await link('Prompts').click();
+    await link(/^fix-bug/).click();
+    await button('Deploy').click();
+    await sees('#prompt .facts', 'fix-bug.prompt.md');
+    shell('rm .github/prompts/fix-bug.prompt.md');
+    await sees('#prompt .facts', 'Not in this clone');
+
+    expectFailures();
+    await page.route('**/api/**', (route) => route.abort());
+    await sees('#prompt', 'cannot be reached');
+    await link('Changes').click();
+    await sees('#files', 'cannot be reached');
+    await page.unroute('**/api/**');
+    await sees('#tree', 'built.txt');
+    await link('Prompts').click();
+    await sees('#prompt h2', 'fix-bug');
+  },
+
+  async lostAnswer() {
+    const id = shell('bloom ask me "Which one?"');
+    await sees('.question', 'Which one?');
+    shell('mv ~/remote.git ~/away.git');
+    await sees('#notices', 'The remote cannot be reached');
+    await page.getByLabel('Your answer').fill('Mine');
+    await button('Answer').click();
+    await sees('#toast', 'Queued in this clone');
+    shell(`git clone -q ~/away.git ~/other && cd ~/other && bloom answer ${id} Theirs && mv ~/away.git ~/remote.git`);
+    await sees('#notices', /Mine” did not take effect.*already answered.*Theirs/);
+  },
+
+  async reading() {
+    const focused = () => page.evaluate(() => `${document.activeElement.tagName} ${document.activeElement.innerText}`);
+    await page.goto(`${url}/#view=review&task=many`);
+    await page.getByTitle('f50.txt').click();
+    await sees('.added', 'file 50 line 8');
+    await page.waitForLoadState('networkidle');
+    await page.waitForTimeout(1000);
+    const [chosen, pane] = [await file('f50.txt').boundingBox(), await page.locator('#files').boundingBox()];
+    assert.ok(Math.abs(chosen.y - pane.y) < 30, `the file is ${chosen.y - pane.y} px from the top`);
+    await page.getByTitle('ends.txt').click();
+    await sees('.added', 'oneCRLF');
+
+    await page.goto(`${url}/#task=nothing`);
+    await sees('#notices', 'has no task called nothing');
+    assert.deepEqual(await page.evaluate(async () => [0.125, 0.375, 0.625, 1.005, 2.675].map((await import('./format.js')).dollars)), ['$0.12', '$0.38', '$0.62', '$1.00', '$2.67']);
+
+    await page.goto(`${url}/#view=graph`);
+    await page.getByLabel('Search tasks').fill('the');
+    await page.keyboard.press('ArrowDown');
+    await page.keyboard.press('Enter');
+    await sees('#panel h2', 'Rewrite the many files');
+    await button('Close').click();
+    await closed();
+    assert.match(await focused(), /^A Rewrite the many files/);
+    await page.getByLabel('Search tasks').fill('');
+
+    for (const text of ['First?', 'Second?', 'Third?', 'Fourth?']) shell(`bloom ask me ${text}`);
+    await sees('.question', 'Fourth?');
+    await page.getByLabel('Your answer').first().fill('Yes');
+    await page.keyboard.press('Enter');
+    await until(async () => /^FORM.*Second/s.test(await focused()));
+
+    // The second task is shown as if it had run nine minutes later.
+    await page.route('**/api/plan', async (route) => {
+      const json = await (await route.fetch()).json();
+      json.tasks.forEach(({ attempts }, i) => attempts.forEach((attempt) => Object.assign(attempt, {
+        started_at: new Date(Date.now() - 3600_000 + i * 540_000).toISOString(), ended_at: new Date(Date.now() - 3600_000 + i * 540_000 + 4000).toISOString(),
+      })));
+      await route.fulfill({ json });
+    });
+    await page.reload();
+    const open = (hash, selector, text) => () => page.goto(`${url}/#${hash}`).then(() => sees(selector, text));
+    await everyScreen({
+      overview: open('view=summary', '#summary', 'Landed so far'),
+      changes: open('view=review&task=many', '.added', 'one'),
+      prompts: open('view=prompts', '#prompt h2', /\w/),
+      graph: open('view=graph', '.node', 'Rewrite'),
+      async panel() {
+        await open('task=many', '#panel h3', 'Instructions')();
+        assert.ok((await page.locator('#panel').boundingBox()).height > 400);
+      },
+      async timeline() {
+        await open('view=timeline', '#timeline a', 'Rewrite')();
+        await until(() => page.locator('.ticks span').evaluateAll((labels) => labels.every((label) => label.scrollWidth <= label.clientWidth)));
+        assert.ok((await page.locator('.track i').first().boundingBox()).width > (await page.locator('.track').first().boundingBox()).width / 3);
+      },
+      async search() {
+        await page.goto(`${url}/#view=graph`);
+        await page.getByLabel('Search tasks').fill('many');
+        if (page.viewportSize().width < 760) assert.ok(await page.locator('#results span').evaluate((title) => title.scrollWidth <= title.clientWidth));
+      },
+    });
+  },
+
+  // Prints the median and the 95th percentile of what a key costs: its handlers, and the frame that shows it.
+  async keystrokes() {
+    await page.goto(`${url}/#view=review&task=assets`);
+    await button('Show them').click();
+    await button('Comment on line 2500').click();
+    await page.evaluate(() => {
+      window.times = [];
+      addEventListener('keydown', () => (window.began = performance.now()), { capture: true });
+      addEventListener('input', () => {
+        const handled = performance.now() - window.began;
+        requestAnimationFrame(() => {
+          const frame = performance.now();
+          const { port1, port2 } = new MessageChannel();
+          port1.onmessage = () => window.times.push(handled + performance.now() - frame);
+          port2.postMessage('The frame is painted before this arrives.');
+        });
+      });
+    });
+    await page.keyboard.type('The quick brown fox jumps over the lazy dog, and then it does so again.', { delay: 60 });
+    const times = (await page.evaluate(() => window.times)).sort((a, b) => a - b);
+    console.log(`keystroke ${times[times.length >> 1]} ${times[Math.floor(times.length * 0.95)]}`);
+  },
+};

@@ -35,7 +35,7 @@ tasks:
 `
 
 // scene returns a user who has the given programs too, and a repository with a plan.
-func scene(t *testing.T, plan string, programs ...string) (*kit.User, string) {
+func scene(t testing.TB, plan string, programs ...string) (*kit.User, string) {
 	t.Helper()
 	user := kit.NewUser(t)
 	for _, name := range append(programs, "seq") {
@@ -48,8 +48,25 @@ func scene(t *testing.T, plan string, programs ...string) (*kit.User, string) {
 	return user, user.Repo("shop", map[string]string{"tasks.yaml": plan})
 }
 
+// share is a script that gives the repository a remote, and shares the plan there.
+const share = `echo 'remote: origin' >bloom.config.yaml; git add -A; git commit -qm Share
+	git init -q --bare ~/remote.git; git remote add origin ~/remote.git; git push -qu origin main`
+
+// acted is [scene] with an agent called actor, which runs the script for its task's id, and one called absent, which is not installed.
+func acted(t *testing.T, plan string, scripts map[string]string, programs ...string) (*kit.User, string) {
+	t.Helper()
+	user, dir := scene(t, plan, programs...)
+	user.Write(".bloom/config.yaml", `agents:
+  actor: {command: [sh, -ec, 'cat >/dev/null; . ~/acts/$BLOOM_TASK; bloom done $BLOOM_TASK']}
+  absent: {command: [no-such-program]}`)
+	for task, script := range scripts {
+		user.Write("acts/"+task, script+"\n")
+	}
+	return user, dir
+}
+
 // morning returns a user and the repository of testdata/shop.txtar, after its plan has run up to the checkpoint.
-func morning(t *testing.T, programs ...string) (*kit.User, string) {
+func morning(t testing.TB, programs ...string) (*kit.User, string) {
 	t.Helper()
 	user, dir := scene(t, "", programs...)
 	archive, err := txtar.ParseFile("testdata/shop.txtar")

@@ -305,3 +305,20 @@ func TestApproveAndRejectInTheTerminal(t *testing.T) {
 	term.await(`Rejected poor`)
 	checkVerdicts(t, user, dir)
 }
+
+func TestDashboardTurnsToOtherPlansAndRefusesUnreadWork(t *testing.T) {
+	t.Parallel()
+	user, dir := acted(t, "", map[string]string{"api": "echo api >api.txt", "page": "echo more >>page.txt"}, "tmux", "stty")
+	user.Write("shop/backend/tasks.yaml", "tasks: [{id: api, title: Serve orders, agent: actor}]")
+	user.Write("shop/frontend/tasks.yaml", "tasks: [{id: page, title: Draw orders, agent: actor, review: human}]")
+	user.Run(dir, "sh", "-c", "rm tasks.yaml; git add -A; git commit -qm Plans; bloom run --all; test $? = 3")
+	term := openTerminal(t, user, dir, "dashboard")
+	term.await(`(?s)Draw orders.*p next plan`)
+	term.press("v")
+	term.await(`Evidence: unchecked`)
+	user.Run(dir, "sh", "-c", "bloom reject page More; bloom run --all; test $? = 3")
+	term.press("y")
+	term.await(`page has newer work`)
+	term.press("p")
+	term.await(`(?s)1 thing needs you in other plans.*Serve orders`)
+}

@@ -50,7 +50,7 @@ class Review {
   #problem = h('p', { className: 'notice blocked', hidden: true });
   #about = h('div', 'lead-in');
   /** Holds the comments whose lines no file here has. */
-  #strays = h('div', 'file aside');
+  #strays = h('div', 'strays aside');
   #refreshWork = api.refresher(() => this.#loadWork());
   #refreshComments = api.refresher(() => this.#loadComments());
 
