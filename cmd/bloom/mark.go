@@ -94,7 +94,7 @@ func (a *app) statusChanged(ctx context.Context, task *steer.Task, status plan.S
 	case was.Status == status && status != plan.PendingMerge:
 		return a.changed(ctx, id, "%s is %s already", id, status)
 	case status == plan.PendingMerge:
-		return a.changed(ctx, id, "%s is now %s\nNext: %s", id, status, a.hint(ctx, "bloom run"))
+		return a.changed(ctx, id, "%s will land with the next run\nNext: %s", id, a.hint(ctx, "bloom run"))
 	case status == plan.Done && task.LeavesWorkBehind():
 		a.warn(fmt.Sprintf("the work on %s is not merged; it stays there", was.Branch))
 	}

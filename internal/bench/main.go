@@ -31,7 +31,7 @@ func main() {
 	}{
 		{"commands", commands}, {"hook", hook}, {"chain", chain}, {"parallel", parallel}, {"scale", scale}, {"memory", memory}, {"idle", idle},
 		{"conflicts", conflicts}, {"order", order}, {"clones", clones}, {"disk", disk}, {"large", large}, {"plans", plans}, {"sandbox", sandbox},
-		{"guard", guard}, {"secrets", secretsCheck}, {"landed", landed}, {"jobs", jobs}, {"checks", checks}, {"notes", notes},
+		{"guard", guard}, {"secrets", secretsCheck}, {"landed", landed}, {"jobs", jobs}, {"checks", checks}, {"notes", notes}, {"crowd", crowd},
 	} {
 		if pattern.MatchString(group.name) {
 			group.measure(b)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,4 +132,17 @@ func clones(b *bench) {
 		b.lines("started", "")
 		return b.lines("verified", "runs of verify")
 	})[0], 3)
+}
+
+// crowd runs the real loop in the simulation, since no one machine can run 64 runners at their own pace.
+func crowd(*bench) {
+	out, err := exec.Command("go", "test", "./internal/run/loop", "-run", "TestACrowdOfRunners", "-v", "-crowd", "64").Output()
+	check(err)
+	_, logged, _ := strings.Cut(string(out), "minutes alone")
+	var alone, together, pushes float64
+	_, err = fmt.Sscanf(logged, "%f, minutes together %f, pushes %f", &alone, &together, &pushes)
+	check(err)
+	const work = "256 tasks of 2 to 8 minutes on 64 simulated runners, 150 ms away"
+	compare(work, figure{together, "min"}, "one runner × 64", figure{alone, "min"}, 1.5)
+	bound(work, figure{pushes / together, "pushes a minute"}, 6)
 }

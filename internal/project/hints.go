@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -79,8 +80,8 @@ func (p *Project) nameFromUser(ctx context.Context, file string) string {
 	} else if board, err := p.Board(ctx); err == nil && strings.Count(file, "/") <= 2 { // A plan that has never run is found only that far down.
 		id = board.Adoption.ID
 	}
-	inFolder := filepath.Join(dir, id, FileIn(filepath.Join(dir, id)))
-	if id != "" && !strings.HasPrefix(id, "-") && (Options{Dir: dir, File: id}.id() == id || inFolder == p.Path(file)) {
+	inFolder := path.Join(p.user().nearest.folder, id, FileIn(filepath.Join(dir, id))) // A task's checkout has the same folders.
+	if id != "" && !strings.HasPrefix(id, "-") && (Options{Dir: dir, File: id}.id() == id || inFolder == file) {
 		return id
 	}
 	if ledger.IsJobFile(file) {

@@ -124,6 +124,6 @@ func rejectionsOf(p *ledger.Progress, n int) (byReviewer, byPerson bool) {
 	}
 	return false, slices.ContainsFunc(p.Notes, func(note ledger.Note) bool {
 		reason, _, _ := strings.Cut(note.Text, ":")
-		return follows(note.At) && slices.Contains([]string{ledger.WorkRejected, ledger.ChangesRequested, ledger.TaskDropped}, reason)
+		return follows(note.At) && slices.Contains([]string{ledger.WorkRejected, ledger.ChangesRequested}, reason)
 	})
 }

@@ -166,7 +166,7 @@ var mergeSubject = regexp.MustCompile(`^Merge (?:remote-tracking )?branch '([^']
 // removedAfterUpdate returns the commits that "update branch" has brought from the target to a pull request, and
 // that the target has lost since. No runner need ever have seen them there, so the merge is the only sign.
 func (t *Task) removedAfterUpdate(ctx context.Context, p *ledger.Progress, tip git.Hash) (map[git.Hash]bool, error) {
-	if tip == p.PullRequest.Pushed && tip == p.Commit {
+	if untouched := tip == p.PullRequest.Pushed; untouched && tip == p.Commit {
 		return nil, nil
 	}
 	target, err := t.RemoteTip(t.Target)

@@ -127,17 +127,19 @@ func (c *checker) findChange(ctx context.Context) (err error) {
 	return err
 }
 
-// usualBase is the default branch, or the remote's copy of it. For a commit that both have, it is that commit's parent.
+// usualBase is the default branch, or the remote's copy of it. For a commit that both have, it is that commit's
+// parent, unless the user is on a new branch that has no commit of its own yet.
 func (c *checker) usualBase(ctx context.Context) string {
-	remote := c.repo.Origin() + "/"
+	remote, current := c.repo.Origin()+"/", c.repo.CurrentBranch()
 	names := []string{c.repo.DefaultBranch(ctx)}
-	if names[0] == c.repo.CurrentBranch() && !slices.Contains([]string{"main", "master"}, names[0]) { // Git may not know which the default is.
+	if names[0] == current && !slices.Contains([]string{"main", "master"}, current) { // Git may not know which the default is.
 		names = append(names, "main", "master")
 	}
 	for _, name := range names {
+		onOtherBranch := c.Revision == "" && current != "" && current != name
 		for _, base := range []string{remote + name, name} {
 			tip, _ := c.repo.Resolve(ctx, base) // A name that leads nowhere is passed over.
-			if has, err := c.repo.Contains(ctx, tip, c.report.Commit); tip != "" && !has && err == nil {
+			if has, err := c.repo.Contains(ctx, tip, c.report.Commit); tip != "" && (!has || onOtherBranch) && err == nil {
 				return base
 			}
 		}
@@ -262,8 +264,8 @@ func (c *checker) runTests(ctx context.Context) error {
 
 // verify reports whether the change passes, or has nothing to pass. Commands that Bloom has only found do not count if the base fails them too.
 func (c *checker) verify(ctx context.Context, verifier *gate.Verifier, found bool) (bool, error) {
-	const setIt = "set defaults.verify in " + config.FileName + " on "
-	result := Gate{Name: "verify", Status: Skipped, Text: "Bloom finds no tests to run; " + setIt + c.report.BaseName}
+	setIt := "set defaults.verify in " + config.FileName + " on " + strings.TrimSuffix(c.report.BaseName, "~")
+	result := Gate{Name: "verify", Status: Skipped, Text: "Bloom finds no tests to run; " + setIt}
 	defer func() { c.report.add(result) }()
 	if len(c.task.Verify) == 0 {
 		if !found {
@@ -287,7 +289,7 @@ func (c *checker) verify(ctx context.Context, verifier *gate.Verifier, found boo
 		result.Text += ", and it fails on " + c.report.BaseName + " too"
 	}
 	if before != nil && found {
-		result.Status, result.Text, c.task.Verify = Skipped, result.Text+"; "+setIt+c.report.BaseName, nil
+		result.Status, result.Text, c.task.Verify = Skipped, result.Text+"; "+setIt, nil
 		c.report.Evidence = new(ledger.Evidence).Passed(nil, "")
 	}
 	return false, err

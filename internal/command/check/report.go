@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -121,14 +122,17 @@ func (r *Report) conclude(redact func(string) string) {
 		if g.Status == Failed || g.Status == NeedsAgreement && r.Result == Passed {
 			r.Result = g.Status
 		}
-		r.Gates[i].Text, r.Gates[i].Output = redact(g.Text), lastLines(redact(g.Output))
+		r.Gates[i].Text, r.Gates[i].Output = redact(g.Text), excerpt(redact(g.Output))
 	}
 }
 
-// lastLines returns the end of a command's output, without Bloom's own line.
-func lastLines(output string) string {
-	const most = 25
+// excerpt returns the end of a command's output, without Bloom's own line. A failed test that is named further up comes first.
+func excerpt(output string) string {
+	const most, ofFailure = 25, 10
 	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(output), "\n"), func(line string) bool { return strings.HasPrefix(line, "[bloom] ") })
+	if first := slices.IndexFunc(lines, regexp.MustCompile(`^\s*(not ok|(--- )?FAIL|[✖✗×●])`).MatchString); first >= 0 && first < len(lines)-most {
+		lines = slices.Concat(lines[first:first+ofFailure], []string{"…"}, lines[len(lines)-most+ofFailure+1:])
+	}
 	return strings.Join(lines[max(0, len(lines)-most):], "\n")
 }
 

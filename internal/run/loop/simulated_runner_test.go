@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/bloom/action/gitstate"
@@ -35,6 +36,8 @@ type simRunner struct {
 	// repo has the target. It is Runner.State unless the plan lands in another repository.
 	repo   *gitstate.Store
 	engine *land.Engine
+	// last is the board that was read last, which spares reading the records that have not changed.
+	last atomic.Pointer[ledger.Board]
 }
 
 func open(repo *simworld.Repository, process *simworld.Process) *gitstate.Store {
@@ -46,7 +49,7 @@ func (s *simulation) newRunner(id string, m machine, process *simworld.Process, 
 	s.locked(func() { s.processes[id] = process })
 	r := &simRunner{simulation: s, process: process}
 	r.Runner = job.Runner{
-		Self: gitstate.Runner{ID: id, Host: m.name}, Clone: m.name, Lease: simLease, State: home,
+		Self: gitstate.Runner{ID: id, Host: m.name}, Clone: m.name, Lease: s.lease, State: home,
 		Board: r.board, Events: func(event.Event) {}, Redact: func(text string) string { return text },
 	}
 	if r.repo = r.State; m.code != m.home {
@@ -60,7 +63,7 @@ func (s *simulation) newRunner(id string, m machine, process *simworld.Process, 
 func (r *simRunner) config() loop.Config {
 	return loop.Config{
 		Runner: r.Runner, Plan: r, Worker: r, Forge: r, WholePlan: r, Lander: &mergequeue.Lander{Manager: r.engine.Manager, Verifier: r},
-		Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: loop.NewSlots(2),
+		Announce: func(context.Context, *schedule.Snapshot) {}, Before: []loop.Chore{r.unblock}, Slots: loop.NewSlots(r.jobs),
 	}
 }
 
@@ -94,10 +97,12 @@ func (r *simRunner) board(context.Context) (*ledger.Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.boardIn(state)
+	board, err := r.boardIn(state, r.last.Load())
+	r.last.Store(board)
+	return board, err
 }
 
-func (s *simulation) boardIn(state *gitstate.Snapshot) (*ledger.Board, error) {
+func (s *simulation) boardIn(state *gitstate.Snapshot, last *ledger.Board) (*ledger.Board, error) {
 	adoption, err := ledger.AdoptionOf(state, "default")
 	if adoption == nil {
 		return nil, cmp.Or(err, gitstate.ErrUnreachable) // The clone has yet to fetch.
@@ -113,7 +118,11 @@ func (s *simulation) boardIn(state *gitstate.Snapshot) (*ledger.Board, error) {
 		}
 		s.versions.Store(adoption.Version(), compiled)
 	}
-	return ledger.NewBoard(state, compiled.(*plan.Plan), *adoption, nil)
+	var earlier []byte
+	if last != nil && last.Adoption.Version() == adoption.Version() {
+		earlier = last.Summary()
+	}
+	return ledger.NewBoard(state, compiled.(*plan.Plan), *adoption, earlier)
 }
 
 // unblock resets a task that has outlived too many runners, as a person would.
@@ -131,7 +140,7 @@ func (r *simRunner) Snapshot(ctx context.Context) (*schedule.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := schedule.Read(r.State, board, simLease, r.dead)
+	s, err := schedule.Read(r.State, board, r.lease, r.dead)
 	if err == nil {
 		s.Machine.Agents = map[string]schedule.Agent{"": {ReportsCost: true}}
 	}
@@ -164,10 +173,11 @@ func (r *simRunner) Attempt(ctx context.Context, spec attempt.Spec) attempt.Resu
 		base, _ := r.repo.Branch(simTarget)
 		files := r.history.Files(base)
 		files[t.ID] = holder.Attempt
-		switch r.world.IntN(5) {
-		case 0:
+		switch luck := r.world.IntN(5); {
+		case r.flawless:
+		case luck == 0:
 			files[t.ID] = "broken"
-		case 1:
+		case luck == 1:
 			files["shared"] = holder.Attempt
 		}
 		made := git.Commit{Tree: r.history.Tree(files), Parents: []git.Hash{base}, Message: "Do " + t.ID}
@@ -190,7 +200,7 @@ func (r *simRunner) think(ctx context.Context, spec attempt.Spec) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(r.world.UpTo(simLease)):
+	case <-time.After(r.thinking()):
 	}
 	cost := min(1, cmp.Or(spec.Allowance, 1))
 	r.locked(func() { r.spent += cost })
@@ -201,7 +211,7 @@ func (r *simRunner) Verify(ctx context.Context, commit git.Hash, _ []*mergequeue
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
-	case <-time.After(r.world.UpTo(simLease / 2)):
+	case <-time.After(r.verifying()):
 	}
 	if slices.Contains(slices.Collect(maps.Values(r.history.Files(commit))), "broken") {
 		return job.FailWith(briefing.VerifyFailed, "a file is broken", ""), nil

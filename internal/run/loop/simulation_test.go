@@ -56,7 +56,7 @@ func TestSimulation(t *testing.T) {
 			for seed := taken.Add(1) - 1; seed < *schedules && !failed.Load(); seed = taken.Add(1) - 1 {
 				synctest.Test(t, func(t *testing.T) {
 					defer func() { failed.CompareAndSwap(false, t.Failed()) }()
-					s := newSimulation(t, seed, "", 3)
+					s := newSimulation(t, seed, simTasks, 3)
 					s.run(simFaults)
 					s.checkFinished()
 				})
@@ -71,7 +71,7 @@ func TestSimulationSurvivesACrashAtAnyStep(t *testing.T) {
 			t.Parallel()
 			for step, reached := 1, true; reached && !t.Failed(); step += *crashStride {
 				synctest.Test(t, func(t *testing.T) {
-					s := newSimulation(t, seed+2, "", 1)
+					s := newSimulation(t, seed+2, simTasks, 1)
 					s.world.CrashAt(step)
 					s.run(simworld.Faults{})
 					s.checkFinished()
@@ -87,7 +87,7 @@ func TestSimulationKeepsToTheBudget(t *testing.T) {
 	const limit = 2.5
 	for seed := range uint64(12) {
 		synctest.Test(t, func(t *testing.T) {
-			s := newSimulation(t, seed, fmt.Sprintf("budget: {usd: %v}\n", limit), 3)
+			s := newSimulation(t, seed, fmt.Sprintf("budget: {usd: %v}\n%s", limit, simTasks), 3)
 			s.run(simworld.Faults{})
 			board, _ := s.current()
 			spending, _ := board.Spending() // If it cannot be read, nothing is set aside.
@@ -105,6 +105,7 @@ type simulation struct {
 	history *simworld.History
 	source  []byte
 	plan    *plan.Plan
+	pace
 	// home is the remote with the state, and code the one with the target. They may be one.
 	home, code *simworld.Repository
 	machines   []machine
@@ -124,18 +125,32 @@ type simulation struct {
 	versions sync.Map // git.Hash → *plan.Plan
 }
 
+// pace says how the runners work.
+type pace struct {
+	jobs  int
+	lease time.Duration
+	// thinking and verifying return how long the next agent and the next verify take.
+	thinking, verifying func() time.Duration
+	// flawless agents write nothing that is broken or conflicts.
+	flawless bool
+}
+
 // machine is a clone, on which a runner is started again whenever one ends.
 type machine struct {
 	name       string
 	home, code *simworld.Repository
 }
 
-func newSimulation(t *testing.T, seed uint64, header string, machines int) *simulation {
+func newSimulation(t *testing.T, seed uint64, tasks string, machines int) *simulation {
 	world := simworld.New(seed)
 	s := &simulation{t: t, seed: seed, world: world, history: world.NewHistory(), processes: map[string]*simworld.Process{}, verified: map[git.Hash]bool{}}
 	s.rejections, s.standing = map[string]string{}, map[string]int{}
 	style := []plan.LandStyle{plan.Merge, plan.Squash, plan.Rebase}[seed/2%3]
-	s.source = fmt.Appendf(nil, "%sdefaults: {verify: [check], land: %s}\n%s", header, style, simTasks)
+	s.source = fmt.Appendf(nil, "defaults: {verify: [check], land: %s}\n%s", style, tasks)
+	s.pace = pace{
+		jobs: 2, lease: simLease,
+		thinking: func() time.Duration { return world.UpTo(simLease) }, verifying: func() time.Duration { return world.UpTo(simLease / 2) },
+	}
 	s.home = world.NewRemote()
 	if s.code = s.home; seed%2 == 1 {
 		s.code = world.NewRemote()
@@ -183,7 +198,7 @@ func (s *simulation) progress(task string) *ledger.Progress {
 // current returns the plan and its round as the remote has them.
 func (s *simulation) current() (*ledger.Board, *ledger.Round) {
 	state, stateErr := peek(s.home).Read(gitstate.State)
-	board, boardErr := s.boardIn(state)
+	board, boardErr := s.boardIn(state, nil)
 	round, err := board.Round()
 	if err = cmp.Or(stateErr, boardErr, err); err != nil {
 		panic(err)

@@ -201,7 +201,7 @@ func (s *survey) revert(ctx context.Context, r *removal) error {
 	if err != nil {
 		return err
 	}
-	check := land.Check{Branch: r.Branch, Before: r.tip, After: r.to, What: r.Branch.String() + " without " + s.Task}
+	check := land.Check{Branch: r.Branch, Before: r.tip, After: r.to, What: r.String() + " without " + s.Task}
 	for _, t := range s.tasks {
 		check.Except = append(check.Except, t.def.ID)
 	}

@@ -80,7 +80,7 @@ func (s *shipping) catchUp(ctx context.Context, b *planBranch, always bool) erro
 	if err != nil || has && !always {
 		return err
 	}
-	err = s.Verify(ctx, s.board, land.Check{Branch: b.Branch, Before: before, After: b.merged, What: b.Branch.String() + " together with " + b.Default})
+	err = s.Verify(ctx, s.board, land.Check{Branch: b.Branch, Before: before, After: b.merged, What: b.String() + " together with " + b.Default})
 	failure, failed := errors.AsType[*land.Failure](err)
 	if !failed || failure.Old {
 		return cmp.Or(err, s.dropMerges(ctx, b))

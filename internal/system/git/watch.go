@@ -43,7 +43,7 @@ func (r *Repo) watch(ctx context.Context, wake func()) {
 			case <-ctx.Done():
 				return
 			case <-watcher.Events:
-			case <-watcher.Errors: //nolint:errcheck // Events may have been lost, so this is a reason to wake too.
+			case <-watcher.Errors: // Events may have been lost, so this is a reason to wake too.
 			}
 			wake()
 		}

@@ -139,6 +139,7 @@ func (v *view) connect() error {
 	if err := v.process.Step(); err != nil || v.process == nil {
 		return err
 	}
+	time.Sleep(v.repo.world.Distance)
 	partitioned, long := v.repo.world.strikes(func(f Faults) float64 { return f.Partition })
 	v.repo.mu.Lock()
 	defer v.repo.mu.Unlock()
@@ -178,6 +179,7 @@ func (v *view) Push(_ context.Context, _ string, updates []git.RefUpdate) error 
 	if err := v.connect(); err != nil {
 		return err
 	}
+	w.Pushes.Add(1)
 	if late, long := w.strikes(func(f Faults) float64 { return f.LatePush }); late {
 		w.late.Go(func() {
 			time.Sleep(long)
@@ -194,8 +196,13 @@ func (v *view) Push(_ context.Context, _ string, updates []git.RefUpdate) error 
 
 func (v *view) Now() time.Time { return time.Now().Add(v.repo.skew) }
 
-// Sleep ignores how long, since callers choose that at random and the seed should decide.
-func (v *view) Sleep(context.Context, time.Duration) error { return v.process.Step() }
+// Sleep ignores how long unless the world has a distance, since callers choose that at random and the seed should decide.
+func (v *view) Sleep(_ context.Context, long time.Duration) error {
+	if v.repo.world.Distance > 0 {
+		time.Sleep(long)
+	}
+	return v.process.Step()
+}
 
 func (v *view) Close() {}
 

@@ -27,6 +27,11 @@ type Faults struct {
 
 // World is safe for concurrent use.
 type World struct {
+	// Distance is the time that each fetch and push takes on top of its steps. With it, back-offs take as long as they ask.
+	Distance time.Duration
+	// Pushes counts those that were tried.
+	Pushes atomic.Int64
+
 	objects sync.Map // git.Hash → []byte
 	late    sync.WaitGroup
 

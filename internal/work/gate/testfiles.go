@@ -51,18 +51,27 @@ func isPrefix(word string) bool {
 	return strings.Contains(word, "=")
 }
 
-func rulesFor(t *plan.Task) testRules {
+// rulesFor reads a task's verify commands, and the recipes that they call. read returns a file of the base, or "".
+func rulesFor(t *plan.Task, read func(file string) string) testRules {
 	rules := testRules{task: t}
-	for _, line := range t.Verify {
+	lines := slices.Clone(t.Verify)
+	for n := 0; n < len(lines); n++ {
 		// A program whose output is looked at, as in `./app | grep 42`, is what is being tested.
-		looksAtOutput := strings.ContainsAny(strings.ReplaceAll(line, "||", ""), "|`") || strings.Contains(line, "$(")
-		for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(";&|()\n", r) }) {
+		looksAtOutput := strings.ContainsAny(strings.ReplaceAll(lines[n], "||", ""), "|`") || strings.Contains(lines[n], "$(")
+		for command := range strings.FieldsFuncSeq(lines[n], func(r rune) bool { return strings.ContainsRune(";&|()\n", r) }) {
 			args := strings.FieldsFunc(command, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>'"`, r) })
 			args = slices.DeleteFunc(args, isPrefix)
+			for _, line := range recipe(args, read) {
+				if !slices.Contains(lines, line) {
+					lines = append(lines, line)
+				}
+			}
 			for i, arg := range args {
 				arg, _, _ = strings.Cut(arg, "::")
 				arg = path.Clean(strings.TrimPrefix(arg, "--config="))
-				rules.words = append(rules.words, arg)
+				if n < len(t.Verify) {
+					rules.words = append(rules.words, arg)
+				}
 				runs := i == 0 && strings.Contains(args[0], "/") || i > 0 && slices.Contains(interpreters, args[i-1])
 				if runs && !looksAtOutput || i > 0 && args[i-1] == "--config" || strings.HasPrefix(args[i], "--config=") {
 					rules.scripts = append(rules.scripts, arg)
@@ -71,6 +80,28 @@ func rulesFor(t *plan.Task) testRules {
 		}
 	}
 	return rules
+}
+
+// recipe returns the lines that a command such as `make test` or `npm run check` stands for.
+func recipe(args []string, read func(file string) string) (lines []string) {
+	if len(args) < 2 {
+		return nil
+	}
+	name := args[len(args)-1]
+	switch args[0] {
+	case "npm", "pnpm", "yarn", "bun":
+		return []string{gjson.Get(read("package.json"), "scripts."+gjson.Escape(name)).String()}
+	case "make", "just":
+		inside := false
+		for line := range strings.Lines(read("GNUmakefile") + read("Makefile") + read("makefile") + read("justfile") + read("Justfile")) {
+			if !unicode.IsSpace(rune(line[0])) {
+				inside = strings.HasPrefix(line, name+":")
+			} else if inside {
+				lines = append(lines, strings.TrimLeft(line, " \t@-"))
+			}
+		}
+	}
+	return lines
 }
 
 // kindOf returns what a whole file is. For code, split is set if a part of the file may be tests or a runner's settings.

@@ -46,7 +46,10 @@ func FindTestChanges(ctx context.Context, repo *git.Repo, task *plan.Task, w led
 	objects := repo.ObjectReader()
 	defer objects.Close()
 	candidate := &Candidate{Read: objects.Peek}
-	c := &TestChanges{repo: repo, work: w, rules: rulesFor(task)}
+	c := &TestChanges{repo: repo, work: w, rules: rulesFor(task, func(file string) string {
+		content, _ := repo.FileAt(ctx, w.Base, file) // Verify fails by itself if its recipe cannot be read.
+		return string(content)
+	})}
 	for _, change := range changes {
 		c.paths = append(c.paths, change.Path)
 		f := testFile{Change: change}

@@ -13,13 +13,18 @@ import (
 
 func TestWhichFilesJudgeTheWork(t *testing.T) {
 	rules := rulesFor(&plan.Task{
-		Verify: []string{"CI=1 sh -e ci/gate && ./lint --config=lint.ini", "./app | grep 42", "grep -q ok notes.txt", "python3 -B tools/check.py"},
+		Verify: []string{"CI=1 sh -e ci/gate && ./lint --config=lint.ini", "./app | grep 42", "grep -q ok notes.txt", "python3 -B tools/check.py", "make test"},
 		Tests:  plan.Tests{Paths: []string{"checks/**", "!test/harness/**"}},
+	}, func(file string) string {
+		return map[string]string{
+			"Makefile":     "build:\n\t./build.sh\ntest:\n\t@sh t/run.sh\n\tnpm run lint.all\n\tmake test\n",
+			"package.json": `{"scripts": {"lint.all": "node tools/lint.js", "start": "node server.js"}}`,
+		}[file]
 	})
 	for want, files := range map[kind]string{
 		test:   "a/b_test.go web/a.spec.ts x/tests/y.json src/test/A.java conftest.py out.golden checks/a",
-		runner: "ci/gate lint lint.ini tools/check.py GNUmakefile a/.npmrc .golangci.yml .cargo/config.toml",
-		code:   "app notes.txt contest.go latest/a.go test/harness/a_test.go go.mod package-lock.json",
+		runner: "t/run.sh tools/lint.js ci/gate lint lint.ini tools/check.py GNUmakefile a/.npmrc .golangci.yml .cargo/config.toml",
+		code:   "build.sh server.js app notes.txt contest.go latest/a.go test/harness/a_test.go go.mod package-lock.json",
 	} {
 		for file := range strings.FieldsSeq(files) {
 			if got, _ := rules.kindOf(file); got != want {
