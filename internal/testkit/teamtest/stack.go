@@ -40,14 +40,14 @@ type morning struct {
 	dropped []string
 }
 
-// RunStack has one run open a stack, which people then review in so many random rounds, and finish. It checks that
+// RunStack has one run open a stack, which people then review in so many random rounds, and finish. They act in the middle of runs too. It checks that
 //
 //   - each pull request shows only its own change, and is a draft while it is stacked;
 //   - main has the work of just the tasks that are done, and a merge brings no other task's;
 //   - an agent takes a turn only when a person has asked for one.
 func RunStack(t *testing.T, setting Setting, seed uint64, rounds int) {
 	m := &morning{team: newTeam(t, setting, seed), needs: stackShapes[seed%2], turns: map[string]int{}, folded: map[string]string{}}
-	plan := fmt.Sprintf("git: {auto_cleanup_merged: %t}\ndefaults: {agent: scripted, open_pr: true, stack: true, verify: [test -e top]}\ntasks:\n", seed%4 > 1)
+	plan := fmt.Sprintf("git: {auto_cleanup_merged: %t}\ndefaults: {agent: scripted, open_pr: true, stack: true, verify: [test -e top, sh ./pause.sh]}\ntasks:\n", seed%4 > 1)
 	for _, id := range m.ids() {
 		plan += fmt.Sprintf("- {id: %s, depends_on: [%s]}\n", id, strings.Join(strings.Split(m.needs[id], ""), ", "))
 		m.turns[id] = 1
@@ -59,6 +59,9 @@ func RunStack(t *testing.T, setting Setting, seed uint64, rounds int) {
 	for range rounds {
 		for range 1 + m.random.IntN(3) {
 			m.act()
+		}
+		if m.random.IntN(2) == 0 {
+			m.runBloom(m.act)
 		}
 		m.runAndCheck()
 	}
@@ -200,7 +203,7 @@ func (m *morning) owns(task, file string) bool {
 
 // runAndCheck reports whether every task is done.
 func (m *morning) runAndCheck() (finished bool) {
-	m.runBloom(false)
+	m.runBloom(nil)
 	tasks := gjson.Parse(m.sh("laptop", "bloom status --json 2>/dev/null")).Get("tasks")
 	main := m.filesOf("origin/main")
 	finished = true

@@ -75,12 +75,12 @@ type team struct {
 func Run(t *testing.T, setting Setting, seed uint64, rounds int) {
 	m := newTeam(t, setting, seed)
 	m.publish(plan, agent)
-	m.runBloom(false)
+	m.runBloom(nil)
 	for range rounds {
 		for range 1 + m.random.IntN(2) {
 			m.act()
 		}
-		m.runBloom(m.random.IntN(2) == 0)
+		m.runBloom(pick(m, m.act, nil))
 	}
 	m.finish()
 }
@@ -135,11 +135,11 @@ func (m *team) sh(dir, script string) string {
 
 func (m *team) tell(format string, args ...any) { fmt.Fprintf(&m.story, "== "+format+"\n", args...) }
 
-// runBloom runs the plan in one of the two clones. If asked to, people act while the first agent or verify is at work.
-func (m *team) runBloom(interrupt bool) {
+// runBloom runs the plan in one of the two clones. With interrupt, people do that while the first agent or verify is at work.
+func (m *team) runBloom(interrupt func()) {
 	clone := pick(m, "laptop", "server")
 	m.tell("bloom runs on the %s", clone)
-	if interrupt {
+	if interrupt != nil {
 		m.write("pause-wanted", "")
 	}
 	var log bytes.Buffer
@@ -165,7 +165,7 @@ func (m *team) runBloom(interrupt bool) {
 		case <-time.After(20 * time.Millisecond):
 			if _, err := os.Stat(filepath.Join(m.dir, "paused")); err == nil {
 				m.tell("meanwhile:")
-				m.act()
+				interrupt()
 				m.sh(".", "rm paused")
 			}
 		}
@@ -190,12 +190,12 @@ func (m *team) finish() {
 			}
 		}
 		m.noteHolders()
-		m.runBloom(false)
+		m.runBloom(nil)
 		if len(m.pulls(prs.PullOpen)) == 0 {
 			break
 		}
 	}
-	m.runBloom(false)
+	m.runBloom(nil)
 	statuses := map[string]string{}
 	for _, id := range []string{"a", "b", "c"} {
 		task := gjson.Parse(m.sh("laptop", "bloom show --json "+id+" 2>/dev/null"))
