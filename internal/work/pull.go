@@ -249,3 +249,12 @@ func (t *Task) FetchUpstream(ctx context.Context) error {
 	}
 	return nil
 }
+
+// MergedHead returns the commit at which a pull request was merged, or "" if the remote does not say.
+// Gitea's API names the tip of its branch instead, which may have gained commits since.
+func MergedHead(ctx context.Context, repo *repos.Repo, number int) (git.Hash, error) {
+	if err := FetchPullHead(ctx, repo, number); err != nil {
+		return "", err
+	}
+	return repo.Ref(fmt.Sprintf("%spull/%d/head", PrivateRefs, number))
+}

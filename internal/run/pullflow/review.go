@@ -11,6 +11,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/prs"
 )
 
@@ -98,7 +99,7 @@ func (r *review) checkWithoutForge(ctx context.Context, cause error) error {
 // find reads the task's pull request. It opens one if the runner that pushed the branch could not.
 func (r *review) find(ctx context.Context) (found bool, err error) {
 	if number := r.progress.PullNumber(); number != 0 {
-		r.pull, err = r.forge.Pull(ctx, number)
+		r.pull, err = r.readPull(ctx, number)
 		return err == nil, err
 	}
 	if !r.idle() || r.progress.PullRequest.Empty() {
@@ -121,6 +122,17 @@ func (r *review) find(ctx context.Context) (found bool, err error) {
 	}
 	r.pull, err = r.forge.Pull(ctx, opened.Number)
 	return err == nil, err
+}
+
+// readPull reads a pull request of the task's repository. If it is merged, its head is the commit that was merged.
+func (r *review) readPull(ctx context.Context, number int) (prs.PullRequest, error) {
+	pull, err := r.forge.Pull(ctx, number)
+	if err != nil || pull.State != prs.PullMerged || git.Hash(pull.HeadSHA) == r.progress.Commit {
+		return pull, err
+	}
+	head, err := work.MergedHead(ctx, r.task.Repo, number)
+	pull.HeadSHA = cmp.Or(string(head), pull.HeadSHA)
+	return pull, err
 }
 
 // recordState records that the pull request has been merged, closed, opened again or given another base.

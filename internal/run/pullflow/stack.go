@@ -223,7 +223,12 @@ func (r *review) followFolded(ctx context.Context, board *ledger.Board, i int) e
 			continue
 		}
 		if lower.Status != plan.Done {
-			return r.noteFolded(ctx, lower)
+			if inTime, err := r.foldedInTime(ctx, lower); err != nil {
+				return err
+			} else if inTime {
+				return r.noteFolded(ctx, lower)
+			}
+			continue
 		}
 		if lower.Landed == nil || lower.Landed.Target != r.task.Target {
 			continue
@@ -235,6 +240,18 @@ func (r *review) followFolded(ctx context.Context, board *ledger.Board, i int) e
 		}
 	}
 	return r.replace(ctx, "was merged into "+r.pull.Base+", which does not take it to "+r.task.Target, false)
+}
+
+// foldedInTime reports whether the work reached the branch of an unfinished lower task before that was merged in its turn.
+func (r *review) foldedInTime(ctx context.Context, lower *ledger.Progress) (bool, error) {
+	if r.progress.PullRequest.Folded || lower.PullNumber() == 0 {
+		return true, nil
+	}
+	pull, err := r.readPull(ctx, lower.PullNumber())
+	if err != nil || pull.State != prs.PullMerged {
+		return true, err
+	}
+	return r.task.Repo.Contains(ctx, git.Hash(pull.HeadSHA), git.Hash(r.pull.MergeCommit))
 }
 
 // takenAlongBy reports whether a lower task has landed with the work that was merged into its branch.

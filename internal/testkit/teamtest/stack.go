@@ -94,7 +94,7 @@ func (m *morning) act() {
 	case choice < 4 && len(ready) > 0:
 		m.merge(pick(m.team, ready...))
 	default:
-		pick(m.team, m.mergeEarly, m.mergeEarly, m.requestChanges, m.forcePush, m.forcePush, m.push, m.update, m.close, m.reject)(pick(m.team, open...))
+		pick(m.team, m.mergeEarly, m.mergeEarly, m.requestChanges, m.forcePush, m.forcePush, m.push, m.updateFromBase, m.close, m.reject)(pick(m.team, open...))
 	}
 	m.Site.AfterPushes()
 }
@@ -143,10 +143,22 @@ func (m *morning) requestChanges(pull prs.PullRequest) {
 	m.turns[taskOf(pull)]++
 }
 
+// lostBase reports whether a pull request's base has been deleted, and it has yet to be restacked.
+// A person who rewrote it then would make copies of the work below it, which is a conflict of their own making.
+func (m *morning) lostBase(pull prs.PullRequest) bool {
+	return pull.Draft && pull.Base == "main" || m.sh("person", "git branch -r --list origin/"+pull.Base) == ""
+}
+
+func (m *morning) updateFromBase(pull prs.PullRequest) {
+	if !m.lostBase(pull) {
+		m.update(pull)
+	}
+}
+
 // forcePush squashes a branch, and takes its task's key out.
 func (m *morning) forcePush(pull prs.PullRequest) {
 	key := "key-" + taskOf(pull) + "-1"
-	if pull.Draft && pull.Base == "main" { // It has yet to be restacked, so a squash would take in the work below it.
+	if m.lostBase(pull) {
 		return
 	}
 	m.tell("%s is force-pushed out of #%d", key, pull.Number)
