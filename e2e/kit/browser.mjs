@@ -56,7 +56,7 @@ try {
   await import(script);
   assert.deepEqual(faults, []);
 } catch (error) {
-  console.log(`The page says:\n${(await page.locator('body').innerText()).slice(0, 1500)}`);
+  console.log(`The page says:\n${(await page.locator('body').innerText()).replace(/\s+/g, ' ').slice(0, 1500)}`);
   throw error;
 } finally {
   await browser.close();

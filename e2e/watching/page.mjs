@@ -254,6 +254,10 @@ const scenarios = {
     await sees('#summary li', /bloom.plan.default.*Up to date with main.*6 files/);
     await sees('#summary li', /review Ready for the release\?/);
     await screenshot('summary');
+    await page.goto(`${url}/#task=refunds`);
+    await sees('#panel h3', 'Attempts');
+    await node('review', 'asking').waitFor();
+    await screenshot('web');
 
     // A checkpoint shows the work that it is about.
     await button('See the work').click();
@@ -322,7 +326,7 @@ const scenarios = {
     await screenshot('reject');
     await button('Reject').dblclick();
     await sees('#toast', 'Rejected refunds');
-    assert.equal(shell('git log --oneline --grep=Bloom-Rejected bloom/plan/default').split('\n').length, 1);
+    assert.equal(shell('git log --oneline --grep=Bloom-Rejected bloom/plan/default').match(/^\w+ /gm).length, 1);
     assert.equal(shell('git diff main bloom/plan/default -- internal'), '');
 
     await page.getByRole('link', { name: 'Summary' }).click();
@@ -353,7 +357,8 @@ const scenarios = {
   },
 
   async repository() {
-    await sees('#entries', /backend.*1 of 1 done.*done.*frontend.*0 of 3 done/s);
+    await sees('#entries li', /backend.*1 of 1 done.*done$/s);
+    await sees('#entries li', /frontend.*0 of 3 done.*asking$/s);
     assert.equal(await page.locator('#entries li').count(), 6);
     await until(async () => (await page.title()).startsWith('(4) '));
     await everyScreen({ all: () => sees('#needs', 'waits for your review') });
@@ -385,8 +390,9 @@ const scenarios = {
     const saved = async () => (await (await fetch(`${url}/api/drafts`)).json()).map(({ text }) => text).sort();
     await page.goto(`${url}/#view=review`);
     await button('Whole file').click();
+    await button('Comment on line 35').last().waitFor();
     for (const [line, text] of [[20, 'Follows'], [21, 'Outdated'], [35, 'Folded'], [19, 'Discarded']]) {
-      await button(`Comment on line ${line}`).click();
+      await button(`Comment on line ${line}`).last().click();
       await page.keyboard.type(text);
     }
     await until(async () => (await saved()).length === 4);
@@ -487,7 +493,7 @@ const scenarios = {
     await page.goto(`${url}/#view=summary`);
     await button('Ship…').click();
     const dryRun = shell('bloom ship --dry-run');
-    assert.match(dryRun, /An agent would first resolve the conflicts with main in name\n2 tasks are not done.*last.*after/);
+    assert.match(dryRun, /An agent would first resolve the conflicts with main in name.*2 tasks are not done.*last, after/s);
     await sees('dialog', 'Would ship');
     assert.deepEqual(await page.locator('dialog li').allInnerTexts(), dryRun.split('\n'));
     assert.ok(await page.getByLabel('Squash').isChecked());
@@ -567,8 +573,11 @@ const scenarios = {
     await page.goto(`${url}/#view=review&task=many`);
     await page.getByTitle('f50.txt').click();
     await sees('.added', 'file 50 line 8');
-    await page.waitForLoadState('networkidle');
-    await page.waitForTimeout(1000);
+    await until(() => page.locator('#files').evaluate(async (pane) => {
+      const height = pane.scrollHeight;
+      await new Promise((done) => setTimeout(done, 1000));
+      return pane.scrollHeight === height;
+    }));
     const [chosen, pane] = [await file('f50.txt').boundingBox(), await page.locator('#files').boundingBox()];
     assert.ok(Math.abs(chosen.y - pane.y) < 30, `the file is ${chosen.y - pane.y} px from the top`);
     await page.getByTitle('ends.txt').click();

@@ -313,7 +313,7 @@ func TestDashboardTurnsToOtherPlansAndRefusesUnreadWork(t *testing.T) {
 	user.Write("shop/frontend/tasks.yaml", "tasks: [{id: page, title: Draw orders, agent: actor, review: human}]")
 	user.Run(dir, "sh", "-c", "rm tasks.yaml; git add -A; git commit -qm Plans; bloom run --all; test $? = 3")
 	term := openTerminal(t, user, dir, "dashboard")
-	term.await(`(?s)Draw orders.*p next plan`)
+	term.await(`(?s)and 1 other plan.*Draw orders`)
 	term.press("v")
 	term.await(`Evidence: unchecked`)
 	user.Run(dir, "sh", "-c", "bloom reject page More; bloom run --all; test $? = 3")

@@ -68,6 +68,8 @@ func (m *model) header() []string {
 	}
 	if elsewhere > 0 {
 		title += paint(yellow, "  "+words.Count(elsewhere, "thing needs", "things need")+" you in other plans")
+	} else if n := len(m.others()); n > 0 {
+		title += faint("  and " + words.Count(n, "other plan", "other plans"))
 	}
 	return []string{
 		" " + spread(title, totals(m.plan, elapsed), m.width-2),

@@ -25,7 +25,7 @@ export function showAll({ entries, needs_you: needs }) {
 function entryRow({ id, title, file, job, state, done, total, spent, next }) {
   return h('li', '', mark(state), h('div', '',
     h('a', { href: linkInto(id, { view: 'summary' }) }, h('b', '', title || id)),
-    h('p', 'muted', dotted(job ? id : file, !job && `${done} of ${total} done`, cost(spent))), next && h('code', 'muted', webLink(next))),
+    h('p', 'muted', dotted(job ? title !== id && id : file, !job && `${done} of ${total} done`, cost(spent))), next && h('code', 'muted', webLink(next))),
   h('span', `badge ${state}`, state));
 }
 

@@ -93,8 +93,10 @@ class Review {
       const diffs = all.filter((diff) => !summary.branches.some((branch) => branch.shipped && branch.name === diff.branch && branch.repo === diff.repo));
       const [work, shown] = [{ diffs, summary, commit }, this.#work?.diffs];
       this.#complain(undefined);
-      if (shown && commitsOf(diffs) === commitsOf(shown)) this.#setWork({ ...work, diffs: shown });
-      else if (shown?.length && diffs.length) this.#newer = work;
+      if (shown && commitsOf(diffs) === commitsOf(shown)) {
+        // Sealed work that has gone back to its agent keeps its commit and evidence for as long as it is on show.
+        if (commit || !this.#work?.commit) this.#setWork({ ...work, diffs: shown });
+      } else if (shown?.length && diffs.length) this.#newer = work;
       else this.#showFiles(work);
       this.showBar();
     } catch (error) {
