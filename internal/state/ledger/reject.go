@@ -31,6 +31,8 @@ type Reopen struct {
 	Key
 	// Rejection is the id of the rejection that it is a part of, if any.
 	Rejection string `json:"rejection,omitempty"`
+	// WhileRecorded makes it do nothing once that rejection has been closed, so that a runner that wakes up late reopens no later work.
+	WhileRecorded bool `json:"while_recorded,omitempty"`
 	// Reason says in a sentence why, and Review is what the person wrote.
 	Reason string `json:"reason"`
 	Review string `json:"review"`
@@ -56,6 +58,9 @@ func (o *Reopen) Summary() string { return "Reopen " + o.String() + ": " + o.Rev
 
 // Apply implements [gitstate.Op].
 func (o *Reopen) Apply(tx *gitstate.Tx) error {
+	if round, err := RoundOf(tx, o.Plan); err != nil || o.WhileRecorded && !round.Records(o.Rejection) {
+		return err
+	}
 	return o.edit(tx, func(p *Progress) error {
 		if err := o.check(p); err != nil {
 			return err
@@ -118,6 +123,11 @@ type Rejection struct {
 	Thread int `json:"thread,omitempty"`
 	// Command is the command that is carrying it out, if a person has typed one. Runners leave it to that for a lease.
 	Command *Held `json:"command,omitempty"`
+}
+
+// Records reports whether a rejection is still to be carried out.
+func (r *Round) Records(rejection string) bool {
+	return slices.ContainsFunc(r.Rejections, func(other Rejection) bool { return other.ID == rejection })
 }
 
 func (r *Round) holding(tasks []string) *Rejection {

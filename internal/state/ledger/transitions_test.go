@@ -91,3 +91,19 @@ func statusIn(t *testing.T, store *gitstate.Store, writeErr error) plan.Status {
 	}
 	return p.Status
 }
+
+func TestALateRunnerReopensNothingForARejectionThatIsClosed(t *testing.T) {
+	store := gitstate.New(simworld.New(0).NewRemote().View(nil), gitstate.Options{})
+	request := ledger.RequestRejection{OnPlan: ledger.OnPlan{Plan: key.Plan}, Rejection: ledger.Rejection{ID: "x", Task: key.Task}}
+	closing := request
+	closing.Done = true
+	reopen := &ledger.Reopen{Key: key, Rejection: "x", WhileRecorded: true}
+	adopt := &ledger.Adopt{Plan: key.Plan, File: "tasks.yaml", Source: ledger.SourceID([]byte(onePlan)), Content: []byte(onePlan)}
+	if got := statusIn(t, store, store.Do(t.Context(), adopt, step("claim"), &request, reopen, &closing)); got != plan.Ready {
+		t.Fatalf("the rejection has left the task %s", got)
+	}
+	another := &ledger.Reopen{Key: key, Rejection: "y"}
+	if got := statusIn(t, store, store.Do(t.Context(), another, step("claim again"), reopen)); got != plan.InProgress {
+		t.Errorf("the task's next attempt has become %s", got)
+	}
+}

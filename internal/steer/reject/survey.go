@@ -49,7 +49,7 @@ func newSurvey(ctx context.Context, e *land.Engine, rejection ledger.Rejection) 
 	if s.board, s.round, err = e.Read(ctx); err != nil {
 		return s, err
 	}
-	s.recorded = slices.ContainsFunc(s.round.Rejections, func(other ledger.Rejection) bool { return other.ID == s.ID })
+	s.recorded = s.round.Records(s.ID)
 	root, err := s.board.Lookup(s.Task)
 	if err != nil {
 		return s, err
@@ -228,6 +228,7 @@ func (s *survey) unlanded() (reopens []*ledger.Reopen) {
 func (s *survey) lastOps(withUnlanded bool) (ops []gitstate.Op, _ error) {
 	for _, reopen := range s.unlanded() {
 		if withUnlanded {
+			reopen.WhileRecorded = s.recorded
 			ops = append(ops, reopen)
 		}
 	}
