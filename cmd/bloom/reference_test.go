@@ -10,7 +10,7 @@ import (
 )
 
 const referenceStart = "# Command reference\n\n" +
-	"This page is generated from `bloom --help`. Results go to stdout, and the rest to stderr. A command exits with 0 on success, 1 on failure,\n" +
+	"This page is generated from the help. `bloom COMMAND --help` adds details and examples.\nResults go to stdout, and the rest to stderr. A command exits with 0 on success, 1 on failure,\n" +
 	"2 on a mistake in its command line and 130 when interrupted; [`bloom run`](running.md) also with 3. Every command takes these:\n\n"
 
 func TestReferenceFollowsTheHelp(t *testing.T) {
@@ -48,9 +48,7 @@ func commandEntry(node *kong.Node) string {
 	for _, argument := range node.Positional {
 		usage += " " + argument.Summary()
 	}
-	detail, examples, _ := strings.Cut(node.Detail, "Example:\n\n    ")
-	return fmt.Sprintf("### `%s`\n\n%s\n\n%s```sh\n%s\n```\n\n",
-		usage, strings.TrimSpace(node.Help+" "+detail), optionList(node), strings.ReplaceAll(examples, "\n    ", "\n"))
+	return fmt.Sprintf("### `%s`\n\n%s\n\n%s", usage, node.Help, optionList(node))
 }
 
 func optionList(node *kong.Node) (list string) {

@@ -169,9 +169,9 @@ tasks:
 	s.Run(s.dir, "old-bloom", "run")
 	s.killAfter("! git cat-file -e feature:b", "reject --drop a Wrong")
 	s.wantLanded("a other")
-	s.fails("2 failed", "bloom", "advance")
+	s.Run(s.dir, "sh", "-ec", "bloom advance | grep '2 dropped'")
 	s.wantLanded("other")
-	s.Run(s.dir, "sh", "-ec", "bloom reset a; bloom reset b; bloom run; git cat-file -e feature:a; git cat-file -e feature:b")
+	s.Run(s.dir, "sh", "-ec", "bloom reset a; bloom run; git cat-file -e feature:a; git cat-file -e feature:b")
 }
 
 func TestAShipThatTheSecondReleaseLeftIsNoticed(t *testing.T) {
