@@ -50,8 +50,9 @@ func TestThePlansPullRequestIsFollowed(t *testing.T) {
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "Not yet", Comments: []fakegithub.ReviewComment{
 		{Path: "b.txt", Line: 1, Body: "Count on"}, {Path: "agent.sh", Line: 1, Body: "Tidy this"},
 	}})
-	s.exits(3, "bloom run", "requested changes on #1, which goes to pull-1-1.* b", "waits for the approval of maintainer")
-	s.sh(`cat "$OUT/b.2"`, "Not yet", "Count on", "!Tidy this")
+	s.SetCheck(s.thread("Shop").HeadSHA, fakegithub.Check{Name: "lint", Result: "failure", Log: "b.txt:1: unused"})
+	s.exits(3, "bloom run", "requested changes, the check lint failed on #1, which goes to pull-1-1.* b", "waits for the approval of maintainer")
+	s.sh(`cat "$OUT/b.2"`, "Not yet", "Count on", "unused", "!Tidy this")
 	s.sh(`cat "$OUT/pull-1-1.1"`, "Tidy this", "!Count on")
 	s.expect(s.thread("Shop").Body, "### Add pull-1-1")
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "APPROVED"})
