@@ -49,7 +49,7 @@ func isCommand(body string) bool {
 }
 
 // plannedTarget is the branch that the plan sends the work to. A person may have given the pull request another.
-func (pr *Pull) plannedTarget(ctx context.Context) string {
+func (pr *Pull) plannedTarget() string {
 	return pr.task.Def.Target(pr.task.Key.Plan, pr.task.Default)
 }
 
@@ -85,7 +85,7 @@ const (
 
 // awaited says what keeps auto_merge from merging. If nothing does, it returns the rules of the target.
 func (r *review) awaited(ctx context.Context, v verdicts) (string, prs.Rules, error) {
-	if awaited := r.awaitedOfPeople(ctx, v); awaited != "" {
+	if awaited := r.awaitedOfPeople(v); awaited != "" {
 		return awaited, prs.Rules{}, nil
 	}
 	if awaited, err := r.awaitedOfChecks(ctx, v); awaited != "" || err != nil {
@@ -104,12 +104,12 @@ func (r *review) awaited(ctx context.Context, v verdicts) (string, prs.Rules, er
 	return awaited, rules, err
 }
 
-func (r *review) awaitedOfPeople(ctx context.Context, v verdicts) string {
+func (r *review) awaitedOfPeople(v verdicts) string {
 	switch {
 	case r.pull.Draft:
 		return "someone to mark it ready"
-	case r.pull.Base != r.plannedTarget(ctx):
-		return "a person to merge it, since its base is no longer " + r.plannedTarget(ctx)
+	case r.pull.Base != r.plannedTarget():
+		return "a person to merge it, since its base is no longer " + r.plannedTarget()
 	case len(v.requests) > 0:
 		return "the approval of " + words.Some(authorsOf(v.requests))
 	case len(r.unanswered(v.remarks)) > 0:

@@ -161,7 +161,7 @@ func (r *review) recordState(ctx context.Context) error {
 		return nil
 	}
 	moved := r.pull.Base
-	if moved == r.plannedTarget(ctx) {
+	if moved == r.plannedTarget() {
 		moved = ""
 	}
 	if moved != recorded.Base {

@@ -224,10 +224,10 @@ func (r *Reader) giveUpEarlier(c command) (ops []gitstate.Op, err error) {
 		if err != nil {
 			return nil, err
 		}
-		switch status := progress.Status; {
-		case status == plan.Done:
+		switch progress.Status {
+		case plan.Done:
 			ops = append(ops, &ledger.EditThread{ThreadKey: c.threadOf(job.ID), Close: true})
-		case status == plan.Blocked:
+		case plan.Blocked:
 			ops = append(ops, &ledger.Withdraw{Plan: job.ID})
 		default:
 			return nil, gitstate.Refuse("the job %s is at work here; `/bloom interject <text>` tells its agent more", job.ID)
