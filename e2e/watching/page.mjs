@@ -252,7 +252,7 @@ const scenarios = {
 
   async review() {
     await sees('#summary li', /bloom.plan.default.*Up to date with main.*6 files/);
-    await sees('#summary li', /review Ready for the release\?/);
+    await sees('.question', /review asks.*Ready for the release\?/);
     await screenshot('summary');
     await page.goto(`${url}/#task=refunds`);
     await sees('#panel h3', 'Attempts');

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +28,7 @@ func Snapshot(plan *view.Plan, now time.Time) string {
 			where = t.Agent + " on " + t.Runner
 		}
 		id += strings.Repeat(" ", max(0, idWidth-ansi.StringWidth(id)))
-		line := fmt.Sprintf("%s %s  %-18s  %s", symbol, id, t.Status, dotted(t.Title, where, words.Line(t.Detail, 200), t.Usage.Cost()))
+		line := fmt.Sprintf("%s %s  %-18s  %s", symbol, id, t.Status, dotted(t.Title, pullOf(plan, t), where, words.Line(t.Detail, 200), t.Usage.Cost()))
 		lines = append(lines, strings.TrimRight(line, " "))
 	}
 	for _, q := range plan.Questions {
@@ -72,4 +73,20 @@ func elapsedIn(plan *view.Plan, now time.Time) time.Duration {
 		}
 	}
 	return last.Sub(first)
+}
+
+// pullOf names a task's open pull request, and says whether it is the one to review next or is stacked on another.
+func pullOf(plan *view.Plan, t view.Task) string {
+	i := slices.IndexFunc(plan.Pulls, func(pull view.Pull) bool { return pull.Task == t.ID })
+	if i < 0 || t.State != view.Landing {
+		return ""
+	}
+	switch pull := plan.Pulls[i]; {
+	case pull.ReviewNext:
+		return fmt.Sprintf("#%d next", pull.Number)
+	case len(pull.On) > 0:
+		return fmt.Sprintf("#%d stacked", pull.Number)
+	default:
+		return fmt.Sprintf("#%d", pull.Number)
+	}
 }

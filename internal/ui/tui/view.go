@@ -141,7 +141,7 @@ func (m *model) list(width, height int) []string {
 		if len(t.Attempts) > 0 {
 			taken = clock(timeTaken(t, m.now))
 		}
-		label := labels[i]
+		label, taken := labels[i], cmp.Or(pullOf(m.plan, t), taken)
 		switch {
 		case i == m.selected:
 			label = reversed(spread(label, taken, textWidth))

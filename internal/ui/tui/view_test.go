@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -65,5 +66,16 @@ func TestToolOutputIsFolded(t *testing.T) {
 	}
 	if want := "Looking.|▸ Bash: ls|  a|  b|  c|  … 2 more lines|Code:|    kept"; strings.Join(got, "|") != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAStackShowsWhichPullRequestIsNext(t *testing.T) {
+	offered := view.Standing{State: view.Landing}
+	text := Snapshot(&view.Plan{
+		Tasks: []view.Task{{ID: "upper", Standing: offered}, {ID: "lower", Standing: offered}},
+		Pulls: []view.Pull{{Task: "lower", Number: 2, ReviewNext: true}, {Task: "upper", Number: 3, On: []string{"lower"}}},
+	}, time.Now())
+	if !regexp.MustCompile(`upper +#3 stacked\n.*lower +#2 next\n`).MatchString(text) {
+		t.Errorf("the snapshot is:\n%s", text)
 	}
 }

@@ -58,7 +58,7 @@ function card(question, namePlan) {
   const { id, plan, task } = question;
   const yesOrNo = question.type === 'yes_no';
   const choices = yesOrNo ? ['Yes', 'No'] : (question.choices ?? []);
-  const input = textBox(yesOrNo ? 'A remark, if you have one' : 'Your answer');
+  const input = textBox(yesOrNo ? 'A remark (optional)' : 'Your answer');
   input.value = sessionStorage.getItem(id) ?? '';
   input.oninput = () => sessionStorage.setItem(id, input.value);
   const send = async (/** @type {string} */ text) => {

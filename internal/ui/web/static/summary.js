@@ -22,7 +22,8 @@ function sections({ plan, needs_you: needs, branches, tasks }) {
   /** @type {(heading: string, rows: HTMLElement[]) => import('./dom.js').Child} */
   const section = (heading, rows) => rows.length && h('section', '', h('h2', '', heading), h('ul', 'card', ...rows));
   return [
-    section('Needs you', needs.map((need) => needRow(need, plan))), section('Pull requests', (latest.pull_requests ?? []).map(pullRow)),
+    // The questions stand above every view.
+    section('Needs you', needs.filter((need) => !need.question).map((need) => needRow(need, plan))), section('Pull requests', (latest.pull_requests ?? []).map(pullRow)),
     section('Landed so far', branches.map(branchRow)), section('Tasks', tasks.map(taskRow)),
   ];
 }

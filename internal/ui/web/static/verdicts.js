@@ -89,6 +89,7 @@ export async function reject(task) {
   const drop = h('input', { type: 'checkbox' });
   drop.onchange = async () => {
     const dropping = drop.checked;
+    remark.required = !dropping && !chosen.length;
     const lines = await api.previewRejection(task, dropping).then(({ lines }) => lines, (error) => [messageOf(error)]);
     if (dropping === drop.checked) fill(fates, ...items(lines));
   };
