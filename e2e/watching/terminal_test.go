@@ -280,7 +280,7 @@ func TestReviewInTheTerminal(t *testing.T) {
 	term.press("q")
 	term.await(`Tasks`)
 	term.press("x")
-	term.await(`(?s)Reject refunds\?.*refunds: taken off bloom/plan/default.*endpoint: taken off`)
+	term.await(`(?s)Reject refunds\?.*refunds: would be taken off bloom/plan/default.*endpoint: would be taken off`)
 	term.press("Refunds need a ledger", "Enter")
 	term.await(`(?s)○ Refund part.*Rejected refunds`)
 }
