@@ -32,7 +32,12 @@ func TestEveryHintActsOnWhatWasMeant(t *testing.T) {
 			plans := []string{"default", "web", "api"}
 			for range 4 {
 				step := []string{"run --task a", "run --task b", "block a", "start a"}[random.IntN(4)]
-				s.shell(s.clone, s.env, "bloom -f "+plans[random.IntN(len(plans))]+" "+step) // What cannot be done only leaves the state as it is.
+				plan := plans[random.IntN(len(plans))]
+				command := "bloom -f " + plan + " " + step
+				if step == "start a" { // The person does some work, or there would be nothing to land.
+					command = `checkout=$(` + command + `) && test -d "$checkout" && echo x >"$checkout"/` + plan + "-by-hand.txt"
+				}
+				s.shell(s.clone, s.env, command) // What cannot be done only leaves the state as it is.
 			}
 			for range 10 {
 				dir := filepath.Join(s.clone, []string{".", "web", "api", "api/web", "job"}[random.IntN(5)])
