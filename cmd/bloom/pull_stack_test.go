@@ -38,7 +38,7 @@ func TestAStackOpensInOneRunAndFollowsItsBottom(t *testing.T) {
 			}
 			s.exits(3, "bloom run", "b +.*/pull/2 is a draft, stacked on a")
 			s.bases("A>main B>a? C>b?")
-			s.sh("bloom status", "^  #1 a ← review this next: .*/pull/1\n    #2 b, on a\n      #3 c, on b")
+			s.sh("bloom status", `\ANeeds you\n  a: #1 waits for your review\n    → .*/pull/1\n\n`, "^  #1 a ← review this next: .*/pull/1\n    #2 b, on a\n      #3 c, on b")
 			s.expect(s.thread("B").Body, "### Stack\n\n- `a`, #1, .*\n- \\*\\*`b` is this.*\n- `c` builds on it", "!Also brings")
 
 			// A change to the bottom flows up, and a person cannot move a draft past it.
@@ -76,6 +76,7 @@ func TestAStackMergesItselfInActions(t *testing.T) {
 	}
 	settle()
 	s.bases("A>main B>a? C>b?")
+	s.sh("bloom status", "review this next", "!Needs you")
 	for _, step := range [][2]string{{"C", "A>main B>a? C>b?"}, {"A", "B>main C>b?"}, {"B", "C>main"}, {"C", ""}} {
 		s.check(step[0], "success")
 		settle()
@@ -100,6 +101,33 @@ tasks: [{id: a, title: A}, {id: b, title: B}, {id: none, depends_on: [a]}, {id: 
 	s.origin("branch", "!bloom/base")
 	s.sh("bloom show none", "status +done")
 	s.turns("a.1 b.1 c.1 none.1")
+}
+
+func TestDroppingATaskClosesItsPullRequestAndThoseAboveIt(t *testing.T) {
+	s := newSite(t, `defaults: {agent: scripted, open_pr: true, stack: true}
+tasks: [{id: a, title: A}, {id: b, title: B}, {id: c, title: C, depends_on: [a, b]}]`, `echo $N >> $BLOOM_TASK`)
+	s.exits(3, "bloom run")
+	s.sh("bloom status", "as the first of 2 pull requests that are ready")
+	s.sh("bloom drop a Not needed", "a: closed .*/pull/", "c: closed .*/pull/3")
+	s.bases("B>main")
+	s.origin("branch", "!bloom/base")
+	s.exits(3, "bloom run", "2 dropped")
+	s.said("A", "(?s)since `a` was dropped.*> Not needed.*`bloom reset a`")
+	s.said("C", "it builds on `a`, which was dropped")
+
+	s.sh("bloom reset a")
+	s.exits(3, "bloom run")
+	s.bases("A>main B>main C>base-c?")
+
+	// What the command cannot close, the next run does. A person may open it again.
+	s.sh("env -u GH_TOKEN -u GITHUB_TOKEN -u GH_ENTERPRISE_TOKEN bloom drop b", "the next run closes")
+	s.exits(3, "bloom run", "2 dropped")
+	s.bases("A>main")
+	if err := s.Reopen(s.thread("B").Number); err != nil {
+		t.Fatal(err)
+	}
+	s.exits(3, "bloom run", "2 dropped")
+	s.bases("A>main B>main")
 }
 
 func TestAnUpperPullRequestThatIsMergedEarly(t *testing.T) {

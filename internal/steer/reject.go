@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bloom/action/internal/event"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer/reject"
 	"github.com/bloom/action/internal/work/job"
+	"github.com/bloom/action/internal/work/machine"
 )
 
 // Rejection is a person's rejection of a task.
@@ -51,7 +53,34 @@ func (c Command) Reject(ctx context.Context, asked Rejection) (result *reject.Re
 		result, err = c.reject(ctx, e, rejection, asked.DryRun)
 		return err
 	})
+	if err == nil && asked.Drop && !asked.DryRun {
+		if err := c.closePulls(ctx); err != nil {
+			p.Warnf("the next run closes the pull requests of the dropped tasks, since that has failed now: %s", p.Redact(err.Error()))
+		}
+	}
 	return result, err
+}
+
+// closePulls closes the pull requests of the plan's dropped tasks.
+func (c Command) closePulls(ctx context.Context) error {
+	board, err := c.Project.Board(ctx)
+	if err != nil {
+		return err
+	}
+	env := machine.NewEnv(c.Project, "", func(e event.Event) { fmt.Fprintf(c.Log, "%s: %s\n", e.Task, e.Message) })
+	for i := range board.Len() {
+		if !board.Dropped(i) || !board.Task(i).OpenPR {
+			continue
+		}
+		task, err := env.Work(ctx, board, i)
+		if err == nil {
+			err = reject.ClosePull(ctx, env, task)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c Command) reject(ctx context.Context, e *land.Engine, rejection ledger.Rejection, dryRun bool) (*reject.Result, error) {

@@ -1,6 +1,11 @@
 package view
 
-import "github.com/bloom/action/internal/state/ledger"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bloom/action/internal/state/ledger"
+)
 
 // Pull is a task's open pull request, and its place in its stack.
 type Pull struct {
@@ -11,7 +16,10 @@ type Pull struct {
 	On    []string `json:"on,omitempty"`
 	Depth int      `json:"depth"`
 	// ReviewNext says that it can be merged now, and that no other such pull request has a longer chain of tasks behind it.
+	// One that auto_merge sees to comes after all that a person has to merge.
 	ReviewNext bool `json:"review_next,omitempty"`
+	// byHand says that it can be merged now, and that only a person will do that.
+	byHand bool
 }
 
 // pullsOf returns a plan's open pull requests, each after those that it is stacked on.
@@ -48,15 +56,38 @@ func pullsOf(board *ledger.Board) (pulls []Pull, _ error) {
 	if len(pulls) == 0 {
 		return nil, nil
 	}
-	lengths, longest := board.PathLengths(), 0
+	lengths, highest := board.PathLengths(), 0
 	for n, pull := range pulls {
 		i, _ := board.Find(pull.Task)
-		if p, _ := board.Progress(i); p.Offered() && p.PullRequest.On == "" && lengths[i] > longest { // It has been read above.
-			next, longest = n, lengths[i]
+		p, _ := board.Progress(i) // It has been read above.
+		if !p.Offered() || p.PullRequest.On != "" {
+			continue
+		}
+		rank := lengths[i]
+		if pulls[n].byHand = !board.Task(i).AutoMerge || p.PullRequest.Manual || p.PullRequest.Base != ""; pulls[n].byHand {
+			rank += board.Len()
+		}
+		if rank > highest {
+			next, highest = n, rank
 		}
 	}
 	if next >= 0 {
 		pulls[next].ReviewNext = true
 	}
 	return pulls, nil
+}
+
+// reviewNeed returns the pull request that a person is to review next, as one need however many others are ready.
+func reviewNeed(shown *Plan) (needs []Need) {
+	ready := slices.DeleteFunc(slices.Clone(shown.Pulls), func(pull Pull) bool { return !pull.byHand })
+	for _, pull := range ready {
+		if pull.ReviewNext {
+			text := fmt.Sprintf("#%d waits for your review", pull.Number)
+			if len(ready) > 1 {
+				text += fmt.Sprintf(", as the first of %d pull requests that are ready", len(ready))
+			}
+			needs = append(needs, Need{Plan: shown.ID, Task: pull.Task, Text: text, Command: pull.URL, State: Landing})
+		}
+	}
+	return needs
 }

@@ -172,6 +172,7 @@ func needsIn(shown *Plan) (needs []Need) {
 			needs, told[cause] = append(needs, Need{shown.ID, t.ID, t.Detail, t.Next, t.State, ""}), true
 		}
 	}
+	needs = append(needs, reviewNeed(shown)...)
 	if shown.Edits != "" {
 		needs = append(needs, Need{Plan: shown.ID, Text: strings.TrimSuffix(shown.Edits, "; run "+shown.EditsCommand), Command: shown.EditsCommand})
 	}

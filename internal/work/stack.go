@@ -97,3 +97,18 @@ func (t *Task) restacks(p *ledger.Progress) bool {
 	}
 	return t.Board.Stacks(t.position) && slices.ContainsFunc(slices.Collect(t.Board.Needs(t.position)), func(need int) bool { return t.Def.StacksOn(t.Board.Task(need)) })
 }
+
+// DeleteStackBase deletes a former base of the task's pull request from the remote, if it is the one that Bloom made.
+func (t *Task) DeleteStackBase(ctx context.Context, base string) error {
+	if base != plan.BaseBranchOf(t.Key.Plan, t.Key.Task) {
+		return nil
+	}
+	tip, err := t.FetchTip(ctx, base)
+	if tip == "" || err != nil {
+		return err
+	}
+	if _, err := t.KeepPrivately(ctx, tip); err != nil {
+		return err
+	}
+	return t.Repo.Push(ctx, t.Repo.Origin(), git.RefUpdate{Name: git.Heads + base, Old: tip})
+}

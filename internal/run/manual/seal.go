@@ -99,7 +99,7 @@ func findWork(ctx context.Context, env machine.Env, task *work.Task, u *work.Ups
 		tip, err := task.Repo.Tip(task.Branch)
 		local, _, localErr := task.LocalBranch()
 		if err = errors.Join(err, localErr); err == nil && tip == "" {
-			err = job.Block("there is no branch %s to land", task.Branch)
+			err = job.Block("it has no changes to land; make some in the checkout that %s gives you, or run %s to finish it as it is", task.Command("start"), task.Command("done"))
 		}
 		if err != nil {
 			return nil, work.Start{}, err

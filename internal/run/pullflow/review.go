@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
+	"github.com/bloom/action/internal/steer/reject"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/prs"
@@ -58,12 +59,18 @@ func (p *poll) checkPull(ctx context.Context, i int) error {
 	if found, err := r.find(ctx); !found {
 		return err
 	}
-	if err := r.recordState(ctx); err != nil {
+	dropped := p.board.Dropped(i) && r.pull.State != prs.PullMerged
+	if dropped {
+		err = reject.ClosePull(ctx, r.env, r.task)
+	} else {
+		err = r.recordState(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	// A comment that cannot be read keeps auto_merge waiting, and nothing else.
 	commentsErr := p.readComments(ctx, r.forge, p.thread(r.progress.ID, r.pull.Number))
-	if stopsPoll(commentsErr) {
+	if stopsPoll(commentsErr) || dropped {
 		return commentsErr
 	}
 	if err := r.reload(); err != nil {

@@ -88,22 +88,9 @@ func (pr *Pull) stackBase(ctx context.Context, p *ledger.Progress) (on string, _
 	return pr.baseBranch(), err
 }
 
-// deleteBase deletes a former base of the pull request, if it is the one that Bloom made. Nothing depends on that, so a failure is only a warning.
+// deleteBase deletes a former base of the pull request. Nothing depends on that, so a failure is only a warning.
 func (pr *Pull) deleteBase(ctx context.Context, base string) {
-	if base != pr.baseBranch() {
-		return
-	}
-	tip, err := pr.task.FetchTip(ctx, base)
-	if tip == "" && err == nil {
-		return
-	}
-	if err == nil {
-		_, err = pr.task.KeepPrivately(ctx, tip)
-	}
-	if err == nil {
-		err = pr.task.Repo.Push(ctx, pr.task.Repo.Origin(), git.RefUpdate{Name: git.Heads + base, Old: tip})
-	}
-	if err != nil {
+	if err := pr.task.DeleteStackBase(ctx, base); err != nil {
 		pr.env.Events.Warn(pr.task.Key.Task, base+" is no longer needed, and cannot be deleted: "+err.Error())
 	}
 }

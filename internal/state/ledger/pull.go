@@ -170,6 +170,8 @@ type NotePull struct {
 	Verified *string        `json:"verified,omitempty"`
 	Queued   *gitstate.Hash `json:"queued,omitempty"`
 	Folded   bool           `json:"folded,omitempty"`
+	// Closed says that it has been closed because its task was dropped. Unlike [EndPull], that leaves the task as it is.
+	Closed bool `json:"closed,omitempty"`
 	// Replace is the number of a pull request that has ended without delivering the work. The work is then offered in a new one.
 	Replace int  `json:"replace,omitempty"`
 	Manual  bool `json:"manual,omitempty"`
@@ -191,6 +193,9 @@ func (o *NotePull) Apply(tx *gitstate.Tx) error {
 		if o.Replace != 0 {
 			p.PullRequest = &PullRequest{Pushed: pull.Pushed, Manual: pull.Manual || o.Manual}
 			return nil
+		}
+		if o.Closed {
+			pull.Head, pull.Queued, pull.Closed = "", "", true
 		}
 		if pull.Folded = pull.Folded || o.Folded; o.Folded {
 			p.Reason = pull.Awaited()
