@@ -5,6 +5,7 @@ package agents_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/bloom/action/e2e/kit"
 	"github.com/bloom/action/internal/testkit/mockmodel"
+	"github.com/bloom/action/internal/testkit/scratch"
 )
 
 // approveCommand finds how the reviewer's prompt calls Bloom. Codex runs a login shell, whose PATH lacks it.
@@ -48,7 +50,9 @@ func TestCodexRejectsWhatClaudeThenMends(t *testing.T) {
 func TestCodexFinishesWhatClaudeBeganBeforeItsWeeklyLimit(t *testing.T) {
 	t.Parallel()
 	u, claude, codex := kit.NewUser(t), mockmodel.Start(t), mockmodel.Start(t)
-	begun := u.Path("begun")
+	markers := t.TempDir()
+	u.Env = append(u.Env, scratch.Markers(markers)...)
+	begun := filepath.Join(markers, "begun")
 	claude.Script = func(string) string { return "RUN: echo claude > work; touch " + begun }
 	claude.Fault = func(int) int {
 		if _, err := os.Stat(begun); err == nil {
