@@ -82,7 +82,7 @@ tasks:
 	u.Run(u.Home, "rm", "out/log")
 	u.Write("app/shared", "user\n")
 	u.Run(repo, "git", "commit", "-qam", "Change it too")
-	u.Run(repo, "bloom", "reject", "extra", "--drop", "Not wanted")
+	u.Run(repo, "bloom", "reject", "extra", "--no-cache", "--drop", "Not wanted")
 	u.Run(repo, "bloom", "ship", "--partial")
 
 	if log, _ := os.ReadFile(u.Path("out/log")); !strings.HasPrefix(string(log), "verify=1\nagent=1\nverify=1\n") || strings.Contains(string(log), "=\n") {

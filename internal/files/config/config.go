@@ -158,7 +158,7 @@ type Models struct {
 	Models       []string `yaml:"models"`
 }
 
-// Home is the folder for the user's configuration and for worktrees.
+// Home is the folder for the user's configuration.
 func Home() string {
 	if home := os.Getenv("BLOOM_HOME"); home != "" {
 		return home

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,18 +16,44 @@ import (
 	"github.com/bloom/action/internal/text/slug"
 )
 
-// WorktreesHome holds the work trees that Bloom makes, for all repositories.
-func WorktreesHome() string {
-	home, _ := filepath.Abs(filepath.Join(config.Home(), "worktrees"))
-	existing, missing := SplitExisting(home)
-	return filepath.Join(existing, missing)
+// workHome holds the work trees and checkouts that Bloom makes, for all repositories. It is not hidden,
+// because tools such as Express and ESLint treat every file below a folder with a leading dot as hidden too.
+func workHome() string {
+	home := config.Home()
+	if os.Getenv("BLOOM_HOME") == "" && strings.HasPrefix(filepath.Base(home), ".") {
+		home = filepath.Join(filepath.Dir(home), "bloom-work")
+	}
+	return resolved(home)
 }
 
-// WorktreesDir holds the worktrees that Bloom makes for the repository, outside
-// both the user's checkout and its git directory.
-func (r *Repo) WorktreesDir() string {
+func resolved(path string) string {
+	path, _ = filepath.Abs(path)
+	return filepath.Join(SplitExisting(path))
+}
+
+// WorktreesHomes returns the folder for work trees, and then the one in which formats 1 and 2 kept them.
+func WorktreesHomes() []string {
+	return []string{resolved(filepath.Join(workHome(), "worktrees")), resolved(filepath.Join(config.Home(), "worktrees"))}
+}
+
+// Homes returns the folders that hold Bloom's settings and all that it makes outside repositories.
+func Homes() []string { return append(WorktreesHomes(), workHome(), resolved(config.Home())) }
+
+// folderName is the repository's name in each of Bloom's folders.
+func (r *Repo) folderName() string {
 	name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(r.CommonDir, "/.git")), ".git")
-	return filepath.Join(WorktreesHome(), slug.Of(name)+"-"+slug.Hash(r.CommonDir)[:8])
+	return slug.Of(name) + "-" + slug.Hash(r.CommonDir)[:8]
+}
+
+// WorktreesDir holds the work trees that Bloom makes for the repository, outside both the user's checkout and its git directory.
+// A folder of an earlier format may hold work that was never committed, so it stays in use until `bloom gc` has removed it.
+func (r *Repo) WorktreesDir() string {
+	homes := WorktreesHomes()
+	earlier := filepath.Join(homes[1], r.folderName())
+	if _, err := os.Stat(earlier); err == nil {
+		return earlier
+	}
+	return filepath.Join(homes[0], r.folderName())
 }
 
 // WorktreeDir is a task's worktree. It is the same for every attempt, since some
@@ -35,11 +62,11 @@ func (r *Repo) WorktreeDir(key ledger.Key) string {
 	return filepath.Join(r.WorktreesDir(), slug.Of(key.Plan), slug.Of(key.Task))
 }
 
-func checkoutsHome() string { return filepath.Join(filepath.Dir(WorktreesHome()), "checkouts") }
+func checkoutsHome() string { return filepath.Join(workHome(), "checkouts") }
 
 // CheckoutsDir holds the checkouts in which people work on the repository's tasks themselves.
 func (r *Repo) CheckoutsDir() string {
-	return filepath.Join(checkoutsHome(), filepath.Base(r.WorktreesDir()))
+	return filepath.Join(checkoutsHome(), r.folderName())
 }
 
 // CheckoutDir is where `bloom start` puts a task's work.
@@ -54,7 +81,7 @@ func CheckoutBranch(key ledger.Key) string {
 
 // SandboxesDir holds what the repository's sandboxes keep from one attempt to the next: their caches, and the tasks' homes.
 func (r *Repo) SandboxesDir() string {
-	return filepath.Join(filepath.Dir(WorktreesHome()), "sandboxes", filepath.Base(r.WorktreesDir()))
+	return filepath.Join(resolved(config.Home()), "sandboxes", r.folderName())
 }
 
 // SandboxHomes has a folder for each plan, with those of its tasks in it.
@@ -90,7 +117,7 @@ func SplitExisting(dir string) (existing, missing string) {
 
 // InWorktreesHome reports whether path is one of the work trees that Bloom makes, for any repository.
 func InWorktreesHome(path string) bool {
-	return strings.HasPrefix(path, WorktreesHome()+string(filepath.Separator))
+	return slices.ContainsFunc(WorktreesHomes(), func(home string) bool { return strings.HasPrefix(path, home+string(filepath.Separator)) })
 }
 
 // BranchNote is the file that holds the commit at which Bloom last left a task's branch, so that it can tell when a person has moved it.

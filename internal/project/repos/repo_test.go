@@ -48,7 +48,7 @@ func TestEveryTaskHasAFolderOfItsOwnAmongTheWorktrees(t *testing.T) {
 		}
 		owners[dir] = id
 	}
-	if beside := repos.WorktreesHome() + "-mine/x"; repos.InWorktreesHome(beside) {
+	if beside := repos.WorktreesHomes()[0] + "-mine/x"; repos.InWorktreesHome(beside) {
 		t.Errorf("%s is taken for Bloom's", beside)
 	}
 }

@@ -20,7 +20,7 @@ func TestFailedWorkOutlivesItsTreeAndIsSealedAsOneCommit(t *testing.T) {
 	if result, p := run(t, c), c.Progress("a"); result.Sealed || p.Attempts != 1 || p.Claim != nil {
 		t.Fatalf("the first attempt gives %+v, and leaves %+v", result, p)
 	}
-	c.Sh("rm -r ~/.bloom/worktrees")
+	c.Sh("rm -r ~/bloom-work/worktrees")
 	result, p := run(t, c), c.Progress("a")
 	if !result.Sealed || p.Status != plan.PendingMerge {
 		t.Fatalf("the second attempt gives %+v, and leaves %+v", result, p)

@@ -104,8 +104,8 @@ var ErrClosed = errors.New("here, bloom answers only a task's agent, and only du
 // Call runs a command through the relay at an address, and returns its exit code.
 func Call(ctx context.Context, to Address, c Command) (int, error) {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: to.Socket})
-	if errors.Is(err, os.ErrPermission) {
-		return 0, errors.New("your own sandbox keeps this command from reaching Bloom; use Bloom's MCP tools instead, such as report_progress")
+	if errors.Is(err, os.ErrPermission) { // Codex hides the output of a failed command that has the word "sandbox" in it.
+		return 0, errors.New("your strict mode keeps this command from reaching Bloom; use Bloom's MCP tools instead, such as report_progress")
 	} else if err != nil {
 		return 0, ErrClosed
 	}

@@ -28,7 +28,7 @@ func (c *Confinement) guardPolicy(p purpose) guard.Policy {
 	t := c.tree
 	return guard.Policy{
 		Read: t.State.Guard.Read, State: t.State.Guard.Write, Write: []string{t.Top, t.GitDir}, Credentials: p == forCheckout,
-		Protect: []string{t.Origin.Dir(), t.Origin.CommonDir, t.pool.workspaceDir, repos.WorktreesHome()},
+		Protect: append(repos.WorktreesHomes(), t.Origin.Dir(), t.Origin.CommonDir, t.pool.workspaceDir),
 	}
 }
 

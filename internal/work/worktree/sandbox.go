@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/bloom/action/internal/agent"
-	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/sandbox"
 	"github.com/bloom/action/internal/state/ledger"
@@ -125,7 +124,7 @@ func (c *Confinement) sandboxPolicy(ctx context.Context) (sandbox.Policy, error)
 		Read:    borrowed,
 		Write:   []string{t.Top, t.GitDir},
 		Fixed:   []string{filepath.Join(t.Top, ".git"), t.gitFile(repos.OriginFile), t.gitFile(sandboxDir)},
-		Private: []string{t.Origin.Dir(), t.Origin.CommonDir, t.pool.workspaceDir, filepath.Dir(repos.WorktreesHome()), config.Home()},
+		Private: append(repos.Homes(), t.Origin.Dir(), t.Origin.CommonDir, t.pool.workspaceDir),
 	}
 	for _, path := range asked.Read {
 		policy.Read = append(policy.Read, sandbox.ExpandHome(path))
