@@ -164,3 +164,29 @@ func TestViewShowsAnotherClonesWork(t *testing.T) {
 	await(`"state":"done"`)
 	s.expect("GET /api/task/log?id=a", "", `200 .*"found":false`)
 }
+
+func TestViewNamesAMissingAgentBeforeAnyRun(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, "tasks: [{id: a, agent: goose}, {id: b, agent: shell, instructions: 'true'}]\n")
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+	s.expect("GET /api/repository", "", `200 .*"needs_you":\[\{"plan":"default","task":"a","text":"goose is not installed[^}]*\}\]`)
+	s.expect("GET /api/plan", "", `200 .*"id":"a".*"state":"waiting".*"id":"b".*"state":"ready"`)
+}
+
+func TestViewRefusesInThePagesWords(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, "defaults: {verify: ['true']}\ntasks: [{id: a, agent: shell, instructions: echo a >a}]\n")
+	succeed(t, command("sh", "-ec", "sed -i.old s/true/:/ tasks.yaml; bloom run; mv tasks.yaml.old tasks.yaml"))
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+	s.expect("POST /api/ship", `{"pr": true}`, "409 .*has no remote to open a pull request on")
+	succeed(t, command("sh", "-ec", `git init -q --bare .git/remote.git; git remote add origin .git/remote.git; echo 'remote: origin' >bloom.config.yaml
+		git add bloom.config.yaml; git commit -qm Share; git push -qu origin HEAD; bloom sync`))
+
+	s = serve(t, command("bloom", "view", "--port", "0", "--json", "--no-sync"))
+	s.expect("POST /api/ship", "", "409 .*cannot be done until `bloom view` is started without --no-sync")
+	s = serve(t, command("bloom", "view", "--port", "0", "--json"))
+	s.expect("POST /api/ship/preview", "", "409 .*a landed before the plan was shared.*run `bloom advance`")
+	succeed(t, command("sh", "-ec", "bloom advance; git clone -q .git/remote.git ~/other"))
+	s = serve(t, command("sh", "-c", "cd ~/other && exec bloom view --port 0 --json"))
+	s.expect("POST /api/ship", "", "409 .*and run `bloom ship --trust` in a terminal")
+}

@@ -70,7 +70,7 @@ func TestPageWithAThousandTasks(t *testing.T) {
 
 func TestPageOfAPlanAtRest(t *testing.T) {
 	t.Parallel()
-	for _, scenario := range []string{"questions", "messages", "manyTabs", "narrow", "prompts"} {
+	for _, scenario := range []string{"questions", "messages", "manyTabs", "narrow", "prompts", "reconnects", "unknownPlan"} {
 		t.Run(scenario, func(t *testing.T) {
 			user, dir := scene(t, strings.Replace(plan, "usd: 5", "time: 2h", 1))
 			user.Run(dir, "bloom", "apply")
@@ -201,7 +201,7 @@ tasks:
   - id: many
     title: Rewrite the many files of the shop
     instructions: printf 'one\r\n' >ends.txt; for n in $(seq 10 77); do seq -f "file $n line %g" 40 | sed '0~8s/$/ changed/' >f$n.txt; done
-  - {id: later, title: Tidy the rest, instructions: echo later >later.txt}`)
+  - {id: later, title: Tidy the rest, instructions: echo Tidied; echo later >later.txt}`)
 	user.Run(dir, "sh", "-ec", `echo one >ends.txt; for n in $(seq 10 77); do seq -f "file $n line %g" 40 >f$n.txt; done
 		git add -A; git commit -qm Files; bloom run`)
 	browse(t, user, dir, "reading")

@@ -1,5 +1,8 @@
 // The scenarios of the browser tests. e2e/kit/browser.mjs opens the page, and defines what is not defined here.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 
 const node = (id, state = 'node') => page.locator(`.${state}[data-task="${id}"]`);
 const release = (task) => writeFileSync(`${process.env.HOME}/${task}`, '');
@@ -291,7 +294,9 @@ const scenarios = {
 
     await button('Send 2 comments').click();
     await screenshot('confirm');
-    await button('Cancel').click();
+    await sees('dialog', 'for changes?');
+    await page.keyboard.press('Escape');
+    await page.locator('dialog').waitFor({ state: 'detached' });
     assert.equal(JSON.parse(shell('bloom show refunds --json')).status, 'done');
     await button('Send 2 comments').click();
     await button('Send review').click();
@@ -556,6 +561,51 @@ const scenarios = {
     await sees('#prompt h2', 'fix-bug');
   },
 
+  // A tab reaches the server through a forwarded port, which drops, comes back, and then leads to a restarted server.
+  async reconnects() {
+    let [port, sockets] = [new URL(url).port, []];
+    const forward = createServer((near) => {
+      const far = connect(port, '127.0.0.1');
+      sockets.push(near, far);
+      for (const socket of [near, far]) socket.on('error', () => {}).on('close', () => [near, far].forEach((end) => end.destroy()));
+      near.pipe(far).pipe(near);
+    });
+    const cut = () => sockets.splice(0).forEach((socket) => socket.destroy());
+    await once(forward.listen(0, '127.0.0.1'), 'listening');
+    const forwarded = forward.address().port;
+    const tab = await context.newPage();
+    const trouble = (text) => tab.locator('#trouble:visible', { hasText: text }).waitFor();
+    const restarted = spawn('bloom', ['view', '--port', '0', '--json'], { cwd: process.env.USER_DIR, env: JSON.parse(process.env.USER_ENV) });
+    try {
+      const [address] = await once(restarted.stdout, 'data');
+      await tab.goto(`${url.replace(`:${port}/`, `:${forwarded}/`)}/#view=graph`);
+      await tab.locator('.waiting[data-task="ship"]').waitFor();
+      forward.close();
+      cut();
+      await trouble('Is bloom view still running?');
+      shell('bloom block ship');
+      forward.listen(forwarded, '127.0.0.1');
+      await tab.locator('.blocked[data-task="ship"]').waitFor();
+      await tab.locator('#trouble').waitFor({ state: 'hidden' });
+
+      port = new URL(JSON.parse(address).url).port;
+      cut();
+      await trouble('open the new address that it printed');
+    } finally {
+      restarted.kill('SIGINT');
+      forward.close();
+      cut();
+    }
+  },
+
+  async unknownPlan() {
+    expectFailures();
+    await page.goto(`${url}/?plan=nothing#view=summary`);
+    await sees('#trouble', 'there is no plan or job "nothing"');
+    await link('Checkout').click();
+    await sees('#summary', 'Fail at first');
+  },
+
   async lostAnswer() {
     const id = shell('bloom ask me "Which one?"');
     await sees('.question', 'Which one?');
@@ -621,6 +671,15 @@ const scenarios = {
       async panel() {
         await open('task=many', '#panel h3', 'Instructions')();
         assert.ok((await page.locator('#panel').boundingBox()).height > 400);
+      },
+      async log() {
+        await open('task=later', '#panel h2', 'Tidy')();
+        await button('Log').click();
+        await sees('#panel .line', 'Tidied');
+      },
+      async prompt() {
+        await button('Prompt').click();
+        await sees('#panel pre', 'later.txt');
       },
       async timeline() {
         await open('view=timeline', '#timeline a', 'Rewrite')();

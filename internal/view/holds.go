@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -42,15 +43,51 @@ func KeepLocalHolds(w *project.Workspace, s *schedule.Snapshot) {
 			holds.Missing = append(holds.Missing, name)
 		}
 	}
-	encoded, _ := json.Marshal(holds) // Texts and times always encode.
-	if known := w.ReadCache(holdsCache(s.Board)); string(encoded) != cmp.Or(string(known), "{}") {
-		w.WriteCache(holdsCache(s.Board), []byte(w.Redact(string(encoded))))
+	holds.write(w, s.Board)
+}
+
+// FindMissingAgents notes the agents that are not installed, for each plan that names them and that no run has tried.
+// It leaves shared plans alone, since another machine may run them.
+func FindMissingAgents(ctx context.Context, w *project.Workspace) {
+	all, err := All(ctx, w, nil) // The view that follows reports a failure.
+	if err != nil || w.Store().Shared() {
+		return
+	}
+	for _, open := range all.Open {
+		board, err := w.Plan(open.File).Board(ctx)
+		if err != nil || slices.ContainsFunc(open.Tasks, func(t Task) bool { return len(t.Attempts) > 0 }) {
+			continue
+		}
+		named := map[string]bool{}
+		for i := range board.Len() {
+			if name := board.Task(i).Agent; name != "" && name == w.AgentFor(name, "") {
+				named[name] = true
+			}
+		}
+		missing := slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return checkAgent(w, name) == nil })
+		if len(missing) > 0 {
+			holds := readLocalHolds(w, board)
+			holds.Missing = slices.Compact(slices.Sorted(slices.Values(append(holds.Missing, missing...))))
+			holds.write(w, board)
+		}
+	}
+}
+
+func readLocalHolds(w *project.Workspace, board *ledger.Board) (holds localHolds) {
+	_ = json.Unmarshal(w.ReadCache(holdsCache(board)), &holds) // A missing or damaged cache has no holds.
+	return holds
+}
+
+func (h localHolds) write(w *project.Workspace, board *ledger.Board) {
+	encoded, _ := json.Marshal(h) // Texts and times always encode.
+	if known := w.ReadCache(holdsCache(board)); string(encoded) != cmp.Or(string(known), "{}") {
+		w.WriteCache(holdsCache(board), []byte(w.Redact(string(encoded))))
 	}
 }
 
 func addLocalHolds(w *project.Workspace, s *schedule.Snapshot) {
-	var holds localHolds
-	if json.Unmarshal(w.ReadCache(holdsCache(s.Board)), &holds) != nil {
+	holds := readLocalHolds(w, s.Board)
+	if len(holds.Missing)+len(holds.Agents)+len(holds.Tasks) == 0 {
 		return
 	}
 	s.Machine.Choice.Default, s.TaskHolds, s.AgentHolds = w.AgentFor("", ""), holds.Tasks, map[string]schedule.Hold{}

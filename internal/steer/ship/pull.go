@@ -3,6 +3,7 @@ package ship
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -176,7 +177,13 @@ func CheckForges(ctx context.Context, p *project.Project) error {
 	}
 	branches, _ := shipment.Branches(ctx, p, board)
 	for _, branch := range branches {
-		if _, err := p.Forge(ctx, branch.Repo); err != nil && branch.Name == plan.Branch(board.Adoption.ID) {
+		if branch.Name != plan.Branch(board.Adoption.ID) {
+			continue
+		}
+		if branch.Repo.RemoteURL(ctx, branch.Repo.Origin()) == "" {
+			return errors.New(branch.Repo.Dir() + " has no remote to open a pull request on; add one with `git remote add origin URL`")
+		}
+		if _, err := p.Forge(ctx, branch.Repo); err != nil {
 			return err
 		}
 	}

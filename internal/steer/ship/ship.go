@@ -144,9 +144,24 @@ func read(ctx context.Context, e *land.Engine, request Request) (s *shipping, er
 			return nil, err
 		} else if ahead {
 			s.branches = append(s.branches, b)
+		} else if err := s.checkSent(b); err != nil {
+			return nil, err
 		}
 	}
 	return s, nil
+}
+
+// checkSent refuses a branch that seems to have nothing to ship only because the remote has not been sent its work.
+func (s *shipping) checkSent(b *planBranch) error {
+	for _, i := range b.tasks {
+		if !s.board.Local(i) || !b.Branch.Repo.Store.Shared() {
+			continue
+		}
+		if p, err := s.board.Progress(i); err != nil || p.ChangedTarget() && !s.round.Shipped(p) {
+			return cmp.Or(err, gitstate.Refuse("%s landed before the plan was shared, so the remote lacks its work; run `bloom advance` in the clone that landed it", s.board.TaskID(i)))
+		}
+	}
+	return nil
 }
 
 // readTips reports whether the branch has commits that the default branch lacks.

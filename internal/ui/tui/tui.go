@@ -50,6 +50,9 @@ func show(ctx context.Context, options Options) (report *orchestrator.Report, ne
 	}
 	defer p.Close()
 	defer events.replayWarnings(warn)
+	if options.Run == nil {
+		view.FindMissingAgents(ctx, p.Workspace)
+	}
 	plan, err := view.Of(ctx, p)
 	if err != nil {
 		return nil, "", err

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/bloom/action/internal/steer/drafts"
 	"github.com/bloom/action/internal/steer/intake"
@@ -18,6 +19,7 @@ import (
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/steer/reject"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/change"
@@ -191,9 +193,27 @@ func (a api) reject(r *http.Request) (result rejected, _ error) {
 		if result.Result, err = a.command().Reject(r.Context(), request); err == nil {
 			result.Lines = result.Result.Lines()
 		}
-		return err
+		return withoutFlags("reject "+shellquote.Quote(request.Task), err)
 	})
 	return result, err
 }
 
 func (a api) command() steer.Command { return console.Command(a.project, io.Discard, false) }
+
+// withoutFlags rewords a command's refusal for the page, which has no flags.
+// A flag becomes the page's own choice, or else the whole command to type in a terminal.
+func withoutFlags(command string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(strings.NewReplacer(
+		"use `bloom ship --pr`", "choose “Open a pull request”",
+		"use --land squash", "choose “Squash”",
+		"`bloom status` says why, and --partial ships what has landed", "ship again to leave them out",
+		"use --keep", "choose “Ask for changes”",
+		"with --keep", "with “Ask for changes”",
+		"add --trust", "run `bloom "+command+" --trust` in a terminal",
+		"give another with --message", "give another with `bloom "+command+" --message TEXT` in a terminal",
+		"with --no-sync", "until `bloom view` is started without --no-sync",
+	).Replace(err.Error()))
+}

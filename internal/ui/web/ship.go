@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
@@ -24,14 +23,9 @@ type shipping struct {
 	Merges []string `json:"merges,omitempty"`
 }
 
-// withoutFlags words the advice of `bloom ship` for the page, which has choices in place of flags.
-var withoutFlags = strings.NewReplacer(
-	"use `bloom ship --pr`", "choose “Open a pull request”",
-	"`bloom status` says why, and --partial ships what has landed", "ship again to leave them out",
-)
-
 func (a api) previewShip(r *http.Request) (*ship.Preview, error) {
-	return a.command().PreviewShip(r.Context(), ship.Request{})
+	preview, err := a.command().PreviewShip(r.Context(), ship.Request{})
+	return preview, withoutFlags("ship", err)
 }
 
 func (a api) ship(r *http.Request) ([]ship.Result, error) {
@@ -52,8 +46,8 @@ func (a api) ship(r *http.Request) ([]ship.Result, error) {
 	results, err := a.command().Ship(r.Context(), request)
 	current.Running, current.Lines = false, a.command().Shipped(request, results)
 	if err != nil {
-		current.Failed, current.Lines = true, []string{withoutFlags.Replace(a.project.AimQuoted(r.Context(), err.Error()))}
-		err = errors.New(withoutFlags.Replace(err.Error()))
+		err = withoutFlags("ship", err)
+		current.Failed, current.Lines = true, []string{a.project.AimQuoted(r.Context(), err.Error())}
 	}
 	if after, err := a.project.Board(r.Context()); err == nil {
 		earlier := finishedMerges(before)

@@ -44,6 +44,7 @@ func (s *Server) Serve(ctx context.Context, p *project.Project) error {
 		Handler: refuseOtherSites(under(s.path, routes(newSite(ctx, p)))), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
+	view.FindMissingAgents(ctx, p.Workspace)
 	go view.KeepPulling(ctx, p)
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {

@@ -17,7 +17,7 @@ export function confirmThen({ title, content, button, dangerous, action }) {
   const controls = h('fieldset', '', ...content, problem, h('p', 'buttons', h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel'), submit));
   const form = dialog.appendChild(h('form', '', h('h2', '', title), controls));
   dialog.onclose = () => dialog.remove();
-  dialog.oncancel = (event) => controls.disabled && event.preventDefault();
+  dialog.addEventListener('cancel', (event) => controls.disabled && event.preventDefault());
   form.onsubmit = async (event) => {
     event.preventDefault();
     [controls.disabled, problem.hidden, submit.textContent] = [true, true, 'Working…'];

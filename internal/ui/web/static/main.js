@@ -50,7 +50,7 @@ function firstView({ id, tasks }) {
 
 function render() {
   const { task } = route();
-  const view = repository && !hasPlan() ? 'all' : route().view;
+  const view = repository && (!hasPlan() || (unreadable && !plan)) ? 'all' : route().view;
   for (const link of document.querySelectorAll('header a')) {
     if (!(link instanceof HTMLAnchorElement) || !link.dataset.view) continue;
     link.href = linkTo({ view: link.dataset.view });
