@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -158,4 +159,23 @@ func TestAPlanDoesNotRunWithoutItsSandbox(t *testing.T) {
 		}
 	}
 	wantIn(t, u.Run(repo, "bloom", "show", "a", "--json"), `"attempts": 0`)
+}
+
+func TestABrowserReachesWhatIsTriedInTheSandbox(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	repo := u.Repo("app", map[string]string{"tasks.yaml": "defaults: {agent: shell, sandbox: true}\ntasks: [{id: a, instructions: echo made > page}]"})
+	run(t, u, repo, "a")
+	port, _ := u.Start(repo, "try", "--", "node", "-e", `
+const page = require("fs").readFileSync("page") + process.env.BLOOM_SANDBOX, port = process.env.BLOOM_PORT
+require("http").createServer((_, reply) => reply.end(page)).listen(port, "127.0.0.1", () => console.log(port))`)
+
+	reply, err := http.Get("http://localhost:" + strings.TrimSpace(port))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	if page, _ := io.ReadAll(reply.Body); string(page) != "made\n1" {
+		t.Errorf("the page says %q", page)
+	}
 }
