@@ -54,6 +54,8 @@ type Report struct {
 	partial bool
 	// pullWaits says that the plan's own pull request has a failed check, or a request for changes, that is now a person's to see to.
 	pullWaits bool
+	// pull is the address of the plan's own pull request, if that is open and the plan is finished.
+	pull string
 }
 
 // TaskWarning is something about a task's work that stopped nothing.
@@ -143,6 +145,9 @@ func (r *runner) report(s *schedule.Snapshot) (*Report, error) {
 			return report, err
 		}
 	}
+	if len(s.Round.Pulls) > 0 && board.Finished() {
+		report.pull = s.Round.Pulls[0].URL
+	}
 	if awaits := s.Pulls[""].Awaits; awaits != "" && s.Wanted == nil {
 		report.Waiting, report.pullWaits = append(report.Waiting, TaskReport{ID: report.Plan, Title: board.Title, Detail: awaits}), true
 	}
@@ -214,6 +219,8 @@ func (r *Report) suggestion() string {
 		return "bloom run"
 	case len(r.Failed)+len(r.Waiting) > 0:
 		return "see to the tasks above, then bloom run"
+	case r.pull != "":
+		return "review " + r.pull
 	case slices.ContainsFunc(r.Landed, func(task TaskReport) bool { return task.Target == plan.Branch(r.Plan) }) && !r.partial:
 		return review + ", then bloom ship"
 	case len(r.Landed) > 0:

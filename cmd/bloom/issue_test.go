@@ -36,6 +36,16 @@ func TestAnIssueBecomesAPullRequestInActions(t *testing.T) {
 	s.sh("bloom show issue-1", "status +done")
 }
 
+func TestDroppingAJobLeavesItsIssueOpen(t *testing.T) {
+	s := newSite(t, "defaults: {agent: scripted}\ntasks: []", "touch $BLOOM_TASK")
+	number := s.OpenIssue("stranger", "The sign is wrong", "")
+	s.workflow(s.CommentEvent(number, s.Comment(number, "maintainer", "/bloom do")))
+	s.sh("bloom drop issue-1; bloom run -f issue-1")
+	if issue, pull := s.Issues()[0], s.Issues()[1]; issue.Closed || !pull.Closed {
+		t.Errorf("the issue is closed: %v, and its pull request: %v", issue.Closed, pull.Closed)
+	}
+}
+
 func TestAWatchingRunnerNeedsNoPlanToTakeIssues(t *testing.T) {
 	s := newSite(t, "", `[ $BLOOM_TASK.$N != issue-1.1 ] || { bloom ask agent 'Which colour?'; exit; }; touch $BLOOM_TASK`)
 	s.env = append(s.env, "BLOOM_LEASE=5s", "BLOOM_AGENT=scripted")

@@ -44,8 +44,8 @@ func TestReviewingIsLikeWorkingWithAColleague(t *testing.T) {
 func TestThePlansPullRequestIsFollowed(t *testing.T) {
 	s := newSite(t, "ship: pr\ntitle: Shop\ngoal: Sell things\ndefaults: {agent: scripted, verify: [test -e agent.sh]}\ntasks: [{id: a}, {id: b}]",
 		`[ $BLOOM_TASK = pull-1-2 ] || echo $N >> $BLOOM_TASK.txt; bloom done $BLOOM_TASK --summary "Add $BLOOM_TASK"`)
-	s.sh("bloom run")
-	s.expect(s.thread("Shop").Body, `\ASell things`, "### Add a\n\na is tested\n- Passed: `test -e agent.sh`", "/bloom reject <task>")
+	s.sh("bloom run", "Next: review .*/pull/1$", "!bloom ship")
+	s.expect(s.thread("Shop").Body, `\ASell things`, "### Add a\n\nThe task `a` is tested\n- Passed: `test -e agent.sh`", "/bloom reject <task>")
 
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "Not yet", Comments: []fakegithub.ReviewComment{
 		{Path: "b.txt", Line: 1, Body: "Count on"}, {Path: "agent.sh", Line: 1, Body: "Tidy this"},

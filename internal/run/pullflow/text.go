@@ -58,7 +58,7 @@ const unchangedComment = "A check has failed, and the agent has changed nothing 
 func answeredComment(reviewers []string, changed bool, files []string, p *ledger.Progress) string {
 	text := "The agent has read the review by " + words.Some(reviewers) + ", and changed nothing."
 	if changed {
-		text = "The agent has answered the review by " + words.Some(reviewers) + ", and Bloom has pushed its work. Please look again."
+		text = "The agent has answered the review by " + words.Some(reviewers) + ", so please look again."
 	}
 	if len(files) > 0 {
 		text += " It has changed " + words.Some(files) + "."

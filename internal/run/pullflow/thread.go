@@ -140,7 +140,7 @@ func (p *poll) checkIssue(ctx context.Context) error {
 		err = p.tellOfJob(ctx, forge)
 	}
 	if err == nil && p.allDone() {
-		if job == nil || job.On == "" { // Otherwise it is somebody's pull request.
+		if job == nil || job.On == "" && !p.board.Dropped(0) { // Otherwise it is somebody's pull request, or an issue that is not resolved.
 			err = forge.CloseIssue(ctx, p.issue.Number)
 		}
 	} else if !errors.Is(err, prs.ErrNotFound) { // An issue can be deleted.

@@ -94,7 +94,7 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 			fmt.Fprintln(&topics, q.ID, found && s.Board.Claimed(i))
 		}
 	}
-	if next.issue = w.openIssue(); next.issue != nil {
+	if next.issue = w.openIssue(s.Board); next.issue != nil {
 		fmt.Fprintln(&topics, next.issue.Number, next.allDone(), s.Board.Counts()[plan.Blocked])
 	}
 	var err error
@@ -129,8 +129,8 @@ func (w *Watcher) refresh(board *ledger.Board) error {
 }
 
 // openIssue returns the plan's newest issue that is open, or nil.
-func (w *Watcher) openIssue() (issue *ledger.Thread) {
-	if !w.Flow.usesIssue() && len(w.byPull) == 0 {
+func (w *Watcher) openIssue(board *ledger.Board) (issue *ledger.Thread) {
+	if !w.Flow.usesIssue() && len(w.byPull) == 0 && board.Adoption.Issue() == 0 {
 		return nil
 	}
 	for _, t := range w.threads {

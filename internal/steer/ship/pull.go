@@ -95,7 +95,7 @@ func (s *shipping) propose(ctx context.Context, b *planBranch) ([]land.Move, err
 		parts = append(parts, "### "+words.Line(subject, 200), strings.TrimSpace(details))
 		about := "The task `" + t.ID + "`"
 		if evidence := p.Shown(); evidence != nil {
-			about = strings.TrimSuffix(t.ID+" is "+string(evidence.Level)+": "+evidence.Agreement(), ": ")
+			about = strings.TrimSuffix(about+" is "+string(evidence.Level)+": "+evidence.Agreement(), ": ")
 			for _, command := range evidence.Commands {
 				about += "\n- Passed: `" + words.Line(command, 200) + "`"
 			}
