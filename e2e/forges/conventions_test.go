@@ -38,17 +38,19 @@ func TestAPlanLandsWhereHistoryMustBeSignedLinearAndConventional(t *testing.T) {
 		t.Fatal(err)
 	}
 	g.Install(keygen)
+	g.Install("/bin/ln")
 	g.Run(g.Home, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key")
 	// Gitea verifies the commits that its own key has signed without a step in its web pages.
 	g.restartWith(fmt.Sprintf("[repository.signing]\nSIGNING_KEY = %s\nSIGNING_FORMAT = ssh\nSIGNING_NAME = Test\nSIGNING_EMAIL = test@example.com\n", g.Path("key.pub")))
+	modules := kit.Tool(t, "hooks/node_modules")
 	dir := g.Repo("app", map[string]string{
 		"bloom.config.yaml":  "remote: origin\n" + conventionalAgent,
-		"tasks.yaml":         "defaults: {agent: scripted, land: squash, merge_into: main}\ntasks: [{id: api}, {id: page}, {id: docs, depends_on: [api]}]",
+		"tasks.yaml":         "defaults: {agent: scripted, land: squash, merge_into: main, setup: ['ln -sfn " + modules + " node_modules']}\ntasks: [{id: api}, {id: page}, {id: docs, depends_on: [api]}]",
 		".gitignore":         "node_modules\n",
-		".husky/commit-msg":  `commitlint --cwd "` + g.Path("app") + `" --edit "$(readlink -f "$1")"`,
+		".husky/commit-msg":  `commitlint --edit "$1"`,
 		".commitlintrc.json": `{"extends": ["@commitlint/config-conventional"]}`,
 	})
-	if err := os.Symlink(kit.Tool(t, "hooks/node_modules"), filepath.Join(dir, "node_modules")); err != nil {
+	if err := os.Symlink(modules, filepath.Join(dir, "node_modules")); err != nil {
 		t.Fatal(err)
 	}
 	g.Install(kit.Tool(t, "hooks/node_modules/.bin/commitlint"))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/bloom/action/e2e/kit"
 	"github.com/bloom/action/internal/testkit/forgetest"
+	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/prs"
 )
 
@@ -34,16 +36,22 @@ type gitea struct {
 	server *exec.Cmd
 }
 
-// withRepository starts a Gitea with the users and the empty repository, and returns its address and a token.
+// withRepository starts a Gitea with the users and the empty repository, and returns its address and a token. Agents may write to $OUT, which is ~/out.
 func withRepository(t *testing.T) (g *gitea, remote, token string) {
 	t.Parallel()
 	g = startGitea(t)
+	g.Write("out/.keep", "")
+	g.Env = append(g.Env, scratch.Markers(g.Path("out"))...)
 	for _, login := range []string{forgetest.Writer, forgetest.OtherWriter, forgetest.Stranger} {
 		g.api("acme", "POST /admin/users", `{"username":%q,"email":"%[1]s@example.com","password":%q,"must_change_password":false}`, login, password)
 	}
 	g.api("acme", "POST /user/repos", `{"name":"app","default_branch":"main"}`)
 	for _, login := range []string{forgetest.Writer, forgetest.OtherWriter} {
 		g.api("acme", "PUT "+repo+"/collaborators/"+login, `{"permission":"write"}`)
+	}
+	// Gitea starts itself anew for each ref that is pushed, only to guard refs/pull/*. Its other hooks enforce the rules of branches.
+	if err := os.Remove(g.Path("data/gitea-repositories/acme/app.git/hooks/update.d/gitea")); err != nil {
+		t.Fatal(err)
 	}
 	token = g.api("acme", "POST /users/acme/tokens", `{"name":"bloom","scopes":["write:repository","write:issue"]}`).Get("sha1").String()
 	return g, "http://acme:" + password + "@" + g.host + "/acme/app.git", token

@@ -21,7 +21,7 @@ func TestAnIssueBecomesAPullRequestOnGitea(t *testing.T) {
 forge: {kind: gitea}
 agents:
   scripted:
-    command: [sh, -ec, 'cat >~/$BLOOM_TASK; touch $BLOOM_TASK; bloom done $BLOOM_TASK']`,
+    command: [sh, -ec, 'cat >$OUT/$BLOOM_TASK; touch $BLOOM_TASK; bloom done $BLOOM_TASK']`,
 		"tasks.yaml": "defaults: {agent: scripted}\ntasks: []",
 	})
 	g.Run(dir, "git", "remote", "add", "origin", remote)
@@ -68,7 +68,7 @@ agents:
 	g.api("acme", "POST "+repo+"/pulls/4/merge", `{"Do":"squash"}`)
 	await("/issues/1", "state", "closed")
 	stop()
-	if prompt := g.Run(g.Home, "cat", "issue-1"); !strings.Contains(prompt, "As it was") || strings.Contains(prompt, "Renamed") {
+	if prompt := g.Run(g.Home, "cat", "out/issue-1"); !strings.Contains(prompt, "As it was") || strings.Contains(prompt, "Renamed") {
 		t.Errorf("the agent was told:\n%s", prompt)
 	}
 	if pulls, replies := get("/pulls?state=all", "#"), get("/issues/3/comments", "#"); pulls != "1" || replies != "1" {

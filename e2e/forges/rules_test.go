@@ -29,7 +29,7 @@ func (c clone) runUntil(pattern string) {
 	c.t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(500 * time.Millisecond) {
 		out, _ := c.Command(c.dir, "bloom", "run").CombinedOutput()
-		if regexp.MustCompile(pattern).Match(out) {
+		if c.t.Logf("%s", out); regexp.MustCompile(pattern).Match(out) {
 			return
 		}
 		if time.Now().After(deadline) {

@@ -19,7 +19,7 @@ func TestARunOnGitea(t *testing.T) {
 forge: {kind: gitea}
 agents:
   scripted:
-    command: [sh, -ec, 'echo >> ~/$BLOOM_TASK; N=$(wc -l < ~/$BLOOM_TASK); cat > ~/prompt; . ./agent.sh; bloom done $BLOOM_TASK']`,
+    command: [sh, -ec, 'echo >> $OUT/$BLOOM_TASK; N=$(wc -l < $OUT/$BLOOM_TASK); cat > $OUT/prompt; . ./agent.sh; bloom done $BLOOM_TASK']`,
 		"agent.sh": `echo $N >> $BLOOM_TASK.txt; [ $BLOOM_TASK.$N != api.1 ] || { bloom ask api 'Which database?'; exit; }`,
 		"tasks.yaml": `defaults: {agent: scripted, open_pr: true}
 tasks: [{id: api, title: Add the API}, {id: page, title: Add the page, depends_on: [api], auto_merge: true}]`,
@@ -65,7 +65,7 @@ tasks: [{id: api, title: Add the API}, {id: page, title: Add the page, depends_o
 
 	setStatus("api", "failure")
 	runUntil(3, "its pull request failed test")
-	want(g.Run(g.Home, "cat", "prompt"), "2 of 9 tests")
+	want(g.Run(g.Home, "cat", "out/prompt"), "2 of 9 tests")
 
 	for pull("1", "mergeable") != "true" {
 		time.Sleep(200 * time.Millisecond)
@@ -74,7 +74,7 @@ tasks: [{id: api, title: Add the API}, {id: page, title: Add the page, depends_o
 	runUntil(3, "pulls/2 waits for a first check")
 	g.api(forgetest.Writer, "POST "+repo+"/pulls/2/reviews", `{"event":"REQUEST_CHANGES","body":"Add a heading"}`)
 	runUntil(3, "requested changes")
-	want(g.Run(g.Home, "cat", "prompt"), "Add a heading")
+	want(g.Run(g.Home, "cat", "out/prompt"), "Add a heading")
 	setStatus("page", "success")
 	runUntil(3, "waits for the approval of "+forgetest.Writer)
 	g.api(forgetest.Writer, "POST "+repo+"/pulls/2/reviews", `{"event":"APPROVED"}`)

@@ -18,7 +18,7 @@ func TestShippingOnGitea(t *testing.T) {
 forge: {kind: gitea}
 agents:
   scripted:
-    command: [sh, -ec, 'cat >/dev/null; ls >~/saw; echo >>~/$BLOOM_TASK; wc -l <~/$BLOOM_TASK >>$BLOOM_TASK.txt; bloom done $BLOOM_TASK --summary "Add $BLOOM_TASK"']`,
+    command: [sh, -ec, 'cat >/dev/null; ls >$OUT/saw; echo >>$OUT/$BLOOM_TASK; wc -l <$OUT/$BLOOM_TASK >>$BLOOM_TASK.txt; bloom done $BLOOM_TASK --summary "Add $BLOOM_TASK"']`,
 		"tasks.yaml": `title: Orders
 defaults: {agent: scripted, verify: [test -f tasks.yaml]}
 tasks: [{id: model}, {id: cart}, {id: checkout, depends_on: [cart]}, {id: search}, {id: mail}, {id: admin}, {id: docs}, {id: tests, instructions: Test orders}]`,
@@ -44,7 +44,7 @@ tasks: [{id: model}, {id: cart}, {id: checkout, depends_on: [cart]}, {id: search
 			t.Fatalf("no pull request came that can be merged: %v\n%s", err, out)
 		}
 	}
-	if body := g.api("acme", "GET "+repo+"/pulls/1", "").Get("body").String(); !strings.Contains(body, "- Add checkout") {
+	if body := g.api("acme", "GET "+repo+"/pulls/1", "").Get("body").String(); !strings.Contains(body, "### Add checkout") {
 		t.Errorf("the pull request says:\n%s", body)
 	}
 	g.api("acme", "POST "+repo+"/pulls/1/merge", `{"Do":"squash","delete_branch_after_merge":true}`)
@@ -53,6 +53,6 @@ tasks: [{id: model}, {id: cart}, {id: checkout, depends_on: [cart]}, {id: search
 
 	g.Write("app/tasks.yaml", "defaults: {agent: scripted}\ntasks: [{id: refunds}, {id: tests, instructions: Test refunds, depends_on: [refunds]}]")
 	says("echo 1 >library.txt; git add -A; git commit -qm Next; git push -q; bloom run", "(?s)Round 2 begins.*2 of 2 tasks done")
-	says("cat ~/saw; bloom diff tests", `(?s)library.txt.*refunds.txt.* 1\n\+2`)
+	says("cat $OUT/saw; bloom diff tests", `(?s)library.txt.*refunds.txt.* 1\n\+2`)
 	says("bloom gc", "kept 0")
 }

@@ -52,6 +52,8 @@ type Setting struct {
 	Kind prs.Kind
 	// Env has bloom and git on its PATH, a git identity, and the forge's token.
 	Env []string
+	// Protect, if it is set, is called once main has the plan.
+	Protect func()
 }
 
 type team struct {
@@ -109,6 +111,9 @@ func (m *team) publish(plan, agent string) {
 	m.sh("person", `git remote add origin "$ORIGIN"; git add -A; git commit -qm Start; git push -q origin HEAD:main
 		echo soon > unreleased; git add -A; git commit -qm Unreleased; git push -q origin HEAD:refs/heads/next`)
 	m.Site.AfterPushes()
+	if m.Protect != nil {
+		m.Protect()
+	}
 	m.sh(".", `git clone -q "$ORIGIN" laptop; git clone -q "$ORIGIN" server; git init -q --bare audit`)
 }
 
