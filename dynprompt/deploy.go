@@ -91,7 +91,7 @@ func deploy(workspace, name string, content []byte, ours func([]byte) (bool, err
 		return "", fmt.Errorf("create %s in %s: %w", DeployDir, workspace, err)
 	}
 	draft := path.Join(DeployDir, ".bloom-"+rand.Text())
-	defer root.Remove(draft) //nolint:errcheck // It is gone after the rename.
+	defer root.Remove(draft) //nolint:errcheck // The draft is gone after the rename.
 	if err := root.WriteFile(draft, content, 0o666); err != nil {
 		return "", err
 	}

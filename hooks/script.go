@@ -43,7 +43,7 @@ func forwardingScript(name, previousDir string) []byte {
 func assemble(name, previousDir, variables string, parts ...string) []byte {
 	text := []byte("previous=" + previousDir + "/" + name + "\n" + variables)
 	for _, part := range parts {
-		body, _ := scripts.ReadFile("scripts/" + part + ".sh") // It is embedded.
+		body, _ := scripts.ReadFile("scripts/" + part + ".sh") // What is embedded can always be read.
 		text = append(append(text, '\n'), body...)
 	}
 	return seal(text)

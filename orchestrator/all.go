@@ -51,7 +51,7 @@ func RunAll(ctx context.Context, options Options) ([]*Report, error) {
 
 // filesToRun returns the plans and jobs that are open, or that a run would open. A runner that stays takes every plan, and finds the jobs as they come.
 func filesToRun(ctx context.Context, p *project.Project, stays bool) ([]string, error) {
-	if err := cmp.Or(p.ForPeople("run"), exchange.Pull(ctx, p)); err != nil {
+	if err := cmp.Or(p.RequirePerson("run"), exchange.Pull(ctx, p)); err != nil {
 		return nil, err
 	}
 	outlines, outlinesErr := p.Outlines()

@@ -23,7 +23,7 @@ func (p *Plan) watch(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer w.project.Close()
-	if err := w.project.ForPeople("run"); err != nil {
+	if err := w.project.RequirePerson("run"); err != nil {
 		return nil, err
 	}
 	if w.hasNoPlan(ctx) {

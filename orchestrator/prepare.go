@@ -15,7 +15,7 @@ import (
 // prepare brings this clone up to date, makes sure that the plan is adopted, and returns it.
 func (r *runner) prepare(ctx context.Context) (*ledger.Board, error) {
 	p := r.env.Project
-	if err := p.ForPeople("run"); err != nil {
+	if err := p.RequirePerson("run"); err != nil {
 		return nil, err
 	}
 	r.env.Clone = p.CloneID()

@@ -103,7 +103,7 @@ func (r *runner) preview(ctx context.Context, s *schedule.Snapshot, i int) (Plan
 	if t.Checkpoint {
 		return planned, nil
 	}
-	if task, err := r.env.Work(ctx, s.Board, i); err == nil { // Otherwise the obstacle says why not.
+	if task, err := r.env.Work(ctx, s.Board, i); err == nil { // If this fails, the task's obstacle says why.
 		planned.Branch, planned.Target = task.Branch, task.Target
 	}
 	p, err := s.Board.Progress(i)

@@ -101,11 +101,11 @@ func (a *app) execute(ctx context.Context, args []string) error {
 			return err
 		}
 	}
-	if task := os.Getenv("BLOOM_TASK"); os.Getenv("BLOOM_ATTEMPT") != "" && isForPeople(parsed) {
+	if task := os.Getenv("BLOOM_TASK"); os.Getenv("BLOOM_ATTEMPT") != "" && requiresPerson(parsed) {
 		return fmt.Errorf("`%s` is for people; the script of %s reports with done, step done, block, note and ask", parsed.Selected().FullPath(), task)
 	}
 	if a.NoCache {
-		_ = os.Setenv(gate.NoCacheVariable, "1") // It fails only for an invalid name.
+		_ = os.Setenv(gate.NoCacheVariable, "1") // Setenv fails only for an invalid name.
 	}
 	if a.Debug {
 		a.logDebug(parsed.Command())

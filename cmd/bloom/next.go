@@ -20,7 +20,7 @@ func (c *nextCmd) Run(ctx context.Context, a *app) error {
 	}
 	startable, err := reader.Startable()
 	startable = slices.DeleteFunc(startable, func(i int) bool {
-		progress, _ := reader.Board.Progress(i) // Startable has read it.
+		progress, _ := reader.Board.Progress(i) // Startable has read the record without an error.
 		return c.Agent != "" && progress.AgentName != plan.NormalAgentName(c.Agent)
 	})
 	if err != nil {

@@ -46,7 +46,7 @@ func (c *promptStoreCmd) Run(ctx context.Context, a *app, parsed *kong.Context) 
 		return err
 	}
 	if c.Rerun {
-		if err := p.ForPeople("prompt store --rerun"); err != nil {
+		if err := p.RequirePerson("prompt store --rerun"); err != nil {
 			return err
 		}
 	}

@@ -25,8 +25,8 @@ var relayed = []string{
 // relayedUnlessSandboxed show this machine's logs, or write to the agent's work tree from outside it.
 var relayedUnlessSandboxed = []string{"logs", "log", "agents", "prompt deploy"}
 
-// isForPeople reports whether a command is one that even a task's script may not run. A script reaches Bloom directly, and an agent only through [relayed].
-func isForPeople(parsed *kong.Context) bool {
+// requiresPerson reports whether a command is one that even a task's script may not run. A script reaches Bloom directly, and an agent only through [relayed].
+func requiresPerson(parsed *kong.Context) bool {
 	return isOneOf([]string{
 		"init", "create", "setup", "update", "config set", "config unset", "apply", "sync", "close", "gc", "enter", "plan", "generate", "refine", "interject dismiss",
 		"repo clone", "repo create", "repo sync", "repo remove", "repo worktree add", "repo worktree remove",
@@ -105,7 +105,7 @@ func callingFile() string {
 	tree, own := cli.Getenv("PWD"), strings.Join(cli.Args(), " ")
 	for _, caller := range chain {
 		words := slices.DeleteFunc(caller.Args(), func(word string) bool { return strings.HasPrefix(word, "-") })
-		for _, word := range words[:min(len(words), 2)] { // That is the program, and its script.
+		for _, word := range words[:min(len(words), 2)] { // The first two words are the program and its script.
 			name := strings.TrimPrefix(word, tree+"/")
 			if info, err := os.Stat(filepath.Join(tree, name)); filepath.IsLocal(name) && err == nil && !info.IsDir() && !strings.Contains(own, name) {
 				return filepath.Clean(name)

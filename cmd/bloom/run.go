@@ -89,7 +89,7 @@ func (c *runCmd) focus(ctx context.Context, a *app) error {
 			c.Task = nil
 		}
 		return nil
-	case c.Watch: // It runs every job in any case, but the full-screen view needs a plan to show.
+	case c.Watch: // --watch runs every job in any case, but the full-screen view needs a plan to show.
 		_, err := p.Board(ctx)
 		c.Plain = c.Plain || errors.Is(err, project.ErrNoPlan)
 		return nil

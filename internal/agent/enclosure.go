@@ -27,7 +27,7 @@ type enclosure struct {
 // enclose points the turn at its launcher. The caller must close the result, even after an error.
 func (d *Definition) enclose(ctx context.Context, turn *Turn, env []string) (*enclosure, error) {
 	e, relayed := &enclosure{env: env}, len(turn.MCP) > 0
-	if turn.Sandbox != nil { // It ends with the runner by itself, and has copies of the settings.
+	if turn.Sandbox != nil { // A sandbox ends with the runner by itself, and has its own copies of the settings.
 		visit, err := d.Admit(turn.Sandbox, env, turn.Model, relayed)
 		if err != nil {
 			return e, err

@@ -74,7 +74,7 @@ var trustedFolder = regexp.MustCompile(`(?m)^\[projects\..*\]\s+trust_level = "\
 func readSettingsFiles(paths []string) settingsFiles {
 	files := settingsFiles{}
 	for _, path := range paths {
-		content, _ := os.ReadFile(guard.Expand(path)) // One that is missing is as good as empty.
+		content, _ := os.ReadFile(guard.Expand(path)) // A missing file counts as empty.
 		files[guard.Expand(path)] = strings.Join(strings.Fields(trustedFolder.ReplaceAllString(string(content), "")), " ")
 	}
 	return files

@@ -80,7 +80,7 @@ func TestRecordedOutput(t *testing.T) {
 				turn.Session, turn.SessionUsage = someUUID, first
 			}
 			got := replay(t, c.agent, c.sample, c.ending, turn)
-			if got.Outcome != c.want || !strings.Contains(got.Detail, c.detail) || got.OverBudget != (c.sample == "max-budget") {
+			if got.Outcome != c.want || !strings.Contains(got.Detail, c.detail) || (got.Detail == overBudget.detail) != (c.sample == "max-budget") {
 				t.Errorf("got %+v, want %s with %q", got, c.want, c.detail)
 			}
 			if got.Usage.Tokens != c.usage.Tokens || math.Abs(got.Usage.USD-c.usage.USD) > 1e-9 || told != got.Usage {
@@ -126,7 +126,7 @@ func TestGoosesErrorsAreFoundInItsText(t *testing.T) {
 
 func TestBloomStopsACLIThatHasNoBudgetFlag(t *testing.T) {
 	got := replay(t, "opencode", "sigterm", `echo '{"type":"step_finish","part":{"cost":2}}'; sleep 60`, Turn{MaxUSD: 1})
-	if got.Outcome != Stopped || !got.OverBudget || got.Usage.USD != 2 {
+	if got.Outcome != Stopped || got.Detail != overBudget.detail || got.Usage.USD != 2 {
 		t.Errorf("got %+v", got)
 	}
 }

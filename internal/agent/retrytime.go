@@ -70,7 +70,7 @@ func clockTimeIn(message string, now time.Time) time.Time {
 	switch {
 	case at.After(now):
 		return at
-	case now.Sub(at) < time.Hour: // It has only just passed, and does not mean tomorrow.
+	case now.Sub(at) < time.Hour: // A time that has only just passed does not mean tomorrow.
 		return time.Time{}
 	case !hasDate:
 		return at.AddDate(0, 0, 1)

@@ -196,7 +196,7 @@ func (r *run) result(end verdict) Result {
 	}
 	result := Result{
 		Outcome: end.outcome, Detail: r.out.summary(end.detail), Usage: r.meter.total(), Text: r.out.lastMessage(),
-		OverBudget: end == overBudget, Outage: down, RanTool: r.ranTool,
+		Outage: down, RanTool: r.ranTool,
 		FailedToBegin: end.outcome == Failed && !r.ranTool && r.def.ReportsTools(),
 	}
 	if end.outcome != SessionLost {

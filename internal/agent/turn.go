@@ -106,8 +106,6 @@ type Result struct {
 	Session string
 	// Usage is this turn's alone.
 	Usage Usage
-	// OverBudget is set when MaxUSD is what Stopped the turn.
-	OverBudget bool
 	// Outage is set when the turn was RateLimited because the provider is down or cannot be reached, and not by a limit.
 	Outage bool
 	// RanTool says that the CLI has reported a call of a tool.

@@ -111,7 +111,7 @@ func expandAll(paths []string) (full []string) {
 // existing expands the paths and resolves their links, and leaves out those that lead nowhere.
 func existing(paths []string) (found []string) {
 	for _, path := range expandAll(paths) {
-		if _, err := os.Stat(path); err != nil { // Most do not exist, and this is the quick way to tell.
+		if _, err := os.Stat(path); err != nil { // Most of these paths do not exist, and Stat is the quick way to tell.
 			continue
 		}
 		if path = resolved(path); !slices.Contains(found, path) {

@@ -178,7 +178,7 @@ func grant(ruleset int, path string, rights uint64) {
 	}
 	defer unix.Close(fd)
 	rule := landlock.PathBeneathAttr{AllowedAccess: rights, ParentFd: fd}
-	if landlock.LandlockAddPathBeneathRule(ruleset, &rule, 0) != nil { // It is a file, which takes only the rights of one.
+	if landlock.LandlockAddPathBeneathRule(ruleset, &rule, 0) != nil { // Landlock refuses a folder's rights for a file.
 		rule.AllowedAccess &= fileRights
 		_ = landlock.LandlockAddPathBeneathRule(ruleset, &rule, 0)
 	}

@@ -41,7 +41,7 @@ func temporaryFolders() []string {
 }
 
 func devices() []string {
-	if runtime.GOOS == "darwin" { // Its terminals are made on demand, straight in /dev.
+	if runtime.GOOS == "darwin" { // macOS makes terminals on demand, straight in /dev.
 		return []string{"/dev"}
 	}
 	paths := under("/dev", "null zero full random urandom tty ptmx pts dri dxg kfd kvm nvidia0 nvidiactl nvidia-uvm")

@@ -23,7 +23,7 @@ func Describe() (Reach, error) {
 type mechanism struct{}
 
 func (*mechanism) confine(a access, spec proc.Spec) proc.Spec {
-	if program, err := proc.LookPath(spec.Argv[0], spec.Env); err == nil { // Otherwise starting it says what is missing.
+	if program, err := proc.LookPath(spec.Argv[0], spec.Env); err == nil { // If the program is not found, starting it gives the error.
 		spec.Argv = slices.Concat(seatbeltCommand(a), []string{program}, spec.Argv[1:])
 	}
 	return spec

@@ -77,7 +77,7 @@ func fastForward(ctx context.Context, checkout *git.Checkout, from, to git.Hash)
 	var written, existed bytes.Buffer
 	for i, change := range changes {
 		if file := filepath.Join(checkout.Path, change.Path); stampOf(file) != stamps[i] {
-			_ = os.Remove(file) // This makes room. If the file is still there, restoring overwrites it or says why not.
+			_ = os.Remove(file) // Removing the file makes room. If it is still there, restoring overwrites it or says why not.
 			written.WriteString(change.Path + "\x00")
 			if change.Old != "" {
 				existed.WriteString(change.Path + "\x00")

@@ -87,7 +87,7 @@ func (p *Project) nameFromUser(ctx context.Context, file string) string {
 	if ledger.IsJobFile(file) {
 		return file
 	}
-	relative, _ := filepath.Rel(dir, p.Path(file)) // Both are absolute.
+	relative, _ := filepath.Rel(dir, p.Path(file)) // Rel cannot fail, since both paths are absolute.
 	return relative
 }
 

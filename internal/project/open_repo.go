@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/bloom/action/internal/text/words"
+	"sync"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/config"
@@ -18,6 +17,12 @@ import (
 	"github.com/bloom/action/internal/system/gitdb"
 	"github.com/bloom/action/internal/text/suggest"
 )
+
+// openRepos are the repositories beside Home that have been opened, by each name that tasks give them.
+type openRepos struct {
+	mu     sync.Mutex
+	byName map[string]*repos.Repo
+}
 
 func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *repos.Repo {
 	repo.Env, repo.Attended = w.options.GitEnv, w.options.Attended
@@ -29,13 +34,6 @@ func (w *Workspace) newRepo(name string, repo *git.Repo, remote string) *repos.R
 	})}
 }
 
-// WarnOfUnsigned says, once, that commits are not signed as the user's are.
-func (w *Workspace) WarnOfUnsigned(cause error) {
-	w.unsigned.Do(func() {
-		w.Warnf("commits cannot be signed without a person, so the work lands unsigned until you unlock the key: %s", words.Line(cause.Error(), 300))
-	})
-}
-
 // CheckRepo returns an error unless name is listed in the configuration or is a path.
 // The repository need not have been cloned.
 func (w *Workspace) CheckRepo(name string) error {
@@ -44,7 +42,7 @@ func (w *Workspace) CheckRepo(name string) error {
 }
 
 func (w *Workspace) repoDir(name string) (dir string, listed bool, err error) {
-	root := cmp.Or(w.Home.MainTop(), w.Home.Dir())
+	root := w.Top()
 	var names []string
 	for _, repo := range w.Config.Repos {
 		names = append(names, repo.Name)
@@ -69,9 +67,9 @@ func (w *Workspace) Repo(ctx context.Context, name string) (*repos.Repo, error) 
 	if name == "" {
 		return w.Home, nil
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if repo, ok := w.repos[name]; ok {
+	w.opened.mu.Lock()
+	defer w.opened.mu.Unlock()
+	if repo, ok := w.opened.byName[name]; ok {
 		return repo, nil
 	}
 	dir, listed, err := w.repoDir(name)
@@ -88,9 +86,9 @@ func (w *Workspace) Repo(ctx context.Context, name string) (*repos.Repo, error) 
 		return w.Home, nil
 	}
 	// One repository can be spelled in many ways, and must have one store and one set of locks.
-	for _, known := range w.repos {
+	for _, known := range w.opened.byName {
 		if known.CommonDir == opened.CommonDir {
-			w.repos[name] = known
+			w.opened.byName[name] = known
 			return known, nil
 		}
 	}
@@ -100,8 +98,8 @@ func (w *Workspace) Repo(ctx context.Context, name string) (*repos.Repo, error) 
 			remote = candidate
 		}
 	}
-	w.repos[name] = w.newRepo(name, opened, remote)
-	return w.repos[name], nil
+	w.opened.byName[name] = w.newRepo(name, opened, remote)
+	return w.opened.byName[name], nil
 }
 
 // OtherRepos returns the repositories beside Home that the configuration or the plan names and that are there to be opened.

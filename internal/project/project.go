@@ -3,16 +3,12 @@
 package project
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/bloom/action/dynprompt"
 	"github.com/bloom/action/gitstate"
@@ -30,7 +26,7 @@ type Options struct {
 	Dir string
 	// File is the plan's file, relative to Dir, or the id of a plan or job. By default it is the nearest tasks.yaml.
 	File string
-	// NoSync keeps [Project.Pull] and [Project.Do] off the network.
+	// NoSync keeps commands off the network.
 	NoSync bool
 	// Attended lets git prompt for credentials.
 	Attended bool
@@ -52,8 +48,8 @@ type Workspace struct {
 	User   config.User
 	// ConfigWarnings are the harmless problems of both configuration files.
 	ConfigWarnings yamlfile.Problems
-	// Attempt is set when an agent is the caller. It may then change only its own task.
-	Attempt ledger.Holder
+	Caller
+	warner
 
 	options Options
 	dir     string
@@ -61,15 +57,8 @@ type Workspace struct {
 	user    func() standpoint
 	secrets func() *redact.Redactor
 	agents  func() (*agent.Registry, error)
-
-	mu       sync.Mutex
-	repos    map[string]*repos.Repo
-	warned   map[string]bool
-	unsigned sync.Once
-	refused  []gitstate.Entry
-	// refusedWork has the last refusal of each work ref.
-	refusedWork map[string]error
-	offline     atomic.Bool
+	opened  openRepos
+	remote  remoteState
 }
 
 // Project is one plan in a workspace. It is safe for concurrent use.
@@ -92,10 +81,10 @@ type Project struct {
 
 // Open finds the workspace. Its plan is looked for only when it is first needed.
 func Open(ctx context.Context, options Options) (*Project, error) {
-	w := &Workspace{options: options, repos: map[string]*repos.Repo{}, warned: map[string]bool{}, refusedWork: map[string]error{}}
+	w := &Workspace{Caller: callerFromEnv(), warner: warner{tell: options.Warn}, options: options}
+	w.opened.byName = map[string]*repos.Repo{}
 	w.secrets = sync.OnceValue(func() *redact.Redactor { return redact.FromEnv(os.Environ()) })
 	w.agents = sync.OnceValues(func() (*agent.Registry, error) { return w.loadAgents(context.WithoutCancel(ctx)) })
-	w.Attempt = callingAttempt()
 	repo, file, err := w.locate()
 	if err != nil {
 		return nil, err
@@ -115,7 +104,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 // Close ends the git processes that the workspace keeps open.
 func (w *Workspace) Close() {
 	w.Home.Store.Close()
-	for _, repo := range w.repos {
+	for _, repo := range w.opened.byName {
 		repo.Store.Close()
 	}
 }
@@ -126,32 +115,8 @@ func (w *Workspace) Store() *gitstate.Store { return w.Home.Store }
 // Redact hides the secrets of this process's environment in text that is about to be stored.
 func (w *Workspace) Redact(text string) string { return w.secrets().String(text) }
 
-// Warnf passes a message to [Options.Warn], once.
-func (w *Workspace) Warnf(format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	w.mu.Lock()
-	repeated := w.warned[message]
-	w.warned[message] = true
-	w.mu.Unlock()
-	if !repeated && w.options.Warn != nil {
-		w.options.Warn(message)
-	}
-}
-
 // operations are the kinds that sync may have to replay.
 func operations() []gitstate.Op { return slices.Concat(ledger.Operations(), dynprompt.Operations()) }
-
-// Actor names whoever has called the command: an agent by its task, and a person as git does.
-func (w *Workspace) Actor() string {
-	if w.Attempt.Attempt != "" {
-		return "agent of " + w.Attempt.Task
-	}
-	if login := os.Getenv("GITHUB_ACTOR"); login != "" {
-		return login
-	}
-	name, _ := w.Home.Identity()
-	return cmp.Or(name, os.Getenv("USER"), os.Getenv("LOGNAME"), "someone")
-}
 
 func (w *Workspace) loadConfig(ctx context.Context, repo *git.Repo) error {
 	var data []byte
@@ -182,32 +147,4 @@ func (w *Workspace) loadConfig(ctx context.Context, repo *git.Repo) error {
 		w.Warnf("%s:%d: %s", problem.File, problem.Line, problem.Message)
 	}
 	return nil
-}
-
-// Agents returns the built-in agents and those of both configuration files.
-func (w *Workspace) Agents() (*agent.Registry, error) { return w.agents() }
-
-func (w *Workspace) loadAgents(ctx context.Context) (*agent.Registry, error) {
-	definitions := w.Config.Agents
-	if w.options.DefaultBranchOnly {
-		data, err := w.Home.OnDefaultBranch(ctx, config.FileName)
-		if err != nil {
-			return nil, err
-		}
-		trusted, problems := config.ParseWorkspace(config.FileName, data)
-		if err := problems.Err(); err != nil {
-			return nil, err
-		}
-		definitions = trusted.Agents
-	}
-	return agent.Load(agent.Overlay{File: config.UserFile(), Agents: w.User.Agents}, agent.Overlay{File: config.FileName, Agents: definitions})
-}
-
-// AgentFor names the CLI that runs a task, given the one that it asks for and the
-// one that a flag does. A flag never turns a script into a prompt.
-func (w *Workspace) AgentFor(written, flag string) string {
-	if written == "shell" {
-		return written
-	}
-	return cmp.Or(flag, strings.TrimSpace(os.Getenv("BLOOM_AGENT")), written, w.User.Agent.DefaultNonInteractive, config.DefaultAgent)
 }

@@ -134,7 +134,7 @@ func (a *account) hasCredential() bool {
 	swaps := &keySwaps{account: a, replacements: map[string]string{}}
 	swaps.findProviders()
 	return swaps.hasKey || a.hasAny(variables) || slices.ContainsFunc(a.needs.Login.Files, func(name string) bool {
-		content, _ := os.ReadFile(a.source(name)) // Most are missing.
+		content, _ := os.ReadFile(a.source(name)) // Most of these files do not exist.
 		return holdsSecret.Match(content)
 	})
 }

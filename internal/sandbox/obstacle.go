@@ -43,7 +43,7 @@ type machine struct {
 // obstacleIn explains what bubblewrap has said on this machine.
 func obstacleIn(complaint string) *Obstacle {
 	is := func(setting, value string) bool {
-		content, _ := os.ReadFile("/proc/sys/" + setting) // Most systems lack most of them.
+		content, _ := os.ReadFile("/proc/sys/" + setting) // Most systems lack most of these settings.
 		return strings.TrimSpace(string(content)) == value
 	}
 	return machine{

@@ -85,7 +85,7 @@ func probe(description string) error {
 		conn, err := net.DialTimeout(network, address, 5*time.Second)
 		return err == nil && conn.Close() == nil
 	}
-	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", b.Runner)) // It should fail.
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", b.Runner)) // Reading the runner's command line should fail.
 	var reached []string
 	for _, try := range []struct {
 		what   string

@@ -259,7 +259,7 @@ func (b *Box) Close() {
 	select {
 	case <-b.exited:
 	case <-time.After(closeWait):
-		_ = b.bwrap.Kill() // It may have ended just now.
+		_ = b.bwrap.Kill() // The process may have ended just now.
 		<-b.exited
 	}
 }

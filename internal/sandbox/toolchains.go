@@ -74,9 +74,9 @@ func installationOf(dir string) []string {
 	var beside string
 	switch {
 	case parent == home || parent == "/":
-	case parent == filepath.Join(home, ".local"): // Its share and state folders hold many programs' logins.
+	case parent == filepath.Join(home, ".local"): // The share and state folders of ~/.local hold many programs' logins.
 		beside = filepath.Join(parent, "lib")
-	case parent == filepath.Join(home, ".cargo"): // It holds the registry's token, and the compilers are elsewhere.
+	case parent == filepath.Join(home, ".cargo"): // ~/.cargo holds the registry's token, and the compilers are elsewhere.
 		beside = filepath.Join(home, ".rustup")
 	case name == "shims", name == "bin" && (has("lib") || has("libexec") || has("pkg/tool")):
 		return []string{parent}

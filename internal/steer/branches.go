@@ -50,7 +50,7 @@ func (e *WaitingError) Error() string {
 // withEngine checks who is asking, brings the plan up to date, and calls do.
 func (c Command) withEngine(ctx context.Context, name string, do func(*land.Engine) error) error {
 	p := c.Project
-	if err := p.ForPeople(name); err != nil {
+	if err := p.RequirePerson(name); err != nil {
 		return err
 	}
 	board, err := exchange.Board(ctx, p)

@@ -71,7 +71,7 @@ func planOfQuestion(ctx context.Context, p *project.Project, taskID string) (str
 
 // Answer answers a question, and lets the answer take effect unless an agent is at the task.
 func Answer(ctx context.Context, p *project.Project, id, text string) (*ledger.Question, error) {
-	if err := cmp.Or(p.ForPeople("answer"), exchange.Pull(ctx, p)); err != nil {
+	if err := cmp.Or(p.RequirePerson("answer"), exchange.Pull(ctx, p)); err != nil {
 		return nil, err
 	}
 	if err := p.Do(ctx, &ledger.Answer{ID: id, Text: p.Redact(text)}); err != nil {
@@ -127,7 +127,7 @@ func WaitAnswer(ctx context.Context, p *project.Project, id string) (*ledger.Que
 // have yet to take effect. It returns how many went and how many stay.
 func ClearAnswered(ctx context.Context, w *project.Workspace, planID string) (cleared, kept int, err error) {
 	questions, err := w.Questions(planID)
-	if err = cmp.Or(w.ForPeople("clear-answered"), err); err != nil {
+	if err = cmp.Or(w.RequirePerson("clear-answered"), err); err != nil {
 		return 0, 0, err
 	}
 	if err := proposals.Settle(ctx, w, planID); err != nil {

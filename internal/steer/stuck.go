@@ -30,7 +30,7 @@ func Stuck(w *project.Workspace, board *ledger.Board) ([]*ledger.Progress, error
 
 // ResetStuck makes the [Workspace.Stuck] tasks ready again, and returns their ids.
 func ResetStuck(ctx context.Context, p *project.Project) ([]string, error) {
-	if err := p.ForPeople("reset"); err != nil {
+	if err := p.RequirePerson("reset"); err != nil {
 		return nil, err
 	}
 	if _, err := exchange.Board(ctx, p); err != nil {

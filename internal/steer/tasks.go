@@ -158,7 +158,7 @@ func (t *Task) report(ctx context.Context, status plan.Status, reason string) er
 // Reset makes the task ready again, with all its attempts. Its work so far is kept.
 func (t *Task) Reset(ctx context.Context) error {
 	board, err := t.project.Board(ctx)
-	if err = cmp.Or(t.project.ForPeople("reset"), err); err != nil {
+	if err = cmp.Or(t.project.RequirePerson("reset"), err); err != nil {
 		return err
 	}
 	at, _ := board.Find(t.ID)
@@ -170,7 +170,7 @@ func (t *Task) Reset(ctx context.Context) error {
 
 // Assign gives the task to a named agent.
 func (t *Task) Assign(ctx context.Context, name string) error {
-	if err := t.project.ForPeople("assign"); err != nil {
+	if err := t.project.RequirePerson("assign"); err != nil {
 		return err
 	}
 	return t.project.Do(ctx, &ledger.Assign{Key: t.Holder.Key, AgentName: name})

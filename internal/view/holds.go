@@ -32,7 +32,7 @@ func KeepLocalHolds(w *project.Workspace, s *schedule.Snapshot) {
 		return kept
 	}
 	holds := localHolds{Agents: broken(s.AgentHolds), Tasks: broken(s.TaskHolds)}
-	for i := 0; i < s.Board.Len() && len(s.UseHolds) > 0; i++ { // Those holds depend on a task's model and fallback, so each task's own is kept.
+	for i := 0; i < s.Board.Len() && len(s.UseHolds) > 0; i++ { // UseHolds depend on a task's model and fallback, so each task's own hold is kept.
 		if hold, err := s.Explain(i); err == nil && hold.Kind == schedule.Broken && s.Board.Status(i).Runnable() {
 			hold.Next = cmp.Or(hold.Next, "bloom doctor; bloom run")
 			holds.Tasks[s.Board.TaskID(i)] = hold

@@ -16,7 +16,7 @@ type Pull struct {
 	On    []string `json:"on,omitempty"`
 	Depth int      `json:"depth"`
 	// ReviewNext says that it can be merged now, and that no other such pull request has a longer chain of tasks behind it.
-	// One that auto_merge sees to comes after all that a person has to merge.
+	// A pull request that auto_merge will merge comes after all that a person has to merge.
 	ReviewNext bool `json:"review_next,omitempty"`
 	// byHand says that it can be merged now, and that only a person will do that.
 	byHand bool
@@ -59,7 +59,7 @@ func pullsOf(board *ledger.Board) (pulls []Pull, _ error) {
 	lengths, highest := board.PathLengths(), 0
 	for n, pull := range pulls {
 		i, _ := board.Find(pull.Task)
-		p, _ := board.Progress(i) // It has been read above.
+		p, _ := board.Progress(i) // The record has been read above without an error.
 		if !p.Offered() || p.PullRequest.On != "" {
 			continue
 		}

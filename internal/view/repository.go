@@ -107,7 +107,7 @@ func (e *Entry) takeFrom(ctx context.Context, p *project.Project, shown *Plan) {
 			return
 		}
 	}
-	switch board, _ := p.Board(ctx); { // Of has read it.
+	switch board, _ := p.Board(ctx); { // Of has read the board without an error.
 	case e.Done < e.Total:
 		e.State, e.Next = Waiting, p.Aim(ctx, "bloom status")
 	case e.Next == "":

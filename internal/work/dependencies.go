@@ -122,7 +122,7 @@ func (t *Task) pieceOf(ctx context.Context, u *Upstream, p *ledger.Progress) (Pi
 		return piece, nil
 	}
 	if kept, err := StillLanded(ctx, t.Repo, p); kept || err != nil {
-		if p.Landed.ByHand && u.Removed[piece.Tip] { // It has no known base, so it is the branch as it is now.
+		if p.Landed.ByHand && u.Removed[piece.Tip] { // Work that was landed by hand has no known base, so the target's tip stands for it.
 			piece.Tip, err = t.Repo.Tip(p.Landed.Target)
 		}
 		return piece, err
@@ -182,7 +182,7 @@ func StillLanded(ctx context.Context, repo *repos.Repo, p *ledger.Progress) (boo
 		return true, err
 	}
 	branches := []git.Hash{main}
-	if target == "" || !p.Landed.Local { // It may have been renamed, or merged on the remote.
+	if target == "" || !p.Landed.Local { // The target may have been renamed, or merged on the remote.
 		others, err := peoplesBranches(repo)
 		if err != nil {
 			return false, err

@@ -119,7 +119,7 @@ func (t *Task) SetAside(ctx context.Context, u *Upstream, commit, successor git.
 // LocalBranch returns the tip of the task's branch in this clone, and whether it is where Bloom left it.
 func (t *Task) LocalBranch() (tip git.Hash, untouched bool, err error) {
 	tip, err = t.Repo.Ref(git.Heads + t.Branch)
-	left, _ := os.ReadFile(t.Repo.BranchNote(t.Branch)) // Without it, the branch counts as a person's.
+	left, _ := os.ReadFile(t.Repo.BranchNote(t.Branch)) // Without the note, the branch counts as a person's.
 	return tip, tip == "" || strings.Contains(string(left), string(tip)), err
 }
 

@@ -28,7 +28,7 @@ func (t *Task) CopiedFiles(ctx context.Context) string {
 	var files []string
 	for _, name := range t.copies(ctx) {
 		path := filepath.Join(t.Repo.SourceDir(ctx), name)
-		if info, err := os.Stat(path); err == nil && info.Mode().Type() == os.ModeNamedPipe { // It gives its content once, to the copy.
+		if info, err := os.Stat(path); err == nil && info.Mode().Type() == os.ModeNamedPipe { // A named pipe can be read only once, so the work tree's copy is read.
 			path = filepath.Join(t.Repo.WorktreeDir(t.Key), name)
 		}
 		entries, notFolder := os.ReadDir(path + "/.")

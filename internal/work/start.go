@@ -77,7 +77,7 @@ func (t *Task) keepLeftOver(ctx context.Context, u *Upstream, p *ledger.Progress
 	if commit == "" || commit == start.Tip {
 		return nil
 	}
-	if start.New || slices.Contains(p.Continued, commit) { // Its change has landed, or lives on in newer commits.
+	if start.New || slices.Contains(p.Continued, commit) { // The commit's change has landed, or is part of newer commits.
 		if has, err := t.Repo.Contains(ctx, start.Tip, commit); has || err != nil {
 			return err
 		}

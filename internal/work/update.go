@@ -152,7 +152,7 @@ func describe(ctx context.Context, g Git, w Work, message string) (git.Commit, e
 	switch {
 	case len(commits) == 1:
 		return git.Commit{Message: commits[0].Message, Author: commits[0].Author}, err
-	case slices.ContainsFunc(commits, IsSnapshot): // It still holds work that no hook has seen.
+	case slices.ContainsFunc(commits, IsSnapshot): // The new commit still holds work that no hook has seen.
 		message = git.WithTrailer(message, SnapshotTrailer)
 	}
 	return git.Commit{Message: message}, err

@@ -93,7 +93,7 @@ func (w *writer) turn() string {
 		blocks = append(blocks, "Continue with task "+w.Task.ID+".")
 	default:
 		blocks = append(blocks, w.withParts(w.load(SystemTemplate)), w.guard(), w.goal(), documents(w.Documents), w.earlier(), task(w.Task))
-		if w.Step == nil { // Its steps are done and the work has come back, so they are all that says what was asked.
+		if w.Step == nil { // The work has come back after its last step, so only the steps say what was asked.
 			blocks = append(blocks, allSteps(w.AllSteps))
 		}
 	}

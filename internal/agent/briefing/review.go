@@ -61,7 +61,7 @@ func (w *writer) review() string {
 		return paragraphs(append(blocks, diff, fenced(r.Diff), w.guard(), w.core("report-review-plan"))...) + "\n"
 	}
 	asked := w.Task
-	asked.Scope, asked.Protect, asked.Verify = nil, nil, nil // Those are orders to the task's agent, and Bloom has enforced them.
+	asked.Scope, asked.Protect, asked.Verify = nil, nil, nil // These rules are for the task's agent, and Bloom has enforced them already.
 	blocks := []string{
 		w.core("review"), w.goal(), documents(w.Documents), task(asked), allSteps(w.AllSteps),
 		titled("## Checks that have passed", fenced(strings.Join(w.Task.Verify, "\n"))),

@@ -51,7 +51,7 @@ func Create(ctx context.Context, dir string) (_ string, err error) {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		return "", fmt.Errorf("%s is not empty; name a new folder, or none", dir)
 	}
-	content, _ := fs.Sub(files, "repository") // It is embedded.
+	content, _ := fs.Sub(files, "repository") // What is embedded can always be read.
 	if err := os.CopyFS(dir, content); err != nil {
 		return "", err
 	}

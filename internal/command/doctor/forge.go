@@ -72,7 +72,7 @@ func (c *forgeCheck) workflow() string {
 	if c.repo != c.project.Home {
 		return ""
 	}
-	text, _ := os.ReadFile(c.project.Path(workflows.Bloom)) // Most repositories have none.
+	text, _ := os.ReadFile(c.project.Path(workflows.Bloom)) // Most repositories have no workflow of Bloom's.
 	return string(text)
 }
 

@@ -113,7 +113,7 @@ func surveyRounds(ctx context.Context, p *project.Project, board *ledger.Board, 
 		}
 	}
 	for i := range board.Len() {
-		progress, _ := board.Progress(i) // The survey has read it.
+		progress, _ := board.Progress(i) // The survey has read this without an error.
 		repo, err := p.Repo(ctx, board.Task(i).Repo)
 		if at := progress.Landed; err == nil && at != nil && at.Squashed && progress.PullRequest == nil && !round.Shipped(progress) && !round.Closed {
 			of(repo).keepsWork[board.Key(i).WorkName(progress.WorkClone)] = true
@@ -153,7 +153,7 @@ func (r *repository) add(key ledger.Key, t *plan.Task, p *ledger.Progress, planF
 	if p.Landed != nil && p.Landed.Squashed {
 		r.squashed = append(r.squashed, p.Commit)
 	}
-	if p.Status == plan.Done { // Its later work has taken these in.
+	if p.Status == plan.Done { // A finished task's later work includes these commits.
 		r.squashed = append(r.squashed, p.Continued...)
 	}
 	if branch := plan.Branch(key.Plan); planFinished && !slices.Contains(r.finishedPlans, branch) {

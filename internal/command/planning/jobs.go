@@ -89,7 +89,7 @@ func (s *Session) Generate(ctx context.Context, attempts int) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("there is nothing to generate from: %s is not written; run `bloom plan`, or say what you want, as in `bloom generate \"Add dark mode\"`", s.file(planFile))
 	}
 	last := s.Workspace.Plan(s.Tasks)
-	board, err := last.Board(ctx) // There may be none, or one with mistakes.
+	board, err := last.Board(ctx) // There may be no plan, or one with mistakes.
 	if err == nil && board.Adopted() && board.Len() > 0 {
 		if s.shipped, err = adoption.Shipped(ctx, last, board, adoption.Asked); err != nil {
 			return Outcome{}, err
@@ -186,7 +186,7 @@ func (s *Session) track(job func() error) (Outcome, error) {
 			_ = os.Remove(path.Join(saved, name))
 		}
 	}
-	if _ = os.Remove(saved); exists(saved) { // It goes only if it is empty.
+	if _ = os.Remove(saved); exists(saved) { // Remove deletes the folder only if it is empty.
 		outcome.Previous = saved
 	}
 	return outcome, err

@@ -52,7 +52,7 @@ func (s *Session) compile(problems string, templates ...string) (string, error) 
 		variables["REPO_LINE"] = "\n    repo: " + s.Config.Repos[0].Name
 	}
 	if schema := s.Path(workspace.SchemaFile); exists(schema) {
-		relative, _ := filepath.Rel(s.Dir(), schema) // Both are absolute.
+		relative, _ := filepath.Rel(s.Dir(), schema) // Rel cannot fail, since both paths are absolute.
 		variables["SCHEMA_LINE"] = "# yaml-language-server: $schema=" + relative + "\n"
 	}
 	var parts []string

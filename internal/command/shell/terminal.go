@@ -33,10 +33,10 @@ func runAttached(ctx context.Context, launcher proc.Launcher, spec proc.Spec) (i
 	}
 	defer term.Restore(int(keyboard.Fd()), saved) //nolint:errcheck // A terminal that has gone needs no restoring.
 	defer followSize(screen, outer)()
-	go io.Copy(outer, keyboard) //nolint:errcheck // It ends with this process.
+	go io.Copy(outer, keyboard) //nolint:errcheck // The copying ends with this process.
 	shown := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(screen, outer) // It fails once nobody holds the other end.
+		_, _ = io.Copy(screen, outer) // Reading fails once no process holds the terminal's other end.
 		close(shown)
 	}()
 	spec.Stdin, spec.Stdout, spec.Stderr, spec.Terminal = inner, inner, inner, true

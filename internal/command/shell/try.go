@@ -23,7 +23,7 @@ import (
 // Try runs a command in a copy of a task's work, or of the plan's branch, that is prepared and confined as for verify. It returns the exit code.
 func Try(ctx context.Context, p *project.Project, r Request) (int, error) {
 	board, err := exchange.Board(ctx, p)
-	if err = cmp.Or(p.ForPeople("try"), err); err != nil {
+	if err = cmp.Or(p.RequirePerson("try"), err); err != nil {
 		return 0, err
 	}
 	shipment.Fetch(ctx, p, board)

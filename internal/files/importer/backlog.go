@@ -163,7 +163,7 @@ func backlogKeys(entries []*entry) func(reference string) string {
 
 func numbersOf(id string) (numbers []int) {
 	for _, digits := range digitsPattern.FindAllString(id, -1) {
-		n, _ := strconv.Atoi(digits) // One that is too large sorts last.
+		n, _ := strconv.Atoi(digits) // A number that is too large sorts last.
 		numbers = append(numbers, n)
 	}
 	return numbers

@@ -46,7 +46,7 @@ func (l *list) currentTag(files *source, name string, document gjson.Result) gjs
 	tags := document.Map()
 	maps.DeleteFunc(tags, func(_ string, tag gjson.Result) bool { return len(tag.Get("tasks").Array()) == 0 })
 	names := slices.Sorted(maps.Keys(tags))
-	state, _ := files.text(path.Join(path.Dir(name), "../state.json")) // Without it, the tag is master.
+	state, _ := files.text(path.Join(path.Dir(name), "../state.json")) // Without that file, the tag is master.
 	current := ""
 	for _, candidate := range append([]string{gjson.GetBytes(state, "currentTag").String(), "master"}, names...) {
 		if tags[candidate].Exists() {

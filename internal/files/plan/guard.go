@@ -34,7 +34,7 @@ func (g *Guard) MarshalYAML() (any, error) {
 // SettleGuard checks the guard key of a mapping that has just been decoded.
 func SettleGuard(file *yamlfile.File, origin yamlfile.Origin, g *Guard) *Guard {
 	line := origin.LineOf("guard")
-	if g == nil || line == 0 && g.word == "" { // It is that of the defaults.
+	if g == nil || line == 0 && g.word == "" { // A guard with no line of its own comes from the defaults.
 		return g
 	}
 	switch g.word {

@@ -182,7 +182,7 @@ func (f *File) decodeStruct(node *yaml.Node, v reflect.Value, depth int) {
 			f.decode(value, v.FieldByIndex(index), name.Value, depth+1)
 		case layout.rest != nil && Follow(value).Kind == yaml.MappingNode:
 			f.decodeEntry(value, v.FieldByIndex(layout.rest), name.Value, depth)
-		case value.Anchor == "" && !strings.HasPrefix(name.Value, "x-"): // Those two hold values for reuse.
+		case value.Anchor == "" && !strings.HasPrefix(name.Value, "x-"): // An anchor or an x- key holds a value for reuse.
 			f.Unknown = append(f.Unknown, Key{name.Value, name.Line})
 			f.Warnf(name.Line, "unknown key %q%s", name.Value, suggest.Hint(name.Value, slices.Sorted(maps.Keys(layout.fields))))
 		}

@@ -81,7 +81,7 @@ func RunApplies(ctx context.Context, p *project.Project, board *ledger.Board) bo
 	if edits != Unapplied || adopted.Source != adopted.OnBranch && !trust.IsOwn(p.Workspace, &adopted) {
 		return false
 	}
-	content, _ := p.ReadFile(ctx, adopted.File) // Compare has just read it.
+	content, _ := p.ReadFile(ctx, adopted.File) // Compare has just read the file without an error.
 	newer, err := newerOnBranch(ctx, p, adopted.File, content)
 	return newer == nil && err == nil
 }
@@ -165,7 +165,7 @@ func adopt(ctx context.Context, p *project.Project, file string, content []byte,
 		return Result{}, err
 	}
 	has := ""
-	if adopted, _ := p.Adoption(); adopted != nil && !op.Fresh { // An error has ended relate already.
+	if adopted, _ := p.Adoption(); adopted != nil && !op.Fresh { // relate has returned already if this fails.
 		has = adopted.Inherited.Defaults
 	}
 	defaults, err := inherit(ctx, p, op.Plan, has)

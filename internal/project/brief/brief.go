@@ -109,7 +109,7 @@ func (b *Brief) TaskDigest() string {
 
 func (b *Brief) addProgress(t *plan.Task, p *ledger.Progress) {
 	for _, note := range p.Notes {
-		if p.Feedback == nil || note.Text != p.Feedback.Note() { // The feedback says it already.
+		if p.Feedback == nil || note.Text != p.Feedback.Note() { // The feedback has the same text.
 			b.Task.Notes = append(b.Task.Notes, note.Text)
 		}
 	}

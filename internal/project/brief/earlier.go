@@ -74,9 +74,9 @@ func describeDependency(ctx context.Context, w *project.Workspace, board *ledger
 	}
 	repo, err := w.Repo(ctx, board.Task(i).Repo)
 	if err != nil || p.Commit == "" || p.Base == "" {
-		return d, nil // Its files are a convenience, and this clone may not have its repository.
+		return d, nil // The list of files is optional, and this clone may lack the task's repository.
 	}
-	if changes, err := repo.ChangedPaths(ctx, p.Base, p.Commit); err == nil { // Nor need it have those commits.
+	if changes, err := repo.ChangedPaths(ctx, p.Base, p.Commit); err == nil { // This clone may lack the commits too.
 		for _, change := range changes[:min(len(changes), maxFiles)] {
 			d.Files = append(d.Files, change.Path)
 		}

@@ -57,7 +57,7 @@ func eachBoard(ctx context.Context, p *project.Project, visit func(context.Conte
 				return err
 			}
 			if repo.Store.Track(targets...) {
-				_ = repo.Store.Fetch(ctx) // Its branches arrive even if its own refs are damaged.
+				_ = repo.Store.Fetch(ctx) // A fetch brings the branches even if Bloom's refs there are damaged.
 			}
 			if err := visit(ctx, board, repo, positions); err != nil {
 				return err
@@ -188,7 +188,7 @@ func restoreTargets(ctx context.Context, p *project.Project, board *ledger.Board
 			p.Warnf("neither this clone nor %s has the work of %s; run `bloom sync --restore` in the clone that landed it", repo.Remote, progress.ID)
 		case latest[at.Target] == nil:
 			latest[at.Target] = progress
-		default: // Those of one batch have the same time.
+		default: // The tasks of one batch land at the same time, so the history decides which is later.
 			later, err := repo.Contains(ctx, at.Commit, latest[at.Target].Landed.Commit)
 			if err != nil {
 				return err

@@ -97,7 +97,7 @@ func changesFiles(board *ledger.Board, branch *Branch, shipment ledger.Shipment)
 		if _, listed := shipment.Tasks[board.TaskID(i)]; !listed {
 			return false
 		}
-		p, err := board.Progress(i) // It has been read for the shipment.
+		p, err := board.Progress(i) // [Of] has read this record without an error.
 		return err == nil && (p.ChangedTarget() || p.Landed == nil)
 	})
 }

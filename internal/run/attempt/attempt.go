@@ -165,7 +165,7 @@ func (a *attempt) finish(ctx context.Context, cause error) {
 	}
 	if a.shell != nil {
 		if err := a.shell.Close(ctx); err != nil {
-			_ = a.warn(ctx, ledger.Warning{Kind: "teardown", Text: err.Error()}) // It has been printed, and the attempt is over.
+			_ = a.warn(ctx, ledger.Warning{Kind: "teardown", Text: err.Error()}) // The warning has been printed, so a failure to store it loses little.
 		}
 	}
 	if a.place.tree != nil {

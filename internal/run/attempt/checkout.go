@@ -37,7 +37,7 @@ func (c *checkout) run(ctx context.Context) (err error) {
 	if c.tree, current, err = c.env.Tree(ctx, c.work, p); err != nil {
 		return err
 	}
-	if c.tree != nil && current { // One that is retired keeps the guard that its agent had.
+	if c.tree != nil && current { // A retired tree keeps the guard that its agent had.
 		c.tree.State.Guard = c.guard
 	}
 	if c.start, err = c.work.Start(ctx, c.upstream, p, current); err != nil {

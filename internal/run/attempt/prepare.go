@@ -114,7 +114,7 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 
 // setUp runs the task's copy and setup. If setup fails on work that the agent has done, the agent is asked to mend that.
 func (a *attempt) setUp(ctx context.Context, w work.Work, isNew bool) error {
-	if a.task.ReviewsPlan { // Its setup is for its reviewer.
+	if a.task.ReviewsPlan { // The plan's review does no work here; setup runs in the reviewer's own tree.
 		return nil
 	}
 	warnings, err := a.place.tree.Prepare(ctx, a.task, a.shell)

@@ -33,7 +33,7 @@ func Review(ctx context.Context, env machine.Env, spec Spec) Result {
 		}
 	}
 	if a.place.tree != nil {
-		_ = env.Pool.Release(a.place.tree) // It holds nothing, and `bloom gc` removes what is left.
+		_ = env.Pool.Release(a.place.tree) // The tree holds no work, and `bloom gc` removes what is left.
 	}
 	if err := a.endReview(ctx, err); err != nil && !gitstate.IsRefusal(err) {
 		env.Events.Fail(a.task.ID, err)

@@ -234,7 +234,7 @@ func (s *saver) keepSuperseded(ctx context.Context, p *ledger.Progress) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var ops []gitstate.Op
-	if slices.ContainsFunc(p.History, func(a ledger.Attempt) bool { return a.ID == s.holder.Attempt }) { // Else the plan was started afresh.
+	if slices.ContainsFunc(p.History, func(a ledger.Attempt) bool { return a.ID == s.holder.Attempt }) { // The attempt is missing if the plan was started afresh.
 		ops = append(ops, s.spend(), &ledger.Spend{Key: s.holder.Key, Attempt: s.holder.Attempt, Saved: true})
 	}
 	last := p.LastAttempt()

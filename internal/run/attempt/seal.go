@@ -45,7 +45,7 @@ func (a *attempt) sealer(ctx context.Context) (*seal.Sealer, error) {
 	if s.Upstream, err = a.work.Upstream(ctx, p); err != nil {
 		return nil, err
 	}
-	if p.PullRequest == nil { // Otherwise it may be what people have pushed, which is a part of the work.
+	if p.PullRequest == nil { // With a pull request, the commit may be one that people have pushed, which is part of the work.
 		s.Upstream.Others = append(s.Upstream.Others, s.Required)
 	}
 	s.Gates, err = a.env.Gates(ctx, a.work, a.agent, a.prompts)

@@ -60,7 +60,7 @@ func (a *attempt) talk(ctx context.Context, talk func(Conversation) error) error
 	if a.place.tree.State.Sandboxed() { // The conversation is in the sandbox's HOME, and the agent's files must not be run outside.
 		argv = append([]string{agent.Bloom(), "sandbox", "--task=" + a.task.ID, "--agent=" + a.agent.Name, "--"}, argv...)
 	}
-	b.Messages = nil // They stay for the agent.
+	b.Messages = nil // Unread messages are kept for the agent's next attempt.
 	if err := a.beginTurn(ctx, &turn{Brief: b}); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (s *source) Update(ctx context.Context, c *mergequeue.Candidate, _ git.Hash
 		return err
 	}
 	p := c.Progress
-	if c.Pull != nil || p.PullRequest != nil { // It is out for review, or has been, and people may have changed it there.
+	if c.Pull != nil || p.PullRequest != nil { // People may have changed the work in its pull request.
 		if err := s.fetchPull(ctx); err != nil {
 			return err
 		}

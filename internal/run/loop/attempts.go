@@ -9,12 +9,10 @@ import (
 	"github.com/bloom/action/internal/run/attempt"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
-	"github.com/bloom/action/internal/work/job"
 )
 
 // attempts are the agents that a runner has at work, and what their endings have taught it.
 type attempts struct {
-	runner  job.Runner
 	worker  Worker
 	running map[string]*runningAttempt
 	done    chan attemptResult
@@ -37,9 +35,9 @@ type attemptResult struct {
 	spec attempt.Spec
 }
 
-func newAttempts(runner job.Runner, worker Worker) attempts {
+func newAttempts(worker Worker) attempts {
 	return attempts{
-		runner: runner, worker: worker, running: map[string]*runningAttempt{}, done: make(chan attemptResult),
+		worker: worker, running: map[string]*runningAttempt{}, done: make(chan attemptResult),
 		agentHolds: map[string]schedule.Hold{}, taskHolds: map[string]schedule.Hold{},
 		falseStarts: falseStarts{holds: map[schedule.Use]schedule.Hold{}, errors: map[plan.AgentChoice]map[string]string{}},
 	}
@@ -68,7 +66,7 @@ func (a *attempts) finish(ended attemptResult) {
 		return
 	}
 	a.agentHolds[agent] = ended.AgentHold
-	for _, other := range a.running { // They would run into the same trouble.
+	for _, other := range a.running { // Other attempts with the broken agent would fail in the same way.
 		if ended.AgentHold.Kind == schedule.Broken && other.spec.Agent == agent {
 			other.stop(errors.New(ended.AgentHold.Reason))
 		}
@@ -84,7 +82,7 @@ func (a *attempts) steer(s *schedule.Snapshot, agenda *schedule.Agenda) {
 		case agenda.OverBudget[id] != "":
 			running.stop(errors.New(agenda.OverBudget[id]))
 		case schedule.BudgetLowered(running.spec.Board, s.Board, id, s.Machine.Agents[running.spec.Agent]):
-			running.stop(errors.New("the budget has been lowered")) // Its limits were set when it began, so it is resumed with new ones.
+			running.stop(errors.New("the budget has been lowered")) // An attempt gets its limits when it begins, so it must be resumed to get new ones.
 		}
 	}
 	for _, message := range s.Messages {

@@ -106,7 +106,7 @@ type Loop struct {
 func New(config Config) *Loop {
 	return &Loop{
 		Config:   config,
-		attempts: newAttempts(config.Runner, config.Worker),
+		attempts: newAttempts(config.Worker),
 		landings: newLandings(config.Runner, config.Lander, config.Watch, config.Slots.size()),
 		remote:   remote{runner: config.Runner, plan: config.Plan},
 		polls:    polls{forge: config.Forge, done: make(chan schedule.ForgeNews)},
@@ -205,7 +205,7 @@ func (l *Loop) attemptEnded(ctx context.Context, ended attemptResult) {
 		l.Runner.Events.Fail(spec.Holder.Task, err)
 		return
 	}
-	candidate.Progress, _ = l.Runner.Progress(spec.Holder.Key) // It only decides the order here. The landing reads it again.
+	candidate.Progress, _ = l.Runner.Progress(spec.Holder.Key) // The record only orders the queue here, and the landing reads it again.
 	candidate.CanWait = l.crowded && candidate.Target.Store == l.Runner.State && spec.Board.PathLengths()[spec.Task] == 1
 	l.landings.queue.Add(candidate, l.Runner.Now())
 }

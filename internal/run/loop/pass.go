@@ -83,7 +83,7 @@ func (l *Loop) waitForRemote(now time.Time, agenda *schedule.Agenda) (wake time.
 	} else if l.remote.dueSince.Before(l.remote.lost) {
 		l.remote.dueSince = now
 	}
-	if l.awaitsClock { // It has waited for hours, perhaps, and does not give that up for a network that is slow to come back.
+	if l.awaitsClock { // A run that may have waited for hours allows the network longer to come back.
 		patience, outage = maxOutageAfterWait, now.Sub(cmp.Or(l.remote.dueSince, now))
 	}
 	if l.working() || l.Watch || l.Slots != nil && outage < patience {

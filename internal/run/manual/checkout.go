@@ -91,7 +91,7 @@ func (h *Person) CheckOut(ctx context.Context) (string, error) {
 	}
 	if earlier, err := repo.Ref(git.Heads + repos.CheckoutBranch(h.task.Key)); err != nil {
 		return "", err
-	} else if earlier != "" { // Its checkout has been deleted, and the branch is about to move.
+	} else if earlier != "" { // The branch of a deleted checkout is about to move, so its commits are kept first.
 		if _, err := h.task.KeepPrivately(ctx, earlier); err != nil {
 			return "", err
 		}
@@ -216,7 +216,7 @@ func (h *Person) CheckLandable(ctx context.Context) error {
 	defer h.env.Pool.Close()
 	task := h.task
 	p, err := h.env.Progress(task.Key)
-	if err != nil || p.Claim != nil || p.Offered() { // That work is still changing, or is the forge's to land.
+	if err != nil || p.Claim != nil || p.Offered() { // Claimed work is still changing, and offered work is for the forge to land.
 		return err
 	}
 	u, err := task.Upstream(ctx, p)

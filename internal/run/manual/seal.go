@@ -146,7 +146,7 @@ func sealBranch(ctx context.Context, task *work.Task, u *work.Upstream, p *ledge
 	if err != nil {
 		return nil, err
 	}
-	if task.InPlace() && u.Onto.Tip == "" && w.Base == "" { // It is where it belongs, and nothing says where it began.
+	if task.InPlace() && u.Onto.Tip == "" && w.Base == "" { // The work is on its target already, and no record says where it began.
 		return &seal.Result{Update: work.Update{Work: w}}, nil
 	}
 	w, own, err := u.Own(ctx, w)

@@ -156,7 +156,7 @@ func (s search) merges(ctx context.Context) (finished []*ledger.FinishByHand, er
 		return nil, err
 	}
 	for _, h := range heads {
-		if landed[h.commit] && !h.sealed { // It came with another task's landing, which is no person's doing.
+		if landed[h.commit] && !h.sealed { // The commit came with another task's landing, so no person has merged it.
 			continue
 		}
 		// A branch that was only made from the target, or brought up to it, has no work of its own.

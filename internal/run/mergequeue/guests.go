@@ -44,7 +44,7 @@ func isGuest(c *Candidate) bool { return c.Guest }
 func (j *landingJob) noteIfLanded(ctx context.Context, c *Candidate) {
 	if p := c.Progress; !c.Guest && p != nil && p.Landed != nil && p.Landed.OnBehalfOf == c.Holder.Attempt {
 		j.Runner.Events(event.Event{Type: event.GitMerged, Task: c.Task.ID, Branch: c.Branch, Target: j.target.Branch, Commit: p.Landed.Commit})
-		tip, _ := j.target.Store.Branch(j.target.Branch) // Without it, only the clone's own copy of the target stays behind.
+		tip, _ := j.target.Store.Branch(j.target.Branch) // If the tip cannot be read, the only harm is that the local target lags behind.
 		c.Source.Landed(ctx, c, cmp.Or(tip, p.Landed.Commit))
 		j.Runner.Completed(c.Task, p, p.Landed)
 	}

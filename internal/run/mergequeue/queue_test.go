@@ -20,8 +20,10 @@ func candidate(id string, change func(*Candidate)) *Candidate {
 	return c
 }
 
-func resolved(c *Candidate) { c.Progress = &ledger.Progress{Conflicted: []string{"CHANGES"}} }
-func canWait(c *Candidate)  { c.CanWait = true }
+func resolved(c *Candidate) {
+	c.Progress = &ledger.Progress{OwnWork: ledger.OwnWork{Conflicted: []string{"CHANGES"}}}
+}
+func canWait(c *Candidate) { c.CanWait = true }
 
 func ids(batches []Batch) string {
 	var text []string

@@ -50,7 +50,7 @@ func quiet() *log.Logger { return log.New(io.Discard, "", 0) }
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) {
 	server := &http.Server{Handler: handler, ErrorLog: quiet(), ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
 	context.AfterFunc(ctx, func() { server.Close() })
-	go server.Serve(listener) //nolint:errcheck // It ends only when it is closed.
+	go server.Serve(listener) //nolint:errcheck // Serve returns only when the server is closed.
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

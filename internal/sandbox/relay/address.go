@@ -55,7 +55,7 @@ func Open(ctx context.Context, run Handler) (variable string, stop func(), err e
 	stopServing := Serve(ctx, listener, at.Secret, run)
 	return addressVariable + "=" + at.Secret + at.Socket, func() {
 		stopServing()
-		_ = os.Remove(dir) // It is in a temporary folder.
+		_ = os.Remove(dir) // What is left is in a temporary folder.
 	}, nil
 }
 

@@ -73,7 +73,7 @@ func answer(ctx context.Context, conn *net.UnixConn, secret string, run Handler)
 		return
 	}
 	go func() {
-		_, _ = io.Copy(io.Discard, conn) // It returns when the caller has gone.
+		_, _ = io.Copy(io.Discard, conn) // Copy returns when the caller has gone.
 		cancel()
 	}()
 	code, err := run(ctx, Command{Args: asked.Args, Stdin: streams[0], Stdout: streams[1], Stderr: streams[2]})

@@ -66,7 +66,7 @@ func (s *server) reapOrphans() {
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if _, isCommand := s.running.Load(pid); err == nil && !isCommand {
-			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) // Most are alive, or another's children.
+			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) // Most of these processes are alive, or are not this one's children.
 		}
 	}
 }

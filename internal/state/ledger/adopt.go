@@ -259,7 +259,7 @@ func (o *Adopt) update(tx *gitstate.Tx, before, t *plan.Task) error {
 			p.Counted = union(p.Counted, []gitstate.Hash{merged})
 		}
 		if before.ID == "" && (p.Status != plan.Todo || len(p.History) > 0) {
-			return nil // It was in the plan once, and its progress has been kept.
+			return nil // The task was in the plan before, and keeps the progress that it had.
 		}
 		p.takeEdits(before, t, tx.Time)
 		return nil

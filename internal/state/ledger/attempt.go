@@ -177,7 +177,7 @@ func (o *Seal) Apply(tx *gitstate.Tx) error {
 			p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return w.OfWork })
 			p.warn(o.Inspection.Warnings)
 		}
-		p.Claim = &Held{Attempt: o.Attempt, Runner: p.Claim.Runner, At: tx.Time} // It needs its allowance no longer.
+		p.Claim = &Held{Attempt: o.Attempt, Runner: p.Claim.Runner, At: tx.Time} // Sealed work spends nothing more, so the claim gives up its allowance.
 		return nil
 	})
 }

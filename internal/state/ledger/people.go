@@ -83,12 +83,12 @@ func (p *Progress) moveTo(now time.Time, status plan.Status, reason string) {
 	}
 	if p.Status == plan.Done {
 		// The task starts over. What it cost, and what was said about it, stays.
-		if p.Commit != "" { // Its old work is merged, and must not pass for a person's.
+		if p.Commit != "" { // The task's old work is merged, and must not count as finishing it by hand.
 			p.Counted = union(slices.Clip(p.Counted), []gitstate.Hash{p.Commit})
 		}
 		*p = Progress{
 			ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History, Reviews: p.Reviews,
-			Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.LandedWork(), TakenOut: p.TakenOut,
+			Past: Past{Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.LandedWork(), TakenOut: p.TakenOut},
 		}
 	}
 	if p.Status == plan.Blocked {
@@ -235,7 +235,7 @@ func (o *UseAnswer) Apply(tx *gitstate.Tx) error {
 			p.moveTo(tx.Time, plan.PendingMerge, "")
 		case o.Status == plan.Blocked:
 			p.moveTo(tx.Time, plan.Blocked, "the answer to \""+o.Exchange.Question+"\" was "+o.Exchange.Answer)
-		case p.Claim != nil && (o.Status.Runnable() || o.Status == plan.InProgress): // It is going on already.
+		case p.Claim != nil && (o.Status.Runnable() || o.Status == plan.InProgress): // The task is running already.
 		case o.Status == plan.InProgress && p.LastAttempt().Outcome == Asked:
 			p.moveTo(tx.Time, p.Waiting(), "")
 		default:

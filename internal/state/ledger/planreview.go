@@ -23,7 +23,7 @@ func (v *Verdict) reopenFaulty(tx *gitstate.Tx, planID string) error {
 	for _, id := range slices.Sorted(maps.Keys(v.Faults)) {
 		key := Key{planID, id}
 		p, err := ProgressOf(tx, key)
-		if err == nil && p.Status == plan.Done { // Otherwise a person has been quicker.
+		if err == nil && p.Status == plan.Done { // A task that is not done has been reopened by a person meanwhile.
 			err = (&Reopen{Key: key, Reason: "the review of the whole plan asks for changes", Review: v.Faults[id], Landed: p.LandedAt()}).Apply(tx)
 		}
 		if err != nil {

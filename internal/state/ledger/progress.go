@@ -10,6 +10,7 @@ import (
 )
 
 // Progress is all that has happened to one task. It is laid over the task's definition.
+// The fields of its embedded parts are stored beside its own, in this order.
 type Progress struct {
 	ID     string      `json:"id"`
 	Status plan.Status `json:"status"`
@@ -33,6 +34,23 @@ type Progress struct {
 	Session  *Session                `json:"session,omitempty"`
 	Feedback *Feedback               `json:"feedback,omitempty"`
 
+	OwnWork
+	Delivery
+
+	Warnings []Warning  `json:"warnings,omitempty"`
+	Notes    []Note     `json:"notes,omitempty"`
+	Answers  []Exchange `json:"answers,omitempty"`
+	History  []Attempt  `json:"history,omitempty"`
+	// Evidence is about the sealed work. It survives a clean merge or replay, as an approval does.
+	Evidence *Evidence `json:"evidence,omitempty"`
+	// Review is set once the sealed work is ready for its reviewer, and Reviews has the runs of reviewing agents.
+	Review  *Review   `json:"review,omitempty"`
+	Reviews []Attempt `json:"reviews,omitempty"`
+	Past
+}
+
+// OwnWork says where a task's work in progress is, and what it builds on.
+type OwnWork struct {
 	// Branch has the task's work, which is the change from Base to its tip.
 	Branch string        `json:"branch,omitempty"`
 	Base   gitstate.Hash `json:"base,omitempty"`
@@ -52,7 +70,10 @@ type Progress struct {
 	FixesTarget bool `json:"fixes_target,omitempty"`
 	Unresolved
 	format1
+}
 
+// Delivery is a task's sealed work, and how far that has come on its way to the target.
+type Delivery struct {
 	// Summary is the agent's description of its work, in the form of a commit message.
 	Summary string `json:"summary,omitempty"`
 	// Message is the message of the squash commit, as the user's hooks have accepted it.
@@ -62,16 +83,10 @@ type Progress struct {
 	Landing     *Landing      `json:"landing,omitempty"`
 	Landed      *Landed       `json:"landed,omitempty"`
 	PullRequest *PullRequest  `json:"pull_request,omitempty"`
+}
 
-	Warnings []Warning  `json:"warnings,omitempty"`
-	Notes    []Note     `json:"notes,omitempty"`
-	Answers  []Exchange `json:"answers,omitempty"`
-	History  []Attempt  `json:"history,omitempty"`
-	// Evidence is about the sealed work. It survives a clean merge or replay, as an approval does.
-	Evidence *Evidence `json:"evidence,omitempty"`
-	// Review is set once the sealed work is ready for its reviewer, and Reviews has the runs of reviewing agents.
-	Review  *Review   `json:"review,omitempty"`
-	Reviews []Attempt `json:"reviews,omitempty"`
+// Past is what must be remembered of the commits that a task has put on a target before.
+type Past struct {
 	// Counted are the commits that have finished this task by hand, each of which counts once.
 	Counted []gitstate.Hash `json:"counted,omitempty"`
 	// CountedTrailers identifies those of them that had a trailer in a way that survives a rebase.
@@ -103,46 +118,6 @@ type Held struct {
 	// Allowance is the part of the plan's budget, in dollars, that is set aside for the attempt.
 	Allowance float64 `json:"allowance,omitempty"`
 }
-
-// Attempt is one claim's run of an agent.
-type Attempt struct {
-	ID    string `json:"id"`
-	Agent string `json:"agent"`
-	Model string `json:"model,omitempty"`
-	// Clone identifies the clone that has the attempt's worktree and log.
-	Clone     string    `json:"clone"`
-	StartedAt time.Time `json:"started_at"`
-	EndedAt   time.Time `json:"ended_at,omitzero"`
-	Outcome   Outcome   `json:"outcome,omitempty"`
-	Detail    string    `json:"detail,omitempty"`
-	Usage     Usage     `json:"usage,omitzero"`
-	// Prompts names the prompts that were sent, with their versions.
-	Prompts []string `json:"prompts,omitempty"`
-	// Machine is the host or CI job on which the attempt ran.
-	Machine string `json:"machine,omitempty"`
-	// Saved says that an attempt which lost its task has stopped its agent since, and saved its work.
-	Saved bool `json:"saved,omitempty"`
-}
-
-// CutOff reports whether the attempt lost its task, as opposed to giving it up.
-func (a Attempt) CutOff() bool { return a.Outcome == Lapsed || a.Outcome == Superseded }
-
-// Outcome is how an attempt ended.
-type Outcome string
-
-// The outcomes. Only Failed, Refused and Sealed cost an attempt.
-const (
-	Sealed      Outcome = "sealed"
-	Failed      Outcome = "failed"
-	Refused     Outcome = "blocked" // trying again cannot help
-	Asked       Outcome = "asked"
-	Stopped     Outcome = "stopped"
-	RateLimited Outcome = "rate_limited"
-	Conflicted  Outcome = "conflicted"
-	Lapsed      Outcome = "lapsed"
-	Superseded  Outcome = "superseded"
-	Reviewed    Outcome = "reviewed" // a reviewing agent has given its verdict
-)
 
 // StepProgress is where one step stands.
 type StepProgress struct {
@@ -237,34 +212,6 @@ func (p *Progress) HasUsed(questionID string) bool {
 	return slices.ContainsFunc(p.Answers, func(e Exchange) bool { return e.ID == questionID })
 }
 
-// LastAttempt returns the newest attempt, or an empty one.
-func (p *Progress) LastAttempt() *Attempt {
-	if len(p.History) == 0 {
-		return &Attempt{}
-	}
-	return &p.History[len(p.History)-1]
-}
-
-// Streak counts the newest attempts that ended with outcome, ignoring one still running.
-func (p *Progress) Streak(outcome Outcome) (n int) {
-	for _, attempt := range slices.Backward(p.History) {
-		if attempt.Outcome == outcome {
-			n++
-		} else if attempt.Outcome != "" {
-			break
-		}
-	}
-	return n
-}
-
-// Usage is the total of all attempts and reviews.
-func (p *Progress) Usage() (total Usage) {
-	for _, attempt := range slices.Concat(p.History, p.Reviews) {
-		total = total.Plus(attempt.Usage)
-	}
-	return total
-}
-
 // Waiting is the status of a task that is ready to be taken again.
 func (p *Progress) Waiting() plan.Status {
 	if p.AgentName != "" {
@@ -324,16 +271,6 @@ func (p *Progress) setStep(now time.Time, id string, status plan.StepStatus) {
 			*step = StepProgress{Status: status}
 		}
 	})
-}
-
-// Prompts names the prompts, with their versions, that the work since the task last started over was done with.
-func (p *Progress) Prompts() (labels []string) {
-	for _, attempt := range p.History {
-		if !attempt.StartedAt.Before(p.StartedAt) {
-			labels = union(labels, attempt.Prompts)
-		}
-	}
-	return labels
 }
 
 // Note words the feedback as the note that outlasts it.

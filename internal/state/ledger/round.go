@@ -339,7 +339,7 @@ func forgetRound(p *Progress) error {
 	if p.Commit != "" {
 		counted = union(slices.Clip(counted), []gitstate.Hash{p.Commit})
 	}
-	*p = Progress{ID: p.ID, Status: plan.Todo, Counted: counted, CountedTrailers: p.CountedTrailers}
+	*p = Progress{ID: p.ID, Status: plan.Todo, Past: Past{Counted: counted, CountedTrailers: p.CountedTrailers}}
 	return nil
 }
 

@@ -26,7 +26,7 @@ func (m Machine) ChooseAgent(t *plan.Task, failures int) (agent, model string) {
 		}
 		choice.Agent = override
 	}
-	if t.Added && m.Agents[choice.Agent].Script { // Its text is a prompt, and must never run as a script.
+	if t.Added && m.Agents[choice.Agent].Script { // An added task's text is a prompt, and must never run as a script.
 		choice = plan.AgentChoice{Agent: m.Choice.Default}
 	}
 	return choice.Agent, cmp.Or(choice.Model, m.Agents[choice.Agent].DefaultModel)

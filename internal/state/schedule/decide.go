@@ -202,7 +202,7 @@ func (a *Agenda) chooseStarts(s *Snapshot, ready []int, budget *budget) error {
 			a.NeedsSlot = true
 			continue
 		}
-		if s.Board.Status(i).Runnable() && !s.Board.Unblocked(i) { // It is about to be ready, and keeps its slot.
+		if s.Board.Status(i).Runnable() && !s.Board.Unblocked(i) { // The task is about to be ready, and keeps its slot.
 			slots--
 			continue
 		}

@@ -196,7 +196,7 @@ func (s *Snapshot) explainRunnable(i int, p *ledger.Progress) (Hold, error) {
 	if q := OpenQuestion(s.Questions, p); q != nil {
 		return QuestionHold(q), nil
 	}
-	if t.Checkpoint { // It only asks a question, which takes no agent, money or repository.
+	if t.Checkpoint { // A checkpoint only asks a question, which takes no agent, money or repository.
 		return Hold{}, nil
 	}
 	choice, agentHold := s.NextAgent(t, p)

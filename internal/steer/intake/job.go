@@ -30,7 +30,7 @@ type Request struct {
 // Do stores a job that a person has typed, and returns its id. If the same job
 // is there already and is not finished, as after a run that was cut short, it returns that one.
 func Do(ctx context.Context, p *project.Project, request Request) (id string, resumed bool, err error) {
-	if err := cmp.Or(p.ForPeople("do"), checkVerify(p.Workspace, request.Verify)); err != nil {
+	if err := cmp.Or(p.RequirePerson("do"), checkVerify(p.Workspace, request.Verify)); err != nil {
 		return "", false, err
 	}
 	if err := exchange.Pull(ctx, p); err != nil {
@@ -155,7 +155,7 @@ func freeJobID(ctx context.Context, p *project.Project, wanted string) (string, 
 		if id == project.DefaultPlanID(project.DefaultFile) || board != nil && (id == board.Adoption.ID || hasTask(board, id)) {
 			return true, nil
 		}
-		// Its branch may be there although this clone has no record of the job, as when the state is not shared.
+		// A job's branch may be there although this clone has no record of the job, as when the state is not shared.
 		for _, ref := range []string{git.Heads + plan.Branch(id), "refs/remotes/" + p.Home.Origin() + "/" + plan.TaskBranch(id, id)} {
 			if tip, err := p.Home.Ref(ref); tip != "" || err != nil {
 				return true, err

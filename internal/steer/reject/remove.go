@@ -155,7 +155,7 @@ func (s *survey) prepare(ctx context.Context) (moves []land.Move, _ error) {
 		if len(r.tasks) == 0 {
 			continue
 		}
-		record := ledger.Move{Branch: r.Name, From: r.tip, To: r.to, Reopens: unlanded} // Those are stopped with the first move.
+		record := ledger.Move{Branch: r.Name, From: r.tip, To: r.to, Reopens: unlanded} // The tasks that have not landed are stopped with the first move.
 		for _, t := range r.tasks {
 			if err := s.saveForRedo(ctx, t); err != nil {
 				return nil, err

@@ -112,12 +112,6 @@ func hashes(out string) (commits []Hash) {
 	return commits
 }
 
-// Touches reports whether any commit that tip has and base lacks changes one of the paths.
-func (r *Repo) Touches(ctx context.Context, base, tip Hash, paths []string) (bool, error) {
-	out, err := r.Run(ctx, append([]string{"rev-list", "-1", "--full-history", string(tip), "^" + string(base), "--"}, paths...)...)
-	return out != "", err
-}
-
 // CommittedOn reports whether this clone's reflog shows that commit was made on a branch.
 func (r *Repo) CommittedOn(ctx context.Context, branch string, commit Hash) (bool, error) {
 	if tip, err := r.Ref(Heads + branch); tip == "" {

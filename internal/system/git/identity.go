@@ -15,7 +15,7 @@ func (r *Repo) Identity() (name, email string) {
 }
 
 func (r *Repo) askCommitter() string {
-	committer, _ := r.Run(context.Background(), "var", "GIT_COMMITTER_IDENT") // It fails when git has no identity.
+	committer, _ := r.Run(context.Background(), "var", "GIT_COMMITTER_IDENT") // The command fails when git has no identity.
 	return committer
 }
 

@@ -132,7 +132,7 @@ func (o *ObjectReader) peekLoose(object Hash, limit int) (int, []byte, error) {
 		return 0, nil, err
 	}
 	reader := bufio.NewReaderSize(inflated, 64)
-	header, err := reader.ReadString(0) // It is the type, a space, the size and a NUL byte.
+	header, err := reader.ReadString(0) // The header is the type, a space, the size and a NUL byte.
 	if err != nil {
 		return 0, nil, err
 	}

@@ -22,8 +22,8 @@ func (r *Repo) OpenPrivate(top, gitDir string, launcher proc.Launcher) *Repo {
 
 // Setting is one line of git's configuration.
 type Setting struct {
-	// Scope is system, global, local or worktree, and File is where the line stands.
-	Scope, File string
+	// Scope is system, global, local or worktree.
+	Scope string
 	// Key has its section and name in lower case.
 	Key, Value string
 }
@@ -31,21 +31,21 @@ type Setting struct {
 // Settings returns the user's configuration in the order in which git reads it. With
 // outside, it is that of a folder outside any repository, where no includeIf applies.
 func (r *Repo) Settings(ctx context.Context, outside bool) ([]Setting, error) {
-	list := Call{Args: []string{"config", "--list", "-z", "--show-scope", "--show-origin"}}
+	list := Call{Args: []string{"config", "--list", "-z", "--show-scope"}}
 	if outside {
 		list.Env = []string{"GIT_DIR=" + os.DevNull}
 	}
 	out, err := r.Exec(ctx, list)
 	var settings []Setting
-	for entry := range slices.Chunk(strings.Split(out, "\x00"), 3) {
-		if len(entry) < 3 || entry[0] == "command" {
+	for entry := range slices.Chunk(strings.Split(out, "\x00"), 2) {
+		if len(entry) < 2 || entry[0] == "command" {
 			continue
 		}
-		key, value, hasValue := strings.Cut(entry[2], "\n")
+		key, value, hasValue := strings.Cut(entry[1], "\n")
 		if !hasValue {
 			value = "true"
 		}
-		settings = append(settings, Setting{Scope: entry[0], File: entry[1], Key: key, Value: value})
+		settings = append(settings, Setting{Scope: entry[0], Key: key, Value: value})
 	}
 	return settings, err
 }

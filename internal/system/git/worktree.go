@@ -122,7 +122,7 @@ func (w *Worktree) UpdateSubmodules(ctx context.Context) error {
 	if !exists(w.Top, ".gitmodules") {
 		return nil
 	}
-	return w.administer(ctx, func() error { // It writes the shared config.
+	return w.administer(ctx, func() error { // The command writes the shared config.
 		_, err := w.Network(ctx, "submodule", "update", "--quiet", "--init", "--recursive")
 		return err
 	})

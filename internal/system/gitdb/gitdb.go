@@ -143,7 +143,7 @@ func (d *disk) writePack(ctx context.Context, objects []git.Object) error {
 	for i, object := range objects {
 		encoded := &plumbing.MemoryObject{}
 		encoded.SetType(objectType(object))
-		_, _ = encoded.Write(object.Data) // It writes to memory, which cannot fail.
+		_, _ = encoded.Write(object.Data) // Writing to memory cannot fail.
 		var err error
 		if hashes[i], err = storage.SetEncodedObject(encoded); err != nil {
 			return err

@@ -13,7 +13,7 @@ type Ancestor struct{ pid int }
 func Ancestors() iter.Seq[Ancestor] {
 	return func(yield func(Ancestor) bool) {
 		for pid := os.Getppid(); pid > 1 && yield(Ancestor{pid}); {
-			p, _ := lookup(pid) // One that has gone has no parent.
+			p, _ := lookup(pid) // A process that has gone has no parent.
 			pid = p.parent
 		}
 	}

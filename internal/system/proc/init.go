@@ -24,7 +24,7 @@ func RunAsInit() (exitCode int, err error) {
 	}
 	go func() {
 		for received := range signals {
-			_ = child.Signal(received) // It may have ended just now.
+			_ = child.Signal(received) // The process may have ended just now.
 		}
 	}()
 	for {

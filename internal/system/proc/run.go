@@ -90,7 +90,7 @@ func Run(ctx context.Context, spec Spec) (exitCode int, err error) {
 	cancelled := family.watch(ctx, exited)
 	if spec.Linger && !cancelled {
 		if onMacOS {
-			_, _ = family.living() // That puts what lingers on the roster. EndTagged reports a table that cannot be read.
+			_, _ = family.living() // Listing the processes records those that linger. EndTagged reports a table that cannot be read.
 		}
 		return exitCodeOf(cmd.ProcessState), nil
 	}

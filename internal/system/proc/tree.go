@@ -84,7 +84,7 @@ func (t *tree) watch(ctx context.Context, exited <-chan struct{}) (cancelled boo
 }
 
 func (t *tree) interrupt(leader *os.Process, exited <-chan struct{}) {
-	_, _ = t.living() // Its children are orphans once it has gone.
+	_, _ = t.living() // The children are listed first, since they are orphans once their parent has gone.
 	_ = leader.Signal(os.Interrupt)
 	select {
 	case <-exited:

@@ -21,6 +21,6 @@ func passwordsOf(address string) []string {
 	if match == nil {
 		return nil
 	}
-	sent, _ := url.PathUnescape(match[1]) // One that is not escaped properly is sent as it is written.
+	sent, _ := url.PathUnescape(match[1]) // A value that is not escaped properly is sent as it is written.
 	return []string{match[1], sent}
 }

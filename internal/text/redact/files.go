@@ -24,7 +24,7 @@ func (r *Redactor) addFile(path string) {
 		r.addSetting("KEY", text, " in "+file)
 		return
 	}
-	if SecretName(file) && !strings.ContainsAny(strings.TrimRight(text, "="), " \n=:") { // It is nothing but the secret, as master.key is.
+	if SecretName(file) && !strings.ContainsAny(strings.TrimRight(text, "="), " \n=:") { // The whole file is the secret, as with master.key.
 		r.addSetting(file, text, "")
 		return
 	}
@@ -47,7 +47,7 @@ func settingsIn(line string) []string {
 
 // splitSetting reads a line such as `export NAME="value" # comment` or `"apiKey": "value",`.
 func splitSetting(line string) (name, value string) {
-	if _, setting, forRegistry := strings.Cut(line, "/:"); forRegistry && strings.HasPrefix(line, "//") { // That is how .npmrc has a token.
+	if _, setting, forRegistry := strings.Cut(line, "/:"); forRegistry && strings.HasPrefix(line, "//") { // .npmrc writes a token as //host/:key=value.
 		line = setting
 	}
 	at := strings.IndexAny(line, "=:")

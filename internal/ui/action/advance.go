@@ -43,7 +43,7 @@ func (s *step) advancePlans(ctx context.Context) (ready []assignment, err error)
 		s.say("Nothing to do: " + reason)
 		return nil, nil
 	}
-	if s.event.onPullRequest() { // Its checkout has not been accepted, and its jobs would count as the pull request's checks.
+	if s.event.onPullRequest() { // A pull request's checkout is not trusted, and this run's jobs would count as the pull request's checks.
 		return nil, s.startNextRun(ctx, s.event.Repository.DefaultBranch)
 	}
 	home, files, err := s.open(ctx)

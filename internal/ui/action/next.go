@@ -31,7 +31,7 @@ func (s *step) dispatch(ctx context.Context, branch string, inputs map[string]st
 	if err != nil {
 		return err
 	}
-	// It reads owner/name/.github/workflows/FILE@REF.
+	// The variable has the form owner/name/.github/workflows/FILE@REF.
 	workflow, _, _ := strings.Cut(cmp.Or(os.Getenv("GITHUB_WORKFLOW_REF"), WorkflowFile), "@")
 	return forge.Dispatch(ctx, path.Base(workflow), branch, inputs)
 }

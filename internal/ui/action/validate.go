@@ -41,7 +41,7 @@ func (s *step) validate(ctx context.Context) error {
 		case err != nil:
 			s.problems = append(s.problems, plan.Parse(file.Path, file.Content).Problems()...)
 		default:
-			document, _ := p.Check(file.Path, file.Content) // Its error is that of the agents.
+			document, _ := p.Check(file.Path, file.Content) // Check fails only for the agents' definitions, which are no fault of this file.
 			s.problems = append(s.problems, document.Problems()...)
 		}
 	}

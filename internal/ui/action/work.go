@@ -40,7 +40,7 @@ func (s *step) install(ctx context.Context) error {
 	}
 	output := redact.FromEnv(os.Environ()).Writer(s.log)
 	defer output.Close()
-	// It starts outside the checkout, which has yet to be checked.
+	// The install script starts outside the checkout, which is not known to be trusted yet.
 	install := exec.CommandContext(ctx, "sh", "-e", "-c", s.input("install"))
 	install.Dir, install.Env, install.Stdout, install.Stderr = os.TempDir(), agent.Environ(os.Environ(), nil), output, output
 	if err := install.Run(); err != nil {
@@ -128,7 +128,7 @@ func leavesMore(ctx context.Context, p *project.Project, worked ledger.Key, outO
 		return false, err
 	}
 	i, found := board.Find(worked.Task)
-	spent := found && progress.Usage().Exhausts(board.Task(i).Budget) != "" // It will not be listed again.
+	spent := found && progress.Usage().Exhausts(board.Task(i).Budget) != "" // A task whose budget is spent is not listed for another job.
 	switch outcome := progress.LastAttempt().Outcome; {
 	case outOfTime, outcome == ledger.RateLimited:
 		return !keepsFailingToRun(progress), nil

@@ -172,7 +172,7 @@ func (t tools) getAnswer(ctx context.Context, in answerInput) (string, error) {
 	}
 	q, err := t.project.Question(in.ID)
 	if err == nil && q.Status == ledger.Answered {
-		q, err = steer.WaitAnswer(ctx, t.project, in.ID) // It returns at once, and records that the agent has its answer.
+		q, err = steer.WaitAnswer(ctx, t.project, in.ID) // WaitAnswer returns at once here, and records that the agent has its answer.
 	}
 	return asJSON(q, err)
 }

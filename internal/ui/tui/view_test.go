@@ -50,6 +50,9 @@ func TestViewFitsAndStaysInert(t *testing.T) {
 			if len(rows) != size.Height {
 				t.Fatalf("%d rows on a screen of %d", len(rows), size.Height)
 			}
+			if size.Height >= 20 && size.Width >= 100 && (!strings.HasPrefix(rows[0], " bloom") || !strings.ContainsAny(rows[2], "╭┌")) {
+				t.Fatalf("the header or the first box is missing from:\n%s", strings.Join(rows, "\n"))
+			}
 			for _, row := range rows {
 				if ansi.StringWidth(row) > size.Width || strings.ContainsAny(row, "\x1b\a\r\t\u009b") {
 					t.Fatalf("row %q on a screen %d wide", row, size.Width)
@@ -77,5 +80,27 @@ func TestAStackShowsWhichPullRequestIsNext(t *testing.T) {
 	}, time.Now())
 	if !regexp.MustCompile(`upper +#3 stacked\n.*lower +#2 next\n`).MatchString(text) {
 		t.Errorf("the snapshot is:\n%s", text)
+	}
+}
+
+func TestTheScreenShowsTheTasksAndTheKeysForTheSelectedOne(t *testing.T) {
+	task := func(id string, state view.State) view.Task {
+		return view.Task{ID: id, Title: "Do " + id, Standing: view.Standing{State: state}, NeedsApproval: state == view.InReview}
+	}
+	m := newModel(t.Context(), nil, &view.Plan{
+		ID: "shop", Title: "Checkout", Questions: []*ledger.Question{{Task: "tax", Text: "With VAT?"}},
+		Tasks: []view.Task{task("table", view.Done), task("api", view.Running), task("form", view.InReview), task("mail", view.Blocked), task("tax", view.Asking)},
+	}, newFeed())
+	m.Update(tea.WindowSizeMsg{Width: 120, Height: 24})
+	m.Update(&view.Repository{Needs: []view.Need{{Plan: "shop"}, {Plan: "docs"}}})
+	for _, footer := range []string{
+		"a answer  ↑↓ select  enter zoom  i interject  s stop  ? keys  q quit", "v diff  y approve  x reject", "r retry",
+	} {
+		screen := ansi.Strip(m.View().Content)
+		want := `(?s)^ bloom  Checkout  1 thing needs you in other plans +1/5 done.*✓ Do table.*Do api.*◇ Do form.*Do mail.*\? Do tax.*tax asks: With VAT\?\s*\n[^\n]*`
+		if !regexp.MustCompile(want + regexp.QuoteMeta(footer)).MatchString(screen) {
+			t.Errorf("with %s selected, the screen is:\n%s", m.task().ID, screen)
+		}
+		m.Update(tea.KeyPressMsg{Code: tea.KeyDown})
 	}
 }

@@ -71,7 +71,7 @@ func stream[T any](w http.ResponseWriter, name string) func(T, error) {
 	var last []byte
 	return func(value T, err error) {
 		event := name
-		data, _ := json.Marshal(value) // It is plain data.
+		data, _ := json.Marshal(value) // Plain data always encodes.
 		if err != nil {
 			event = "problem"
 			data, _ = json.Marshal(problem{err.Error()})
@@ -97,7 +97,7 @@ func statusOf(err error) int {
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // It fails only when the client has gone.
+	_ = json.NewEncoder(w).Encode(value) // Encode fails only when the client has gone.
 }
 
 // body decodes a request's JSON. An empty one is the zero value.

@@ -82,7 +82,7 @@ type repository struct {
 
 func (s *site) repository(r *http.Request) (*repository, error) {
 	ctx, p := r.Context(), s.nearest
-	revision, err := view.Revision(p.Store()) // It is read first, so that it is never newer than what it stands for.
+	revision, err := view.Revision(p.Store()) // The revision is read first, so that it is never newer than what it stands for.
 	main, _ := p.Home.DefaultTip(ctx)         // A repository may have no commit yet.
 	all, allErr := view.All(ctx, p.Workspace, nil)
 	queued, queuedErr := view.Queued(p)
@@ -111,7 +111,7 @@ func describeRefused(entry gitstate.Entry) string {
 }
 
 func digest[T any](value T) string {
-	data, _ := json.Marshal(value) // It is plain data.
+	data, _ := json.Marshal(value) // Plain data always encodes.
 	return slug.Hash(string(data))[:8]
 }
 

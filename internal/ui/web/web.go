@@ -55,7 +55,7 @@ func (s *Server) Serve(ctx context.Context, p *project.Project) error {
 
 func routes(s *site) http.Handler {
 	mux := http.NewServeMux()
-	page, _ := fs.Sub(static, "static") // It is embedded.
+	page, _ := fs.Sub(static, "static") // What is embedded can always be read.
 	mux.Handle("GET /", http.FileServerFS(page))
 	mux.Handle("GET /api/repository", reply(s.repository))
 	mux.HandleFunc("GET /api/repository/events", s.repositoryEvents)

@@ -207,7 +207,7 @@ func earlierChanges(ctx context.Context, repo *repos.Repo, board *ledger.Board, 
 	if err != nil {
 		return nil, err
 	}
-	landings, err := line.Landings(ctx, repo, board.Key(i), &ledger.Progress{Earlier: p.Earlier}, t.Branch == target)
+	landings, err := line.Landings(ctx, repo, board.Key(i), &ledger.Progress{Past: ledger.Past{Earlier: p.Earlier}}, t.Branch == target)
 	return work.Standing(landings), err
 }
 

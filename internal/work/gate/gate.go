@@ -44,7 +44,7 @@ func (c *Candidate) read(change git.Change, object git.Hash) (file, error) {
 		return known, nil
 	}
 	size, content, err := c.Read(object, maxText)
-	if errors.Is(err, git.ErrMissingObject) && object == change.Old { // It was a submodule's commit.
+	if errors.Is(err, git.ErrMissingObject) && object == change.Old { // The old entry was a submodule, whose commit this repository lacks.
 		return file{}, nil
 	}
 	program := bytes.HasPrefix(content, []byte(elf.ELFMAG))

@@ -89,7 +89,7 @@ func (p pass) remember() {
 	}
 	round := filepath.Dir(p.file)
 	if _, err := os.Stat(round); err != nil {
-		_ = os.RemoveAll(filepath.Dir(round)) // It has the passes of earlier rounds.
+		_ = os.RemoveAll(filepath.Dir(round)) // The parent folder has only the passes of earlier rounds.
 	}
 	_ = textfile.Replace(p.file, []byte(p.task), 0o644)
 }

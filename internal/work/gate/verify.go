@@ -108,7 +108,7 @@ func (v *Verifier) prepare(ctx context.Context, commit git.Hash) (err error) {
 	}
 	prepare := func() error {
 		for _, t := range distinctSetups(v.Tasks) {
-			if _, err := v.tree.Prepare(ctx, t, v.sh); err != nil { // Its attempt has had the warnings.
+			if _, err := v.tree.Prepare(ctx, t, v.sh); err != nil { // Setup's warnings are dropped, since the task's attempt has shown them.
 				return err
 			}
 		}
@@ -148,7 +148,7 @@ func (v *Verifier) Close(ctx context.Context) {
 		}
 	}
 	if v.tree != nil {
-		_ = v.Pool.Release(v.tree) // It holds nothing, and `bloom gc` removes what is left.
+		_ = v.Pool.Release(v.tree) // The tree holds no work, and `bloom gc` removes what is left.
 	}
 	v.tree, v.sh, v.prepared = nil, nil, nil
 }

@@ -41,7 +41,7 @@ func (e Env) FindVerify(ctx context.Context, board *ledger.Board) (*ledger.Board
 			continue
 		}
 		seen[t.Repo] = true
-		if _, has := known[t.Repo]; has { // It lasts for the round, so that no task can shed it by changing the project.
+		if _, has := known[t.Repo]; has { // A verify that was found lasts for the round, so that no task escapes it by changing the project.
 			e.sayFound(t.Verify)
 		} else if project, passes, err := e.tryFound(ctx, board, *t); err != nil {
 			return nil, err

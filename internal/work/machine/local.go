@@ -97,7 +97,7 @@ func (e Env) ShellFor(script bool, task *work.Task, holder ledger.Holder, log io
 		Env: slices.Concat(os.Environ(), task.Repo.IdentityEnv(), e.Variables(task.Board, holder), []string{path, task.CopiedFiles(context.Background())}),
 		Tag: holder.Attempt, Log: log, Hooks: task.Board.Git.RunsHooks(), Sandbox: sandbox, Guard: guard,
 		Warn: func(ctx context.Context, warning ledger.Warning) {
-			_ = e.Warn(ctx, holder.Key, warning.Kind, warning.Text) // It has been printed and logged, even if it cannot be stored.
+			_ = e.Warn(ctx, holder.Key, warning.Kind, warning.Text) // The warning is printed and logged even if it cannot be stored.
 		},
 	}, errors.Join(binErr, sandboxErr, guardErr)
 }

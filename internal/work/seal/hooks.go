@@ -76,7 +76,7 @@ func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandErro
 	if err != nil {
 		return err
 	}
-	defer s.Pool.Release(clean) //nolint:errcheck // It holds nothing, and `bloom gc` removes what is left.
+	defer s.Pool.Release(clean) //nolint:errcheck // The tree holds no work, and `bloom gc` removes what is left.
 	sh, err := s.Pool.NewShell(worktree.Shell{Env: s.Shell.Env, Tag: s.Shell.Tag + " unchanged", Log: io.Discard, Hooks: true})
 	if err != nil {
 		return err

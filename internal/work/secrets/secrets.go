@@ -116,7 +116,7 @@ func (c *Check) inChanges(objects *git.ObjectReader, changes []git.Change) (foun
 		if change.Old == "" {
 			found = append(found, c.inName(change)...)
 		}
-		if earlier[change.New] || change.Mode == git.SubmoduleMode { // It has only moved, or has no content here.
+		if earlier[change.New] || change.Mode == git.SubmoduleMode { // A file that has only moved adds nothing, and a submodule has no content here.
 			continue
 		}
 		inFile, err := c.inContent(objects, change)
@@ -174,7 +174,7 @@ func (c *Check) inContent(objects *git.ObjectReader, change git.Change) (found [
 func (c *Check) secretsOf(objects *git.ObjectReader, file git.Hash) map[string]bool {
 	values := map[string]bool{}
 	if file != "" {
-		_, content, _ := objects.Peek(file, maxSize) // One that cannot be read excuses nothing.
+		_, content, _ := objects.Peek(file, maxSize) // A file that cannot be read has no known secrets.
 		for secret := range c.Known.Find(c.behindPointer(content)) {
 			values[secret.Value] = true
 		}

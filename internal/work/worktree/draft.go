@@ -201,7 +201,7 @@ func (d *Draft) sortSubmodule(ctx context.Context, s *staging, entry statusEntry
 		d.Unpublished = append(d.Unpublished, entry.path)
 	}
 	head, err := d.tree.submoduleHead(ctx, submodule{path: entry.path})
-	// One that is where Bloom put it is merely out of date, as after a merge.
+	// A submodule that is where Bloom put it is merely out of date, as after a merge.
 	if head != d.tree.State.Submodules[entry.path] {
 		s.add = append(s.add, entry.path)
 	}

@@ -133,7 +133,7 @@ func (t *Tree) fill(ctx context.Context, checkout Checkout) error {
 	} else if spare := t.pool.takeSpare(t.Origin); spare != "" {
 		reused := t.reuse(ctx, spare)
 		t.pool.discard(spare)
-		t.Confinement.Stop() // Its guard was for the files at their old path.
+		t.Confinement.Stop() // The tree's guard was made for its files at their old path.
 		if reused {
 			return nil
 		}

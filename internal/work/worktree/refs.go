@@ -79,7 +79,7 @@ func (t *Tree) ChangedRefs() ([]git.RefUpdate, error) {
 
 // Authored returns the commits that `git commit` has made in the tree, by its reflog. Those that were only fetched or merged are not among them.
 func (t *Tree) Authored() []git.Hash {
-	reflog, _ := t.gitFiles().ReadFile("logs/HEAD") // Without it nothing has been committed.
+	reflog, _ := t.gitFiles().ReadFile("logs/HEAD") // A tree with no reflog has had no commit.
 	var commits []git.Hash
 	for line := range strings.Lines(string(reflog)) {
 		entry, action, _ := strings.Cut(line, "\t")

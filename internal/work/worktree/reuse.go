@@ -50,7 +50,7 @@ func (t *Tree) reuse(ctx context.Context, spare string) bool {
 	if attributes, err := readAttributes(spare, after); err != nil || !maps.Equal(attributes, oldAttributes) {
 		return false
 	}
-	// It moves last, so that a crash never leaves one task's files at another's path.
+	// The spare folder moves last, so that a crash never leaves one task's files at another's path.
 	return os.Rename(spare, t.Top) == nil
 }
 

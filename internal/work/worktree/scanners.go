@@ -35,7 +35,7 @@ func usersHook(checkout, dir, name string) string {
 	if !isHook(hook) {
 		return ""
 	}
-	script, _ := os.ReadFile(hook) // One that cannot be read cannot run either.
+	script, _ := os.ReadFile(hook) // A hook that cannot be read cannot run either.
 	if filepath.Base(dir) == "_" && !strings.Contains(string(script), "git lfs") {
 		if script, _ = os.ReadFile(filepath.Join(filepath.Dir(dir), name)); script == nil {
 			return ""
@@ -92,13 +92,13 @@ func (h Hooks) Bypassed(ctx context.Context, commits []git.Commit) bool {
 	if script, _ := t.gitFiles().ReadFile("hooks/pre-commit"); !strings.Contains(string(script), passedFile) {
 		return false
 	}
-	passed, _ := t.gitFiles().ReadFile(passedFile) // Without it, nothing has passed.
+	passed, _ := t.gitFiles().ReadFile(passedFile) // The file is missing until a commit has passed.
 	authored := t.Authored()
 	if !slices.ContainsFunc(commits, func(c git.Commit) bool {
 		return slices.Contains(authored, c.Hash) && !strings.Contains(string(passed), string(c.Tree))
 	}) {
 		return false
 	}
-	chosen, _ := t.Run(ctx, "config", "--local", "core.hooksPath") // It fails if none is set.
+	chosen, _ := t.Run(ctx, "config", "--local", "core.hooksPath") // Git fails if the key is not set.
 	return chosen == "" || chosen == t.gitFile("hooks") || chosen == os.DevNull
 }

@@ -223,7 +223,7 @@ func (sh *Shell) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), teardownLimit, fmt.Errorf("teardown timed out after %v", teardownLimit))
 	defer cancel()
 	var errs []error
-	for _, line := range sh.teardown { // One that fails does not excuse the rest.
+	for _, line := range sh.teardown { // Every command runs, even if an earlier one fails.
 		if exists(sh.dir) {
 			errs = append(errs, sh.Run(ctx, "teardown", []string{line}))
 		}
@@ -259,7 +259,7 @@ func (p *Pool) CleanUpAfterDead(ctx context.Context) error {
 		file := filepath.Join(p.servicesDir, entry.Name())
 		content, err := os.ReadFile(file)
 		if err != nil || json.Unmarshal(content, &r) != nil || !(proc.ID{Host: r.Runner.Host, PID: r.Runner.PID, Started: r.Runner.Started}).Dead() {
-			continue // Its runner has removed it, is writing it, or is still at work.
+			continue // The record's runner has removed it, is writing it, or is still at work.
 		}
 		sh := Shell{Env: append(os.Environ(), r.Variables...), Tag: r.Tag, Log: io.Discard, pool: p, launcher: p.launcher, dir: r.Dir, teardown: r.Teardown, recordFile: file}
 		box := &lazyBox{pool: p, policy: func(context.Context) (sandbox.Policy, error) { return *r.Sandbox, nil }}

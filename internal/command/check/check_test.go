@@ -1,0 +1,56 @@
+package check
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/bloom/action/internal/testkit/scratch"
+	"github.com/bloom/action/internal/testkit/testclone"
+)
+
+func TestEachKindOfChangeGetsItsVerdict(t *testing.T) {
+	c := testclone.New(t, "defaults: {verify: [sh tests/all.sh], protect: [LICENSE]}\ntasks: []\n")
+	c.Sh("mkdir tests; echo 'grep -q 5 price' >tests/all.sh; echo 5 >price; git add -A; git commit -qm Price")
+	for _, test := range []struct {
+		change           string
+		result           Status
+		failing, verdict string
+	}{
+		{"echo a >a", Passed, "", "Tested"},
+		{"echo a >a; echo 'test -e a' >>tests/all.sh", Passed, "", "Proved"},
+		{"echo 6 >price", Failed, "verify", "Failed: verify."},
+		{"echo 6 >price; echo true >tests/all.sh", NeedsAgreement, "old tests", "Someone other than the author"},
+		{"echo 'tasks: []' >tasks.yaml; echo mine >LICENSE", Failed, "protect", "Failed: protect."}, // The base's settings count.
+	} {
+		c.Sh("git checkout -qB change main; " + test.change + "; git add -A; git commit -qm Change; git checkout -q main")
+		report, err := Run(t.Context(), c.Project, Options{Revision: "change", Log: io.Discard, Progress: func(string) {}})
+		scratch.Must(t, err)
+		failing := ""
+		for _, gate := range report.Gates {
+			if gate.Status == Failed || gate.Status == NeedsAgreement {
+				failing += gate.Name
+			}
+		}
+		if report.Result != test.result || failing != test.failing || !strings.HasPrefix(report.Verdict(), test.verdict) {
+			t.Errorf("%s gives:\n%s", test.change, report)
+		}
+		if report.Agree("Ada"); (report.Result == Passed) != (test.result != Failed) {
+			t.Errorf("%s is %s after an agreement", test.change, report.Result)
+		}
+	}
+}
+
+func TestAnExcerptKeepsTheFirstFailureAndTheEnd(t *testing.T) {
+	var output strings.Builder
+	for n := range 100 {
+		if fmt.Fprintln(&output, "line", n); n == 20 {
+			output.WriteString("--- FAIL: TestPrice\n")
+		}
+	}
+	lines := strings.Split(excerpt(output.String()+"[bloom] exit status 1\n"), "\n")
+	if len(lines) != 25 || lines[0] != "--- FAIL: TestPrice" || lines[10] != "…" || lines[24] != "line 99" {
+		t.Errorf("got %q", lines)
+	}
+}
