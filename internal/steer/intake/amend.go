@@ -29,7 +29,11 @@ func Amend(ctx context.Context, p *project.Project, id, review string, dryRun bo
 		if !dryRun {
 			added, err = Add(ctx, p, plan.Added{Text: "Amend the work of " + id + "\n\n" + review, After: []string{id}})
 		}
-		return fmt.Sprintf("%s is a script and does not run again. An agent gets your review in %s, once %[1]s has landed.", id, added.ID), err
+		when := ""
+		if status != plan.Done {
+			when = ", once " + id + " has landed"
+		}
+		return fmt.Sprintf("%s is a script and does not run again. An agent gets your review in %s%s.", id, added.ID, when), err
 	case status == plan.Done || status == plan.PendingMerge:
 		result, err := steer.Command{Project: p, Log: io.Discard}.Reject(ctx, steer.Rejection{Task: id, Review: review, Keep: true, DryRun: dryRun})
 		if err == nil && len(result.Tasks) > 0 && result.Tasks[0].Blocked {
