@@ -33,7 +33,7 @@ func TestAReviewerHearsWhenTheAgentHasAnswered(t *testing.T) {
 		s.exits(3, "bloom run")
 		s.exits(3, "bloom run")
 	}
-	s.said("Count to 1", "(?s)review by maintainer.*has pushed.*Count to 2", "(?s)review by maintainer.*changed nothing")
+	s.said("Count to 1", "(?s)review by maintainer.*has changed `a`.*Count to 2", "(?s)review by maintainer.*changed nothing")
 }
 
 func TestAMessageReachesWorkOnAHostWithNoAPI(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	_ = os.Setenv("GOTMPDIR", os.TempDir()) // Codex's own sandbox has a new /dev, which hides folders in /dev/shm.
 	testing.Init()
 	_ = flag.Set("test.parallel", "4") // The CLIs spend much of their time waiting to retry.
 	kit.MainAsUser(m)

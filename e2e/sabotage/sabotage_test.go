@@ -27,7 +27,7 @@ var sabotages = []sabotage{
 	},
 	{
 		name: "start agents whose claims were refused", file: "internal/run/loop/claim.go",
-		sound: "claims...); err != nil {\n\t\tl.shuffle()", broken: "claims...); err != nil && !gitstate.IsRefusal(err) {\n\t\tl.shuffle()",
+		sound: "claims...); err != nil {\n\t\tl.Slots.giveBack(", broken: "claims...); err != nil && !gitstate.IsRefusal(err) {\n\t\tl.Slots.giveBack(",
 		test: "TestSimulation", complaint: "without a claim",
 	},
 	{

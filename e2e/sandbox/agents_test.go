@@ -54,7 +54,7 @@ tasks:
 			if !strings.Contains(seen, "BLOOM_SANDBOX=1") || strings.Contains(seen, realKey) {
 				t.Errorf("the processes in the sandbox had:\n%q", seen)
 			}
-			if holders := filesWith(t, u.Path(".bloom"), realKey); len(holders) > 0 {
+			if holders := append(filesWith(t, u.Path(".bloom"), realKey), filesWith(t, u.Path("bloom-work"), realKey)...); len(holders) > 0 {
 				t.Errorf("the key is in %v", holders)
 			}
 			for _, request := range model.Requests() {

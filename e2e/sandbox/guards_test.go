@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -158,7 +159,7 @@ func TestTheRunnerFollowsNoLinkOfAnAgents(t *testing.T) {
 		t.Errorf("outside there is now %v, and the file holds %q", entries, secret)
 	}
 	objects := u.Run(repo, "git", "cat-file", "--batch-all-objects", "--batch")
-	if holders := append(filesWith(t, u.Path(".bloom"), "private-content"), filesWith(t, repo, "private-content")...); len(holders) > 0 || strings.Contains(out+objects, "private-content") {
+	if holders := slices.Concat(filesWith(t, u.Path(".bloom"), "private-content"), filesWith(t, u.Path("bloom-work"), "private-content"), filesWith(t, repo, "private-content")); len(holders) > 0 || strings.Contains(out+objects, "private-content") {
 		t.Errorf("the file's content got in: %v\n%s", holders, out)
 	}
 	wantIn(t, out, "its content does not match its name")

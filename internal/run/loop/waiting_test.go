@@ -60,7 +60,7 @@ func (l *laptop) Push(ctx context.Context, remote string, updates []git.RefUpdat
 func TestWaitingForALimitOutlastsSleepAndALostNetwork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const limit = 5 * time.Hour
-		s := newSimulation(t, 0, "", 1)
+		s := newSimulation(t, 0, simTasks, 1)
 		process, ctx := s.world.Start(t.Context(), "r")
 		defer process.End()
 		clone := &laptop{Database: s.machines[0].home.View(process)}
