@@ -85,7 +85,7 @@ func (e *Engine) verifyGroups(ctx context.Context, board *ledger.Board, defaults
 		if err != nil {
 			return nil, err
 		}
-		if len(t.Verify) == 0 || p.Landed == nil || t.Merge != nil || slices.Contains(check.Except, t.ID) {
+		if len(t.Verify) == 0 || p.Landed == nil && p.AnnouncedAt() == "" || t.Merge != nil || slices.Contains(check.Except, t.ID) {
 			continue
 		}
 		switch at := slices.IndexFunc(groups, func(group []*plan.Task) bool {

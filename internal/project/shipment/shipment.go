@@ -104,6 +104,7 @@ func changesFiles(board *ledger.Board, branch *Branch, shipment ledger.Shipment)
 
 // History is what [Of] needs of a repository.
 type History interface {
+	Contains(ctx context.Context, tip, commit git.Hash) (bool, error)
 	Present(ctx context.Context, commits []git.Hash) ([]git.Hash, error)
 	Beyond(ctx context.Context, commits, tips []git.Hash) (map[git.Hash]bool, error)
 	Independent(ctx context.Context, commits ...git.Hash) ([]git.Hash, error)
@@ -122,6 +123,13 @@ func Of(ctx context.Context, history History, board *ledger.Board, round *ledger
 		commit := p.LandedAt()
 		if standing := p.StandingWork(); p.Landed == nil && len(standing) > 0 { // The task is being amended, and what it had landed ships too.
 			commit = standing[len(standing)-1].Tip
+		}
+		if announced := p.AnnouncedAt(); announced != "" && shipment.Tip != "" { // Its runner may have moved the branch, and died before it said so.
+			if has, err := history.Contains(ctx, shipment.Tip, announced); err != nil {
+				return shipment, err
+			} else if has {
+				commit = announced
+			}
 		}
 		shipped := slices.ContainsFunc(round.Shipments, func(s ledger.Shipment) bool { return s.Tasks[p.ID] == commit })
 		if commit != "" && !shipped && (p.Landed == nil || p.Landed.Target == shipment.Branch) {

@@ -1,10 +1,13 @@
 package shipment_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
 	"github.com/bloom/action/internal/project/shipment"
+	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/internal/testkit/testclone"
 )
@@ -35,5 +38,22 @@ func TestWhatPeopleDoWithGitDecidesWhatHasShipped(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestALandingThatWasOnlyAnnouncedShipsIfTheBranchHasIt(t *testing.T) {
+	c := testclone.New(t, "tasks: [{id: moved}, {id: stopped}]\n")
+	const target = "bloom/plan/default"
+	announce := func(id string) git.Hash {
+		holder, w := c.Seal(id, "touch "+id)
+		landing := ledger.Landing{Target: target, Lock: "lost", Result: &ledger.Landed{Target: target, Commit: w.Tip}}
+		scratch.Must(t, c.Store().Do(t.Context(), &ledger.BeginLanding{Holder: holder, Commit: w.Tip, Landing: landing}))
+		return w.Tip
+	}
+	tip := announce("moved")
+	announce("stopped")
+	shipped, err := shipment.Of(t.Context(), c.Home, c.Adopted(), &ledger.Round{}, []int{0, 1}, ledger.Shipment{Branch: target, Tip: tip})
+	if !maps.Equal(shipped.Tasks, map[string]git.Hash{"moved": tip}) || err != nil {
+		t.Errorf("the shipment has %v: %v", shipped.Tasks, err)
 	}
 }

@@ -105,6 +105,14 @@ func (o *Reopen) check(p *Progress) error {
 // LandedAt is the commit with which the task is done, or "".
 func (p *Progress) LandedAt() gitstate.Hash { return cmp.Or(p.Landed, &Landed{}).Commit }
 
+// AnnouncedAt returns the commit of a landing that has begun and is not recorded yet, or "".
+func (p *Progress) AnnouncedAt() gitstate.Hash {
+	if p.Landing == nil || p.Landing.Result == nil {
+		return ""
+	}
+	return p.Landing.Result.Commit
+}
+
 // Rejection is a person's wish to take a task's work out. It is recorded before anything moves, and stays until it has been carried out.
 type Rejection struct {
 	ID     string `json:"id"`
