@@ -79,6 +79,19 @@ func (p *Project) Board(ctx context.Context) (*ledger.Board, error) {
 }
 
 func (p *Project) load(state *gitstate.Snapshot, adoption *ledger.Adoption) (*ledger.Board, error) {
+	board, err := p.newBoard(state, adoption)
+	if err != nil {
+		return nil, err
+	}
+	cache := "records-" + slug.Of(adoption.ID)
+	shared, _ := p.records.LoadOrStore(adoption.ID, &ledger.Records{
+		Load: func() []byte { return p.ReadCache(cache) }, Store: func(data []byte) { p.WriteCache(cache, data) },
+	})
+	board.Records = shared.(*ledger.Records)
+	return board, nil
+}
+
+func (p *Project) newBoard(state *gitstate.Snapshot, adoption *ledger.Adoption) (*ledger.Board, error) {
 	if p.board != nil && p.board.Adoption.Version() == adoption.Version() && p.board.Adoption.ID == adoption.ID {
 		return ledger.NewBoard(state, p.board.Plan, *adoption, p.board.Summary())
 	}

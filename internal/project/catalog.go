@@ -27,8 +27,8 @@ type catalogEntry struct {
 	Outline *Outline `json:"outline,omitempty"`
 }
 
-// fewPlans is how many plans it is quicker to read than to keep a cache of.
-const fewPlans = 4
+// fewPlans is how many plans it is quicker to read than to keep a cache of, and tasksLikeAPlan how many tasks take as long to read as a plan.
+const fewPlans, tasksLikeAPlan = 4, 16
 
 // catalogFile is what the cache holds. Another build of Bloom may know other fields of an adoption.
 type catalogFile struct {
@@ -59,7 +59,7 @@ func (w *Workspace) updateCatalog(state *gitstate.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	if c.entries == nil && len(dirs) > fewPlans {
+	if c.entries == nil {
 		c.entries = w.readCatalog()
 	}
 	var adoptions []*ledger.Adoption
@@ -114,6 +114,7 @@ type Outline struct {
 	// Open says that a runner or a person still has something to do before the plan can ship.
 	Open bool `json:"open,omitempty"`
 	// Unshipped has, once the plan is not open, the commits that tasks have landed on its branch and that are not known to have shipped.
+	// It leaves out those that another of them was built on, since a branch with the later one has both.
 	Unshipped []gitstate.Hash `json:"unshipped,omitempty"`
 }
 
@@ -139,7 +140,9 @@ func (w *Workspace) Outlines() (outlines []*Outline, _ error) {
 				outlines, entry.Outline = append(outlines, &Outline{Adoption: entry.Adoption, Open: true}), nil
 				continue
 			}
-			learned++
+			if learned++; !entry.Outline.Open { // The record of each task was read.
+				learned += entry.Outline.Tasks / tasksLikeAPlan
+			}
 		}
 		if entry.Outline.Adoption == nil {
 			entry.Outline.Adoption = entry.Adoption
@@ -169,14 +172,16 @@ func (w *Workspace) outline(state *gitstate.Snapshot, adoption *ledger.Adoption)
 	for i := range board.Len() {
 		o.Open = o.Open || board.Unpushed(i)
 	}
+	builtOn := map[gitstate.Hash]bool{}
 	for i := 0; i < board.Len() && !o.Open && !round.Closed; i++ {
 		p, err := board.Progress(i)
 		if err != nil {
 			return nil, err
 		}
 		if p.ChangedTarget() && p.Landed.Target == plan.Branch(adoption.ID) && !round.Shipped(p) {
-			o.Unshipped = append(o.Unshipped, p.Landed.Commit)
+			o.Unshipped, builtOn[p.Landed.From] = append(o.Unshipped, p.Landed.Commit), p.Landed.From != p.Landed.Commit
 		}
 	}
+	o.Unshipped = slices.DeleteFunc(o.Unshipped, func(commit gitstate.Hash) bool { return builtOn[commit] })
 	return o, nil
 }

@@ -54,6 +54,7 @@ type Workspace struct {
 	options Options
 	dir     string
 	catalog catalog
+	records sync.Map // plan id → *ledger.Records
 	user    func() standpoint
 	secrets func() *redact.Redactor
 	agents  func() (*agent.Registry, error)

@@ -23,6 +23,8 @@ type Board struct {
 	*plan.Plan
 	// Adoption has an empty Source if the plan has yet to be adopted.
 	Adoption Adoption
+	// Records, if it is set, is shared with the plan's other boards.
+	Records *Records
 
 	state   *gitstate.Snapshot
 	tree    gitstate.Hash
@@ -184,6 +186,9 @@ func (b *Board) Progress(i int) (*Progress, error) {
 	}
 	if known, ok := b.records.Load(i); ok {
 		return known.(*Progress), nil
+	}
+	if b.Records != nil {
+		return b.Records.progress(b, b.Key(i))
 	}
 	p, err := ProgressOf(b.state, b.Key(i))
 	if err == nil {
