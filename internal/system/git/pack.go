@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bloom/action/internal/system/flock"
 	"github.com/bloom/action/internal/text/textfile"
 )
 
@@ -20,13 +23,15 @@ const (
 	packLimit, largestPacked = 20_000, 1 << 20
 	// Objects are spread evenly over the folders, so a few of those tell how many there are.
 	objectFolders, sampledFolders = 256, 16
+	// Every git command opens every pack, so packs of up to smallPack bytes are joined once there are manyPacks of them.
+	manyPacks, smallPack = 8, 2 << 20
 )
 
 // ErrPackingOff says that gc.auto or maintenance.auto has turned git's housekeeping off.
 var ErrPackingOff = errors.New("git's housekeeping is turned off")
 
 // PackIfDue moves the loose objects into a pack once there are many, unless the user has turned off git's own housekeeping.
-// It packs them whether or not anything refers to them, and leaves other packs alone, so no object is ever lost.
+// It packs them whether or not anything refers to them, so no object is ever lost. It then packs the refs and joins small packs.
 func (r *Repo) PackIfDue(ctx context.Context) error {
 	estimate := r.estimateLoose()
 	if estimate < looseLimit {
@@ -41,24 +46,89 @@ func (r *Repo) PackIfDue(ctx context.Context) error {
 	case estimate < limit:
 		return nil
 	}
-	objects := r.looseObjects(objectFolders)
-	objects = objects[:min(len(objects), packLimit)]
-	if len(objects) == 0 {
-		return nil
+	turn, err := flock.Acquire(ctx, r.DataDir("pack.flock")) // Two that joined packs at once could delete each other's result.
+	if err != nil {
+		return err
 	}
-	args := []string{"pack-objects", "--quiet", "--threads=1", "--delta-base-offset", filepath.Join(r.CommonDir, "objects", "pack", "pack")}
-	if _, err := r.Exec(ctx, Call{Args: args, Stdin: revisionList(objects, nil)}); err != nil {
+	defer turn.Release()
+	if err = r.packLoose(ctx); err == nil {
+		err = r.joinPacks(ctx)
+	}
+	if err != nil {
 		if ctx.Err() == nil {
 			_ = textfile.Replace(r.packFailureFile(), []byte(err.Error()), 0o644) // A full disk is told of in other ways.
 		}
 		return err
 	}
 	_ = os.Remove(r.packFailureFile())
+	_, _ = r.Run(ctx, "pack-refs", "--all") // Each task leaves a branch. If another git holds the file, the next packing takes them.
+	return nil
+}
+
+func (r *Repo) packDir() string { return filepath.Join(r.CommonDir, "objects", "pack") }
+
+// writePack makes a pack of what input names, and returns its hash.
+func (r *Repo) writePack(ctx context.Context, input io.Reader, flags ...string) (string, error) {
+	args := slices.Concat([]string{"pack-objects", "--quiet", "--threads=1", "--delta-base-offset"}, flags, []string{filepath.Join(r.packDir(), "pack")})
+	hash, err := r.Exec(ctx, Call{Args: args, Stdin: input})
+	return string(hash), err
+}
+
+func (r *Repo) packLoose(ctx context.Context) error {
+	objects := r.looseObjects(objectFolders)
+	objects = objects[:min(len(objects), packLimit)]
+	if len(objects) == 0 {
+		return nil
+	}
+	if _, err := r.writePack(ctx, revisionList(objects, nil)); err != nil {
+		return err
+	}
 	// `git prune-packed` would remove the emptied folders too, from under a writer that has just made sure of one.
 	for _, object := range objects {
 		_ = os.Remove(r.LoosePath(object)) // A copy that stays does no harm.
 	}
 	return nil
+}
+
+// joinPacks replaces many small packs with one that has all their objects.
+func (r *Repo) joinPacks(ctx context.Context) error {
+	small := r.smallPacks()
+	if len(small) < manyPacks {
+		return nil
+	}
+	written, err := r.writePack(ctx, strings.NewReader(strings.Join(small, ".pack\n")+".pack\n"), "--stdin-packs", "--window=0")
+	if err != nil {
+		return err
+	}
+	for _, name := range small {
+		if strings.Contains(written, strings.TrimPrefix(name, "pack-")) { // It had all the others' objects already.
+			continue
+		}
+		for _, extension := range []string{".idx", ".pack", ".rev"} { // Git finds a pack by its index, so that goes first.
+			_ = os.Remove(filepath.Join(r.packDir(), name+extension))
+		}
+	}
+	return nil
+}
+
+// smallPacks names the small packs that are nothing special to git. Any other file beside a pack, such as .keep or .promisor, says that it is.
+func (r *Repo) smallPacks() (names []string) {
+	entries, _ := os.ReadDir(r.packDir())
+	small, indexed, special := []string{}, map[string]bool{}, map[string]bool{}
+	for _, entry := range entries {
+		name, extension, _ := strings.Cut(entry.Name(), ".")
+		switch info, err := entry.Info(); {
+		case strings.HasPrefix(name, "multi-pack-index"): // `git maintenance` looks after this repository's packs.
+			return nil
+		case extension == "pack" && strings.HasPrefix(name, "pack-") && err == nil && info.Size() <= smallPack:
+			small = append(small, name)
+		case extension == "idx":
+			indexed[name] = true
+		case extension != "rev":
+			special[name] = true
+		}
+	}
+	return slices.DeleteFunc(small, func(name string) bool { return special[name] || !indexed[name] })
 }
 
 func (r *Repo) packFailureFile() string { return r.DataDir("pack-failure") }

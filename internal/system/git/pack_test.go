@@ -60,4 +60,13 @@ func TestPackIfDue(t *testing.T) {
 		t.Errorf("after packing has worked, its failure is still %q", failure)
 	}
 	runScript(t, dir, `test $(git cat-file --batch-all-objects --batch-check | wc -l) -eq 1500`)
+
+	// Small packs are joined, but for one that git was told to keep, and the refs are packed.
+	runScript(t, dir, `cd .git/objects/pack; kept=$(ls *.pack); touch ${kept%pack}keep; cd ../../..
+		for i in 1 2 3 4 5 6 7; do echo $i | git hash-object -w --stdin | git pack-objects -q .git/objects/pack/pack; done
+		git prune-packed; git tag seven $(echo 7 | git hash-object --stdin)`)
+	add(1500, 3000)
+	wantLoose("with many packs", 0)
+	runScript(t, dir, `test $(ls .git/objects/pack/*.pack | wc -l) -eq 2; for keep in .git/objects/pack/*.keep; do test -e ${keep%keep}pack; done
+		test $(git cat-file --batch-all-objects --batch-check | wc -l) -eq 3007; grep -q seven .git/packed-refs; git fsck --no-dangling`)
 }
