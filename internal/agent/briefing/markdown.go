@@ -127,6 +127,8 @@ func feedback(f Feedback) string {
 	case DependencyRedone:
 		heading = "# Tasks that yours builds on have run again\n\nThey had the prompt that you stored, and their new work is in this worktree. " +
 			"Do your task again on that work. Storing yet another version makes them run once more."
+	case HookRefused:
+		heading = "# A git hook refused the work\n\nThe work is still in this worktree. Mend what the hook names, and run it yourself if that is not shown below. If it has found a secret, do not repeat that in any note or report."
 	case PushRefused:
 		heading = "# The host refused your commits\n\nTake what it names out of every commit that you have made on this branch, by rewriting them, and leave a note of what a person has to add."
 	case ScopeViolated:

@@ -131,6 +131,7 @@ const (
 	ChangesRequested   FeedbackKind = "review"
 	AmendLanded        FeedbackKind = "amend"
 	Escalated          FeedbackKind = "escalated"
+	HookRefused        FeedbackKind = "hook"
 	PushRefused        FeedbackKind = "push"
 	ScopeViolated      FeedbackKind = "scope"
 	Rejected           FeedbackKind = "rejected"

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -46,6 +47,9 @@ func For(ctx context.Context, w *project.Workspace, board *ledger.Board, i int, 
 	}}
 	b.Goal = board.Goal
 	b.addProgress(t, p)
+	if len(b.Feedback) > 0 && b.Feedback[0].Kind == briefing.HookRefused {
+		b.Feedback[0].Detail = hookOutput(ctx, w, t, board.Key(i))
+	}
 	users, _ := w.User.GuardSetting() // With a mistake in it, no agent starts.
 	b.Guarded, b.Sandboxed = !t.Guard.With(users).Off, t.Sandbox.With(w.User.Sandbox) != nil
 	if def.ExitIsDone {
@@ -210,4 +214,14 @@ func (b *Brief) Preview() (briefing.Prompt, error) {
 		return briefing.Prompt{Text: script}, nil
 	}
 	return briefing.Preview(b.Request)
+}
+
+// hookOutput returns what a hook said of a task's work. Only the clone in which it ran has that.
+func hookOutput(ctx context.Context, w *project.Workspace, t *plan.Task, key ledger.Key) string {
+	repo, err := w.Repo(ctx, t.Repo)
+	if err != nil {
+		return ""
+	}
+	output, _ := os.ReadFile(repo.HookOutputFile(key))
+	return string(output)
 }

@@ -137,3 +137,8 @@ func Origin(repo *git.Repo) (*git.Repo, error) {
 	}
 	return git.Open(cmp.Or(repo.MainTop(), repo.CommonDir)) // The tree is a linked worktree.
 }
+
+// HookOutputFile holds what a hook said when it last refused a task's work.
+func (r *Repo) HookOutputFile(key ledger.Key) string {
+	return r.DataDir("hook-output", slug.Of(key.Plan), slug.Of(key.Task))
+}

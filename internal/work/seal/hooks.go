@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/textfile"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/worktree"
 )
@@ -85,12 +86,16 @@ func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandErro
 	if _, err := clean.Prepare(ctx, s.Work.Def, sh); err != nil {
 		return err
 	}
-	if _, fails := errors.AsType[*worktree.CommandError](run(clean, sh)); fails {
-		s.skip(refusal)
+	if failure, fails := errors.AsType[*worktree.CommandError](run(clean, sh)); fails {
+		s.skip(failure)
 		return nil
 	}
-	ending := job.FailWith(briefing.AttemptFailed, "the "+refusal.Purpose+" hook refuses its work", refusal.Output)
-	ending.Reason += ": " + refusal.Error()
+	// A scanner quotes the secret that it has found, so what the hook has said stays in this clone, and out of the state.
+	if err := textfile.Replace(s.Work.Repo.HookOutputFile(s.Work.Key), []byte(refusal.Output), 0o600); err != nil {
+		return err
+	}
+	ending := job.FailWith(briefing.HookRefused, "the "+refusal.Purpose+" hook refuses its work", "")
+	ending.Reason += "; `bloom logs " + s.Work.Key.Task + "` says why"
 	return ending
 }
 
