@@ -93,3 +93,10 @@ func (p pass) remember() {
 	}
 	_ = textfile.Replace(p.file, []byte(p.task), 0o644)
 }
+
+// forget is for files that have failed since they passed.
+func (p pass) forget() {
+	if p.file != "" {
+		_ = os.Remove(p.file) // Most files that fail have never passed.
+	}
+}

@@ -63,6 +63,9 @@ func (v *Verifier) Run(ctx context.Context, commit git.Hash) (*job.Ending, error
 	failure, failed := errors.AsType[*worktree.CommandError](err)
 	ending, refused := errors.AsType[*job.Ending](err)
 	v.commandFailed = failed && failure.Purpose == "verify" && failure.Refusal == nil && running.Err() == nil
+	if err != nil && ctx.Err() == nil {
+		pass.forget()
+	}
 	switch {
 	case err == nil:
 		pass.remember()
