@@ -143,7 +143,7 @@ func (j *landingJob) reject(ctx context.Context, r *rejection, tip git.Hash) err
 		feedback := *cmp.Or(r.ending.Feedback, &ledger.Feedback{Summary: r.ending.Reason})
 		feedback.Summary += ". Your work passes by itself, and fails only with what has landed on " + j.target.Branch + " since you began"
 		reason := "it fails only with what has landed meanwhile: " + r.ending.Reason
-		j.Runner.Events.Info(r.Task.ID, words.Line(j.Runner.Redact(reason), job.MaxReason))
+		j.Runner.Events.Info(r.Task.ID, words.Line("goes back to its agent, since "+j.Runner.Redact(reason), job.MaxReason))
 		return j.end(ctx, r.Candidate, &job.Ending{Outcome: ledger.Conflicted, Reason: reason, Feedback: &feedback, Conflicted: []string{ledger.VerifyConflict}})
 	}
 	if !r.redTarget {
@@ -222,41 +222,68 @@ func (j *landingJob) giveUp(ctx context.Context, cause error) error {
 	if checkout, inTheWay := errors.AsType[*land.CheckoutError](cause); inTheWay {
 		return j.letGo(ctx, &Parked{Reason: checkout.Error()})
 	}
-	// A CI job's clone is thrown away, so no person could mend refused commits there. Their agent can.
+	broken := func(cause error) *Parked {
+		return &Parked{Reason: words.Line(j.Runner.Redact(cause.Error()), job.MaxReason), Broken: true}
+	}
+	rest := broken(cause)
 	for _, c := range slices.Clone(j.pending) {
-		if !j.Runner.InCI() || c.Progress == nil || c.Progress.Landing != nil {
+		if c.Progress == nil || c.Progress.Landing != nil || c.Guest {
 			continue
 		}
-		if refusal := c.Source.Refusal(ctx); refusal != nil {
-			if err := j.end(ctx, c, job.FailWith(briefing.PushRefused, "the host refused its commits", job.Clip(refusal.Error()))); err != nil {
-				return err
-			}
+		refusal := c.Source.Refusal(ctx)
+		if refusal == nil {
+			continue
 		}
+		var err error
+		if j.Runner.InCI() { // A CI job's clone is thrown away, so no person could mend refused commits there. Their agent can.
+			err = j.end(ctx, c, job.FailWith(briefing.PushRefused, "the host refused its commits", job.Clip(refusal.Error())))
+		} else {
+			err = j.letGoOf(ctx, c, broken(refusal))
+		}
+		if err != nil {
+			return err
+		}
+		j.drop(c)
+		rest = nil // The host has refused the batch for this task's commits, so the others are tried without them.
 	}
-	return j.letGo(ctx, &Parked{Reason: words.Line(j.Runner.Redact(cause.Error()), job.MaxReason), Broken: true})
+	return j.letGo(ctx, rest)
 }
 
-// letGo gives up the lock, and parks the pending candidates or, if why is nil, puts them back in the queue.
-// One that may have landed keeps its claim, which the loop then takes over.
+// letGo gives up the lock, and lets go of the pending candidates.
 func (j *landingJob) letGo(ctx context.Context, why *Parked) error {
 	for _, c := range slices.Clone(j.pending) {
-		if why != nil {
-			j.result.Parked[c.Task.ID] = *why
-		}
-		p, err := j.Runner.Held(c.Holder)
-		if err != nil || p.Status != plan.PendingMerge {
-			continue
-		}
-		if p.Landing != nil {
-			if landed, err := land.SettleTask(ctx, j.target.Store, c.Source.Git(), p); err != nil || landed != nil {
-				continue
-			}
-		}
-		if why == nil {
-			j.tryAgain(c)
-		} else if err := j.park(ctx, c, *why); err != nil {
+		if err := j.letGoOf(ctx, c, why); err != nil {
 			return err
 		}
 	}
 	return j.txn.Unlock(ctx)
+}
+
+// letGoOf parks a candidate or, if why is nil, puts it back in the queue.
+// One that may have landed keeps its claim, which the loop then takes over.
+func (j *landingJob) letGoOf(ctx context.Context, c *Candidate, why *Parked) error {
+	if why != nil {
+		j.result.Parked[c.Task.ID] = *why
+	}
+	if !j.hasNotLanded(ctx, c) {
+		return nil
+	}
+	if why != nil {
+		return j.park(ctx, c, *why)
+	}
+	j.tryAgain(c)
+	return nil
+}
+
+// hasNotLanded reports whether a candidate is still held, and is known not to be on its target.
+func (j *landingJob) hasNotLanded(ctx context.Context, c *Candidate) bool {
+	p, err := j.Runner.Held(c.Holder)
+	if err != nil || p.Status != plan.PendingMerge {
+		return false
+	}
+	if p.Landing == nil {
+		return true
+	}
+	landed, err := land.SettleTask(ctx, j.target.Store, c.Source.Git(), p)
+	return landed == nil && err == nil
 }
