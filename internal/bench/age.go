@@ -12,7 +12,7 @@ import (
 // landed measures a plan's tasks as they land, and then the commands of a working day on what they have left.
 func landed(b *bench) {
 	const tasks, window = 2000, 100
-	const instructions = `mkdir -p d$((${BLOOM_TASK#t} / 50)); echo x >d$((${BLOOM_TASK#t} / 50))/$BLOOM_TASK`
+	const instructions = `echo $BLOOM_TASK >file$((${BLOOM_TASK#t} % 10))` // The files stay few, since `large` measures what more of them cost.
 	write(b.dir, "packing.gitconfig", identity)
 	repo := func(size int) string { return b.repo(chainOf(size, "'"+instructions+"'"), 0) }
 	runSome := func(dir string, from, to int) figure {
@@ -67,17 +67,22 @@ func checks(b *bench) {
 	bound("a chain of 5 reviewed tasks, and its `ship`", b.lines("verified", "runs of verify"), tasks)
 	b.lines("setups", "")
 
-	const withTest = "Run: touch $BLOOM_TASK.go ${BLOOM_TASK}_test.go"
-	b.output(b.repo(strings.Replace(independent(1, withTest), "agent: shell", counted, 1), 0), b.bloom, "run")
-	bound("a task that adds a test", b.lines("setups", "runs of setup"), 2)
+	const changeTest = "touch $BLOOM_TASK.go; echo more >>${BLOOM_TASK}_test.go"
+	withTests := func(plan string) string {
+		dir := b.repo(plan, 0)
+		b.output(dir, "sh", "-ec", `for n in $(seq 0 11); do echo old >t${n}_test.go; done; git add -A; git commit -qm Test`)
+		return dir
+	}
+	b.output(withTests(strings.Replace(independent(1, "Run: "+changeTest), "agent: shell", counted, 1)), b.bloom, "run")
+	bound("a task that changes a test", b.lines("setups", "runs of setup"), 2)
 
 	const verify = 5 * time.Second
-	staggered := independent(12, "Run: sleep $((2 * ${BLOOM_TASK#t})); touch $BLOOM_TASK.go ${BLOOM_TASK}_test.go ~/.cache/finished")
-	dir = b.repo(strings.Replace(staggered, "agent: shell", "agent: bench, verify: [sleep 5]", 1), 0)
+	staggered := independent(12, "Run: sleep $((2 * ${BLOOM_TASK#t})); "+changeTest+"; touch ~/.cache/finished")
+	dir = withTests(strings.Replace(staggered, "agent: shell", "agent: bench, verify: [sleep 5]", 1))
 	b.output(dir, b.bloom, "run", "--jobs", "12")
 	finished, err := os.Stat(filepath.Join(b.dir, ".cache", "finished"))
 	check(err)
-	bound("the last of 12 tasks with new tests, 2 s apart, lands after", figure{float64(time.Since(finished.ModTime())) / float64(verify), "runs of verify"}, 3)
+	bound("the last of 12 tasks that change tests, 2 s apart, lands after", figure{float64(time.Since(finished.ModTime())) / float64(verify), "runs of verify"}, 3)
 }
 
 // notes measures the prompt of a task that has had very many.
