@@ -80,7 +80,9 @@ func describe(t view.Details) string {
 		section("How the old tests fail", "", t.Evidence.Failure)
 	}
 	section("Warnings", "- ", warnings...)
-	section("Instructions", "", t.Instructions)
+	if !t.ReviewsPlan {
+		section("Instructions", "", t.Instructions)
+	}
 	section("Acceptance criteria", "- ", t.AcceptanceCriteria...)
 	section("Steps", "- ", steps...)
 	section("Notes", "- ", t.Notes...)

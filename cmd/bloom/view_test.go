@@ -139,7 +139,7 @@ func TestViewServesEveryPlan(t *testing.T) {
 	s.expect("POST /api/ship/preview?plan=back", "", `200 .*"land":"squash".*"Would ship 1 task to main: a","1 task is not done`)
 	s.expect("POST /api/ship?plan=back", "", "409 .*ship again to leave them out")
 	s.expect("POST /api/task/amend?plan=back&id=a", `{"text": "Again", "drafts": ["gone"]}`, "409 .*sent or discarded")
-	s.expect("POST /api/task/amend?plan=back&id=a", `{"text": "Again"}`, `200 .*"status":"done".*a is a script.*amend-work-of-a\."`)
+	s.expect("POST /api/task/amend?plan=back&id=a", `{"text": "Again"}`, `200 .*"status":"done".*a is a script.*amend-work-of\."`)
 }
 
 func TestViewShowsAnotherClonesWork(t *testing.T) {

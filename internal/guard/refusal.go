@@ -26,7 +26,11 @@ func (r *Refusal) Error() string {
 	if strings.ContainsAny(grant, `,[]{}#:'" `) {
 		grant = strconv.Quote(grant)
 	}
-	return fmt.Sprintf("the guard refused to %s %s; to allow that, put `guard: {%[1]s: [%[3]s]}` in the plan's defaults", r.Key, shortened(r.Path), grant)
+	text := fmt.Sprintf("the guard refused to %s %s; to allow that, put `guard: {%[1]s: [%[3]s]}` in the plan's defaults", r.Key, shortened(r.Path), grant)
+	if grant == "~/.ssh" {
+		text += ", which gives agents all your SSH keys and your SSH agent"
+	}
+	return text
 }
 
 func shortened(path string) string {

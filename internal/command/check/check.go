@@ -99,7 +99,9 @@ func (c *checker) findChange(ctx context.Context) (err error) {
 	if r.BaseName = c.Base; c.Base == "" {
 		r.BaseName = c.usualBase(ctx)
 	}
-	if r.Base, err = c.resolve(ctx, r.BaseName); err != nil {
+	if r.Base, err = c.resolve(ctx, r.BaseName); err != nil && c.Base == "" {
+		return fmt.Errorf("%s has no earlier commit to be compared with; commit a change first, or in a shallow clone run `git fetch --unshallow`", r.Name)
+	} else if err != nil {
 		return err
 	}
 	r.Name, r.BaseName = cmp.Or(c.Name, r.Name), cmp.Or(c.BaseName, r.BaseName)

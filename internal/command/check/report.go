@@ -75,17 +75,17 @@ func (r *Report) addEvidence(e *ledger.Evidence) {
 	switch {
 	case e.OldTests == ledger.Fail:
 		old.Status, old.Text, old.Output = NeedsAgreement, "they fail on the new code, so the change alters what the project promised", e.Failure
-		for _, file := range e.ChangedTests {
-			how := "is changed"
-			if slices.Contains(e.AddedTests, file) {
-				how = "is new"
-			}
-			old.Findings = append(old.Findings, Finding{File: file, Text: how})
-		}
 	case len(e.ChangedTests)+len(e.AddedTests) == 0:
 		old.Text = "none is changed"
 	case e.OldTests == "":
 		old.Status, old.Text = Skipped, "there are none that must stay as they are"
+	}
+	for _, file := range e.ChangedTests {
+		how := "is changed"
+		if slices.Contains(e.AddedTests, file) {
+			how = "is new"
+		}
+		old.Findings = append(old.Findings, Finding{File: file, Text: how})
 	}
 	fresh := Gate{Name: "new tests", Status: Skipped, Text: "there are none"}
 	switch {

@@ -170,7 +170,7 @@ func (a *attempt) endReview(ctx context.Context, cause error) error {
 	case err != nil:
 		return err
 	case cause != nil:
-		a.env.Events.Info(a.task.ID, p.Reason)
+		a.env.Events.Info(a.task.ID, "waits: "+p.Reason)
 	case p.Approval() != nil:
 		a.env.Events.Info(a.task.ID, words.Line(p.Approval().String(), job.MaxReason))
 	default:

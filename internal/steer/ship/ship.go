@@ -228,7 +228,7 @@ func (s *shipping) noteTasks(b *planBranch, shipped ledger.Shipment) error {
 	for _, i := range b.tasks {
 		t := s.board.Task(i)
 		switch _, listed := shipped.Tasks[t.ID]; {
-		case !listed:
+		case !listed, t.ReviewsPlan:
 		case t.Merge == nil:
 			b.Tasks = append(b.Tasks, t.ID)
 		case t.Merge.Rejection == "":
