@@ -87,25 +87,6 @@ func (r *Repo) Refs(prefix string) (map[string]Hash, error) {
 	return refs, err
 }
 
-func (r *Repo) packedRefs(prefix string) (map[string]Hash, error) {
-	data, err := readRegular(filepath.Join(r.CommonDir, "packed-refs"))
-	if err != nil && !absent(err) {
-		return nil, err
-	}
-	refs := map[string]Hash{}
-	for {
-		at := bytes.Index(data, []byte(" "+prefix))
-		if at < hashLength {
-			return refs, nil
-		}
-		name, rest, _ := bytes.Cut(data[at+1:], []byte("\n"))
-		if hash := string(data[at-hashLength : at]); IsHash(hash) {
-			refs[string(name)] = Hash(hash)
-		}
-		data = rest
-	}
-}
-
 func (r *Repo) askRefs(pattern string) (map[string]Hash, error) {
 	out, err := r.Run(context.Background(), "for-each-ref", "--format=%(objectname) %(refname)", pattern)
 	refs := map[string]Hash{}

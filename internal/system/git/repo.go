@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -168,12 +169,21 @@ func readLine(path string) string {
 	return strings.TrimRight(string(data), "\r\n")
 }
 
-// readRegular is [os.ReadFile] that never waits on a pipe or a device, which an agent may have put in its git directory.
-func readRegular(path string) ([]byte, error) {
+// openRegular is [os.Open] that never waits on a pipe or a device, which an agent may have put in its git directory.
+func openRegular(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	return os.ReadFile(path)
+	return os.Open(path)
+}
+
+func readRegular(path string) ([]byte, error) {
+	file, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
 }
 
 func relativeTo(dir, path string) string {

@@ -50,7 +50,7 @@ func (t *Tree) copyRefs() error {
 	if head != "" {
 		packed[git.Heads+t.State.Branch] = head
 	}
-	return errors.Join(t.gitFiles().WriteFile(refCopies, formatRefs(refs), 0o644), t.gitFiles().WriteFile("packed-refs", formatRefs(packed), 0o644))
+	return errors.Join(t.gitFiles().WriteFile(refCopies, formatRefs(refs), 0o644), t.gitFiles().WriteFile("packed-refs", append([]byte(git.SortedRefsHeader), formatRefs(packed)...), 0o644))
 }
 
 // ChangedRefs returns the refs, other than the task's branch, that have been made or moved in the tree.
