@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,13 +77,25 @@ func (s *Snapshot) ID(path string) (Hash, error) {
 			return "", err
 		}
 		at = ""
-		for _, entry := range entries {
-			if entry.Name == name {
-				at = Hash(entry.Hash.String())
-			}
+		if i := slices.IndexFunc(entries, func(entry object.TreeEntry) bool { return entry.Name == name }); i >= 0 {
+			at = Hash(entries[i].Hash.String())
 		}
 	}
 	return at, nil
+}
+
+// IDs returns the hash of each name in a folder.
+func (s *Snapshot) IDs(dir string) (map[string]Hash, error) {
+	id, err := s.ID(dir)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := s.objects.tree(id)
+	ids := make(map[string]Hash, len(entries))
+	for _, entry := range entries {
+		ids[entry.Name] = Hash(entry.Hash.String())
+	}
+	return ids, err
 }
 
 // Get implements [Reader].

@@ -37,7 +37,7 @@ func (p *Project) KnownFile() string {
 
 // adoption returns the plan's adoption, or nil. The caller holds p.mu.
 func (p *Project) adoption(state *gitstate.Snapshot) (found *ledger.Adoption, err error) {
-	adoptions, err := p.adoptions(state)
+	adoptions, err := p.Adoptions(state)
 	if err == nil && p.id != "" {
 		p.findByID(adoptions)
 	}
@@ -102,7 +102,7 @@ func (p *Project) newBoard(state *gitstate.Snapshot, adoption *ledger.Adoption) 
 	cache := "board-" + slug.Of(adoption.ID)
 	earlier := p.ReadCache(cache)
 	board, err := ledger.NewBoard(state, compiled, *adoption, earlier)
-	if err == nil && !bytes.Equal(earlier, board.Summary()) {
+	if err == nil && board.Len() >= leastCached && !bytes.Equal(earlier, board.Summary()) {
 		p.WriteCache(cache, board.Summary())
 	}
 	return board, err
@@ -157,7 +157,7 @@ func (w *Workspace) Plans() ([]*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := w.adoptions(state)
+	adoptions, err := w.Adoptions(state)
 	var plans []*Project
 	for _, adoption := range adoptions {
 		if !adoption.Withdrawn {
@@ -239,7 +239,7 @@ func (w *Workspace) PlanFiles(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := w.adoptions(state)
+	adoptions, err := w.Adoptions(state)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,9 @@ import (
 // A clone keeps the newest cachedPlans parsed plans, and older ones for as long as all of them fit in cachedBytes.
 const cachedPlans, cachedBytes = 16, 2 << 20
 
+// leastCached is the size of the smallest plan that is worth a file in the cache. Jobs are smaller, and there may be thousands.
+const leastCached = 3
+
 // build changes with the binary, so that no cache outlives the code that wrote it.
 var build = sync.OnceValue(func() string {
 	self, _ := os.Executable()
@@ -87,6 +90,9 @@ func (w *Workspace) compileContent(file string, content []byte) (*plan.Plan, err
 
 // CachePlan keeps the parsed plan of the file with the given id.
 func (w *Workspace) CachePlan(id git.Hash, compiled *plan.Plan) {
+	if compiled.Len() < leastCached {
+		return
+	}
 	w.prunePlans()
 	w.WriteCache(planCache(id), compiled.Packed())
 }

@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 
@@ -38,8 +39,8 @@ type catalogFile struct {
 
 const catalogCache = "catalog"
 
-// adoptions is [ledger.Adoptions]. The caller may change the list, but not the adoptions in it.
-func (w *Workspace) adoptions(state *gitstate.Snapshot) ([]*ledger.Adoption, error) {
+// Adoptions is [ledger.Adoptions], from the catalog. The caller may change the list, but not the adoptions in it.
+func (w *Workspace) Adoptions(state *gitstate.Snapshot) ([]*ledger.Adoption, error) {
 	w.catalog.mu.Lock()
 	defer w.catalog.mu.Unlock()
 	if err := w.updateCatalog(state); err != nil {
@@ -55,7 +56,7 @@ func (w *Workspace) updateCatalog(state *gitstate.Snapshot) error {
 	if err != nil || version == c.version {
 		return err
 	}
-	dirs, err := state.List(ledger.PlansDir)
+	folders, err := state.IDs(ledger.PlansDir)
 	if err != nil {
 		return err
 	}
@@ -64,11 +65,8 @@ func (w *Workspace) updateCatalog(state *gitstate.Snapshot) error {
 	}
 	var adoptions []*ledger.Adoption
 	entries, read := map[gitstate.Hash]*catalogEntry{}, 0
-	for _, dir := range dirs {
-		folder, err := state.ID(ledger.PlansDir + "/" + dir)
-		if err != nil {
-			return err
-		}
+	for _, dir := range slices.Sorted(maps.Keys(folders)) {
+		folder := folders[dir]
 		entry := c.entries[folder]
 		if entry == nil {
 			entry, read = &catalogEntry{}, read+1

@@ -35,7 +35,7 @@ func (w *Workspace) Jobs() ([]*ledger.Adoption, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := w.adoptions(state)
+	adoptions, err := w.Adoptions(state)
 	jobs := slices.DeleteFunc(adoptions, func(a *ledger.Adoption) bool { return a.Job == nil })
 	slices.SortStableFunc(jobs, func(a, b *ledger.Adoption) int { return a.Since.Compare(b.Since) })
 	return jobs, err

@@ -146,7 +146,7 @@ func (e Env) SteeringFiles() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := e.Project.Adoptions(state)
 	// The Action adopts a plan at the root by itself.
 	files := append([]string{config.FileName, briefing.OverridesDir}, plan.FileNames()...)
 	for _, adoption := range adoptions {
