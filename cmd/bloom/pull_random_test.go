@@ -17,7 +17,7 @@ import (
 var teamSeeds = flag.Uint64("team-seeds", 1, "how many random teams TestARandomTeam plays")
 
 func TestARandomTeam(t *testing.T) {
-	t.Parallel()
+	long(t)
 	bin, _, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
 	for seed := range *teamSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -32,7 +32,7 @@ func TestARandomTeam(t *testing.T) {
 var stackSeeds = flag.Uint64("stack-seeds", 2, "how many random mornings TestARandomMorningWithAStack plays")
 
 func TestARandomMorningWithAStack(t *testing.T) {
-	t.Parallel()
+	long(t)
 	bin, _, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
 	for seed := range *stackSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -35,7 +35,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, tasks, agent string) *site {
-	t.Parallel()
+	long(t)
 	bin, _, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
 	s := &site{Server: fakegithub.Start(t), t: t, clone: t.TempDir(), out: t.TempDir(), path: []string{bin, scratch.Tools(t)}}
 	s.env = slices.Concat(scratch.Env(t, s.path...), scratch.Markers(s.out), []string{"GH_ENTERPRISE_TOKEN=" + fakegithub.Token})
@@ -46,6 +46,14 @@ func newSite(t *testing.T, tasks, agent string) *site {
 	s.sh("git init -q; git remote add origin " + strings.Replace(s.CloneURL, "://", "://x:"+fakegithub.Token+"@", 1) +
 		"; bloom init --github --no-hooks; git add -A; git commit -qm Start; git push -q -u origin main")
 	return s
+}
+
+// long marks a test that talks to the fake GitHub. Each fetch and push there starts several processes, so -short leaves it out.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs without -short")
+	}
+	t.Parallel()
 }
 
 func (s *site) write(name, content string) {
