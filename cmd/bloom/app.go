@@ -105,10 +105,14 @@ func (a *app) hint(ctx context.Context, command string) string { return a.projec
 
 // task returns a task, for a command that changes it.
 func (a *app) task(ctx context.Context, id string) (*steer.Task, error) {
+	p, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	go p.Home.Identity() // The change will need it, and git can find it while the plan is being read.
 	if err := a.focus(ctx, id); err != nil {
 		return nil, err
 	}
-	go a.project.Home.Identity() // The change will need it, and git can find it while the plan is being read.
 	return steer.Find(ctx, a.project, id)
 }
 

@@ -65,7 +65,7 @@ func (a *app) printTasks(ctx context.Context, reader view.Reader, tasks []int, i
 		if err != nil {
 			return err
 		}
-		rows[n] = []string{reader.Board.TaskID(i), string(standing.State), words.Line(reader.Board.Task(i).Title, 60), standing.Detail}
+		rows[n] = []string{reader.Board.TaskID(i), string(standing.State), words.Line(reader.Board.TaskTitle(i), 60), standing.Detail}
 	}
 	return a.table(rows)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,11 +25,11 @@ type backlogTask struct {
 }
 
 var (
-	frontMatterPattern = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\z)(.*)`)
+	frontMatterPattern = lazyPattern(`(?s)\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\z)(.*)`)
 	// peoplePattern matches the keys in which the tool accepts "@name" without quotes, which is not YAML.
-	peoplePattern    = regexp.MustCompile(`(?m)^(?:assignee|reporter):.*(?:\n[ \t-].*)*`)
-	criterionPattern = regexp.MustCompile(`^#\d+\s+`)
-	digitsPattern    = regexp.MustCompile(`\d+`)
+	peoplePattern    = lazyPattern(`(?m)^(?:assignee|reporter):.*(?:\n[ \t-].*)*`)
+	criterionPattern = lazyPattern(`^#\d+\s+`)
+	digitsPattern    = lazyPattern(`\d+`)
 )
 
 var errNoID = errors.New("it has no id")
@@ -113,13 +112,13 @@ func (l *list) addBacklogTask(files *source, name, finished string) error {
 	if err != nil {
 		return err
 	}
-	parts := frontMatterPattern.FindSubmatch(text)
+	parts := frontMatterPattern().FindSubmatch(text)
 	if parts == nil {
 		l.leaveOut("%s, which has no front matter", name)
 		return nil
 	}
 	var task backlogTask
-	if err := yaml.Unmarshal(peoplePattern.ReplaceAll(parts[1], nil), &task); err != nil || task.ID == "" {
+	if err := yaml.Unmarshal(peoplePattern().ReplaceAll(parts[1], nil), &task); err != nil || task.ID == "" {
 		l.leaveOut("%s, whose front matter cannot be read: %v", name, cmp.Or(err, errNoID))
 		return nil
 	}
@@ -138,7 +137,7 @@ func (l *list) addBacklogTask(files *source, name, finished string) error {
 			description = append(description, s.prose)
 		case strings.HasPrefix(heading, "acceptance criteria"):
 			for _, box := range s.boxes {
-				e.criteria = append(e.criteria, criterionPattern.ReplaceAllString(box.text, ""))
+				e.criteria = append(e.criteria, criterionPattern().ReplaceAllString(box.text, ""))
 			}
 		}
 	}
@@ -162,7 +161,7 @@ func backlogKeys(entries []*entry) func(reference string) string {
 }
 
 func numbersOf(id string) (numbers []int) {
-	for _, digits := range digitsPattern.FindAllString(id, -1) {
+	for _, digits := range digitsPattern().FindAllString(id, -1) {
 		n, _ := strconv.Atoi(digits) // A number that is too large sorts last.
 		numbers = append(numbers, n)
 	}

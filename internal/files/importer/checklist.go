@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -29,16 +28,16 @@ const mostContext = 2000
 
 var (
 	// numberPattern matches the number that an item starts with: T014, **T016b**:, 2. or 1.1.1.
-	numberPattern  = regexp.MustCompile(`^[*~]*([Tt]\d+[a-zA-Z]?|\d+(?:\.\d+)*)[.:]?(?:(?: \[\w+\])*[*~]+)?[.:]?(?:\s+|$)`)
-	openBoxPattern = regexp.MustCompile(`(?m)^\s*[-*] \[ \].*`)
+	numberPattern  = lazyPattern(`^[*~]*([Tt]\d+[a-zA-Z]?|\d+(?:\.\d+)*)[.:]?(?:(?: \[\w+\])*[*~]+)?[.:]?(?:\s+|$)`)
+	openBoxPattern = lazyPattern(`(?m)^\s*[-*] \[ \].*`)
 	// numberedLine matches a line that starts with a task's number of spec-kit's, in a list, a table, a heading or none.
-	numberedLine = regexp.MustCompile(`(?m)^(?:\[.{0,9}\]|[^\pL\n])*?\b(T\d{3}[a-zA-Z]?)\b.*`)
+	numberedLine = lazyPattern(`(?m)^(?:\[.{0,9}\]|[^\pL\n])*?\b(T\d{3}[a-zA-Z]?)\b.*`)
 	// headingNumber matches what comes before a group's name: "Phase 3.1:" or "2.".
-	headingNumber = regexp.MustCompile(`(?i)^(?:phase\s+)?[\d.]+\s*[:.-]?\s+`)
+	headingNumber = lazyPattern(`(?i)^(?:phase\s+)?[\d.]+\s*[:.-]?\s+`)
 )
 
 func (c *checkbox) number() string {
-	if match := numberPattern.FindStringSubmatch(c.text); match != nil {
+	if match := numberPattern().FindStringSubmatch(c.text); match != nil {
 		return match[1]
 	}
 	return ""
@@ -123,7 +122,7 @@ func numbersIn(o *outline, tasks map[*section]string) map[string]bool {
 
 // nameTheRest names what looks like work, and has not been read.
 func (l *list) nameTheRest(o *outline, source []byte, numbers map[string]bool, codeIsKept bool) {
-	for _, match := range numberedLine.FindAllSubmatch(source, -1) {
+	for _, match := range numberedLine().FindAllSubmatch(source, -1) {
 		if number := string(match[1]); !numbers[number] {
 			numbers[number] = true
 			l.leaveOut("%s, which does not start an item, a paragraph or a heading: %s", number, match[0])
@@ -131,9 +130,9 @@ func (l *list) nameTheRest(o *outline, source []byte, numbers map[string]bool, c
 	}
 	for _, code := range o.code {
 		for line := range strings.Lines(code) {
-			if heading, ok := strings.CutPrefix(line, "##"); ok && taskHeading.MatchString(heading) {
+			if heading, ok := strings.CutPrefix(line, "##"); ok && taskHeading().MatchString(heading) {
 				l.leaveOut("a heading in a block of code: %s", line)
-			} else if !codeIsKept && openBoxPattern.MatchString(line) {
+			} else if !codeIsKept && openBoxPattern().MatchString(line) {
 				l.leaveOut("a checkbox in a block of code: %s", line)
 			}
 		}
@@ -236,7 +235,7 @@ func groupsOf(s *section, format string) (groups []*group) {
 	return groups
 }
 
-func (c *checkbox) isHeld() bool { return !c.done && heldMark.MatchString(c.text) }
+func (c *checkbox) isHeld() bool { return !c.done && heldMark().MatchString(c.text) }
 
 // status is what a group's parent says of all the group.
 func (g *group) status() plan.Status {
@@ -252,7 +251,7 @@ func (g *group) status() plan.Status {
 // entries returns the group as one entry, or as several of about the same length.
 func (g *group) entries(pointer string) (entries []*entry) {
 	title := cmp.Or(g.title, "Tasks")
-	name := headingNumber.ReplaceAllString(numberPattern.ReplaceAllString(title, ""), "")
+	name := headingNumber().ReplaceAllString(numberPattern().ReplaceAllString(title, ""), "")
 	if len(g.boxes) == 0 {
 		return []*entry{{name: name, title: title, instructions: paragraphs(g.parent.instruction(), pointer), status: g.status()}}
 	}
@@ -279,7 +278,7 @@ func (g *group) entries(pointer string) (entries []*entry) {
 }
 
 func (c *checkbox) instruction() string {
-	text := numberPattern.ReplaceAllString(c.text, "")
+	text := numberPattern().ReplaceAllString(c.text, "")
 	if c.optional {
 		text = "Optional: " + text
 	}

@@ -11,28 +11,28 @@ import (
 )
 
 // headingPattern makes the pattern of a heading that starts with a number of one kind, perhaps after a box, a symbol or bold type.
-func headingPattern(number string) *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\[[ xX]\]|[^\pL\pN])*(` + number + `)(?:[^\pL\pN.-]|[.-](?:\s|$)|$)`)
+func headingPattern(number string) func() *regexp.Regexp {
+	return lazyPattern(`^(?:\[[ xX]\]|[^\pL\pN])*(` + number + `)(?:[^\pL\pN.-]|[.-](?:\s|$)|$)`)
 }
 
 var (
 	taskHeading = headingPattern(`T-?\d+(?:\.\d+)*[a-z]?|(?i:task)[ -]#?[A-Z]?[\d.]*\d[a-zA-Z]?|US-\d+`)
 	// weakHeadings are tasks only in a file that has no others. Of these, the first kind that the file has counts.
-	weakHeadings = []*regexp.Regexp{headingPattern(`(?i:step) \d+(?:\.\d+)*[a-z]?`), headingPattern(`(?i:phase) \d+(?:\.\d+)*[a-z]?`), headingPattern(`\d+(?:\.\d+)*`)}
+	weakHeadings = []func() *regexp.Regexp{headingPattern(`(?i:step) \d+(?:\.\d+)*[a-z]?`), headingPattern(`(?i:phase) \d+(?:\.\d+)*[a-z]?`), headingPattern(`\d+(?:\.\d+)*`)}
 	// checkHeading matches the heading of a checklist that judges the work or the list, and is no work itself.
-	checkHeading = regexp.MustCompile(`(?i)checklist|\bcheck\b|verification|validation|criteria|definition of done|test plan|self-review|prerequisites`)
+	checkHeading = lazyPattern(`(?i)checklist|\bcheck\b|verification|validation|criteria|definition of done|test plan|self-review|prerequisites`)
 
-	doneMark   = regexp.MustCompile(`✅|✔|☑|\[[xX]\]|(?i:[(\[](?:done|completed?)[)\]])|(?:[-—–:*] ?(?:DONE|COMPLETED?)|\bDONE|\bCOMPLETED)\W*$`)
-	heldMark   = regexp.MustCompile(`^\W*~~|\b(?:BLOCKED|DEFERRED|SKIPPED|CANCELL?ED)\b\W*(?:$|[-—–:()\]*])|(?i:[(\[](?:blocked|deferred|skipped|cancell?ed)\s*[-—–:,)\]])`)
-	statusLine = regexp.MustCompile(`(?im)^[-* ]*status[*: ]+(.*)`)
+	doneMark   = lazyPattern(`✅|✔|☑|\[[xX]\]|(?i:[(\[](?:done|completed?)[)\]])|(?:[-—–:*] ?(?:DONE|COMPLETED?)|\bDONE|\bCOMPLETED)\W*$`)
+	heldMark   = lazyPattern(`^\W*~~|\b(?:BLOCKED|DEFERRED|SKIPPED|CANCELL?ED)\b\W*(?:$|[-—–:()\]*])|(?i:[(\[](?:blocked|deferred|skipped|cancell?ed)\s*[-—–:,)\]])`)
+	statusLine = lazyPattern(`(?im)^[-* ]*status[*: ]+(.*)`)
 )
 
 // markOf returns the status that people have written into a heading or an item.
 func markOf(text string) plan.Status {
 	switch {
-	case doneMark.MatchString(text):
+	case doneMark().MatchString(text):
 		return plan.Done
-	case heldMark.MatchString(text):
+	case heldMark().MatchString(text):
 		return plan.Blocked
 	}
 	return ""
@@ -40,11 +40,11 @@ func markOf(text string) plan.Status {
 
 // headingTasks finds the sections that are tasks, and returns each one's number.
 func headingTasks(o *outline) map[*section]string {
-	tasks := innermost(o, taskHeading)
+	tasks := innermost(o, taskHeading())
 	hasWork := slices.ContainsFunc(o.sections, func(s *section) bool { return len(s.boxes) > 0 && !s.isCheck() })
 	for _, pattern := range weakHeadings {
 		if len(tasks) == 0 && !hasWork {
-			tasks = innermost(o, pattern)
+			tasks = innermost(o, pattern())
 		}
 	}
 	// A heading that has spec-kit's numbered items below it only groups them.
@@ -73,7 +73,7 @@ func innermost(o *outline, pattern *regexp.Regexp) map[*section]string {
 }
 
 func (s *section) isCheck() bool {
-	return slices.ContainsFunc(s.line(), func(holder *section) bool { return checkHeading.MatchString(holder.heading) })
+	return slices.ContainsFunc(s.line(), func(holder *section) bool { return checkHeading().MatchString(holder.heading) })
 }
 
 // headingEntry makes an entry of a task's section, which comes first, and the sections in it. Their text is kept as it was written.
@@ -91,7 +91,7 @@ func headingEntry(sections []*section, number, pointer string) *entry {
 	}
 	// Further down, such a line is more likely an example.
 	opening, _, _ := strings.Cut(s.source[:min(len(s.source), 500)], "```")
-	if match := statusLine.FindStringSubmatch(opening); match != nil {
+	if match := statusLine().FindStringSubmatch(opening); match != nil {
 		word, _, _ := strings.Cut(idOf(match[1]), "-")
 		e.status = cmp.Or(e.status, markOf(match[1]), statusOf(word))
 	}

@@ -12,8 +12,10 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -208,3 +210,8 @@ func (s *source) text(name string) ([]byte, error) {
 
 // Stat does not open the file, which would wait for ever if it were a named pipe.
 func (s *source) Stat(name string) (fs.FileInfo, error) { return fs.Stat(s.FS, name) }
+
+// lazyPattern compiles a pattern when it is first used. All of this package's together would cost every command a millisecond.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}

@@ -3,7 +3,6 @@ package importer
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,13 +43,13 @@ type checkbox struct {
 }
 
 // A box is followed by a star in Kiro's optional tasks. "[P]", a tag of spec-kit's, is no box.
-var boxPattern = regexp.MustCompile(`^\[([ xX✓✔✅~/-]?)\](\\?\*)?(?:\s+|$)`)
+var boxPattern = lazyPattern(`^\[([ xX✓✔✅~/-]?)\](\\?\*)?(?:\s+|$)`)
 
 var (
-	barePattern  = regexp.MustCompile(`^(?:✅\s*)?([*~]*T\d{3})`)
-	fencePattern = regexp.MustCompile("^[ \t]*```([^`\n]*)\n?$")
+	barePattern  = lazyPattern(`^(?:✅\s*)?([*~]*T\d{3})`)
+	fencePattern = lazyPattern("^[ \t]*```([^`\n]*)\n?$")
 	// tooDeepPattern matches the start of a line that is nested further than the parser can follow in linear time.
-	tooDeepPattern = regexp.MustCompile(fmt.Sprintf(`^(?:(?:[ \t]*(?:>|[-*+][ \t]|\d+[.)][ \t])){%d}|[ \t]{%d,}[-*+>\d])`, maxDepth+1, 4*maxDepth))
+	tooDeepPattern = lazyPattern(fmt.Sprintf(`^(?:(?:[ \t]*(?:>|[-*+][ \t]|\d+[.)][ \t])){%d}|[ \t]{%d,}[-*+>\d])`, maxDepth+1, 4*maxDepth))
 )
 
 func parseOutline(name string, source []byte) (*outline, error) {
@@ -58,7 +57,7 @@ func parseOutline(name string, source []byte) (*outline, error) {
 		return nil, fmt.Errorf("%s has more than %d lines; split the list", name, maxLines)
 	}
 	lines := slices.Collect(bytes.Lines(source))
-	if i := slices.IndexFunc(lines, tooDeepPattern.Match); i >= 0 {
+	if i := slices.IndexFunc(lines, tooDeepPattern().Match); i >= 0 {
 		return nil, fmt.Errorf("%s:%d: this line is nested more than %d deep; flatten the list", name, i+1, maxDepth)
 	}
 	source = withNestedFences(lines)
@@ -104,7 +103,7 @@ func parseOutline(name string, source []byte) (*outline, error) {
 func withNestedFences(lines [][]byte) []byte {
 	outer, depth, isMarkdown, nests := 0, 0, false, false
 	for i, line := range lines {
-		match := fencePattern.FindSubmatch(line)
+		match := fencePattern().FindSubmatch(line)
 		if match == nil {
 			continue
 		}
@@ -155,7 +154,7 @@ func (o *outline) collectItem(item ast.Node, source []byte, depth int) string {
 	}
 	opening := linesOf(first, source)
 	current := o.sections[len(o.sections)-1]
-	match := boxPattern.FindStringSubmatch(opening)
+	match := boxPattern().FindStringSubmatch(opening)
 	if match == nil || first.Kind() != ast.KindParagraph && first.Kind() != ast.KindTextBlock {
 		whole := o.collectFrom(first, source, depth)
 		if depth == 0 && o.addBare(whole) {
@@ -172,7 +171,7 @@ func (o *outline) collectItem(item ast.Node, source []byte, depth int) string {
 // addBare adds text to the last section's checkboxes if it starts with a task's number, and reports whether it did.
 // With no box to tick, people strike such an item through or mark it.
 func (o *outline) addBare(text string) bool {
-	at := barePattern.FindStringSubmatchIndex(text)
+	at := barePattern().FindStringSubmatchIndex(text)
 	if at == nil {
 		return false
 	}
@@ -204,10 +203,10 @@ func linesOf(block ast.Node, source []byte) string {
 	return strings.TrimRight(lines.String(), "\n")
 }
 
-var commentPattern = regexp.MustCompile(`(?s)<!--.*?(-->|$)`)
+var commentPattern = lazyPattern(`(?s)<!--.*?(-->|$)`)
 
 func withoutComments(html string) string {
-	return strings.TrimSpace(commentPattern.ReplaceAllString(html, ""))
+	return strings.TrimSpace(commentPattern().ReplaceAllString(html, ""))
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

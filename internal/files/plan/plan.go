@@ -84,6 +84,15 @@ func (p *Plan) Task(i int) *Task {
 	return &t
 }
 
+// TaskTitle returns the i-th task's title. Unlike [Plan.Task] it keeps nothing, which spares a long list most of its memory.
+func (p *Plan) TaskTitle(i int) string {
+	var t struct {
+		Title string `json:"title"`
+	}
+	_ = json.Unmarshal(p.tasks.at(i), &t) // The plan has passed its checksum.
+	return t.Title
+}
+
 // SameTask reports whether the i-th task is, in every key, the j-th of another plan.
 func (p *Plan) SameTask(i int, other *Plan, j int) bool {
 	return bytes.Equal(p.tasks.at(i), other.tasks.at(j))
