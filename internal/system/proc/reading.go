@@ -23,9 +23,18 @@ func (r *reading) after(earliest time.Time) ([]process, error) {
 		return r.rows, nil
 	}
 	begun := time.Now()
-	rows, err := processes(0)
+	rows, err := readTable(0)
 	if err == nil {
 		r.begun, r.rows = begun, rows
+	}
+	return rows, err
+}
+
+// readTable is [processes], with rows whose environment is read once for all the trees that ask.
+func readTable(since int) ([]process, error) {
+	rows, err := processes(since)
+	for i, p := range rows {
+		rows[i].environment = sync.OnceValue(func() []byte { return readEnvironment(p.pid) })
 	}
 	return rows, err
 }

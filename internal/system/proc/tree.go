@@ -26,6 +26,8 @@ type process struct {
 	session     int
 	started     int64 // in the system's own unit; only ever compared
 	zombie      bool
+	// environment reads the process's variables when it is first called. Only [readTable] sets it.
+	environment func() []byte
 }
 
 // identity survives the reuse of a pid.
@@ -128,7 +130,7 @@ func (t *tree) end() error {
 func (t *tree) table(after time.Time) ([]process, error) {
 	// Pids cannot have gone full circle in an instant, so only the newest can be ours.
 	if time.Since(t.began) < 500*time.Millisecond && len(t.listed) == 0 {
-		return processes(t.leader)
+		return readTable(t.leader)
 	}
 	return lastReading.after(after)
 }
@@ -150,7 +152,7 @@ func (t *tree) livingAfter(after time.Time) ([]int, error) {
 		id := identity{p.pid, p.started}
 		ours, seen := t.member[id]
 		if !seen {
-			env := readEnvironment(p.pid)
+			env := p.environment()
 			if len(env) == 0 {
 				continue // unreadable, or in mid-exec: look again next time
 			}
