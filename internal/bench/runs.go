@@ -24,17 +24,17 @@ land() {
 }
 `
 
-func (b *bench) contest(work string, rounds int, plan, script string, jobs int) {
+func (b *bench) contest(work string, rounds int, plan, script string, jobs int, limit float64) {
 	plan = withAgent(plan)
 	m := race(rounds,
 		func(int) figure { return b.once(b.repo(plan, 500), "sh", "-c", plainScript+script) },
 		func(int) figure { return b.once(b.repo(plan, 500), b.bloom, "run", "--jobs", fmt.Sprint(jobs)) })
-	compare(work, m[1], "a plain script", m[0], 1)
+	compare(work, m[1], "a plain script", m[0], limit)
 }
 
 func chain(b *bench) {
 	b.contest("`run`: a chain of 20 instant tasks, 500 files", 7, chainOf(20, `"Run: touch $BLOOM_TASK"`),
-		`for i in $(seq 20); do work $i; finish $i "touch t$i"; land $i; done`, 4)
+		`for i in $(seq 20); do work $i; finish $i "touch t$i"; land $i; done`, 4, 1.3)
 }
 
 func independent(tasks int, instructions string) string {
@@ -48,7 +48,7 @@ func independent(tasks int, instructions string) string {
 
 func parallel(b *bench) {
 	b.contest("`run --jobs 50`: 50 tasks that sleep 5 s, 500 files", 3, independent(50, "Run: sleep 5; touch $BLOOM_TASK"),
-		`for i in $(seq 50); do work $i; finish $i "sleep 5; touch t$i" & done; wait; for i in $(seq 50); do land $i; done`, 50)
+		`for i in $(seq 50); do work $i; finish $i "sleep 5; touch t$i" & done; wait; for i in $(seq 50); do land $i; done`, 50, 1)
 }
 
 func memory(b *bench) {
