@@ -96,7 +96,16 @@ func (r *Repo) joinPacks(ctx context.Context) error {
 	if len(small) < manyPacks {
 		return nil
 	}
-	written, err := r.writePack(ctx, strings.NewReader(strings.Join(small, ".pack\n")+".pack\n"), "--stdin-packs", "--window=0")
+	// With --stdin-packs git would walk the whole history, and a partial clone would fetch it.
+	var objects []Hash
+	for _, name := range small {
+		more, err := r.objectsIn(ctx, name)
+		if err != nil {
+			return err
+		}
+		objects = append(objects, more...)
+	}
+	written, err := r.writePack(ctx, revisionList(objects, nil), "--window=0")
 	if err != nil {
 		return err
 	}
@@ -109,6 +118,19 @@ func (r *Repo) joinPacks(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *Repo) objectsIn(ctx context.Context, pack string) (objects []Hash, _ error) {
+	index, err := os.Open(filepath.Join(r.packDir(), pack+".idx"))
+	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+	listed, err := r.Exec(ctx, Call{Args: []string{"show-index"}, Stdin: index})
+	for line := range strings.Lines(string(listed)) { // Each line is an offset, a hash and a checksum.
+		objects = append(objects, Hash(strings.Fields(line)[1]))
+	}
+	return objects, err
 }
 
 // smallPacks names the small packs that are nothing special to git. Any other file beside a pack, such as .keep or .promisor, says that it is.

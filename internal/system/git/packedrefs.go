@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"path/filepath"
 	"strings"
@@ -50,7 +51,7 @@ func (r *Repo) packedRefs(prefix string) (map[string]Hash, error) {
 	}
 	for {
 		switch name, hash, err := nextPackedRef(lines); {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return refs, nil
 		case err != nil:
 			return nil, err
