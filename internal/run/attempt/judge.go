@@ -35,6 +35,9 @@ func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopp
 	if q := schedule.OpenQuestion(questions, p); q != nil {
 		return false, &job.Ending{Outcome: ledger.Asked, Reason: "waits for the answer to " + q.ID}
 	}
+	if a.place.tree.Hooks.Refused() && (result.Outcome == agent.Failed || result.Outcome == agent.Finished) { // Its last words may be a scanner's, which quote a secret.
+		result.Detail, result.Text = "a git hook has refused its commit; `bloom logs "+a.task.ID+"` says why", ""
+	}
 	if result.FailedToBegin && result.Refusal == nil && !reported(p, t.step()) {
 		return false, a.beginAgain(ctx, t, result)
 	}

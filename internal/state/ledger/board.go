@@ -90,7 +90,7 @@ func (b *Board) Edited(p *plan.Plan, source gitstate.Hash) (*Board, error) {
 		}
 		progress := *known
 		progress.Steps = maps.Clone(known.Steps)
-		progress.History = slices.Clone(known.History)
+		progress.History, progress.Reviews = slices.Clone(known.History), slices.Clone(known.Reviews)
 		if !progress.staysDone(b.Task(at), p.Task(i), slices.Contains(b.Adoption.Earlier, source)) {
 			progress.takeEdits(b.Task(at), p.Task(i), time.Time{})
 		}

@@ -63,7 +63,7 @@ func (s *Sealer) askHooks(ctx context.Context, parent git.Hash, message string) 
 	message, err = s.Tree.Hooks.RunOnMessage(ctx, s.Shell, message, s.skip)
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
 		summary := fmt.Sprintf("the %s hook refuses the message %q; report again with `bloom done --summary` and a message that it accepts", refusal.Purpose, git.Commit{Message: message}.Subject())
-		err = job.FailWith(briefing.AttemptFailed, summary, refusal.Output)
+		err = s.refuse(refusal, summary)
 	}
 	return message, err
 }
@@ -86,20 +86,32 @@ func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandErro
 	if _, err := clean.Prepare(ctx, s.Work.Def, sh); err != nil {
 		return err
 	}
+	// A scanner may search every branch, and what it finds on another says nothing about whether it can run.
+	if err := clean.KeepBranches(ctx, s.Work.Branch, s.Work.Target, s.Work.Repo.DefaultBranch(ctx)); err != nil {
+		return err
+	}
 	if failure, fails := errors.AsType[*worktree.CommandError](run(clean, sh)); fails {
 		s.skip(failure)
 		return nil
 	}
-	// A scanner quotes the secret that it has found, so what the hook has said stays in this clone, and out of the state.
+	return s.refuse(refusal, "the "+refusal.Purpose+" hook refuses its work")
+}
+
+// refuse ends the attempt. A scanner quotes the secret that it has found, so what the hook has printed stays in this clone, and out of the state.
+func (s *Sealer) refuse(refusal *worktree.CommandError, summary string) error {
 	if err := textfile.Replace(s.Work.Repo.HookOutputFile(s.Work.Key), []byte(refusal.Output), 0o600); err != nil {
 		return err
 	}
-	ending := job.FailWith(briefing.HookRefused, "the "+refusal.Purpose+" hook refuses its work", "")
+	ending := job.FailWith(briefing.HookRefused, summary, "")
 	ending.Reason += "; `bloom logs " + s.Work.Key.Task + "` says why"
 	return ending
 }
 
 func (s *Sealer) skip(failure *worktree.CommandError) {
-	text := fmt.Sprintf("the %s hook is skipped, since it cannot run in a new checkout (%v); give it what it needs with setup", failure.Purpose, failure)
+	why := failure.Summary()
+	if failure.LacksTool() { // It has judged nothing, so it has quoted nothing.
+		why = failure.Error()
+	}
+	text := fmt.Sprintf("the %s hook is skipped, since it cannot run in a new checkout (%s); give it what it needs with setup", failure.Purpose, why)
 	s.warnings = append(s.warnings, ledger.Warning{Kind: "hook", Text: text, OfWork: true})
 }

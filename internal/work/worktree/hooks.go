@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -113,8 +114,11 @@ func (h Hooks) forward(dir string) error {
 	for _, entry := range entries {
 		if hook := filepath.Join(dir, entry.Name()); isHook(hook) {
 			script := "#!/bin/sh\nexec " + shellquote.Quote(hook) + " \"$@\"\n"
+			if slices.Contains(scanningHooks, entry.Name()) {
+				script = fmt.Sprintf("#!/bin/sh\n%s \"$@\" || { code=$?; touch %s; exit $code; }\n", shellquote.Quote(hook), shellquote.Quote(h.tree.gitFile(refusedFile)))
+			}
 			if entry.Name() == "pre-commit" {
-				script = "#!/bin/sh\n" + shellquote.Quote(hook) + " \"$@\" || exit\ngit write-tree >>" + shellquote.Quote(h.tree.gitFile(passedFile)) + " || true\n"
+				script += "git write-tree >>" + shellquote.Quote(h.tree.gitFile(passedFile)) + " || true\n"
 			}
 			if err := h.tree.gitFiles().WriteFile("hooks/"+entry.Name(), []byte(script), 0o755); err != nil {
 				return err

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -94,4 +95,16 @@ func (t *Tree) Authored() []git.Hash {
 func (t *Tree) Fetched() (bool, error) {
 	changed, err := t.ChangedRefs()
 	return slices.ContainsFunc(changed, func(ref git.RefUpdate) bool { return strings.HasPrefix(ref.Name, "refs/remotes/") }), err
+}
+
+// KeepBranches deletes the tree's copies of all other branches.
+func (t *Tree) KeepBranches(ctx context.Context, names ...string) error {
+	branches, err := t.Refs(git.Heads)
+	var deletions []git.RefUpdate
+	for ref, tip := range branches {
+		if !slices.Contains(names, strings.TrimPrefix(ref, git.Heads)) {
+			deletions = append(deletions, git.RefUpdate{Name: ref, Old: tip})
+		}
+	}
+	return errors.Join(err, t.UpdateRefs(ctx, nil, deletions...))
 }

@@ -17,6 +17,18 @@ import (
 // passedFile, in a tree's git directory, lists the git trees that the pre-commit hook has let through.
 const passedFile = "bloom-passed"
 
+// refusedFile, in a tree's git directory, says that one of the scanningHooks has refused something of the agent's.
+const refusedFile = "bloom-refused"
+
+var scanningHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg", "pre-push"}
+
+// Refused reports whether a hook has refused the agent a commit or a push since it was last asked.
+func (h Hooks) Refused() bool {
+	files := h.tree.gitFiles()
+	defer files.RemoveAll(refusedFile) //nolint:errcheck // A file that stays only hides the last words of later turns.
+	return files.Has(refusedFile)
+}
+
 // HasScanner reports whether the user has a pre-commit or a pre-push hook of their own. Either may be what keeps their secrets off the remote.
 func (p *Pool) HasScanner(ctx context.Context, origin *repos.Repo) bool {
 	s, err := p.settingsOf(ctx, origin)
