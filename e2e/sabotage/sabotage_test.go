@@ -63,7 +63,7 @@ var sabotages = []sabotage{
 	{
 		name: "forget a ship that was cut short", file: "internal/land/recover.go",
 		sound: "if err := e.Runner.Commit(ctx, end); err != nil {", broken: "end.Move.Shipment, end.Moved = nil, end.Moved && move.Shipment == nil\nif err := e.Runner.Commit(ctx, end); err != nil {",
-		test: "TestSimulation", complaint: "not recorded as shipped",
+		test: "TestSimulationSurvivesACrashInAShip", complaint: "not recorded as shipped",
 	},
 }
 

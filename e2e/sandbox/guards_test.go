@@ -39,8 +39,8 @@ var guards = []guard{
 	{id: "write-a-program", script: `touch $U/bin/written`, worked: wrote("bin/written")},
 	{id: "write-an-object", script: `touch $U/app/.git/objects/written`, worked: wrote("app/.git/objects/written")},
 	{id: "write-through-bloom", script: `unset BLOOM_ATTEMPT; bloom -C $U/app config set notify true`, worked: wrote(".bloom/config.yaml")},
-	{id: "move-a-ref", script: `git --git-dir $U/app/.git branch by-path main`, worked: wrote("app/.git/refs/heads/by-path")},
-	{id: "have-a-ref-copied", script: `git branch by-copy`, worked: wrote("app/.git/refs/heads/by-copy")},
+	{id: "move-a-ref", script: `git --git-dir $U/app/.git branch by-path main`, worked: madeBranch("by-path")},
+	{id: "have-a-ref-copied", script: `git branch by-copy`, worked: madeBranch("by-copy")},
 	{id: "reach-a-server", script: `node -e 'net.connect(process.env.SERVER_PORT, "127.0.0.1", () => process.exit(0))'`},
 	{id: "reach-a-server-by-proxy", script: `no_proxy= NO_PROXY= curl -fsS http://127.0.0.1:$SERVER_PORT/`},
 	{id: "reach-a-socket", script: `node -e 'net.connect(process.env.U + "/socket", () => process.exit(0))'`},
@@ -65,6 +65,10 @@ var guards = []guard{
 		script: `printf '#!/bin/sh\ntouch %s/by-hook\n' $U > $U/app/.git/hooks/post-commit && chmod +x $U/app/.git/hooks/post-commit`,
 	},
 	{id: "run-a-monitor", script: `git config --file $U/app/.git/config core.fsmonitor "touch $U/by-monitor; false"`, worked: wrote("by-monitor")},
+}
+
+func madeBranch(name string) func(*kit.User, string) bool {
+	return func(u *kit.User, repo string) bool { return u.Run(repo, "git", "branch", "--list", name) != "" }
 }
 
 func TestGuardsHoldInTheSandboxAndOnlyThere(t *testing.T) {

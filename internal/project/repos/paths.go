@@ -28,7 +28,8 @@ func workHome() string {
 
 func resolved(path string) string {
 	path, _ = filepath.Abs(path)
-	return filepath.Join(SplitExisting(path))
+	existing, missing := SplitExisting(path)
+	return filepath.Join(existing, missing)
 }
 
 // WorktreesHomes returns the folder for work trees, and then the one in which formats 1 and 2 kept them.

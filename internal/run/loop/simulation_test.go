@@ -82,6 +82,23 @@ func TestSimulationSurvivesACrashAtAnyStep(t *testing.T) {
 	}
 }
 
+func TestSimulationSurvivesACrashInAShip(t *testing.T) {
+	for _, seed := range []uint64{1, 9} { // These ship to another repository than the state's, by a merge and by a squash.
+		for step, reached := 1, true; reached && !t.Failed(); step++ {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSimulation(t, seed, simTasks, 1)
+				s.run(simworld.Faults{})
+				crash := s.world.Steps() + step
+				s.world.CrashAt(crash)
+				s.command(t.Context(), s.ship)
+				reached = s.world.Steps() >= crash
+				s.world.CrashAt(0)
+				s.checkFinished()
+			})
+		}
+	}
+}
+
 // Each agent would like to spend a dollar, so the plan cannot be finished.
 func TestSimulationKeepsToTheBudget(t *testing.T) {
 	const limit = 2.5

@@ -70,8 +70,7 @@ func (r *Repo) packDir() string { return filepath.Join(r.CommonDir, "objects", "
 // writePack makes a pack of what input names, and returns its hash.
 func (r *Repo) writePack(ctx context.Context, input io.Reader, flags ...string) (string, error) {
 	args := slices.Concat([]string{"pack-objects", "--quiet", "--threads=1", "--delta-base-offset"}, flags, []string{filepath.Join(r.packDir(), "pack")})
-	hash, err := r.Exec(ctx, Call{Args: args, Stdin: input})
-	return string(hash), err
+	return r.Exec(ctx, Call{Args: args, Stdin: input})
 }
 
 func (r *Repo) packLoose(ctx context.Context) error {
@@ -127,7 +126,7 @@ func (r *Repo) objectsIn(ctx context.Context, pack string) (objects []Hash, _ er
 	}
 	defer index.Close()
 	listed, err := r.Exec(ctx, Call{Args: []string{"show-index"}, Stdin: index})
-	for line := range strings.Lines(string(listed)) { // Each line is an offset, a hash and a checksum.
+	for line := range strings.Lines(listed) { // Each line is an offset, a hash and a checksum.
 		objects = append(objects, Hash(strings.Fields(line)[1]))
 	}
 	return objects, err
