@@ -35,7 +35,7 @@ func Stats(w *project.Workspace) ([]*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := w.Adoptions(state)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/brief"
 	"github.com/bloom/action/internal/project/repos"
-	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/prompts"
 )
 
@@ -73,7 +72,7 @@ func (f Folder) doneTasks() []string {
 	if err != nil {
 		return nil
 	}
-	adoptions, _ := ledger.Adoptions(state)
+	adoptions, _ := f.Adoptions(state)
 	var done []string
 	for _, adoption := range adoptions {
 		if adoption.File != f.Tasks || adoption.Withdrawn {

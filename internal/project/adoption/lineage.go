@@ -19,7 +19,7 @@ func relate(ctx context.Context, p *project.Project, op *ledger.Adopt) ([]gitsta
 	if err != nil {
 		return nil, err
 	}
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := p.Adoptions(state)
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func (t *tracer) loadPlans(ctx context.Context, w *project.Workspace) error {
 		return err
 	}
 	// A plan whose file has been removed still explains its lines.
-	adoptions, err := ledger.Adoptions(state)
+	adoptions, err := w.Adoptions(state)
 	for _, adoption := range adoptions {
 		p := w.Plan(adoption.File)
 		board, err := p.Board(ctx)
