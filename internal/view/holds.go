@@ -49,8 +49,11 @@ func KeepLocalHolds(w *project.Workspace, s *schedule.Snapshot) {
 // FindMissingAgents notes the agents that are not installed, for each plan that names them and that no run has tried.
 // It leaves shared plans alone, since another machine may run them.
 func FindMissingAgents(ctx context.Context, w *project.Workspace) {
+	if w.Store().Shared() {
+		return
+	}
 	all, err := All(ctx, w, nil) // The view that follows reports a failure.
-	if err != nil || w.Store().Shared() {
+	if err != nil {
 		return
 	}
 	for _, open := range all.Open {

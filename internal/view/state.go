@@ -92,7 +92,7 @@ func (r Reader) standing(i int, p *ledger.Progress) (Standing, error) {
 		s = Standing{State: Landing, Detail: p.Reason}
 	case p.Claim != nil:
 		s = Standing{State: Running, Next: shellquote.Command("logs", p.ID)}
-	case p.Status == plan.PendingMerge && schedule.NeedsApproval(r.Board.Task(i), p):
+	case p.AwaitsReview() && schedule.NeedsApproval(r.Board.Task(i), p): // The first test spares a long list the decoding of every task.
 		s.State = InReview
 	case p.Status == plan.PendingMerge && hold.Kind == schedule.Free:
 		s = Standing{State: Landing, Detail: p.Reason, Next: "bloom run"}
