@@ -84,13 +84,18 @@ func (s *Snapshot) ID(path string) (Hash, error) {
 	return at, nil
 }
 
-// IDs returns the hash of each name in a folder.
-func (s *Snapshot) IDs(dir string) (map[string]Hash, error) {
+// entries returns what a folder holds. A missing folder is empty.
+func (s *Snapshot) entries(dir string) ([]object.TreeEntry, error) {
 	id, err := s.ID(dir)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.objects.tree(id)
+	return s.objects.tree(id)
+}
+
+// IDs returns the hash of each name in a folder.
+func (s *Snapshot) IDs(dir string) (map[string]Hash, error) {
+	entries, err := s.entries(dir)
 	ids := make(map[string]Hash, len(entries))
 	for _, entry := range entries {
 		ids[entry.Name] = Hash(entry.Hash.String())
@@ -118,11 +123,7 @@ func (s *Snapshot) Blob(id Hash) ([]byte, error) {
 
 // List implements [Reader].
 func (s *Snapshot) List(dir string) ([]string, error) {
-	id, err := s.ID(dir)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := s.objects.tree(id)
+	entries, err := s.entries(dir)
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,10 +66,10 @@ func (r *Repo) PackIfDue(ctx context.Context) error {
 
 func (r *Repo) packDir() string { return filepath.Join(r.CommonDir, "objects", "pack") }
 
-// writePack makes a pack of what input names, and returns its hash.
-func (r *Repo) writePack(ctx context.Context, input io.Reader, flags ...string) (string, error) {
+// writePack makes a pack of the objects, and returns its hash.
+func (r *Repo) writePack(ctx context.Context, objects []Hash, flags ...string) (string, error) {
 	args := slices.Concat([]string{"pack-objects", "--quiet", "--threads=1", "--delta-base-offset"}, flags, []string{filepath.Join(r.packDir(), "pack")})
-	return r.Exec(ctx, Call{Args: args, Stdin: input})
+	return r.Exec(ctx, Call{Args: args, Stdin: revisionList(objects, nil)})
 }
 
 func (r *Repo) packLoose(ctx context.Context) error {
@@ -79,7 +78,7 @@ func (r *Repo) packLoose(ctx context.Context) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	if _, err := r.writePack(ctx, revisionList(objects, nil)); err != nil {
+	if _, err := r.writePack(ctx, objects); err != nil {
 		return err
 	}
 	// `git prune-packed` would remove the emptied folders too, from under a writer that has just made sure of one.
@@ -104,7 +103,7 @@ func (r *Repo) joinPacks(ctx context.Context) error {
 		}
 		objects = append(objects, more...)
 	}
-	written, err := r.writePack(ctx, revisionList(objects, nil), "--window=0")
+	written, err := r.writePack(ctx, objects, "--window=0")
 	if err != nil {
 		return err
 	}
@@ -133,7 +132,7 @@ func (r *Repo) objectsIn(ctx context.Context, pack string) (objects []Hash, _ er
 }
 
 // smallPacks names the small packs that are nothing special to git. Any other file beside a pack, such as .keep or .promisor, says that it is.
-func (r *Repo) smallPacks() (names []string) {
+func (r *Repo) smallPacks() []string {
 	entries, _ := os.ReadDir(r.packDir())
 	small, indexed, special := []string{}, map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
