@@ -270,14 +270,11 @@ func (simHost) CheckAgent(*ledger.Board) error { return nil }
 
 func (r *simRunner) Candidate(_ context.Context, board *ledger.Board, i int, holder ledger.Holder) (*mergequeue.Candidate, error) {
 	target := land.Target{Store: r.repo, Branch: simTarget}
-	return &mergequeue.Candidate{Holder: holder, Board: board, Task: board.Task(i), Target: target, Branch: holder.Task, Source: simSource{r.history, r.repo}}, nil
+	return &mergequeue.Candidate{Holder: holder, Board: board, Task: board.Task(i), Target: target, Branch: holder.Task, Source: simSource{r}}, nil
 }
 
-// simSource is sealed work on a target that nobody rewrites.
-type simSource struct {
-	history *simworld.History
-	store   *gitstate.Store
-}
+// simSource is sealed work that carries nothing else to its target.
+type simSource struct{ *simRunner }
 
 func (s simSource) Git() work.Git { return s.history }
 
@@ -286,10 +283,31 @@ func (simSource) Onto(_ context.Context, c *mergequeue.Candidate) (git.Hash, err
 }
 
 func (s simSource) Move(_ context.Context, from, to git.Hash) land.Move {
-	return moveOf(s.store, simTarget, from, to)
+	return moveOf(s.repo, simTarget, from, to)
 }
 
-func (simSource) Update(context.Context, *mergequeue.Candidate, git.Hash) error { return nil }
+// Update replays work whose base the target has lost, as it does when the plan is shipped by a squash.
+func (s simSource) Update(ctx context.Context, c *mergequeue.Candidate, onto git.Hash) error {
+	upstream := work.Upstream{Git: s.history, Branch: c.Branch, Message: "Do " + c.Task.ID, Onto: work.Piece{Name: simTarget, Work: work.Work{Tip: onto}}}
+	update, err := upstream.Update(ctx, c.Progress.Sealed(), false)
+	switch {
+	case err != nil:
+		return err
+	case update.Conflict != nil:
+		return job.Conflict(update.Conflict.With, update.Conflict.Files)
+	case !update.Replayed:
+		return nil
+	case c.Guest:
+		return &mergequeue.Parked{Reason: "only its own runner can seal it again"}
+	}
+	save := &ledger.SaveWork{Holder: c.Holder, Work: update.Work, Clone: s.Clone, Replayed: true, Continued: c.Progress.Commit}
+	if err := s.State.SaveWork(ctx, c.Holder.WorkName(s.Clone), update.Tip, save, &ledger.Seal{Holder: c.Holder, Commit: update.Tip}); err != nil {
+		return err
+	}
+	c.Progress, err = s.Held(c.Holder)
+	return err
+}
+
 func (simSource) Tidy(context.Context, *mergequeue.Candidate, ledger.Landed, *gitstate.Change) error {
 	return nil
 }

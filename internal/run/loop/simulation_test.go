@@ -29,6 +29,7 @@ import (
 
 var (
 	schedules   = flag.Uint64("schedules", 24, "how many seeded schedules to simulate")
+	onlySeed    = flag.Int64("seed", -1, "give every schedule this seed, to see a rare failure again")
 	crashStride = flag.Int("crash-stride", 12, "crash at every step of this many; 1 tries them all")
 )
 
@@ -54,6 +55,9 @@ func TestSimulation(t *testing.T) {
 		t.Run(fmt.Sprint(worker), func(t *testing.T) {
 			t.Parallel()
 			for seed := taken.Add(1) - 1; seed < *schedules && !failed.Load(); seed = taken.Add(1) - 1 {
+				if *onlySeed >= 0 {
+					seed = uint64(*onlySeed)
+				}
 				synctest.Test(t, func(t *testing.T) {
 					defer func() { failed.CompareAndSwap(false, t.Failed()) }()
 					s := newSimulation(t, seed, simTasks, 3)
