@@ -189,4 +189,9 @@ func TestViewRefusesInThePagesWords(t *testing.T) {
 	succeed(t, command("sh", "-ec", "bloom advance; git clone -q .git/remote.git ~/other"))
 	s = serve(t, command("sh", "-c", "cd ~/other && exec bloom view --port 0 --json"))
 	s.expect("POST /api/ship", "", "409 .*and run `bloom ship --trust` in a terminal")
+	s.expect("POST /api/task/reject?id=a", `{"text": "Wrong"}`, "409 .*and run `bloom reject a REASON --trust` in a terminal")
+	s.expect("POST /api/task/reject?id=a", `{"drop": true}`, "409 .*and run `bloom drop a --trust` in a terminal")
+
+	succeed(t, command("sh", "-ec", "cd ~/other; bloom ship --trust"))
+	s.expect("POST /api/task/reject?id=a", `{"dry_run": true}`, "409 .*does not take it out; choose “Ask for changes”\"")
 }

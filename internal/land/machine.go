@@ -16,6 +16,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
@@ -92,13 +93,14 @@ func (m Machine) CheckTrusted(ctx context.Context, board *ledger.Board, tasks []
 	if trusted == nil || !slices.ContainsFunc(tasks, func(t *plan.Task) bool { return trusted.Hold(t, file).Kind != schedule.Free }) {
 		return err
 	}
+	addTrust := remedy.Flag{Name: "--trust", Advice: "add --trust"}
 	if trusted.TypedElsewhere {
-		return errors.New("the job's --verify was typed in another clone, so it does not run here; read it with `bloom show`, and add --trust")
+		return fmt.Errorf("the job's --verify was typed in another clone, so it does not run here; read it with `bloom show`, and %w", addTrust)
 	}
 	if accepted, err := trust.WasAccepted(ctx, w, board); accepted || err != nil {
 		return err
 	}
-	return fmt.Errorf("the applied version of %s is neither in your work tree nor on %s, so its verify does not run here; read it with `bloom export`, and add --trust", file, trusted.Branch)
+	return fmt.Errorf("the applied version of %s is neither in your work tree nor on %s, so its verify does not run here; read it with `bloom export`, and %w", file, trusted.Branch, addTrust)
 }
 
 // Shell describes the shell that a task has in a run. It runs the work of all tasks, so it has a sandbox if any of them does, and the guard unless all are scripts.
@@ -140,7 +142,7 @@ func (m Machine) CheckMessage(ctx context.Context, board *ledger.Board, repo *Re
 		m.Env.Events.Warn("", "the "+failure.Purpose+" hook lacks a tool here, so it is skipped")
 	})
 	if refusal, refused := errors.AsType[*worktree.CommandError](err); refused {
-		return "", fmt.Errorf("nothing has changed, since the %s hook refuses the commit's message; give another with --message", refusal.Purpose)
+		return "", fmt.Errorf("nothing has changed, since the %s hook refuses the commit's message; %w", refusal.Purpose, remedy.Flag{Name: "--message TEXT", Advice: "give another with --message"})
 	}
 	return message, err
 }

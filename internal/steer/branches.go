@@ -18,6 +18,7 @@ import (
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/steer/ship"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/internal/work/machine"
@@ -83,7 +84,7 @@ func (c Command) tell(e event.Event) {
 // untilMerged calls move, and again each time that the tasks which it has added for merges have landed.
 func (c Command) untilMerged(ctx context.Context, move func() error) error {
 	if p := c.Project; p.Store().Shared() && p.NoSync() {
-		return fmt.Errorf("a branch moves only once %s has accepted that, so this cannot be done with --no-sync", p.Home.Remote)
+		return fmt.Errorf("a branch moves only once %s has accepted that, so this cannot be done %w", p.Home.Remote, remedy.Flag{Name: "--no-sync", Advice: "with --no-sync"})
 	}
 	for merges := 0; ; merges++ {
 		err := move()
@@ -162,7 +163,7 @@ func (c Command) Ship(ctx context.Context, request ship.Request) (results []ship
 	})
 	switch {
 	case errors.Is(err, git.ErrRefused) && !request.Pull:
-		return nil, fmt.Errorf("%w\nIf the default branch takes only pull requests, use `bloom ship --pr`", err)
+		return nil, fmt.Errorf("%w\nIf the default branch takes only pull requests, %w", err, remedy.Flag{Name: "--pr", Advice: "use `bloom ship --pr`"})
 	case err != nil || !request.Pull:
 		return results, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 )
@@ -106,8 +107,8 @@ func (s *survey) replay(ctx context.Context) (err error) {
 			continue
 		}
 		if missing := s.Host.CheckAgent(s.board); missing != nil && !s.begun {
-			return fmt.Errorf("nothing has changed: %s cannot be taken off %s, since %s changed the same lines of %s; reject that work first, or use --keep. An agent could resolve this, but %w",
-				s.Task, r.Branch, words.Some(r.without.InTheWay), words.Some(r.without.Conflicts), missing)
+			return fmt.Errorf("nothing has changed: %s cannot be taken off %s, since %s changed the same lines of %s; reject that work first, or %w. An agent could resolve this, but %w",
+				s.Task, r.Branch, words.Some(r.without.InTheWay), words.Some(r.without.Conflicts), remedy.Flag{Name: "--keep", Advice: "use --keep"}, missing)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/work"
 )
 
@@ -142,7 +143,8 @@ func (s *survey) locate(ctx context.Context, t *affected, target land.Branch) er
 	landings := s.landings[t.position]
 	t.changes = work.Standing(landings)
 	if obstacle, err := s.obstacle(ctx, t, r, landed); obstacle != "" || err != nil {
-		return cmp.Or(err, fmt.Errorf("%s %s, so Bloom does not take it out; with --keep, the agent of %s amends its work instead", t.def.ID, obstacle, s.Task))
+		keep := remedy.Flag{Name: "--keep", Advice: "with --keep, the agent of " + s.Task + " amends its work instead"}
+		return cmp.Or(err, fmt.Errorf("%s %s, so Bloom does not take it out; %w", t.def.ID, obstacle, keep))
 	}
 	var byAgent []work.Work
 	for _, l := range landings {

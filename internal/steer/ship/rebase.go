@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 )
@@ -35,7 +36,8 @@ func (s *shipping) rebase(ctx context.Context, b *planBranch, verified git.Hash,
 			return notes, err
 		}
 	}
-	return nil, fmt.Errorf("nothing has changed, since the tasks cannot be replayed one by one on %s to the same files, as happens after a conflict; use --land squash", b.Default)
+	return nil, fmt.Errorf("nothing has changed, since the tasks cannot be replayed one by one on %s to the same files, as happens after a conflict; %w",
+		b.Default, remedy.Flag{Name: "--land squash", Advice: "use --land squash"})
 }
 
 // withoutRejected takes a history that is newest first, and returns the commits that still count, oldest first.

@@ -14,6 +14,7 @@ import (
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/prs"
 )
@@ -184,8 +185,8 @@ func Ship(ctx context.Context, e *land.Engine, request Request) ([]Result, error
 
 func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
 	if unfinished := Unfinished(s.board); len(unfinished) > 0 && !s.Partial {
-		return nil, fmt.Errorf("%s not done yet (%s); `bloom status` says why, and --partial ships what has landed",
-			words.Count(len(unfinished), "task is", "tasks are"), words.Some(unfinished))
+		return nil, fmt.Errorf("%s not done yet (%s); %w", words.Count(len(unfinished), "task is", "tasks are"), words.Some(unfinished),
+			remedy.Flag{Name: "--partial", Advice: "`bloom status` says why, and --partial ships what has landed"})
 	}
 	for _, b := range s.branches {
 		if err := s.catchUp(ctx, b, true); err != nil {

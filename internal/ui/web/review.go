@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/bloom/action/internal/steer/drafts"
 	"github.com/bloom/action/internal/steer/intake"
@@ -19,6 +18,7 @@ import (
 	"github.com/bloom/action/internal/steer"
 	"github.com/bloom/action/internal/steer/reject"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/ui/console"
 	"github.com/bloom/action/internal/view"
@@ -193,27 +193,31 @@ func (a api) reject(r *http.Request) (result rejected, _ error) {
 		if result.Result, err = a.command().Reject(r.Context(), request); err == nil {
 			result.Lines = result.Result.Lines()
 		}
-		return withoutFlags("reject "+shellquote.Quote(request.Task), err)
+		if sent.Drop {
+			return a.refusal(r.Context(), "drop "+shellquote.Quote(request.Task), err)
+		}
+		return a.refusal(r.Context(), "reject "+shellquote.Quote(request.Task)+" REASON", err)
 	})
 	return result, err
 }
 
 func (a api) command() steer.Command { return console.Command(a.project, io.Discard, false) }
 
-// withoutFlags rewords a command's refusal for the page, which has no flags.
-// A flag becomes the page's own choice, or else the whole command to type in a terminal.
-func withoutFlags(command string, err error) error {
+// advice is what the page says in place of a flag, where it has a way of its own.
+var advice = map[string]string{
+	"--pr":          "choose “Open a pull request”",
+	"--land squash": "choose “Squash”",
+	"--partial":     "ship again to leave them out",
+	"--keep":        "choose “Ask for changes”",
+	"--no-sync":     "until `bloom view` is started without --no-sync",
+}
+
+// refusal words a command's error for the page, which has no flags. A flag that [advice] lacks becomes the whole command to type.
+func (a api) refusal(ctx context.Context, command string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(strings.NewReplacer(
-		"use `bloom ship --pr`", "choose “Open a pull request”",
-		"use --land squash", "choose “Squash”",
-		"`bloom status` says why, and --partial ships what has landed", "ship again to leave them out",
-		"use --keep", "choose “Ask for changes”",
-		"with --keep", "with “Ask for changes”",
-		"add --trust", "run `bloom "+command+" --trust` in a terminal",
-		"give another with --message", "give another with `bloom "+command+" --message TEXT` in a terminal",
-		"with --no-sync", "until `bloom view` is started without --no-sync",
-	).Replace(err.Error()))
+	return errors.New(a.project.AimQuoted(ctx, remedy.Reword(err, func(flag string) string {
+		return cmp.Or(advice[flag], "run `bloom "+command+" "+flag+"` in a terminal")
+	})))
 }

@@ -25,7 +25,7 @@ type shipping struct {
 
 func (a api) previewShip(r *http.Request) (*ship.Preview, error) {
 	preview, err := a.command().PreviewShip(r.Context(), ship.Request{})
-	return preview, withoutFlags("ship", err)
+	return preview, a.refusal(r.Context(), "ship", err)
 }
 
 func (a api) ship(r *http.Request) ([]ship.Result, error) {
@@ -46,8 +46,8 @@ func (a api) ship(r *http.Request) ([]ship.Result, error) {
 	results, err := a.command().Ship(r.Context(), request)
 	current.Running, current.Lines = false, a.command().Shipped(request, results)
 	if err != nil {
-		err = withoutFlags("ship", err)
-		current.Failed, current.Lines = true, []string{a.project.AimQuoted(r.Context(), err.Error())}
+		err = a.refusal(r.Context(), "ship", err)
+		current.Failed, current.Lines = true, []string{err.Error()}
 	}
 	if after, err := a.project.Board(r.Context()); err == nil {
 		earlier := finishedMerges(before)
