@@ -42,7 +42,9 @@ type Without struct {
 
 // Replay puts all that has happened to the target onto the commit before the first rejected landing. Of a rejected landing it keeps what that carried.
 func (r *Removal) Replay(ctx context.Context) (result Without, err error) {
-	r.leaveOutEarlierRejections()
+	if err := r.leaveOutEarlierRejections(ctx); err != nil {
+		return result, err
+	}
 	slices.SortFunc(r.leftOut, r.newestFirst)
 	slices.SortFunc(r.Rejected, r.newestFirst)
 	r.files = r.leftOut[len(r.leftOut)-1].Step.Base
@@ -71,21 +73,31 @@ func (r *Removal) newestFirst(a, b Landed) int {
 	return r.Line.Index(a.Step.Tip) - r.Line.Index(b.Step.Tip)
 }
 
-// leaveOutEarlierRejections makes the replay skip the work that was rejected before, together with the commits that took it
-// out. Such a commit is replayed after all if an agent made it, or if not all of its tasks are known to be wholly on this target.
-func (r *Removal) leaveOutEarlierRejections() {
+// leaveOutEarlierRejections makes the replay skip the work that was rejected before, together with the commits that took it out.
+// Such a commit is replayed after all if an agent made it, or if some of what it took out cannot be left out: work that is
+// not known to be wholly on this target, or that the default branch has in its history.
+func (r *Removal) leaveOutEarlierRejections(ctx context.Context) error {
 	r.leftOut, r.reverts = slices.Clone(r.Rejected), map[git.Hash]bool{}
-	tasks := map[git.Hash][]string{}
-	for _, landed := range r.Kept {
-		if by := landed.TakenOut; by != nil && len(r.Elsewhere[landed.Task]) == 0 && !slices.Contains(tasks[by.Hash], landed.Task) {
+	earlier := slices.DeleteFunc(slices.Clone(r.Kept), func(landed Landed) bool { return landed.TakenOut == nil })
+	tasks, needed := map[git.Hash][]string{}, map[git.Hash]bool{}
+	for _, landed := range earlier {
+		onDefault, err := r.Git.Contains(ctx, r.Default, landed.Step.Tip)
+		if err != nil {
+			return err
+		}
+		by := landed.TakenOut
+		if onDefault || len(r.Elsewhere[landed.Task]) > 0 || by.Trailer(ledger.TaskTrailer) != "" {
+			needed[by.Hash] = true
+		} else if !slices.Contains(tasks[by.Hash], landed.Task) {
 			tasks[by.Hash] = append(tasks[by.Hash], landed.Task)
 		}
 	}
-	for _, landed := range r.Kept {
-		if by := landed.TakenOut; by != nil && by.Trailer(ledger.TaskTrailer) == "" && len(tasks[by.Hash]) == len(by.Trailers(ledger.RejectedTrailer)) {
+	for _, landed := range earlier {
+		if by := landed.TakenOut; !needed[by.Hash] && len(tasks[by.Hash]) == len(by.Trailers(ledger.RejectedTrailer)) {
 			r.leftOut, r.reverts[by.Hash] = append(r.leftOut, landed), true
 		}
 	}
+	return nil
 }
 
 // revertInConflicts returns the replayed files. For one that conflicted, it takes the target's version with the rejected
