@@ -118,6 +118,9 @@ func (l *Lander) Land(ctx context.Context, batch Batch, guests Guests) Result {
 
 // round merges, verifies and lands what it can, and sends back the rest.
 func (j *landingJob) round(ctx context.Context) error {
+	if err := j.settleLastRound(ctx); err != nil {
+		return err
+	}
 	if err := j.recheck(ctx); err != nil || len(j.pending) == 0 {
 		return err
 	}
@@ -170,6 +173,23 @@ func (j *landingJob) round(ctx context.Context) error {
 		}
 	}
 	return j.sendBack(ctx, outcome)
+}
+
+// settleLastRound ends a landing that an earlier round has announced. Its lock is given up, since recovery knows an
+// announcement by its lock. A candidate that may be on the target keeps its claim, and the loop takes that over.
+func (j *landingJob) settleLastRound(ctx context.Context) error {
+	for _, c := range slices.Clone(j.pending) {
+		if p, err := j.Runner.Held(c.Holder); err != nil || p.Landing == nil {
+			continue
+		}
+		if err := j.txn.Unlock(ctx); err != nil {
+			return err
+		}
+		if !j.hasNotLanded(ctx, c) {
+			j.drop(c)
+		}
+	}
+	return nil
 }
 
 // offer verifies a candidate as it would merge, and offers it for review. It reports false if there is nothing to review.
