@@ -20,6 +20,11 @@ type Move struct {
 	Shipment *Shipment `json:"shipment,omitempty"`
 }
 
+// IsPartOf reports whether the move takes work out for the rejection with an id.
+func (m Move) IsPartOf(rejection string) bool {
+	return slices.ContainsFunc(m.Reopens, func(reopen *Reopen) bool { return reopen.Rejection == rejection })
+}
+
 // BeginMove announces a move, so that after a crash any runner can find out whether it happened.
 type BeginMove struct {
 	OnPlan

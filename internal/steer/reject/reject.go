@@ -186,7 +186,8 @@ func Withdraw(ctx context.Context, e *land.Engine, rejection ledger.Rejection, c
 	if err != nil {
 		return false, err
 	}
-	if begun, err := hasTakenOut(board, rejection); begun || len(round.Moves) > 0 || err != nil {
+	inDoubt := slices.ContainsFunc(round.Moves, func(move ledger.Move) bool { return move.IsPartOf(rejection.ID) })
+	if begun, err := hasTakenOut(board, rejection); begun || inDoubt || err != nil {
 		return false, err
 	}
 	done := &ledger.RequestRejection{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, Rejection: rejection, Done: true}
