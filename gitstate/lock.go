@@ -76,13 +76,7 @@ func (s *Store) Acquire(ctx context.Context, target string, holder Runner, lease
 
 // Renew puts off a held lock's expiry, or returns [ErrLockLost].
 func (s *Store) Renew(ctx context.Context, lock *Lock, lease time.Duration) error {
-	return s.writeAgreed(ctx, nil, func(d *draft) ([]git.RefUpdate, error) {
-		held, err := s.stillHeld(lock)
-		if err != nil {
-			return nil, err
-		}
-		return s.writeLock(d, *held, held.commit, lease)
-	})
+	return s.Commit(ctx, Change{Renew: []*Lock{lock}, Lease: lease})
 }
 
 func (s *Store) writeLock(d *draft, lock Lock, old Hash, lease time.Duration) ([]git.RefUpdate, error) {

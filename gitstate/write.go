@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bloom/action/internal/system/git"
 )
@@ -26,6 +27,9 @@ type Change struct {
 	// Unlock is given up by the change, which fails with [ErrLockLost] if that lock
 	// is no longer held. This is the fence that keeps a stale holder from landing.
 	Unlock *Lock
+	// Renew has further locks that must still be held. The change renews them for Lease.
+	Renew []*Lock
+	Lease time.Duration
 	// DropWork deletes, by name, the work refs that still hold the given commits.
 	DropWork map[string]Hash
 }
@@ -52,10 +56,10 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 	if err != nil {
 		return err
 	}
-	return s.writeAgreed(ctx, stamped, func(*draft) ([]git.RefUpdate, error) { return s.updatesFor(change) })
+	return s.writeAgreed(ctx, stamped, func(d *draft) ([]git.RefUpdate, error) { return s.updatesFor(d, change) })
 }
 
-func (s *Store) updatesFor(change Change) ([]git.RefUpdate, error) {
+func (s *Store) updatesFor(d *draft, change Change) ([]git.RefUpdate, error) {
 	var updates []git.RefUpdate
 	if change.Unlock != nil {
 		held, err := s.stillHeld(change.Unlock)
@@ -63,6 +67,17 @@ func (s *Store) updatesFor(change Change) ([]git.RefUpdate, error) {
 			return nil, err
 		}
 		updates = append(updates, git.RefUpdate{Name: s.lockRef(held.Target), Old: held.commit})
+	}
+	for _, lock := range change.Renew {
+		held, err := s.stillHeld(lock)
+		if err != nil {
+			return nil, err
+		}
+		renewal, err := s.writeLock(d, *held, held.commit, change.Lease)
+		if err != nil {
+			return nil, err
+		}
+		updates = append(updates, renewal...)
 	}
 	for _, move := range change.Moves {
 		tip, err := s.Branch(move.Branch)

@@ -87,22 +87,25 @@ func (t *Txn) Verify(ctx context.Context, check func(context.Context) error) err
 	return err
 }
 
-// Commit makes the moves in order, and gives up the lock of each branch that has moved. After
-// [gitstate.ErrUnreachable] a move may or may not have happened, and only [Settle] can tell.
+// Commit makes the moves in order, and gives up the lock of each branch that has moved. A branch moves only
+// if the transaction still has all its locks in that repository. After [gitstate.ErrUnreachable]
+// a move may or may not have happened, and only [Settle] can tell.
 func (t *Txn) Commit(ctx context.Context, moves ...Move) error {
 	for _, move := range moves {
 		h := t.holdOf(move.Target)
 		if h == nil {
 			return fmt.Errorf("%s: %w", move.Branch, gitstate.ErrLockLost)
 		}
-		move.Change.Unlock = h.lock
-		err := t.commit(ctx, move)
-		if err == nil || errors.Is(err, gitstate.ErrLockLost) {
-			t.forget(h)
+		move.Change.Unlock, move.Change.Lease = h.lock, t.Runner.Lease
+		for _, other := range t.held {
+			if other != h && other.Store == h.Store {
+				move.Change.Renew = append(move.Change.Renew, other.lock)
+			}
 		}
-		if err != nil {
+		if err := t.commit(ctx, move); err != nil {
 			return err
 		}
+		t.forget(h)
 	}
 	return nil
 }
@@ -129,12 +132,14 @@ func (t *Txn) moveBranch(ctx context.Context, move Move) error {
 	if move.By == nil {
 		return move.Store.Commit(ctx, move.Change)
 	}
-	if err := move.Store.Renew(ctx, move.Change.Unlock, t.Runner.Lease); err != nil {
+	renewal := gitstate.Change{Renew: append(move.Change.Renew, move.Change.Unlock), Lease: move.Change.Lease}
+	if err := move.Store.Commit(ctx, renewal); err != nil {
 		return err
 	}
 	if err := move.By(); err != nil {
 		return err
 	}
+	move.Change.Renew = nil
 	err := move.Store.Commit(ctx, move.Change)
 	if errors.Is(err, gitstate.ErrLockLost) { // Losing the lock no longer matters, since the branch has moved.
 		move.Change.Unlock = nil

@@ -175,3 +175,24 @@ func TestOnlyTheLockOfARunnerThatIsGoneIsBroken(t *testing.T) {
 		t.Errorf("the lock is %+v (%v)", lock, err)
 	}
 }
+
+// A ship moves the default branch first. Whoever has taken the lock of the plan's branch may have rejected some of its work.
+func TestAHolderThatHasLostAnotherLockOfItsTransactionMovesNothing(t *testing.T) {
+	for _, checkedOut := range []bool{false, true} {
+		t.Run(fmt.Sprint("checkedOut=", checkedOut), func(t *testing.T) {
+			s := newSite(t)
+			scratch.Must(t, s.txn.TryLock(t.Context(), land.Target{Store: s.Repo, Branch: "plan"}))
+			other, err := s.Repo.Lock("plan")
+			scratch.Must(t, errors.Join(err, s.Repo.Break(t.Context(), other)))
+			var move func() error
+			if checkedOut {
+				move = s.moveTarget
+			}
+			if err := s.land(move); !errors.Is(err, gitstate.ErrLockLost) {
+				t.Errorf("landing gives %v", err)
+			}
+			scratch.Must(t, s.txn.Unlock(t.Context()))
+			s.expect(plan.PendingMerge, s.base)
+		})
+	}
+}
