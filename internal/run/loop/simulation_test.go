@@ -3,6 +3,7 @@ package loop_test
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -131,6 +132,8 @@ type simulation struct {
 	home, code *simworld.Repository
 	machines   []machine
 
+	firstFailure sync.Once
+
 	mu        sync.Mutex
 	processes map[string]*simworld.Process
 	verified  map[git.Hash]bool
@@ -195,6 +198,30 @@ func newSimulation(t *testing.T, seed uint64, tasks string, machines int) *simul
 
 func (s *simulation) fail(format string, args ...any) {
 	s.t.Errorf("seed %d: %s", s.seed, fmt.Sprintf(format, args...))
+	s.firstFailure.Do(func() { s.t.Log(s.describe()) })
+}
+
+// describe returns the branches, the records and the state's log, since a schedule that has failed may not run the same way again.
+func (s *simulation) describe() string {
+	var text strings.Builder
+	target, main := s.code.Ref(git.Heads+simTarget), s.code.Ref(git.Heads+simDefault)
+	fmt.Fprintf(&text, "%s is at %s, and %s at %s\n", simTarget, target, simDefault, main)
+	commits, _ := s.history.Log(s.t.Context(), []git.Hash{target, main}, nil)
+	for _, c := range commits {
+		fmt.Fprintf(&text, "%s %s %q %v\n", c.Hash, c.Parents, c.Message, s.history.Files(c.Hash))
+	}
+	board, round := s.current()
+	records := json.NewEncoder(&text)
+	_ = records.Encode(round)
+	for i := range board.Len() {
+		p := *s.progress(board.TaskID(i))
+		p.History, p.Evidence = nil, nil
+		_ = records.Encode(p)
+	}
+	for entry := range peek(s.home).History(gitstate.State) {
+		fmt.Fprintln(&text, entry.Time.Format("05.000"), entry.Summary, entry.Refused)
+	}
+	return strings.ReplaceAll(text.String(), strings.Repeat("0", 37), "#") // A commit's name is its number.
 }
 
 func (s *simulation) locked(do func()) {
@@ -366,6 +393,19 @@ func (s *simulation) checkPush(by *simworld.Process, updates []git.RefUpdate) {
 		if !kept && !shipped {
 			s.fail("%s took commits off %s", by.Name, branch)
 		}
+		if branch == simDefault {
+			s.checkShipped(s.history.Files(u.Old), s.history.Files(u.New))
+		}
+	}
+}
+
+// checkShipped checks that the default branch gains no work that a rejection has taken off the plan's branch.
+func (s *simulation) checkShipped(before, after simworld.Files) {
+	standing := s.history.Files(s.code.Ref(git.Heads + simTarget))
+	for i := range s.plan.Len() {
+		if task := s.plan.TaskID(i); after[task] != before[task] && after[task] != standing[task] {
+			s.fail("%s was shipped after it had been rejected", task)
+		}
 	}
 }
 
@@ -407,6 +447,9 @@ func (s *simulation) checkFinished() {
 	for _, task := range []string{"a", "b", "c", "d"} {
 		if s.standing[task] != 1 {
 			s.fail("each task must land once, unless it is rejected in between; these landings stand: %v", s.standing)
+		}
+		if !s.progress(task).ChangedTarget() {
+			s.fail("%s is recorded as having changed nothing", task)
 		}
 		if !round.Shipped(s.progress(task)) {
 			s.fail("%s is not recorded as shipped", task)
