@@ -3,12 +3,15 @@ package prs
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // giteaHost speaks the API of Gitea and Forgejo. It borrows go-github's client
@@ -50,7 +53,23 @@ type giteaPost struct {
 	Updated time.Time `json:"updated_at"`
 }
 
+// fields is the body of a request.
 type fields map[string]string
+
+// MarshalJSON escapes every character outside ASCII. Gitea reads a body in pieces of a few kilobytes,
+// and replaces a character whose bytes fall into two pieces with U+FFFD.
+func (f fields) MarshalJSON() ([]byte, error) {
+	plain, err := json.Marshal(map[string]string(f))
+	var escaped []byte
+	for _, unit := range utf16.Encode([]rune(string(plain))) {
+		if unit < utf8.RuneSelf {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped, err
+}
 
 // giteaList reads every page of a list.
 func giteaList[T any](ctx context.Context, g *giteaHost, path string, query url.Values) ([]T, error) {

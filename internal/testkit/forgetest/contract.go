@@ -162,7 +162,7 @@ func (s *suite) pulls() {
 	_, err = forge.Merge(ctx, pull.Number, pull.HeadSHA, prs.MergeOptions{})
 	s.is(err, prs.ErrNotMergeable)
 
-	for _, text := range [][2]string{{strings.Repeat("long ", 100), strings.Repeat("long ", 20000)}, {"New title", "New body."}} {
+	for _, text := range [][2]string{{strings.Repeat("long ", 100), strings.Repeat("世😀", 35000)}, {"New title", "New body."}} {
 		now, err := forge.Pull(ctx, pull.Number)
 		s.ok(errors.Join(err, forge.Describe(ctx, now, text[0], text[1], forge.Fingerprint(now.Body))))
 	}
