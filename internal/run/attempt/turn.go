@@ -48,7 +48,9 @@ func (t *turn) step() string {
 
 // converse runs the agent, turn after turn, until the task is reported done.
 func (a *attempt) converse(ctx context.Context) error {
-	a.tell(event.Event{Type: event.TaskStarted, Path: a.place.tree.Top, Target: a.work.Target})
+	if !a.task.ReviewsPlan { // The plan's review begins with its reviewer, who is announced.
+		a.tell(event.Event{Type: event.TaskStarted, Path: a.place.tree.Top, Target: a.work.Target})
+	}
 	ctx, halt := context.WithCancelCause(ctx)
 	defer halt(nil)
 	defer a.keepRecording(ctx, halt)()
