@@ -177,22 +177,20 @@ func (c *checker) useSettings(planFile []byte, defaults string) error {
 }
 
 func (c *checker) checkFiles(ctx context.Context) error {
-	changes, err := c.repo.ChangedPaths(ctx, c.work.Base, c.work.Tip)
+	candidate, err := gate.Open(ctx, c.repo.Repo, c.task, c.work)
 	if err != nil {
 		return err
 	}
-	c.report.Files = len(changes)
-	objects := c.repo.ObjectReader()
-	defer objects.Close()
-	candidate := &gate.Candidate{Task: c.task, Changes: changes, Read: objects.Peek}
-	err = cmp.Or(gate.Markers(candidate), gate.CheckCase(ctx, c.repo.Repo, changes, c.work.Tip))
+	defer candidate.Close()
+	c.report.Files = len(candidate.Changes)
+	err = gate.Always(ctx, candidate)
 	if refusal, refused := errors.AsType[*job.Ending](err); refused {
 		c.report.add(Gate{Name: "files", Status: Failed, Text: refusal.Reason})
 	} else if err != nil {
 		return err
 	}
 	protect := Gate{Name: "protect", Status: Passed, Text: "no protected file is changed"}
-	for _, change := range changes {
+	for _, change := range candidate.Changes {
 		if plan.Matches(c.task.Protect, change.Path) {
 			protect.Status, protect.Text = Failed, "it changes protected files ("+strings.Join(c.task.Protect, ", ")+")"
 			protect.Findings = append(protect.Findings, Finding{File: change.Path, Text: "is protected"})

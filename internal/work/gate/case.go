@@ -11,6 +11,10 @@ import (
 	"github.com/bloom/action/internal/work/job"
 )
 
+func caseTwins(ctx context.Context, c *Candidate) error {
+	return CheckCase(ctx, c.Repo, c.Changes, c.Work.Tip)
+}
+
 // CheckCase refuses changes that add a name beside one of tip's that differs from it only in case. macOS and Windows cannot check out both.
 func CheckCase(ctx context.Context, repo *git.Repo, changes []git.Change, tip git.Hash) error {
 	const mostFolders = 200

@@ -3,6 +3,7 @@ package gate
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"errors"
 	"path"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
@@ -20,16 +22,32 @@ import (
 // maxText is the size above which a file is not searched for conflict markers or tests.
 const maxText = 4 << 20
 
-// Candidate is work that wants to be sealed.
+// Candidate is work to be judged: a task's, or a branch that is being checked.
 type Candidate struct {
+	Repo *git.Repo
 	Task *plan.Task
-	// Changes are the task's own: those from its base to its tip.
+	Work ledger.Work
+	// Changes are those from the work's base to its tip.
 	Changes []git.Change
-	// Read returns the size of a file of the work, and its content unless that is larger than limit.
-	Read func(object git.Hash, limit int) (size int, content []byte, err error)
 
+	// peek returns the size of a file of the work, and its content unless that is larger than limit.
+	peek  func(object git.Hash, limit int) (size int, content []byte, err error)
+	close func()
 	files map[git.Hash]file
 }
+
+// Open reads what some work changes. The caller closes the candidate.
+func Open(ctx context.Context, repo *git.Repo, task *plan.Task, w ledger.Work) (*Candidate, error) {
+	changes, err := repo.ChangedPaths(ctx, w.Base, w.Tip)
+	if err != nil {
+		return nil, err
+	}
+	objects := repo.ObjectReader()
+	return &Candidate{Repo: repo, Task: task, Work: w, Changes: changes, peek: objects.Peek, close: objects.Close}, nil
+}
+
+// Close ends the process that reads the candidate's files.
+func (c *Candidate) Close() { c.close() }
 
 type file struct {
 	size    int
@@ -43,7 +61,7 @@ func (c *Candidate) read(change git.Change, object git.Hash) (file, error) {
 	if known, found := c.files[object]; found || object == "" || change.Mode == git.SubmoduleMode {
 		return known, nil
 	}
-	size, content, err := c.Read(object, maxText)
+	size, content, err := c.peek(object, maxText)
 	if errors.Is(err, git.ErrMissingObject) && object == change.Old { // The old entry was a submodule, whose commit this repository lacks.
 		return file{}, nil
 	}
@@ -59,12 +77,15 @@ func (c *Candidate) read(change git.Change, object git.Hash) (file, error) {
 }
 
 // Gate is one check of a candidate. It refuses with a [*job.Ending]; any other error means that it could not tell.
-type Gate func(*Candidate) error
+type Gate func(context.Context, *Candidate) error
+
+// Always is the gates that no work is excused from. Sealing and `bloom check` both call it, so a new gate is added here alone.
+func Always(ctx context.Context, c *Candidate) error { return Check(ctx, c, markers, caseTwins) }
 
 // Check passes a candidate through the gates, and stops at the first that refuses it.
-func Check(c *Candidate, gates ...Gate) error {
+func Check(ctx context.Context, c *Candidate, gates ...Gate) error {
 	for _, gate := range gates {
-		if err := gate(c); err != nil {
+		if err := gate(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -73,7 +94,7 @@ func Check(c *Candidate, gates ...Gate) error {
 
 // refusePaths is the gate that refuses a change of any path for which forbidden is true.
 func refusePaths(why string, forbidden func(path string) bool) Gate {
-	return func(c *Candidate) error {
+	return func(_ context.Context, c *Candidate) error {
 		var paths []string
 		for _, change := range c.Changes {
 			if forbidden(change.Path) {
@@ -128,8 +149,8 @@ func Steering(t *plan.Task, steering []string) Gate {
 	})
 }
 
-// Markers refuses files that have more conflict markers than they had. Some, such as the tests of a merge tool, are meant to hold a few.
-func Markers(c *Candidate) error {
+// markers refuses files that have more conflict markers than they had. Some, such as the tests of a merge tool, are meant to hold a few.
+func markers(_ context.Context, c *Candidate) error {
 	var marked []string
 	for _, change := range c.Changes {
 		more, err := c.gains(change, countMarkers)

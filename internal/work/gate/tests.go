@@ -39,18 +39,16 @@ func FindTestChanges(ctx context.Context, repo *git.Repo, task *plan.Task, w led
 	if w.Base == "" || w.Tip == "" {
 		return nil, nil
 	}
-	changes, err := repo.ChangedPaths(ctx, w.Base, w.Tip)
+	candidate, err := Open(ctx, repo, task, w)
 	if err != nil {
 		return nil, err
 	}
-	objects := repo.ObjectReader()
-	defer objects.Close()
-	candidate := &Candidate{Read: objects.Peek}
+	defer candidate.Close()
 	c := &TestChanges{repo: repo, work: w, rules: rulesFor(task, func(file string) string {
 		content, _ := repo.FileAt(ctx, w.Base, file) // Verify fails by itself if its recipe cannot be read.
 		return string(content)
 	})}
-	for _, change := range changes {
+	for _, change := range candidate.Changes {
 		c.paths = append(c.paths, change.Path)
 		f := testFile{Change: change}
 		if f.kind, f.split = c.rules.kindOf(change.Path); f.split != nil && change.Old != "" && change.New != "" {

@@ -17,7 +17,7 @@ import (
 func kindsOf(t *testing.T, file, before, after string) string {
 	c := &Candidate{
 		Task: &plan.Task{}, Changes: []git.Change{{Path: file, Old: git.Hash(before), New: git.Hash(after)}},
-		Read: func(content git.Hash, _ int) (int, []byte, error) { return len(content), []byte(content), nil },
+		peek: func(content git.Hash, _ int) (int, []byte, error) { return len(content), []byte(content), nil },
 	}
 	warnings, err := Warnings(c)
 	if err != nil {

@@ -57,24 +57,22 @@ func Judge(ctx context.Context, task *work.Task, w work.Work, gates []gate.Gate)
 	if w.Base == "" {
 		return nil, nil, nil
 	}
-	changes, err := task.Repo.ChangedPaths(ctx, w.Base, w.Tip)
+	candidate, err := gate.Open(ctx, task.Repo.Repo, task.Def, w)
 	if err != nil {
 		return nil, nil, err
 	}
-	objects := task.Repo.ObjectReader()
-	defer objects.Close()
-	candidate := &gate.Candidate{Task: task.Def, Changes: changes, Read: objects.Peek}
-	if err := gate.Check(candidate, append([]gate.Gate{gate.Markers}, gates...)...); err != nil {
+	defer candidate.Close()
+	if err := gate.Check(ctx, candidate, append([]gate.Gate{gate.Always}, gates...)...); err != nil {
 		if refusal, refused := errors.AsType[*job.Ending](err); refused && refusal.Feedback != nil {
 			refusal.Feedback.Summary += "; the task began at commit " + w.Base.Short()
 		}
 		return nil, nil, err
 	}
-	if err := cmp.Or(checkSecrets(ctx, task, w), gate.CheckCase(ctx, task.Repo.Repo, changes, w.Tip)); err != nil {
+	if err := checkSecrets(ctx, task, w); err != nil {
 		return nil, nil, err
 	}
 	warnings, err := gate.Warnings(candidate)
-	return changes, warnings, err
+	return candidate.Changes, warnings, err
 }
 
 // checkSecrets refuses work whose change must not be pushed.
@@ -130,12 +128,12 @@ func (s *Sealer) exceptPeoplesPushes(ctx context.Context, update work.Update) ([
 	if err != nil {
 		return nil, err
 	}
-	return []gate.Gate{func(c *gate.Candidate) error {
+	return []gate.Gate{func(ctx context.Context, c *gate.Candidate) error {
 		agents := *c
 		agents.Changes = slices.DeleteFunc(slices.Clone(c.Changes), func(change git.Change) bool {
 			return !slices.ContainsFunc(since, func(other git.Change) bool { return other.Path == change.Path })
 		})
-		return gate.Check(&agents, s.Gates...)
+		return gate.Check(ctx, &agents, s.Gates...)
 	}}, nil
 }
 
