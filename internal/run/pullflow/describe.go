@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,27 +13,18 @@ import (
 	"github.com/bloom/action/prs"
 )
 
-// templatePaths are where GitHub and Gitea look for a repository's pull request template.
-func templatePaths() []string {
-	var paths []string
-	for _, dir := range []string{".github", ".gitea", ".forgejo", ".", "docs"} {
-		paths = append(paths, path.Join(dir, "pull_request_template.md"), path.Join(dir, "PULL_REQUEST_TEMPLATE.md"))
-	}
-	return paths
-}
-
 // proposal returns the pull request that describes the task's work as it is now. on is its base if it is stacked.
 func (pr *Pull) proposal(ctx context.Context, p *ledger.Progress, on string) (prs.Proposal, error) {
 	task := pr.task
 	proposal := prs.Proposal{Head: task.Branch, Base: cmp.Or(on, task.Target), Title: pr.title(p), Draft: p.Commit == "" || on != ""}
-	template, err := pr.template(ctx)
+	opening, err := task.Repo.InPullTemplate(ctx, p.Summary, passed(task.Def, p))
 	if err != nil {
 		return proposal, err
 	}
 	carried, carriedErr := pr.carried(ctx, p)
 	stack, err := pr.stackList()
 	var b strings.Builder
-	b.WriteString(inTemplate(template, p.Summary, passed(task.Def, p)) + origin(task.Board.Adoption, task.Key))
+	b.WriteString(opening + origin(task.Board.Adoption, task.Key))
 	if task.Def.Instructions != "" && task.Board.Adoption.Issue() == 0 { // The issue says what was asked, without the prompt's wording around it.
 		fmt.Fprintf(&b, "\n%s\n", quote(task.Def.Instructions))
 	}
@@ -63,22 +52,6 @@ func (pr *Pull) title(p *ledger.Progress) string {
 	return cmp.Or(subject, pr.task.Def.Label())
 }
 
-// template returns the pull request template on the default branch, or nothing.
-func (pr *Pull) template(ctx context.Context) (string, error) {
-	repo := pr.task.Repo
-	tip, err := repo.DefaultTip(ctx)
-	if tip == "" || err != nil {
-		return "", err
-	}
-	listed, err := repo.Run(ctx, append([]string{"ls-tree", "--full-tree", "--name-only", string(tip), "--"}, templatePaths()...)...)
-	if listed == "" || err != nil {
-		return "", err
-	}
-	first, _, _ := strings.Cut(listed, "\n")
-	content, err := repo.FileAt(ctx, tip, first)
-	return string(content), err
-}
-
 // carried names the tasks and branches whose work comes with this task's, since the target lacks it.
 func (pr *Pull) carried(ctx context.Context, p *ledger.Progress) ([]string, error) {
 	u, err := pr.task.Upstream(ctx, p)
@@ -97,37 +70,6 @@ func (pr *Pull) carried(ctx context.Context, p *ledger.Progress) ([]string, erro
 		}
 	}
 	return names, nil
-}
-
-// htmlComment matches the hints that a template has for whoever fills it in.
-var htmlComment = regexp.MustCompile(`(?s)<!--.*?-->\n?`)
-
-// These match the headings under which a template asks what the change is, and how it was tested.
-var (
-	summaryHeading = regexp.MustCompile(`(?im)^#+ +[^\w\n]*(summary|description|describe|overview|about|what (does|is|has|changed)|what[^\w\n]*$|(proposed )?changes).*$`)
-	testingHeading = regexp.MustCompile(`(?im)^#+ .*\b(tested|testing|tests|test plan|verified|verification)\b.*$`)
-)
-
-// inTemplate returns the template with the summary and the checks that passed under the headings that ask for
-// them. Without such a heading the summary comes first. A heading of Bloom's own ends the template's last section.
-func inTemplate(template, summary string, passed []string) string {
-	template = strings.TrimSpace(htmlComment.ReplaceAllString(strings.ReplaceAll(template, "\r\n", "\n"), ""))
-	fill := func(heading *regexp.Regexp, text string) bool {
-		at := heading.FindStringIndex(template)
-		if at != nil && text != "" {
-			template = template[:at[1]] + "\n\n" + text + "\n\n" + strings.TrimLeft(template[at[1]:], "\n")
-		}
-		return at != nil
-	}
-	parts := []string{strings.TrimSpace(summary)}
-	if template != "" {
-		fill(testingHeading, strings.Join(passed, "\n\n"))
-		if fill(summaryHeading, parts[0]) {
-			parts = nil
-		}
-		parts = append(parts, strings.TrimSpace(template), "## From Bloom")
-	}
-	return strings.TrimLeft(strings.Join(parts, "\n\n")+"\n\n", "\n")
 }
 
 // passed lists the commands that the sealed work has passed.

@@ -40,6 +40,11 @@ func Offer(ctx context.Context, p *project.Project, results []Result) error {
 		if err != nil {
 			return err
 		}
+		opening, err := repo.InPullTemplate(ctx, r.lead, r.passed)
+		if err != nil {
+			return err
+		}
+		r.proposal.Body = opening + r.proposal.Body
 		pull, err := forge.EnsurePull(ctx, r.proposal)
 		if at := slices.IndexFunc(round.Pulls, func(known ledger.PlanPull) bool { return known.URL == pull.URL }); at >= 0 && err == nil {
 			err = forge.Describe(ctx, pull, "", r.proposal.Body, round.Pulls[at].Described)
@@ -89,7 +94,8 @@ func (s *shipping) propose(ctx context.Context, b *planBranch) ([]land.Move, err
 	if s.Message == "" { // The rest would only list the tasks.
 		lead = s.board.Goal
 	}
-	parts := []string{strings.TrimSpace(lead)}
+	b.lead = s.Runner.Redact(lead)
+	var parts []string
 	err = s.eachTask(b, func(t *plan.Task, p *ledger.Progress) {
 		subject, details, _ := strings.Cut(cmp.Or(p.Summary, t.Label()), "\n")
 		parts = append(parts, "### "+words.Line(subject, 200), strings.TrimSpace(details))
@@ -97,7 +103,10 @@ func (s *shipping) propose(ctx context.Context, b *planBranch) ([]land.Move, err
 		if evidence := p.Shown(); evidence != nil {
 			about = strings.TrimSuffix(about+" is "+string(evidence.Level)+": "+evidence.Agreement(), ": ")
 			for _, command := range evidence.Commands {
-				about += "\n- Passed: `" + words.Line(command, 200) + "`"
+				line := s.Runner.Redact("Passed: `" + words.Line(command, 200) + "`")
+				if about += "\n- " + line; !slices.Contains(b.passed, line) {
+					b.passed = append(b.passed, line)
+				}
 			}
 		}
 		parts = append(parts, about)

@@ -45,8 +45,10 @@ type Result struct {
 	ChangedTests []string `json:"changed_tests,omitempty"`
 	Unchecked    []string `json:"unchecked,omitempty"`
 	URL          string   `json:"url,omitempty"`
-	// proposal is the pull request that [Offer] is to open.
+	// proposal is the pull request that [Offer] is to open. Its description starts with lead and the checks that passed, in the repository's template.
 	proposal prs.Proposal
+	lead     string
+	passed   []string
 }
 
 // Lines words a result of [Ship].
