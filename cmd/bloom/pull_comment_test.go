@@ -22,7 +22,7 @@ func TestCommentsAsPeopleTypeThem(t *testing.T) {
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "COMMENTED", Comments: []fakegithub.ReviewComment{{Path: "a", Line: 1, Body: "/bloom interject Rename this"}}})
 	s.exits(3, "bloom run")
 	s.sh(`cat "$OUT/a.4"`, "Rename this")
-	s.said("Task", "Which database", "looks like a command", "has your answer", "Which database", "has your answer", "will get your message")
+	s.said("Task", "Which database", "looks like a command", "has your answer", "Which database", "has your answer", "will get your message", "answered the message")
 }
 
 func TestAReviewerHearsWhenTheAgentHasAnswered(t *testing.T) {

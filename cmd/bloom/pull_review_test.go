@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"testing"
 
 	"github.com/bloom/action/internal/testkit/fakegithub"
@@ -37,15 +38,18 @@ func TestReviewingIsLikeWorkingWithAColleague(t *testing.T) {
 	s.sh("bloom run; git pull -q; bloom why a:1", "!no task", "take 4")
 	s.Comment(1, "maintainer", "/bloom interject One more")
 	s.sh("bloom run; bloom run")
-	s.said("Add a", "(?s)It has changed `a`.*> The name should stay", "answered the review", "will get your message", "That did nothing: this pull request is merged")
+	s.said("Add a", "(?s)It has changed `a`.*> The name should stay", "answered the review", "will get your message",
+		"(?s)answered the message from maintainer.*It has changed `a`.*take 4", "That did nothing: this pull request is merged")
 	s.sh("cd "+t.TempDir()+"; git clone -q $(git -C "+s.clone+" remote get-url origin) .; bloom logs a", `not in this clone; it ran on \S`)
 }
 
 func TestThePlansPullRequestIsFollowed(t *testing.T) {
 	s := newSite(t, "ship: pr\ntitle: Shop\ngoal: Sell things\ndefaults: {agent: scripted, verify: [test -e agent.sh]}\ntasks: [{id: a}, {id: b}]",
 		`[ $BLOOM_TASK = pull-1-2 ] || echo $N >> $BLOOM_TASK.txt; bloom done $BLOOM_TASK --summary "Add $BLOOM_TASK"`)
+	s.write(".github/pull_request_template.md", "## Summary\n## Testing\n")
+	s.sh("git add -A; git commit -qm Template; git push -q")
 	s.sh("bloom run", "Next: review .*/pull/1$", "!bloom ship")
-	s.expect(s.thread("Shop").Body, `\ASell things`, "### Add a\n\nThe task `a` is tested\n- Passed: `test -e agent.sh`", "/bloom reject <task>")
+	s.expect(s.thread("Shop").Body, "\\A## Summary\n\nSell things\n\n## Testing\n\nPassed: `test -e agent.sh`\n\n## From Bloom", "### Add a\n\nThe task `a` is tested\n- Passed: `test -e agent.sh`", "/bloom reject <task>")
 
 	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "Not yet", Comments: []fakegithub.ReviewComment{
 		{Path: "b.txt", Line: 1, Body: "Count on"}, {Path: "agent.sh", Line: 1, Body: "Tidy this"},
@@ -93,4 +97,28 @@ func TestAJobWorksOnAPersonsPullRequest(t *testing.T) {
 	s.sh("bloom config unset remote; git branch -qD feature; bloom do --on feature Polish")
 	s.origin("ls-tree --name-only feature", "^pull-1$", "^tidy$", "^polish$")
 	s.origin("ls-tree --name-only main", "!tidy")
+}
+
+func TestEachReviewerOfAPlanHearsOfTheirOwnRemarks(t *testing.T) {
+	s := newSite(t, "ship: pr\ntitle: Shop\ndefaults: {agent: scripted}\ntasks: [{id: a}, {id: b}]", `echo $N >> $BLOOM_TASK.txt`)
+	s.sh("bloom run")
+	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Comments: []fakegithub.ReviewComment{{Path: "a.txt", Line: 1, Body: "More"}}})
+	s.Review(1, fakegithub.Review{Author: fakegithub.Bot, State: "COMMENTED", Comments: []fakegithub.ReviewComment{{Path: "b.txt", Line: 1, Body: "More"}}})
+	s.exits(3, "bloom run")
+	s.exits(3, "bloom run")
+	s.said("Shop", "\\A[^`]*review by maintainer[^`]*`a` has changed[^`]*\\z", "\\A[^`]*review by "+regexp.QuoteMeta(fakegithub.Bot)+"[^`]*`b` has changed[^`]*\\z")
+}
+
+func TestACommandOnAReplacedPullRequestGetsAReply(t *testing.T) {
+	s := newSite(t, onePull, `echo $N >> a; bloom done a --summary "Take $N"; exit`)
+	s.exits(3, "bloom run")
+	s.Close(1)
+	s.Comment(1, "maintainer", "/bloom retry")
+	s.exits(3, "bloom run", "opened .*/pull/2")
+	s.Comment(1, "maintainer", "/bloom interject More")
+	s.Comment(2, "maintainer", "/bloom retry")
+	s.exits(3, "bloom run")
+	s.said("Take 1", "will run again", "That did nothing: this pull request is closed, and Bloom no longer follows it")
+	s.said("Take 2", "a is not blocked")
+	s.turns("a.1 a.2")
 }

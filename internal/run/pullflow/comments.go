@@ -15,6 +15,9 @@ import (
 
 var errNotAtStart = errors.New("that looks like a command, but a command must start a line, outside any code block")
 
+// messagePlace, with a message's id, is the place under which a task's thread records the commit that its pull request had when the message came.
+const messagePlace = "message "
+
 func isIssue(thread *ledger.Thread) bool { return thread.Task == "" && !thread.PlanPull }
 
 // allComments returns what has been said in a thread, oldest first. In a pull request that includes its reviews.
@@ -198,7 +201,7 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	case o.Verb == prs.Retry && progress.Offered() && progress.PullRequest.Queued != "":
 		return "It will be added to the merge queue again.", []gitstate.Op{&ledger.NotePull{Key: board.Key(i), Queued: new(gitstate.Hash(""))}}, nil
 	case o.Verb == prs.Retry && progress.Status != plan.Blocked:
-		return "", nil, gitstate.Refuse("%s is %s, and only a blocked task can be retried", id, progress.Status)
+		return "", nil, gitstate.Refuse("%s is not blocked, and only a blocked task can be retried", id)
 	case o.Verb == prs.Retry:
 		return code(id) + " will run again.", []gitstate.Op{&ledger.SetStatus{Key: board.Key(i), Status: progress.Waiting(), Afresh: true}}, nil
 	case progress.Status == plan.Done:
@@ -208,8 +211,11 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	case text == "":
 		return "", nil, gitstate.Refuse("the message for %s is empty", id)
 	}
-	ops = []gitstate.Op{&ledger.Interject{Interjection: ledger.Interjection{
-		ID: ledger.NewID("i-"), Plan: board.Adoption.ID, Task: id, Text: text, By: o.comment.Author,
-	}}}
+	message := ledger.Interjection{ID: ledger.NewID("i-"), Plan: board.Adoption.ID, Task: id, Text: text, By: o.comment.Author}
+	ops = []gitstate.Op{&ledger.Interject{Interjection: message}}
+	if o.thread.Task != "" && progress.PullRequest != nil {
+		seen := &ledger.Handled{Place: messagePlace + message.ID, Author: message.By, Text: string(progress.PullRequest.Pushed)}
+		ops = append(ops, &ledger.EditThread{ThreadKey: o.thread.ThreadKey, Handle: seen})
+	}
 	return "The agent of " + code(id) + " will get your message.", ops, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/steer/reject"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/prs"
 )
@@ -69,7 +70,8 @@ func (p *poll) checkPull(ctx context.Context, i int) error {
 		return err
 	}
 	// A comment that cannot be read keeps auto_merge waiting, and nothing else.
-	commentsErr := p.readComments(ctx, r.forge, p.thread(r.progress.ID, r.pull.Number))
+	thread := p.thread(r.progress.ID, r.pull.Number)
+	commentsErr := p.readComments(ctx, r.forge, thread)
 	if stopsPoll(commentsErr) || dropped {
 		return commentsErr
 	}
@@ -78,7 +80,7 @@ func (p *poll) checkPull(ctx context.Context, i int) error {
 	}
 	if r.pull.State == prs.PullOpen && r.idle() {
 		var standing schedule.Pull
-		standing, err = r.judge(ctx, commentsErr)
+		standing, err = r.judge(ctx, thread, commentsErr)
 		standing.Sealed = r.progress.Commit
 		p.news.Pulls[r.progress.ID] = standing
 	}
@@ -194,7 +196,7 @@ func (pr *Pull) block(ctx context.Context, end *ledger.EndPull) error {
 
 // judge sends offered work back to its agent if there is cause, and otherwise says whether it can be merged.
 // It acts on what it can read, and returns the first error of what it cannot.
-func (r *review) judge(ctx context.Context, commentsErr error) (schedule.Pull, error) {
+func (r *review) judge(ctx context.Context, thread *ledger.Thread, commentsErr error) (schedule.Pull, error) {
 	head := git.Hash(r.pull.HeadSHA)
 	if head != r.progress.Commit {
 		// People have pushed, or else the forge has yet to notice Bloom's own push.
@@ -212,7 +214,7 @@ func (r *review) judge(ctx context.Context, commentsErr error) (schedule.Pull, e
 	unread := v.err
 	v.err = cmp.Or(v.err, commentsErr)
 	standing, err := r.decide(ctx, v)
-	return standing, cmp.Or(unread, err, r.tellReviewers(ctx, v.reviews()))
+	return standing, cmp.Or(unread, err, r.tellReviewers(ctx, v.reviews()), r.tellSender(ctx, thread))
 }
 
 // tellReviewers lets those whose requests the agent has been given know that it has finished.
@@ -224,8 +226,26 @@ func (r *review) tellReviewers(ctx context.Context, requests []prs.Review) error
 	if !slices.Contains(r.progress.PullRequest.Reviews, latest.ID) {
 		return nil
 	}
-	comment := answeredComment(authorsOf(requests), latest.Commit != r.pull.HeadSHA, r.changedSince(ctx, git.Hash(latest.Commit)), r.progress)
-	_, err := r.forge.Post(ctx, r.pull.Number, "answered "+latest.URL, comment)
+	notes := r.progress.Notes[min(r.progress.PullRequest.Noted, len(r.progress.Notes)):]
+	return r.tellAnswered(ctx, latest.URL, "the review by "+words.Some(authorsOf(requests)), git.Hash(latest.Commit), notes)
+}
+
+// tellSender does the same for the latest message that the agent was given in a comment on the pull request.
+func (r *review) tellSender(ctx context.Context, thread *ledger.Thread) error {
+	messages, err := r.env.Project.Interjections(thread.Plan)
+	for _, message := range slices.Backward(messages) {
+		at := slices.IndexFunc(thread.Handled, func(h ledger.Handled) bool { return h.Place == messagePlace+message.ID })
+		if at >= 0 && message.Status == ledger.Delivered {
+			return r.tellAnswered(ctx, message.ID, "the message from "+message.By, git.Hash(thread.Handled[at].Text), notesSince(r.progress, message.At))
+		}
+	}
+	return err
+}
+
+// tellAnswered posts, once for each key, what the agent has done since a person saw a commit.
+func (r *review) tellAnswered(ctx context.Context, key, what string, seen git.Hash, notes []ledger.Note) error {
+	comment := answeredComment(what, seen != git.Hash(r.pull.HeadSHA), r.changedSince(ctx, seen), notes, r.progress)
+	_, err := r.forge.Post(ctx, r.pull.Number, "answered "+key, comment)
 	return err
 }
 

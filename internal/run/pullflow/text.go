@@ -3,7 +3,9 @@ package pullflow
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/text/words"
@@ -54,16 +56,20 @@ func questionComment(q *ledger.Question) string {
 
 const unchangedComment = "A check has failed, and the agent has changed nothing for it. Run the check again, push a fix, or say more with `/bloom interject <text>`."
 
-// answeredComment tells reviewers what the agent has changed, and gives its notes, which say where it disagrees.
-func answeredComment(reviewers []string, changed bool, files []string, p *ledger.Progress) string {
-	text := "The agent has read the review by " + words.Some(reviewers) + ", and changed nothing."
+// answeredComment tells people what the agent has changed for a review or a message, and gives its notes, which say where it disagrees.
+func answeredComment(what string, changed bool, files []string, notes []ledger.Note, p *ledger.Progress) string {
+	text := "The agent has read " + what + ", and changed nothing."
 	if changed {
-		text = "The agent has answered the review by " + words.Some(reviewers) + ", so please look again."
+		text = "The agent has answered " + what + ", so please look again."
 	}
 	if len(files) > 0 {
 		text += " It has changed " + words.Some(files) + "."
 	}
-	return text + agentsWords(p.Notes[min(p.PullRequest.Noted, len(p.Notes)):], p)
+	return text + agentsWords(notes, p)
+}
+
+func notesSince(p *ledger.Progress, since time.Time) []ledger.Note {
+	return slices.DeleteFunc(slices.Clone(p.Notes), func(n ledger.Note) bool { return !n.At.After(since) })
 }
 
 // agentsWords quotes some of a task's notes, or else its summary.

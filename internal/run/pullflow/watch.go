@@ -30,8 +30,8 @@ type Watcher struct {
 	threads   []*ledger.Thread
 	threadsAt gitstate.Hash
 	next      *poll
-	// merged replies to commands on the pull requests of tasks that are done.
-	merged issues.Reader
+	// ended replies to commands on the pull requests that are merged, or closed and no longer followed.
+	ended issues.Reader
 	// trouble is what last went wrong, which is said only once.
 	trouble string
 }
@@ -49,8 +49,8 @@ type poll struct {
 	unposted []*ledger.Question
 	issue    *ledger.Thread
 	runs     []string
-	// merged is set if some task has been merged by pull request.
-	merged *issues.Reader
+	// ended is set if the plan has or has had a pull request.
+	ended *issues.Reader
 	// planPull is the pull request for the plan as a whole.
 	planPull *ledger.Thread
 
@@ -67,8 +67,8 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 	next := &poll{flow: w.Flow, env: w.Flow.Env, board: s.Board, interval: w.Interval, threads: w.threads}
 	var topics strings.Builder
 	for _, i := range w.byPull {
-		if s.Board.Status(i) == plan.Done && next.merged == nil && !w.Flow.Env.InCI() { // In CI, one job reads all comments.
-			next.merged = &w.merged
+		if s.Board.Status(i) == plan.Done && next.ended == nil && !w.Flow.Env.InCI() { // In CI, one job reads all comments.
+			next.ended = &w.ended
 			fmt.Fprintln(&topics, "merged")
 		}
 		if s.Board.Status(i) == plan.Done || !s.Board.Recorded(i) || !s.Wants(i) {
@@ -103,6 +103,9 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 	}
 	if next.planPull != nil {
 		fmt.Fprintln(&topics, next.planPull.Number, len(next.planPull.Handled), s.Board.Finished(), s.Round.Offered[""])
+	}
+	if (len(next.pulls) > 0 || next.planPull != nil) && !w.Flow.Env.InCI() { // It may have taken the place of a closed one.
+		next.ended = &w.ended
 	}
 	next.runs, err = w.otherRuns(s)
 	w.next = next
@@ -196,7 +199,7 @@ func (p *poll) run(ctx context.Context) (failure error) {
 	for _, q := range p.unposted {
 		steps = append(steps, func(ctx context.Context) error { return p.post(ctx, q) })
 	}
-	for _, step := range append(steps, p.checkMerged) {
+	for _, step := range append(steps, p.checkEnded) {
 		err := step(ctx)
 		if stopsPoll(err) || ctx.Err() != nil {
 			return err
@@ -225,16 +228,16 @@ func (p *poll) checkRuns(ctx context.Context) error {
 	return nil
 }
 
-// checkMerged replies to commands on merged pull requests. That is a courtesy, so a run that lacks a token or a permission for it says nothing.
-func (p *poll) checkMerged(ctx context.Context) error {
-	if p.merged == nil {
+// checkEnded replies to commands on pull requests that have ended. That is a courtesy, so a run that lacks a token or a permission for it says nothing.
+func (p *poll) checkEnded(ctx context.Context) error {
+	if p.ended == nil {
 		return nil
 	}
 	forge, err := p.flow.forge(ctx, p.env.Project.Home)
 	if err == nil {
-		p.merged.Project, p.merged.Forge, p.merged.OnlyMerged = p.env.Project, forge, true
-		p.merged.Say = func(message string) { p.env.Events.Info("", message) }
-		err = p.merged.Read(ctx)
+		p.ended.Project, p.ended.Forge, p.ended.OnlyEnded = p.env.Project, forge, true
+		p.ended.Say = func(message string) { p.env.Events.Info("", message) }
+		err = p.ended.Read(ctx)
 	}
 	if noForge(err) || errors.Is(err, prs.ErrDenied) {
 		return nil

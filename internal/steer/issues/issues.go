@@ -37,8 +37,8 @@ type Reader struct {
 	// Say is told of each command that is acted on.
 	Say func(message string)
 
-	// OnlyMerged limits it to replying on merged pull requests, for a run that starts no jobs.
-	OnlyMerged bool
+	// OnlyEnded limits it to replying on pull requests that are merged or that their plan has left behind, for a run that starts no jobs.
+	OnlyEnded bool
 	// newest is the time, by the forge's clock, of the latest comment that has been dealt with.
 	newest time.Time
 }
@@ -77,6 +77,8 @@ type command struct {
 	verb prs.Verb
 	// pull is set if the command is on one.
 	pull prs.PullRequest
+	// leftBehind says that the pull request is a closed one of Bloom's, which its plan no longer follows.
+	leftBehind bool
 	// text is what follows the verb, and mistake is what is wrong with the way it is written, if anything is.
 	text    string
 	mistake error
@@ -90,7 +92,7 @@ func (c command) replyKey() string { return fmt.Sprint("reply ", c.ID) }
 
 func (r *Reader) consider(ctx context.Context, comment prs.IssueComment) error {
 	parsed, found, mistake := prs.ParseCommand(comment.Body)
-	if !found || comment.Bot || r.OnlyMerged && !comment.OnPull {
+	if !found || comment.Bot || r.OnlyEnded && !comment.OnPull {
 		return nil
 	}
 	c := command{IssueComment: comment, verb: parsed.Verb, text: parsed.Text, mistake: mistake}
@@ -120,7 +122,10 @@ func (r *Reader) isForReader(ctx context.Context, c *command) (ours bool, err er
 		if c.pull, err = r.Forge.Pull(ctx, c.Issue); err != nil || c.pull.State == prs.PullMerged {
 			return err == nil, err
 		}
-		if r.OnlyMerged || !c.pull.Fork && (strings.HasPrefix(c.pull.Head, "bloom/") || strings.Contains(c.pull.Body, ledger.TaskTrailer+":")) {
+		if c.leftBehind, err = r.isLeftBehind(c.pull); c.leftBehind || err != nil {
+			return err == nil, err
+		}
+		if r.OnlyEnded || !c.pull.Fork && (strings.HasPrefix(c.pull.Head, "bloom/") || strings.Contains(c.pull.Body, ledger.TaskTrailer+":")) {
 			return false, nil
 		}
 	}
@@ -136,6 +141,41 @@ func (r *Reader) isForReader(ctx context.Context, c *command) (ours bool, err er
 	}
 	issue, err := r.Forge.IssueAt(ctx, c.Issue, r.Project.Store().Now().Add(time.Hour)) // Only its present text matters.
 	return err == nil && (!issue.Marked || !issue.Open), err
+}
+
+// isLeftBehind reports whether a pull request is closed, and comes from a plan in this state that no longer follows it.
+func (r *Reader) isLeftBehind(pull prs.PullRequest) (known bool, _ error) {
+	if pull.State != prs.PullClosed || pull.Fork {
+		return false, nil
+	}
+	state, err := r.Project.Store().Read(gitstate.State)
+	if err != nil {
+		return false, err
+	}
+	plans, err := ledger.Adoptions(state)
+	for _, adoption := range plans {
+		var followed bool
+		if _, rest, found := strings.Cut(pull.Body, ledger.Key{Plan: adoption.ID}.Trailer()); found {
+			task, _, _ := strings.Cut(rest, "\n")
+			p, err := ledger.ProgressOf(state, ledger.Key{Plan: adoption.ID, Task: strings.TrimSpace(task)})
+			if err != nil {
+				return false, err
+			}
+			followed = p.Status != plan.Done && p.PullNumber() == pull.Number
+		} else if pull.Head == plan.Branch(adoption.ID) {
+			round, err := ledger.RoundOf(state, adoption.ID)
+			if err != nil {
+				return false, err
+			}
+			followed = slices.ContainsFunc(round.Pulls, func(offered ledger.PlanPull) bool { return offered.Number == pull.Number })
+		} else {
+			continue
+		}
+		if known = true; followed && !adoption.Withdrawn {
+			return false, nil
+		}
+	}
+	return known, err
 }
 
 func (r *Reader) handled(c command) (bool, error) {
@@ -184,6 +224,8 @@ func (r *Reader) jobFor(ctx context.Context, c command, issue prs.IssueText) (id
 	switch {
 	case c.pull.State == prs.PullMerged:
 		return "", nil, gitstate.Refuse("this pull request is merged, so Bloom takes no more commands here; for more work, open an issue and comment `/bloom do` there")
+	case c.leftBehind:
+		return "", nil, gitstate.Refuse("this pull request is closed, and Bloom no longer follows it; if its work has a newer one, comment there")
 	case c.mistake != nil:
 		return "", nil, gitstate.Refuse("%w", c.mistake)
 	case c.verb != prs.Do:
