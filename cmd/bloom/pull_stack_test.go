@@ -165,3 +165,12 @@ func TestAnUpperPullRequestThatIsMergedEarly(t *testing.T) {
 		s.said("A", "merged as a part of #2")
 	})
 }
+
+func TestAConflictInAStackNamesTheTaskBelow(t *testing.T) {
+	s := newSite(t, "defaults: {agent: scripted, open_pr: true, stack: true}\ntasks: [{id: a}, {id: b, depends_on: [a]}]",
+		`echo $BLOOM_TASK$N > top; git add top; bloom done $BLOOM_TASK --summary "Write $BLOOM_TASK$N"; exit`)
+	s.exits(3, "bloom run")
+	s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED", Body: "More"})
+	s.exits(3, "bloom run", "b conflicts with a in top")
+	s.sh(`cat "$OUT/b.2"`, "these tasks have changed them:\n\n- a: Write a2")
+}

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -236,7 +237,11 @@ func (u *Upstream) LastCheck(ctx context.Context, tip git.Hash) error {
 
 // Conflicted tells of a conflict, and returns the ending that sends the work back to its agent for it.
 func (t *Task) Conflicted(conflict *Conflict) *job.Ending {
-	t.Runner.Events(event.Event{Type: event.GitMergeConflict, Task: t.Key.Task, Branch: t.Branch, Target: t.Target, Files: conflict.Files})
+	with := t.Target
+	if len(t.Below) > 0 { // Stacked work meets the work below it first.
+		with = cmp.Or(conflict.With, with)
+	}
+	t.Runner.Events(event.Event{Type: event.GitMergeConflict, Task: t.Key.Task, Branch: t.Branch, Target: with, Files: conflict.Files})
 	return job.Conflict(conflict.With, conflict.Files)
 }
 

@@ -19,7 +19,7 @@ func ConflictingTasks(ctx context.Context, repo *git.Repo, board *ledger.Board, 
 	}
 	var tasks []briefing.Dependency
 	for i := 0; i < board.Len() && len(tasks) < maxDependencies; i++ {
-		if board.Status(i) != plan.Done {
+		if status := board.Status(i); status != plan.Done && status != plan.PendingMerge { // In a stack, theirs has work that is not merged yet.
 			continue
 		}
 		p, err := board.Progress(i)
