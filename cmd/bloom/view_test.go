@@ -142,6 +142,47 @@ func TestViewServesEveryPlan(t *testing.T) {
 	s.expect("POST /api/task/amend?plan=back&id=a", `{"text": "Again"}`, `200 .*"status":"done".*a is a script.*amend-work-of\."`)
 }
 
+func TestViewGivesACommentToTheTaskThatChangedItsLine(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, `defaults: {agent: shell, land: squash}
+tasks:
+  - {id: first, instructions: 'printf "%s\n" 1 two 3 4 5 6 7 8 9 >old'}
+  - {id: second, depends_on: [first], instructions: 'printf "%s\n" 0 1 two 3 4 5 6 7 9 >old; mv old new'}
+`)
+	succeed(t, command("sh", "-ec", `printf '%s\n' 1 2 3 4 5 6 7 8 9 >old; git add -A; git commit -qm List; bloom run`))
+	commits := strings.Fields(succeed(t, command("git", "rev-parse", "main", "bloom/plan/default")))
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+	comment := func(commit, place, want string) {
+		t.Helper()
+		s.expect("POST /api/drafts", `{"id": "d", "text": "Why?", "commit": "`+commit+`", `+place+`}`, want)
+	}
+	comment(commits[1], `"path": "new", "line": 1`, `200 .*"task":"second"`)
+	comment(commits[1], `"path": "new", "line": 3`, `200 .*"task":"first"`)
+	comment(commits[0], `"path": "new", "line": 2, "removed": true`, `200 .*"task":"first"`)
+	comment(commits[0], `"path": "new", "line": 8, "removed": true`, `200 .*"task":"second"`)
+	comment(commits[1], `"path": "new", "line": 5`, `200 .*"task":"second"`)
+	comment(commits[1], `"path": "new", "line": 3, "task": "second"`, `200 .*"task":"second"`)
+	comment(commits[1], `"path": "tasks.yaml", "line": 1`, "409 .*no task has landed a change to tasks.yaml")
+}
+
+func TestViewShipsOnlyWhatItsPreviewNamed(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, "tasks: [{id: a, agent: shell, instructions: echo a >a}, {id: b, agent: shell, instructions: echo b >b}, {id: c, agent: shell, instructions: echo c}]\n")
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+	landAndPreview := func(id string) string {
+		succeed(t, command("bloom", "run", "--task", id))
+		var preview struct{ Landed json.RawMessage }
+		if err := json.Unmarshal([]byte(succeed(t, command("bloom", "ship", "--dry-run", "--json"))), &preview); err != nil {
+			t.Fatal(err)
+		}
+		return `{"partial": true, "landed": ` + string(preview.Landed) + `}`
+	}
+	earlier, later := landAndPreview("a"), landAndPreview("b")
+	s.expect("POST /api/ship", earlier, "409 .*new work of b has landed")
+	s.expect("POST /api/ship", later, `200 .*"tasks":\["a","b"\]`)
+	s.expect("GET /api/summary", "", `200 .*"shipped":true,"paths":\["a"\]`)
+}
+
 func TestViewShowsAnotherClonesWork(t *testing.T) {
 	t.Parallel()
 	command := inRepository(t, "tasks: [{id: a, agent: shell, instructions: echo hello}]\n")

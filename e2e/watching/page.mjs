@@ -26,6 +26,7 @@ const scenarios = {
     await page.getByLabel('Message the agent').fill('Half a thought');
     release('build');
     await node('review', 'asking').waitFor();
+    await sees('#panel form:visible', 'It finished before you sent this');
     assert.equal(await page.getByLabel('Message the agent').inputValue(), 'Half a thought');
     await button('Yes').click();
     await node('ship', 'done').waitFor();
@@ -130,6 +131,10 @@ const scenarios = {
     ask('First?', '--type yes_no');
     ask('Second?', '--type yes_no');
     await sees('.question', 'Second?');
+    await page.getByLabel('A remark').first().fill('No rush');
+    await page.keyboard.press('Enter');
+    await sees('#toast', 'Press Yes or No');
+    await page.getByLabel('A remark').first().fill('');
     const { x, y } = await button('Yes').first().boundingBox();
     await page.mouse.click(x + 9, y + 9);
     await page.locator('.question', { hasText: 'First?' }).waitFor({ state: 'detached' });
@@ -152,8 +157,8 @@ const scenarios = {
     await sees('#toast', 'Answered: one');
     assert.equal(answers()[2], 'one\ntwo\nthree');
 
-    ask('About flaky?', '--task flaky');
-    await sees('.question', 'About flaky?');
+    ask('About flaky?', `--task flaky --choices ${'long_'.repeat(20)},short`);
+    await everyScreen({ choices: () => sees('.question', 'About flaky?') });
     shell('bloom done flaky');
     await page.locator('.question', { hasText: 'About flaky?' }).waitFor({ state: 'detached' });
   },
@@ -196,6 +201,7 @@ const scenarios = {
     await sees('#panel li', '1. stopped');
     await button('Retry').click();
     await sees('#panel li', '2. running');
+    await sees('#panel form', 'A message runs this script again');
 
     await button('Log').click();
     await page.getByLabel('Attempt').selectOption('1');
@@ -318,6 +324,8 @@ const scenarios = {
     await page.locator('#summary li', { hasText: 'Poor work' }).locator('.changes').first().click();
     await button('Reject…').click();
     await page.getByLabel('What is wrong?').fill('Not like that');
+    await page.reload(); // The reason outlasts its dialog.
+    await button('Reject…').click();
     await button('Reject').click();
     await sees('#toast', 'Rejected poor');
   },
@@ -381,6 +389,11 @@ const scenarios = {
     await link('All work').click();
     await link(/^backend/).click();
     await sees('#summary', 'bloom/plan/backend');
+
+    shell('mkdir torn; echo "tasks: [" >torn/tasks.yaml');
+    await page.reload();
+    await sees('#summary li', 'torn/tasks.yaml');
+    assert.equal(await link('torn').count(), 0);
   },
 
   async besideOtherPlans() {
@@ -436,6 +449,12 @@ const scenarios = {
     await button('Send review').click();
     for (const tab of [page, other]) await until(async () => !(await tab.locator('.comment').count()));
     assert.match(shown('first').ai_notes[0], /list.txt:23\n> twenty\nFollows here/);
+
+    await button('Comment on line 1').last().click();
+    await page.keyboard.type('For nobody');
+    await sees('.comment', 'A draft for second');
+    shell('echo "tasks: [{id: first, agent: actor}]" >tasks.yaml; bloom apply');
+    await sees('.comment', 'second has left the plan');
   },
 
   async approvalOfWhatWasRead() {

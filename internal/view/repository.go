@@ -51,6 +51,8 @@ type Need struct {
 	// State is that of its task. Question is the id of the question, if it is one.
 	State    State  `json:"state,omitempty"`
 	Question string `json:"question,omitempty"`
+	// Unreadable says that the plan cannot be read, and so cannot be shown.
+	Unreadable bool `json:"unreadable,omitempty"`
 }
 
 // All returns the repository's work as this clone has it. It reads in full only the plans that are open. known is one that the caller has read, or nil.
@@ -83,7 +85,7 @@ func All(ctx context.Context, w *project.Workspace, known *Plan) (*Repository, e
 				shown, err = Of(ctx, p)
 			}
 			if err != nil { // One broken plan must not hide the others.
-				all.Needs = append(all.Needs, Need{Plan: cmp.Or(o.ID, o.File), Text: words.Line(err.Error(), 300), Command: p.Aim(ctx, "bloom validate")})
+				all.Needs = append(all.Needs, Need{Plan: cmp.Or(o.ID, o.File), Text: words.Line(err.Error(), 300), Command: p.Aim(ctx, "bloom validate"), Unreadable: true})
 				err = nil
 				continue
 			}
@@ -161,15 +163,16 @@ func notMerged(ctx context.Context, w *project.Workspace, outlines []*project.Ou
 func needsIn(shown *Plan) (needs []Need) {
 	asked := map[string]bool{}
 	for _, q := range shown.Questions {
-		needs, asked[q.Task] = append(needs, Need{shown.ID, q.Task, q.Text, schedule.QuestionHold(q).Next, Asking, q.ID}), true
+		needs = append(needs, Need{Plan: shown.ID, Task: q.Task, Text: q.Text, Command: schedule.QuestionHold(q).Next, State: Asking, Question: q.ID})
+		asked[q.Task] = true
 	}
 	told := map[string]bool{} // A spent budget or a missing agent holds many tasks, and is one thing to see to.
 	for _, t := range shown.Tasks {
 		switch cause := t.Detail + t.Next; {
 		case t.State == Blocked && !asked[t.ID]:
-			needs = append(needs, Need{shown.ID, t.ID, "blocked: " + t.Detail, t.Next, t.State, ""})
+			needs = append(needs, Need{Plan: shown.ID, Task: t.ID, Text: "blocked: " + t.Detail, Command: t.Next, State: t.State})
 		case t.NeedsPerson && !asked[t.ID] && !told[cause]:
-			needs, told[cause] = append(needs, Need{shown.ID, t.ID, t.Detail, t.Next, t.State, ""}), true
+			needs, told[cause] = append(needs, Need{Plan: shown.ID, Task: t.ID, Text: t.Detail, Command: t.Next, State: t.State}), true
 		}
 	}
 	needs = append(needs, reviewNeed(shown)...)

@@ -48,6 +48,8 @@ type TaskSummary struct {
 	Usage    ledger.Usage     `json:"usage"`
 	Warnings []string         `json:"warnings,omitempty"`
 	Evidence *ledger.Evidence `json:"evidence,omitempty"`
+	// Shipped says that its work has gone to the default branch with the plan's.
+	Shipped bool `json:"shipped,omitempty"`
 	// Paths are the files that it changed, in the repository Repo.
 	Repo  string   `json:"repo,omitempty"`
 	Paths []string `json:"paths,omitempty"`
@@ -82,7 +84,7 @@ func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	round, err := board.Round()
+	round, _, err := shipment.Find(ctx, p, board)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +94,7 @@ func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
 		return nil, err
 	}
 	for i, t := range shown.Tasks {
-		task, err := taskOf(board, i, t, changes[i])
+		task, err := taskOf(board, round, i, t, changes[i])
 		if err != nil {
 			return nil, err
 		}
@@ -101,7 +103,7 @@ func Summarize(ctx context.Context, p *project.Project) (*Summary, error) {
 	if err := s.addOthers(ctx, p.Workspace, shown); err != nil {
 		return nil, err
 	}
-	s.Branches, err = branchesOf(ctx, p, board)
+	s.Branches, err = branchesOf(ctx, p, board, round)
 	s.Next = next(shown, s.Branches)
 	for i, command := range s.Next {
 		s.Next[i] = p.Aim(ctx, command)
@@ -131,24 +133,21 @@ func (s *Summary) addOthers(ctx context.Context, w *project.Workspace, own *Plan
 	return nil
 }
 
-func taskOf(board *ledger.Board, i int, shown Task, own change.Outline) (TaskSummary, error) {
+func taskOf(board *ledger.Board, round *ledger.Round, i int, shown Task, own change.Outline) (TaskSummary, error) {
 	task := TaskSummary{ID: shown.ID, Title: shown.Title, State: shown.State, Detail: shown.Detail, Usage: shown.Usage, Size: own.Size, Paths: own.Paths}
 	progress, err := board.Progress(i)
 	if err != nil {
 		return task, err
 	}
 	task.Repo, task.Summary, task.Warnings, task.Evidence = board.Task(i).Repo, progress.Summary, progress.WarningTexts(), progress.Shown()
+	task.Shipped = round.Shipped(progress)
 	if own.Err != nil { // One missing commit must not hide the whole night.
 		task.Warnings = append(task.Warnings, own.Err.Error())
 	}
 	return task, nil
 }
 
-func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board) ([]Branch, error) {
-	round, _, err := shipment.Find(ctx, p, board)
-	if err != nil {
-		return nil, err
-	}
+func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board, round *ledger.Round) ([]Branch, error) {
 	targets, _ := shipment.Branches(ctx, p, board)
 	branches := []Branch{}
 	for _, target := range targets {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 )
 
@@ -20,6 +22,8 @@ type Preview struct {
 	Pull bool           `json:"pr"`
 	// Unfinished are the tasks that would be left out.
 	Unfinished []string `json:"unfinished,omitempty"`
+	// Landed has, by id, the commit at which each task that would be shipped has landed.
+	Landed map[string]git.Hash `json:"landed"`
 	// Lines say what would be shipped, and what a person should know first. There are none if there is nothing to ship.
 	Lines []string `json:"lines"`
 }
@@ -35,10 +39,11 @@ func DryRun(ctx context.Context, e *land.Engine, request Request) (*Preview, err
 		return nil, err
 	}
 	preview := &Preview{
-		Land: cmp.Or(s.Land, defaults.Land, plan.Merge), Pull: s.Pull || s.board.Ship == plan.ShipByPull, Unfinished: Unfinished(s.board), Lines: []string{},
+		Land: cmp.Or(s.Land, defaults.Land, plan.Merge), Pull: s.Pull || s.board.Ship == plan.ShipByPull, Unfinished: Unfinished(s.board),
+		Landed: map[string]git.Hash{}, Lines: []string{},
 	}
 	for _, b := range s.branches {
-		lines, err := s.foresee(ctx, b)
+		lines, err := s.foresee(ctx, b, preview.Landed)
 		if err != nil {
 			return nil, err
 		}
@@ -50,7 +55,8 @@ func DryRun(ctx context.Context, e *land.Engine, request Request) (*Preview, err
 	return preview, nil
 }
 
-func (s *shipping) foresee(ctx context.Context, b *planBranch) ([]string, error) {
+// foresee words what shipping a branch would do, and adds its tasks to landed.
+func (s *shipping) foresee(ctx context.Context, b *planBranch, landed map[string]git.Hash) ([]string, error) {
 	history := b.Branch.Repo.Git
 	shipped, err := shipment.Of(ctx, history, s.board, s.round, b.tasks, ledger.Shipment{Repo: b.Result.Repo, Branch: b.Name, Tip: b.own, From: b.main})
 	if err != nil {
@@ -60,6 +66,7 @@ func (s *shipping) foresee(ctx context.Context, b *planBranch) ([]string, error)
 	if err = cmp.Or(err, s.noteTasks(b, shipped)); err != nil {
 		return nil, err
 	}
+	maps.Copy(landed, shipped.Tasks)
 	where := strings.TrimSuffix(b.Default+" in "+b.Result.Repo, " in ")
 	lines := []string{strings.TrimSuffix(fmt.Sprintf("Would ship %s to %s: %s", words.Count(len(b.Tasks), "task", "tasks"), where, words.Some(b.Tasks)), ": ")}
 	if len(conflicts) > 0 {

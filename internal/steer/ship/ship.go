@@ -29,6 +29,8 @@ type Request struct {
 	Partial bool
 	// Message is that of the merge or squash commit, or the pull request's title and lead.
 	Message string
+	// Previewed, unless it is nil, is the [Preview.Landed] that a person has agreed to. Work that has landed since is refused.
+	Previewed map[string]git.Hash
 }
 
 // Result is what became of the plan's branch in one repository.
@@ -200,6 +202,9 @@ func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
 		}
 		if err := s.noteTasks(b, shipped); err != nil {
 			return nil, err
+		}
+		if unseen := slices.DeleteFunc(slices.Clone(b.Tasks), func(id string) bool { return s.Previewed == nil || s.Previewed[id] == shipped.Tasks[id] }); len(unseen) > 0 {
+			return nil, fmt.Errorf("new work of %s has landed since you were asked; read that, and ship again", words.Some(unseen))
 		}
 		var more []land.Move
 		if s.Pull {

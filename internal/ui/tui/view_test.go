@@ -104,3 +104,14 @@ func TestTheScreenShowsTheTasksAndTheKeysForTheSelectedOne(t *testing.T) {
 		m.Update(tea.KeyPressMsg{Code: tea.KeyDown})
 	}
 }
+
+func TestAMessageToAScriptSaysThatItRunsAgain(t *testing.T) {
+	for agent, want := range map[string]bool{"shell": true, "claude": false} {
+		plan := &view.Plan{Tasks: []view.Task{{ID: "a", Agent: agent}}}
+		m := newModel(t.Context(), nil, plan, newFeed())
+		plan.Tasks[0].Attempts = make([]ledger.Attempt, 1) // A new model would look for the attempt's log.
+		if m.command("i"); strings.Contains(m.dialog.text, "runs this script again") != want {
+			t.Errorf("for %s it says %q", agent, m.dialog.text)
+		}
+	}
+}

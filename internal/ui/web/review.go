@@ -119,6 +119,11 @@ func (a api) saveDraft(r *http.Request) (drafts.Draft, error) {
 		return drafts.Draft{}, err
 	}
 	sent.Plan = board.Adoption.ID
+	if sent.Task == "" && git.IsHash(string(sent.Commit)) { // Save refuses a draft without a commit.
+		if sent.Task, err = drafts.Author(r.Context(), a.project, board, sent.Draft); err != nil {
+			return drafts.Draft{}, err
+		}
+	}
 	return a.unsent.Save(r.Context(), sent.Draft, sent.Previous)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/steer/ship"
+	"github.com/bloom/action/internal/system/git"
 )
 
 // shipping is a ship that the page has asked for. The server keeps it, so that every tab learns how it ends, also after a reload.
@@ -30,9 +31,10 @@ func (a api) previewShip(r *http.Request) (*ship.Preview, error) {
 
 func (a api) ship(r *http.Request) ([]ship.Result, error) {
 	sent, err := body[struct {
-		Pull    bool           `json:"pr"`
-		Land    plan.LandStyle `json:"land"`
-		Partial bool           `json:"partial"`
+		Pull    bool                `json:"pr"`
+		Land    plan.LandStyle      `json:"land"`
+		Partial bool                `json:"partial"`
+		Landed  map[string]git.Hash `json:"landed"`
 	}](r)
 	before, boardErr := a.project.Board(r.Context())
 	if err = cmp.Or(err, boardErr); err != nil {
@@ -42,7 +44,7 @@ func (a api) ship(r *http.Request) ([]ship.Result, error) {
 	if !a.note(current) {
 		return nil, errors.New("the plan is being shipped already")
 	}
-	request := ship.Request{Pull: sent.Pull, Land: sent.Land, Partial: sent.Partial}
+	request := ship.Request{Pull: sent.Pull, Land: sent.Land, Partial: sent.Partial, Previewed: sent.Landed}
 	results, err := a.command().Ship(r.Context(), request)
 	current.Running, current.Lines = false, a.command().Shipped(request, results)
 	if err != nil {

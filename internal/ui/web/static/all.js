@@ -33,11 +33,11 @@ function entryRow({ id, title, file, job, state, done, total, spent, next }) {
  * @param {Need} need
  * @param {string} [here] The plan on show, whose name is left out.
  */
-export function needRow({ plan, task, text, command, state }, here) {
+export function needRow({ plan, task, text, command, state, unreadable }, here) {
   const action = task && (state === 'review' ? h('a', { className: 'changes', href: linkInto(plan, { view: 'review', task }) }, 'Review')
     : state === 'blocked' && h('button', { onclick: () => retry(task, plan) }, 'Retry'));
   const name = dotted(plan !== here && plan !== task && plan, task) || plan;
   return h('li', '', mark(state === 'blocked' || state === 'review' ? state : 'asking'),
-    h('div', '', h('p', 'clamped', h('a', { href: linkInto(plan, { view: 'summary', task: task ?? '' }) }, h('b', '', name)), ' ', text),
+    h('div', '', h('p', 'clamped', unreadable ? h('b', '', name) : h('a', { href: linkInto(plan, { view: 'summary', task: task ?? '' }) }, h('b', '', name)), ' ', text),
       !action && h('code', 'muted', webLink(command))), action);
 }

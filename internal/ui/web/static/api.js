@@ -20,7 +20,7 @@
  * @property {{task: string, number: number, url: string, on?: string[], depth: number, review_next?: boolean}[]} [pull_requests]
  */
 /** @typedef {{id: string, title: string, file: string, job?: boolean, state: State, done: number, total: number, spent: Usage, next: string}} Entry */
-/** @typedef {{plan: string, task?: string, text: string, command: string, state?: State, question?: string}} Need */
+/** @typedef {{plan: string, task?: string, text: string, command: string, state?: State, question?: string, unreadable?: boolean}} Need */
 /** @typedef {{id: string, plan: string, running?: boolean, failed?: boolean, lines?: string[], merges?: string[]}} Shipping */
 /**
  * @typedef {object} Repository
@@ -73,7 +73,7 @@
 /** @typedef {{files: number, added: number, removed: number}} Size */
 /** @typedef {{level: string, changed_tests: string[], commands: string[], old_tests?: string, new_tests?: string, failure?: string, agreed_by?: string}} Evidence */
 
-/** @typedef {{id: string, title: string, state: State, detail?: string, summary?: string, size: Size, usage: Usage, warnings?: string[], evidence?: Evidence, repo?: string, paths?: string[]}} TaskSummary */
+/** @typedef {{id: string, title: string, state: State, detail?: string, summary?: string, size: Size, usage: Usage, warnings?: string[], evidence?: Evidence, shipped?: boolean, repo?: string, paths?: string[]}} TaskSummary */
 /** @typedef {{repo?: string, name: string, default: string, size: Size, behind: number, conflicts?: string[], shipped: boolean, ships: boolean, pull_request?: string}} Branch */
 /** @typedef {{plan: string, needs_you: Need[], tasks: TaskSummary[], branches: Branch[], next: string[]}} Summary */
 /** @typedef {{path: string, old_path?: string, status: string, added: number, removed: number, binary?: boolean, old_mode?: string, mode?: string}} FileChange */
@@ -154,9 +154,9 @@ export const previewAmendment = (id) => call(`task/amend/preview?id=${quote(id)}
 export const reject = (id, remarks, drop) => change(`task/reject?id=${quote(id)}`, { ...remarks, drop });
 /** @type {(id: string, drop: boolean) => Promise<{lines: string[]}>} */
 export const previewRejection = (id, drop) => call(`task/reject?id=${quote(id)}`, { dry_run: true, drop });
-/** @type {() => Promise<{land: string, pr: boolean, unfinished?: string[], lines: string[]}>} */
+/** @type {() => Promise<{land: string, pr: boolean, unfinished?: string[], landed: Record<string, string>, lines: string[]}>} */
 export const previewShip = () => call('ship/preview', {});
-/** @type {(how: {pr: boolean, land: string, partial: boolean}) => Promise<unknown>} */
+/** @type {(how: {pr: boolean, land: string, partial: boolean, landed: Record<string, string>}) => Promise<unknown>} */
 export const ship = (how) => call('ship', how);
 
 /**

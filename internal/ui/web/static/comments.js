@@ -1,6 +1,6 @@
 // Comments on lines are drafts until they are sent together. Bloom keeps them in the clone, and each has one box on the page.
 
-/** @import {Draft, Place, Remarks} from './api.js' */
+/** @import {Draft, Place, Plan, Remarks} from './api.js' */
 import * as api from './api.js';
 import { fill, h, messageOf } from './dom.js';
 
@@ -9,7 +9,7 @@ const saveAfterMilliseconds = 300;
 /** @type {Set<Comment>} */
 const comments = new Set();
 
-/** Tells of a comment that has been begun, emptied or sent. */
+/** Tells of a comment that has been begun, saved, emptied or sent. */
 export const changes = new EventTarget();
 
 export class Comment {
@@ -55,9 +55,18 @@ export class Comment {
     fill(this.#where, h('code', '', `${this.sent.path}:${this.sent.line}`), !at && h('span', 'badge asking', 'outdated'), h('code', 'muted text', this.draft.code.trim()));
   }
 
+  /** @param {Plan} plan */
+  checkTask({ tasks }) {
+    const { task } = this.draft;
+    if (this.unsaved) return;
+    if (task && !tasks.some(({ id }) => id === task)) fill(this.#status, `${task} has left the plan, so this cannot be sent.`);
+    else this.#report('');
+  }
+
   /** @param {string} problem */
   #report(problem) {
-    fill(this.#status, problem ? h('b', 'minus', `Not saved: ${problem}`) : `A draft for ${this.draft.task}, sent with your review.`);
+    // On the plan's diff, Bloom finds a comment's task when it first saves the comment.
+    fill(this.#status, problem ? h('b', 'minus', `Not saved: ${problem}`) : `A draft for ${this.draft.task || 'the author of this line'}, sent with your review.`);
   }
 
   /** @param {string} text */
@@ -82,9 +91,10 @@ export class Comment {
     return (this.#saving = this.#saving.then(async () => {
       if (!this.unsaved) return;
       try {
-        const { id, text } = await api.saveDraft({ ...this.draft }, this.#saved);
-        [this.draft.id, this.#saved, this.#touched] = [id, text, performance.now()];
+        const { id, task, text } = await api.saveDraft({ ...this.draft }, this.#saved);
+        [this.draft.id, this.draft.task, this.#saved, this.#touched] = [id, task, text, performance.now()];
         this.#report('');
+        changes.dispatchEvent(new Event('change'));
       } catch (error) {
         this.#report(messageOf(error));
         this.#timer = setTimeout(() => this.save(), 2000);

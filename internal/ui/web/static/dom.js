@@ -77,6 +77,25 @@ export function textBox(label) {
 }
 
 /**
+ * Keeps what is typed in a box for as long as the tab lives, until the box is emptied with {@link clearKept}.
+ * @param {HTMLTextAreaElement} box
+ * @param {string} subject A later box on the same subject starts with the text.
+ */
+export function keepText(box, subject) {
+  // Another repository's page may get the same port, but never the same path.
+  const key = (box.dataset.kept = `${location.pathname} ${subject}`);
+  box.value = sessionStorage.getItem(key) ?? '';
+  box.oninput = () => sessionStorage.setItem(key, box.value);
+  return box;
+}
+
+/** @param {HTMLTextAreaElement} box */
+export function clearKept(box) {
+  sessionStorage.removeItem(box.dataset.kept ?? '');
+  box.value = '';
+}
+
+/**
  * A link if the text is a web address. Text may come from a ref, and any other scheme could run code.
  * @param {string} url
  */

@@ -30,7 +30,7 @@ export class FileView {
   /**
    * @param {Diff} diff
    * @param {FileChange} file
-   * @param {{split: boolean, task?: string}} options Comments go to the task, and need one.
+   * @param {{split: boolean, takesComments: boolean}} options
    */
   constructor(diff, file, options) {
     this.#diff = diff;
@@ -158,10 +158,9 @@ export class FileView {
    * @param {number | undefined} number
    */
   #number(line, number) {
-    const { task } = this.#options;
-    if (!line || !number || !task) return h('span', `number ${kindOf(line)}`, number && String(number));
+    if (!line || !number || !this.#options.takesComments) return h('span', `number ${kindOf(line)}`, number && String(number));
     const onclick = () => {
-      const [{ repo, base, tip }, at] = [this.#diff, { path: this.#file.path, line: line.new ?? number }];
+      const [{ task = '', repo, base, tip }, at] = [this.#diff, { path: this.#file.path, line: line.new ?? number }];
       const comment = new Comment({ id: crypto.randomUUID(), task, repo, commit: line.new ? tip : base, ...at, removed: !line.new, code: line.text.slice(0, 300), text: '' });
       this.hold(comment, at);
       comment.element.querySelector('textarea')?.focus();

@@ -3,7 +3,7 @@
 import { act, retry } from './actions.js';
 import * as api from './api.js';
 import { details } from './details.js';
-import { byId, fill, h, mark, messageOf, textBox } from './dom.js';
+import { byId, clearKept, fill, h, keepText, mark, messageOf, textBox } from './dom.js';
 import { dotted, hasAgent, outcome } from './format.js';
 import { go, linkTo } from './route.js';
 
@@ -21,11 +21,6 @@ let open;
  * @type {Element | null}
  */
 let opener = null;
-/**
- * Unsent messages by task, which outlast their panels.
- * @type {Map<string, string>}
- */
-const drafts = new Map();
 
 /**
  * @param {Plan} plan
@@ -64,7 +59,9 @@ class Panel {
   #body = h('div', { className: 'body', tabIndex: 0 });
   #follow = h('button', { className: 'follow primary', hidden: true }, 'Follow the end');
   #message = textBox('Message the agent');
-  #form = h('form', '', this.#message, h('button', '', 'Send'));
+  /** Says what a message will do, where that is not plain. */
+  #effect = h('p', 'muted');
+  #form = h('form', '', this.#effect, this.#message, h('button', '', 'Send'));
   #plan;
   #task;
   /** The attempt whose log is on show, or 0 for the latest. */
@@ -84,8 +81,7 @@ class Panel {
     this.id = task.id;
     this.#plan = plan;
     this.#task = task;
-    this.#message.value = drafts.get(task.id) ?? '';
-    this.#message.oninput = () => drafts.set(task.id, this.#message.value);
+    keepText(this.#message, `message ${plan.id} ${task.id}`);
     this.#form.onsubmit = (event) => {
       event.preventDefault();
       this.#send();
@@ -114,15 +110,17 @@ class Panel {
     fill(this.#tabs, ...tabs.map((name) => h('button', { ariaPressed: String(name === tab), onclick: () => this.#turnTo(name) }, name)),
       h('a', { href: linkTo({ view: 'review', task: task.id }) }, 'See its changes'));
     fill(this.#attempts, tab === 'Log' && task.attempts.length > 0 && this.#attemptChoice());
-    this.#form.hidden = task.state === 'done' || !task.agent;
+    this.#form.hidden = !task.agent || (task.state === 'done' && !this.#message.value);
+    fill(this.#effect, task.state === 'done' ? 'It finished before you sent this. Send now asks for changes.'
+      : task.agent === 'shell' && task.attempts.length > 0 && 'A message runs this script again.');
     this.#load();
   }
 
   async #send() {
     const success = hasAgent(this.#task) ? `Sent to the agent of ${this.id}` : `No agent is working on ${this.id}. The next one gets your message.`;
-    if (!(await act(`message ${this.id}`, () => api.interject(this.id, this.#message.value), success))) return;
-    this.#message.value = '';
-    drafts.delete(this.id);
+    const text = this.#message.value;
+    const deliver = () => (this.#task.state === 'done' ? api.amend(this.id, { text, comments: [], drafts: [] }) : api.interject(this.id, text));
+    if (await act(`message ${this.id}`, deliver, ({ outcome }) => outcome ?? success)) clearKept(this.#message);
   }
 
   #attemptChoice() {

@@ -1,7 +1,7 @@
 /** @import {Question, Repository} from './api.js' */
-import { act } from './actions.js';
+import { act, toast } from './actions.js';
 import { answer } from './api.js';
-import { byId, h, mark, textBox } from './dom.js';
+import { byId, clearKept, h, keepText, mark, textBox } from './dom.js';
 import { dotted } from './format.js';
 import { linkInto } from './route.js';
 
@@ -23,8 +23,7 @@ export function showQuestions({ questions, entries }, parent) {
   for (const [id, element] of cards) {
     if (questions.some((question) => question.id === id)) continue;
     cards.delete(id);
-    retire(element, sessionStorage.getItem(id));
-    sessionStorage.removeItem(id);
+    retire(element);
   }
   for (const question of questions) {
     if (!cards.has(question.id)) cards.set(question.id, byId('questions').appendChild(card(question, entries.length > 1)));
@@ -33,10 +32,12 @@ export function showQuestions({ questions, entries }, parent) {
 
 /**
  * Removes the card of a question that is no longer open. One with a half-typed answer stays until it is dismissed.
- * @type {(element: HTMLElement, typed: string | null) => void}
+ * @param {HTMLElement} element
  */
-function retire(element, typed) {
-  const controls = element.querySelector('fieldset');
+function retire(element) {
+  const [controls, input] = [element.querySelector('fieldset'), element.querySelector('textarea')];
+  const typed = input?.value;
+  if (input) clearKept(input);
   if (typed && !controls?.disabled) {
     controls?.replaceChildren(h('p', 'unsent', h('b', '', 'This was settled elsewhere, so your answer was not sent: '), typed),
       h('button', { type: 'button', onclick: () => element.remove() }, 'Dismiss'));
@@ -58,9 +59,7 @@ function card(question, namePlan) {
   const { id, plan, task } = question;
   const yesOrNo = question.type === 'yes_no';
   const choices = yesOrNo ? ['Yes', 'No'] : (question.choices ?? []);
-  const input = textBox(yesOrNo ? 'A remark (optional)' : 'Your answer');
-  input.value = sessionStorage.getItem(id) ?? '';
-  input.oninput = () => sessionStorage.setItem(id, input.value);
+  const input = keepText(textBox(yesOrNo ? 'A remark (optional)' : 'Your answer'), id);
   const send = async (/** @type {string} */ text) => {
     const focused = document.activeElement;
     form.focus({ preventScroll: true }); // A control that is disabled would drop the focus.
@@ -74,7 +73,9 @@ function card(question, namePlan) {
 
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    send(input.value);
+    // Sent by itself, a remark such as "No rush, but…" would be read as the verdict.
+    if (yesOrNo) toast('Press Yes or No to send your remark');
+    else send(input.value);
   };
   /** @type {(view: string, label: string) => HTMLElement} */
   const link = (view, label) => h('button', { type: 'button', className: 'link', onclick: () => location.assign(linkInto(plan, { view, task })) }, label);

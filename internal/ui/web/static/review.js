@@ -73,6 +73,7 @@ class Review {
   show(plan = this.#plan, drafts = this.#drafts) {
     [this.#plan, this.#drafts] = [plan, drafts];
     this.showBar();
+    for (const comment of comments.open()) comment.checkTask(plan);
     if (this.id && !this.#task) return fill(byId('files'));
     // An agent commits without any change to the plan.
     this.#refreshWork(plan.revision, this.#task?.state === 'running' || !this.#problem.hidden ? 3000 : 60_000);
@@ -181,7 +182,7 @@ class Review {
   #setWork(work) {
     [this.#work, this.#newer] = [work, undefined];
     const own = work.summary.tasks.find((task) => task.id === this.id);
-    const tasks = work.summary.tasks.filter(({ id, state }) => work.diffs.some((diff) => (diff.task ? diff.task === id : state === 'done')));
+    const tasks = work.summary.tasks.filter(({ id, state, shipped }) => work.diffs.some((diff) => (diff.task ? diff.task === id : state === 'done' && !shipped)));
     fill(this.#about, own?.summary && h('p', 'text lead', own.summary),
       own?.state === 'running' && h('p', 'notice running', 'It is still running. This is what it has committed so far.'),
       ...tasks.filter(({ evidence }) => evidence?.changed_tests.length).map(changedTests), evidenceOf(tasks),
@@ -203,7 +204,7 @@ class Review {
         if (!group.length) continue;
         if (diffs.length > 1) files.append(h('h3', '', name));
         for (const file of group) {
-          const view = new FileView(diff, file, { split: isSplit(), task: diff.task ?? this.#authorOf(diff, file) });
+          const view = new FileView(diff, file, { split: isSplit(), takesComments: Boolean(diff.task) || this.#hasAuthor(diff, file) });
           this.#files.push({ diff, file, view });
           files.append(view.element);
           addFile(root, file, view.element);
@@ -220,13 +221,11 @@ class Review {
   }
 
   /**
-   * The task that a comment on the plan's diff goes to: the last to have changed that file.
-   * @type {(diff: Diff, file: FileChange) => string | undefined}
+   * A file of the plan's diff that only people have changed has no task to send a comment to.
+   * @type {(diff: Diff, file: FileChange) => boolean}
    */
-  #authorOf(diff, file) {
-    const ended = new Map(this.#plan.tasks.map((task) => [task.id, Date.parse(task.attempts.at(-1)?.ended_at ?? '') || 0]));
-    return this.#work?.summary.tasks.filter((task) => task.state === 'done' && task.repo === diff.repo && task.paths?.includes(file.path))
-      .sort((a, b) => (ended.get(a.id) ?? 0) - (ended.get(b.id) ?? 0)).at(-1)?.id;
+  #hasAuthor(diff, file) {
+    return Boolean(this.#work?.summary.tasks.some((task) => task.repo === diff.repo && task.paths?.includes(file.path)));
   }
 }
 

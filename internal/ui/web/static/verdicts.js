@@ -5,15 +5,19 @@ import { report, toast } from './actions.js';
 import * as api from './api.js';
 import * as comments from './comments.js';
 import { confirmThen } from './confirm.js';
-import { fill, h, messageOf } from './dom.js';
+import { clearKept, fill, h, keepText, messageOf } from './dom.js';
 import { count, dotted } from './format.js';
 
 /** @param {comments.Comment[]} chosen */
 const commentList = (chosen) => chosen.length > 0 &&
   h('ul', 'drafts', ...chosen.map(({ sent }) => h('li', '', h('code', 'muted', `${sent.path}:${sent.line}`), h('p', 'text', sent.text))));
 
-/** @type {(label: string, required: boolean) => HTMLTextAreaElement} */
-const remarkBox = (label, required) => h('textarea', { placeholder: label, ariaLabel: label, required, autofocus: true });
+/**
+ * The review of some tasks. It outlasts its dialog, which a person may close to look at the diff again.
+ * @type {(label: string, required: boolean, tasks: string[]) => HTMLTextAreaElement}
+ */
+const remarkBox = (label, required, tasks) =>
+  keepText(h('textarea', { placeholder: label, ariaLabel: label, required, autofocus: true }), `review ${document.body.dataset.plan} ${tasks}`);
 
 /** @param {string[]} lines */
 const items = (lines) => lines.map((line) => h('li', 'text', line));
@@ -60,7 +64,7 @@ export async function amend(tasks) {
   const previews = await prepare(() => Promise.all(tasks.map(api.previewAmendment)));
   if (!previews) return;
   const unsent = tasks.map((task) => ({ task, chosen: comments.on(task) }));
-  const remark = remarkBox('What should change?', unsent.some(({ chosen }) => !chosen.length));
+  const remark = remarkBox('What should change?', unsent.some(({ chosen }) => !chosen.length), tasks);
   confirmThen({
     title: `Ask ${tasks.join(', ')} for changes?`,
     content: [...unsent.flatMap(({ chosen }, i) => [h('p', 'muted', previews[i].outcome), commentList(chosen)]), remark],
@@ -73,6 +77,7 @@ export async function amend(tasks) {
         report(change, outcomes.join(' '));
         comments.markSent(unsent[0].chosen);
       }
+      clearKept(remark);
     },
   });
 }
@@ -85,7 +90,7 @@ export async function reject(task) {
   const preview = await prepare(() => api.previewRejection(task, false));
   if (!preview) return;
   const chosen = comments.on(task);
-  const [remark, fates] = [remarkBox('What is wrong?', !chosen.length), h('ul', 'drafts', ...items(preview.lines))];
+  const [remark, fates] = [remarkBox('What is wrong?', !chosen.length, [task]), h('ul', 'drafts', ...items(preview.lines))];
   const drop = h('input', { type: 'checkbox' });
   drop.onchange = async () => {
     const dropping = drop.checked;
@@ -102,6 +107,7 @@ export async function reject(task) {
       const change = await api.reject(task, comments.remarks(remark.value, chosen), drop.checked);
       report(change, `Rejected ${task}. ${change.lines?.join('; ')}`);
       comments.markSent(chosen);
+      clearKept(remark);
     },
   });
 }
@@ -135,7 +141,7 @@ async function ship(main) {
     button: 'Ship',
     async action() {
       const way = choices.find((choice) => choice.checked)?.value ?? '';
-      await api.ship({ pr: way === 'pr', land: way === 'pr' ? '' : way, partial: Boolean(preview.unfinished) });
+      await api.ship({ pr: way === 'pr', land: way === 'pr' ? '' : way, partial: Boolean(preview.unfinished), landed: preview.landed });
     },
   });
 }
