@@ -89,6 +89,7 @@ func (s *simulation) checkFinished() {
 	}
 	s.run(simworld.Faults{})
 	s.checkAnnouncements()
+	s.checkRejections()
 	tip := s.code.Ref(git.Heads + simDefault)
 	_, round := s.current()
 	for _, task := range []string{"a", "b", "c", "d"} {
@@ -100,12 +101,6 @@ func (s *simulation) checkFinished() {
 		}
 		if !round.Shipped(s.progress(task)) {
 			s.fail("%s is not recorded as shipped", task)
-		}
-	}
-	for reason, task := range s.rejections {
-		p := s.progress(task)
-		if !slices.ContainsFunc(p.Notes, func(note ledger.Note) bool { return strings.HasSuffix(note.Text, reason) }) && s.seed%4 >= 2 && !strings.Contains(fmt.Sprint(p.Warnings), "done again since") {
-			s.fail("the rejection of %s was recorded, and was never carried out: %v", task, p.Warnings)
 		}
 	}
 	var notes []string
@@ -140,20 +135,44 @@ func (s *simulation) checkFinished() {
 // checkAnnouncements checks that a task begins to land only once under a lock, since recovery could not tell two such landings apart.
 func (s *simulation) checkAnnouncements() {
 	announced := map[[2]string]bool{}
-	for entry := range peek(s.home).History(gitstate.State) {
-		var begin ledger.BeginLanding
-		if entry.Kind != begin.Kind() {
-			continue
-		}
-		if err := json.Unmarshal(entry.Data, &begin); err != nil {
-			s.t.Fatal(err)
-		}
+	for _, begin := range logged(s, new(ledger.BeginLanding)) {
 		key := [2]string{begin.Task, begin.Lock}
 		if announced[key] {
 			s.fail("%s began to land twice under one lock", begin.Task)
 		}
 		announced[key] = true
 	}
+}
+
+// checkRejections checks that each recorded rejection was carried out, or refused for a good reason.
+// The refusals come from the log, since a later reopening clears a task's warnings.
+func (s *simulation) checkRejections() {
+	refused := map[string]bool{}
+	for _, warn := range logged(s, new(ledger.Warn)) {
+		text := fmt.Sprint(warn.Warnings)
+		refused[warn.Task] = refused[warn.Task] || strings.Contains(text, "done again since") || s.shipsEarly() && strings.Contains(text, "has been shipped")
+	}
+	for reason, task := range s.rejections {
+		carriedOut := slices.ContainsFunc(s.progress(task).Notes, func(note ledger.Note) bool { return strings.HasSuffix(note.Text, reason) })
+		if !carriedOut && !refused[task] {
+			s.fail("the rejection of %s (%s) was recorded, and was never carried out", task, reason)
+		}
+	}
+}
+
+// logged returns the operations of one kind that the remote's state has, newest first.
+func logged[Op gitstate.Op](s *simulation, kind Op) (ops []Op) {
+	for entry := range peek(s.home).History(gitstate.State) {
+		if entry.Kind != kind.Kind() {
+			continue
+		}
+		var op Op
+		if err := json.Unmarshal(entry.Data, &op); err != nil {
+			s.t.Fatal(err)
+		}
+		ops = append(ops, op)
+	}
+	return ops
 }
 
 // describe returns the branches, the records and the state's log, since a schedule that has failed may not run the same way again.

@@ -279,7 +279,7 @@ func (s *simulation) meddle(ctx context.Context) {
 			})
 		})
 	case 6:
-		if s.seed%4 < 2 { // What has shipped cannot be rejected, so half of the schedules ship only at their end.
+		if s.shipsEarly() {
 			s.people.Go(func() { s.command(context.WithoutCancel(ctx), s.ship) })
 		}
 	case 7, 8:
@@ -295,6 +295,9 @@ func (s *simulation) meddle(ctx context.Context) {
 		s.push(simTarget, "README")
 	}
 }
+
+// shipsEarly is true of half of the schedules. The others ship only at their end, since what has shipped cannot be rejected.
+func (s *simulation) shipsEarly() bool { return s.seed%4 < 2 }
 
 func (s *simulation) push(branch, file string) {
 	tip := s.code.Ref(git.Heads + branch)
