@@ -161,8 +161,11 @@ func (c Command) Ship(ctx context.Context, request ship.Request) (results []ship
 			return err
 		})
 	})
-	switch {
-	case errors.Is(err, git.ErrRefused) && !request.Pull:
+	switch refusal, refused := errors.AsType[*git.RefusalError](err); {
+	case refused && !request.Pull:
+		if refusal.AboutProtection() { // The usual cure is a task's setting, which does nothing for a ship.
+			err = fmt.Errorf("%w: %s", git.ErrRefused, refusal.Reason)
+		}
 		return nil, fmt.Errorf("%w\nIf the default branch takes only pull requests, %w", err, remedy.Flag{Name: "--pr", Advice: "use `bloom ship --pr`"})
 	case err != nil || !request.Pull:
 		return results, err

@@ -32,7 +32,13 @@ func (e *RefusalError) AboutWorkflows() bool { return workflowRule().MatchString
 // AboutMergeQueue reports whether GitHub refused the push because the branch's pull request is in a merge queue.
 func (e *RefusalError) AboutMergeQueue() bool { return strings.Contains(e.Reason, queuedWords) }
 
-const queuedWords = "queued for merging"
+// AboutProtection reports whether the branch takes no pushes, and no setting other than a pull request would help.
+func (e *RefusalError) AboutProtection() bool { return e.Cure() == pullCure }
+
+const (
+	queuedWords = "queued for merging"
+	pullCure    = "Set `open_pr: true` on the task, or choose another branch with `merge_into`"
+)
 
 var workflowRule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)create or update (the )?workflow`) })
 
@@ -45,7 +51,7 @@ var cures = []struct{ words, cure string }{
 	{`committer|author.{0,20}e-?mail|private e-?mail`, "Set user.email in git to an address that the host accepts"},
 	{`commit message`, "Set `land: squash` under defaults in the plan, so that only the agent's summary becomes a commit message"},
 	{`file size limit|large files detected`, "Track the file with Git LFS, or list it in .gitignore"},
-	{`through a pull request|protected branch|is protected|status checks?`, "Set `open_pr: true` on the task, or choose another branch with `merge_into`"},
+	{`through a pull request|protected branch|is protected|status checks?`, pullCure},
 }
 
 // Cure names the setting that would satisfy the host, or is "" if the reason is not a known one.
