@@ -176,6 +176,15 @@ func (c *checker) useSettings(planFile []byte, defaults string) error {
 	return err
 }
 
+// noteRefusal puts a gate's refusal in the report under a name, and returns any other error.
+func (c *checker) noteRefusal(name string, err error) error {
+	if refusal, refused := errors.AsType[*job.Ending](err); refused {
+		c.report.add(Gate{Name: name, Status: Failed, Text: refusal.Reason})
+		return nil
+	}
+	return err
+}
+
 func (c *checker) checkFiles(ctx context.Context) error {
 	candidate, err := gate.Open(ctx, c.repo.Repo, c.task, c.work)
 	if err != nil {
@@ -183,10 +192,7 @@ func (c *checker) checkFiles(ctx context.Context) error {
 	}
 	defer candidate.Close()
 	c.report.Files = len(candidate.Changes)
-	err = gate.Always(ctx, candidate)
-	if refusal, refused := errors.AsType[*job.Ending](err); refused {
-		c.report.add(Gate{Name: "files", Status: Failed, Text: refusal.Reason})
-	} else if err != nil {
+	if err := c.noteRefusal("files", gate.Always(ctx, candidate)); err != nil {
 		return err
 	}
 	protect := Gate{Name: "protect", Status: Passed, Text: "no protected file is changed"}
@@ -235,7 +241,7 @@ func (c *checker) runTests(ctx context.Context) error {
 		}
 		c.task.UseFound(project)
 	}
-	changes, err := gate.FindTestChanges(ctx, c.repo.Repo, c.task, c.work)
+	slow, err := gate.FindSlowGates(ctx, c.repo.Repo, c.task, c.work)
 	if err != nil {
 		return err
 	}
@@ -244,16 +250,16 @@ func (c *checker) runTests(ctx context.Context) error {
 		return err
 	}
 	defer verifier.Close(ctx)
-	if verifier.Announce = c.Progress; changes != nil {
-		verifier.Varying = changes.Paths()
+	if verifier.Announce = c.Progress; slow != nil {
+		verifier.Varying = slow.Paths
 	}
 	if passes, err := c.verify(ctx, verifier, found); !passes {
 		return err
 	}
 	var evidence *ledger.Evidence
-	if changes != nil {
-		if evidence, err = changes.Examine(ctx, verifier); err != nil {
-			return err
+	if slow != nil {
+		if evidence, err = slow.Run(ctx, verifier); err != nil {
+			return c.noteRefusal("evidence", err)
 		}
 		evidence.NeedsAgreement = evidence.OldTests == ledger.Fail
 	}

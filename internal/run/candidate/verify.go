@@ -59,7 +59,7 @@ func (v Verifier) open(ctx context.Context, candidates []*mergequeue.Candidate) 
 type examination struct {
 	verifier *gate.Verifier
 	logs     []*attemptlog.Writer
-	changes  *gate.TestChanges
+	gates    *gate.SlowGates
 	// byAgent says that neither a person nor a script of theirs has made the work.
 	byAgent bool
 }
@@ -69,10 +69,10 @@ func (e *examination) Verify(ctx context.Context, commit git.Hash, _ []*mergeque
 }
 
 func (e *examination) Evidence(ctx context.Context) (*ledger.Evidence, error) {
-	if e.changes == nil {
+	if e.gates == nil {
 		return &ledger.Evidence{Commands: e.verifier.Tasks[0].Verify}, nil
 	}
-	evidence, err := e.changes.Examine(ctx, e.verifier)
+	evidence, err := e.gates.Run(ctx, e.verifier)
 	if err == nil {
 		evidence.NeedsAgreement = evidence.OldTests == ledger.Fail && e.byAgent
 	}
@@ -88,19 +88,19 @@ func (e *examination) Close(ctx context.Context) {
 	}
 }
 
-func (s *source) testChanges(ctx context.Context, c *mergequeue.Candidate) (_ *gate.TestChanges, err error) {
+func (s *source) slowGates(ctx context.Context, c *mergequeue.Candidate) (_ *gate.SlowGates, err error) {
 	own := c.Progress.Sealed()
 	if c.Task.Merge != nil {
 		if own, err = work.WithConflicts(ctx, s.task.Repo, own); err != nil {
 			return nil, err
 		}
 	}
-	return gate.FindTestChanges(ctx, s.task.Repo.Repo, c.Task, own)
+	return gate.FindSlowGates(ctx, s.task.Repo.Repo, c.Task, own)
 }
 
-func (s *source) Touched(ctx context.Context, c *mergequeue.Candidate) (bool, error) {
-	changes, err := s.testChanges(ctx, c)
-	return changes != nil, err
+func (s *source) HasSlowGates(ctx context.Context, c *mergequeue.Candidate) (bool, error) {
+	gates, err := s.slowGates(ctx, c)
+	return gates != nil, err
 }
 
 func (s *source) Examine(ctx context.Context, c *mergequeue.Candidate) (mergequeue.Examination, error) {
@@ -108,12 +108,12 @@ func (s *source) Examine(ctx context.Context, c *mergequeue.Candidate) (mergeque
 	if err != nil {
 		return nil, err
 	}
-	if e.changes, err = s.testChanges(ctx, c); err != nil {
+	if e.gates, err = s.slowGates(ctx, c); err != nil {
 		e.Close(ctx)
 		return nil, err
 	}
-	if e.changes != nil {
-		e.verifier.Varying = e.changes.Paths()
+	if e.gates != nil {
+		e.verifier.Varying = e.gates.Paths
 	}
 	e.verifier.Announce = func(what string) { s.env.Events.Info(c.Task.ID, what) }
 	last := c.Progress.LastAttempt()

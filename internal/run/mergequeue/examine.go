@@ -10,8 +10,8 @@ import (
 
 // Tests are the tests that judge a candidate's work.
 type Tests interface {
-	// Touched reports whether the sealed work adds, edits or deletes a test, or a test runner's settings.
-	Touched(ctx context.Context, c *Candidate) (bool, error)
+	// HasSlowGates reports whether the sealed work has to pass a gate that runs commands or waits, as a change to tests does.
+	HasSlowGates(ctx context.Context, c *Candidate) (bool, error)
 	Examine(ctx context.Context, c *Candidate) (Examination, error)
 	// NameTask reports whether a file of a commit may make verify depend on which task it runs for.
 	NameTask(ctx context.Context, commit git.Hash) (bool, error)
@@ -20,17 +20,17 @@ type Tests interface {
 // Examination is the runs on one candidate's work, which share a tree where they can.
 type Examination interface {
 	Verifier
-	// Evidence runs the old tests on the new code, and the new tests on the old code.
+	// Evidence runs the slow gates.
 	Evidence(ctx context.Context) (*ledger.Evidence, error)
 	Close(ctx context.Context)
 }
 
-// NeedsExamining reports whether the sealed work touches tests, and has no evidence for the verify that the task has now.
+// NeedsExamining reports whether the sealed work has slow gates to pass, and no evidence for the verify that the task has now.
 func (c *Candidate) NeedsExamining(ctx context.Context) (bool, error) {
 	if known := c.Progress.Evidence; c.Tests == nil || c.Progress.Commit == "" || known != nil && slices.Equal(known.Commands, c.Task.Verify) {
 		return false, nil
 	}
-	return c.Tests.Touched(ctx, c)
+	return c.Tests.HasSlowGates(ctx, c)
 }
 
 // awaitsApproval reports whether a reviewer has yet to approve the work, as far as its record has been read.
@@ -53,7 +53,7 @@ func (j *landingJob) setAside(ctx context.Context, c *Candidate) (err error) {
 	return nil
 }
 
-// examine records the evidence for a candidate that touches tests, and puts it back in the queue. It holds no lock.
+// examine records the evidence for a candidate that has slow gates to pass, and puts it back in the queue. It holds no lock.
 func (j *landingJob) examine(ctx context.Context, c *Candidate) error {
 	onto, err := j.update(ctx)
 	if err != nil || len(j.pending) == 0 {

@@ -16,13 +16,12 @@ import (
 // maxFailure is how much of the old tests' output is kept, for whoever has to agree.
 const maxFailure = 4 << 10
 
-// TestChanges is a change, seen as one to the code and one to what judges the code.
-type TestChanges struct {
+// testChanges is a change, seen as one to the code and one to what judges the code.
+type testChanges struct {
 	repo  *git.Repo
 	work  ledger.Work
 	rules testRules
-	// paths are all that the work changes, and files those that hold tests or a runner's settings.
-	paths []string
+	// files are the changed ones that hold tests or a runner's settings.
 	files []testFile
 }
 
@@ -34,22 +33,13 @@ type testFile struct {
 	before, after string
 }
 
-// FindTestChanges returns what work does to a task's tests, or nil if it touches neither them nor their settings.
-func FindTestChanges(ctx context.Context, repo *git.Repo, task *plan.Task, w ledger.Work) (*TestChanges, error) {
-	if w.Base == "" || w.Tip == "" {
-		return nil, nil
-	}
-	candidate, err := Open(ctx, repo, task, w)
-	if err != nil {
-		return nil, err
-	}
-	defer candidate.Close()
-	c := &TestChanges{repo: repo, work: w, rules: rulesFor(task, func(file string) string {
-		content, _ := repo.FileAt(ctx, w.Base, file) // Verify fails by itself if its recipe cannot be read.
+// oldAndNewTests is the slow gate for work that touches tests or their settings.
+func oldAndNewTests(ctx context.Context, candidate *Candidate) (SlowGate, error) {
+	c := &testChanges{repo: candidate.Repo, work: candidate.Work, rules: rulesFor(candidate.Task, func(file string) string {
+		content, _ := candidate.Repo.FileAt(ctx, candidate.Work.Base, file) // Verify fails by itself if its recipe cannot be read.
 		return string(content)
 	})}
 	for _, change := range candidate.Changes {
-		c.paths = append(c.paths, change.Path)
 		f := testFile{Change: change}
 		if f.kind, f.split = c.rules.kindOf(change.Path); f.split != nil && change.Old != "" && change.New != "" {
 			before, beforeErr := candidate.read(change, change.Old)
@@ -68,21 +58,17 @@ func FindTestChanges(ctx context.Context, repo *git.Repo, task *plan.Task, w led
 	if len(c.files) == 0 {
 		return nil, nil
 	}
-	return c, nil
+	return c.examine, nil
 }
 
-// Paths returns every path that the work changes. The trees that [TestChanges.Examine] verifies differ only in those.
-func (c *TestChanges) Paths() []string { return c.paths }
-
-// Examine runs the old tests on the new code, and the new tests on the old code. The error is a [*job.Ending] if the guard is in the way.
-func (c *TestChanges) Examine(ctx context.Context, v *Verifier) (*ledger.Evidence, error) {
-	e := &ledger.Evidence{Commands: c.rules.task.Verify}
+// examine runs the old tests on the new code, and the new tests on the old code.
+func (c *testChanges) examine(ctx context.Context, v *Verifier, e *ledger.Evidence) error {
 	if len(e.Commands) > 0 {
 		if err := c.runOldTests(ctx, v, e); err != nil {
-			return nil, err
+			return err
 		}
 		if err := c.runNewTests(ctx, v, e); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, f := range c.files {
@@ -93,10 +79,10 @@ func (c *TestChanges) Examine(ctx context.Context, v *Verifier) (*ledger.Evidenc
 			e.ChangedTests = append(e.ChangedTests, f.Path)
 		}
 	}
-	return e, nil
+	return nil
 }
 
-func (c *TestChanges) runOldTests(ctx context.Context, v *Verifier, e *ledger.Evidence) error {
+func (c *testChanges) runOldTests(ctx context.Context, v *Verifier, e *ledger.Evidence) error {
 	restored, err := c.toRestore(ctx)
 	if len(restored) == 0 {
 		return err
@@ -122,7 +108,7 @@ func (c *TestChanges) runOldTests(ctx context.Context, v *Verifier, e *ledger.Ev
 }
 
 // toRestore returns the files of which the run on the old tests gets the base's version. There are none if the base has no tests.
-func (c *TestChanges) toRestore(ctx context.Context) (restored []testFile, _ error) {
+func (c *testChanges) toRestore(ctx context.Context) (restored []testFile, _ error) {
 	listed, err := c.repo.Run(ctx, "ls-tree", "-r", "-t", "-z", "--name-only", string(c.work.Base))
 	if err != nil {
 		return nil, err
@@ -152,7 +138,7 @@ func (c *TestChanges) toRestore(ctx context.Context) (restored []testFile, _ err
 
 func isNewTest(f testFile) bool { return f.kind == test && f.New != "" }
 
-func (c *TestChanges) runNewTests(ctx context.Context, v *Verifier, e *ledger.Evidence) error {
+func (c *testChanges) runNewTests(ctx context.Context, v *Verifier, e *ledger.Evidence) error {
 	if !slices.ContainsFunc(c.files, isNewTest) && e.OldTests != ledger.Fail {
 		return nil
 	}
@@ -175,7 +161,7 @@ func (c *TestChanges) runNewTests(ctx context.Context, v *Verifier, e *ledger.Ev
 }
 
 // combine returns a commit with the code of one side of the work, and some files' tests and settings as the other side has them.
-func (c *TestChanges) combine(ctx context.Context, code, tests git.Hash, files []testFile) (git.Hash, error) {
+func (c *testChanges) combine(ctx context.Context, code, tests git.Hash, files []testFile) (git.Hash, error) {
 	var whole []string
 	parts := map[string]string{}
 	for _, f := range files {
