@@ -165,6 +165,22 @@ tasks:
 	comment(commits[1], `"path": "tasks.yaml", "line": 1`, "409 .*no task has landed a change to tasks.yaml")
 }
 
+func TestViewKeepsADraftFromTheTaskOfALaterRound(t *testing.T) {
+	t.Parallel()
+	command := inRepository(t, "tasks: [{id: a, agent: shell, instructions: echo a >a}]\n")
+	succeed(t, command("bloom", "run"))
+	commit := strings.TrimSpace(succeed(t, command("git", "rev-parse", "bloom/plan/default")))
+	s := serve(t, command("bloom", "view", "--port", "0", "--json"))
+	draft := `{"id": "d", "task": "a", "path": "a", "line": 1, "commit": "` + commit + `", `
+	s.expect("POST /api/drafts", draft+`"text": "Why?"}`, "200 ")
+	succeed(t, command("sh", "-ec", "bloom ship; bloom close"))
+	s.expect("GET /api/drafts", "", `200 .*"text":"Why\?","created":"[^"]*"}`)
+
+	succeed(t, command("sh", "-ec", `echo 'tasks: [{id: a, agent: shell, instructions: echo b >b}]' >tasks.yaml; bloom apply`))
+	s.expect("POST /api/drafts", draft+`"text": "Why so?", "previous": "Why?"}`, "200 ")
+	s.expect("GET /api/drafts", "", `200 .*"text":"Why so\?".*"round_ended":true`)
+}
+
 func TestViewShipsOnlyWhatItsPreviewNamed(t *testing.T) {
 	t.Parallel()
 	command := inRepository(t, "tasks: [{id: a, agent: shell, instructions: echo a >a}, {id: b, agent: shell, instructions: echo b >b}, {id: c, agent: shell, instructions: echo c}]\n")

@@ -455,6 +455,10 @@ const scenarios = {
     await sees('.comment', 'A draft for second');
     shell('echo "tasks: [{id: first, agent: actor}]" >tasks.yaml; bloom apply');
     await sees('.comment', 'second has left the plan');
+
+    shell('bloom close; echo "tasks: [{id: second, agent: actor, title: Another}]" >tasks.yaml; bloom apply');
+    await sees('.comment', 'second was a task of an earlier round');
+    assert.equal(await button('Send 1 comment').count(), 0);
   },
 
   async approvalOfWhatWasRead() {

@@ -34,6 +34,14 @@ type Round struct {
 	Removals []Move `json:"removals,omitempty"`
 }
 
+// Number is that of the round whose tasks the plan has, counted from 1.
+func (r *Round) Number() int {
+	if r.Closed {
+		return r.Earlier
+	}
+	return r.Earlier + 1
+}
+
 // Shipment says that the work on one of the plan's branches has reached the default branch.
 type Shipment struct {
 	Repo   string `json:"repo,omitempty"`

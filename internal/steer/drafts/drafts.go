@@ -27,13 +27,17 @@ type Draft struct {
 	ID   string `json:"id"`
 	Plan string `json:"plan"`
 	Task string `json:"task"`
-	Repo string `json:"repo,omitempty"`
+	// Round is the one that Task belongs to. A later round may give the same id to another task.
+	Round int    `json:"round"`
+	Repo  string `json:"repo,omitempty"`
 	// Commit has the line: it is the tip of the diff that was read, or its base if the line was removed.
 	Commit git.Hash `json:"commit"`
 	change.Comment
 	Created time.Time `json:"created,omitzero"`
 	// At is where [Locate] has found the line. It is not stored.
 	At *change.Place `json:"at,omitempty"`
+	// RoundEnded says that the plan has begun a later round, so no task is left to send it to. It is not stored.
+	RoundEnded bool `json:"round_ended,omitempty"`
 }
 
 // Store is the folder of a clone's drafts.
@@ -67,6 +71,20 @@ func (s Store) All() ([]Draft, error) {
 	return all, nil
 }
 
+// Of returns one plan's drafts, oldest first.
+func (s Store) Of(board *ledger.Board) ([]Draft, error) {
+	all, allErr := s.All()
+	round, err := board.Round()
+	if err = cmp.Or(allErr, err); err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(draft Draft) bool { return draft.Plan != board.Adoption.ID })
+	for i := range all {
+		all[i].RoundEnded = all[i].Round != round.Number()
+	}
+	return all, nil
+}
+
 // read returns nil if there is no such file.
 func read(file string) (draft *Draft, _ error) {
 	data, err := os.ReadFile(file)
@@ -94,14 +112,15 @@ func (s Store) Save(ctx context.Context, draft Draft, previous string) (Draft, e
 	}
 	defer lock.Release()
 	stored, err := read(s.file(draft.ID))
-	draft.Created, draft.At = time.Now(), nil
-	switch {
-	case err != nil:
+	if err != nil {
 		return draft, err
-	case stored != nil && stored.Text != previous && stored.Text != draft.Text:
-		draft.ID = ledger.NewID("d-")
-	case stored != nil:
-		draft.Created = stored.Created
+	}
+	draft.Created, draft.At, draft.RoundEnded = time.Now(), nil, false
+	if stored != nil {
+		draft.Created, draft.Round = stored.Created, stored.Round
+		if stored.Text != previous && stored.Text != draft.Text {
+			draft.ID, draft.Created = ledger.NewID("d-"), time.Now()
+		}
 	}
 	if draft.Text == "" {
 		return draft, s.Remove(draft.ID)

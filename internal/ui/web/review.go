@@ -96,9 +96,11 @@ func (a api) commits(r *http.Request) (change.Change, error) {
 
 // drafts returns the plan's unsent comments. If the request names a diff, they say where that has their lines.
 func (a api) drafts(r *http.Request) ([]drafts.Draft, error) {
-	all, err := a.unsent.All()
-	id := idOf(r.Context(), a.project)
-	all = slices.DeleteFunc(all, func(draft drafts.Draft) bool { return draft.Plan != id })
+	board, err := a.project.Board(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	all, err := a.unsent.Of(board)
 	if err != nil || len(all) == 0 || !r.URL.Query().Has("tip") {
 		return all, err
 	}
@@ -118,7 +120,11 @@ func (a api) saveDraft(r *http.Request) (drafts.Draft, error) {
 	if err = cmp.Or(err, boardErr); err != nil {
 		return drafts.Draft{}, err
 	}
-	sent.Plan = board.Adoption.ID
+	round, err := board.Round()
+	if err != nil {
+		return drafts.Draft{}, err
+	}
+	sent.Plan, sent.Round = board.Adoption.ID, round.Number()
 	if sent.Task == "" && git.IsHash(string(sent.Commit)) { // Save refuses a draft without a commit.
 		if sent.Task, err = drafts.Author(r.Context(), a.project, board, sent.Draft); err != nil {
 			return drafts.Draft{}, err

@@ -82,7 +82,7 @@
 /** @typedef {{hunks: {heading?: string, lines: Line[]}[], too_large?: boolean}} Patch */
 /** @typedef {{path: string, line: number, removed: boolean, code: string, text: string}} LineComment */
 /** @typedef {{path: string, line: number}} Place */
-/** @typedef {LineComment & {id: string, task: string, repo?: string, commit: string, at?: Place}} Draft */
+/** @typedef {LineComment & {id: string, task: string, round_ended?: boolean, repo?: string, commit: string, at?: Place}} Draft */
 /** @typedef {{text: string, comments: LineComment[], drafts: string[]}} Remarks */
 
 /** @type {State[]} */

@@ -40,6 +40,11 @@ export class Comment {
     return this.draft.text !== this.#saved;
   }
 
+  /** The task that it is for. One of a later round is another task, even if it has the same id. */
+  get task() {
+    return this.draft.round_ended ? '' : this.draft.task;
+  }
+
   /** The comment as an agent gets it, with the line where that is now. */
   get sent() {
     const { path, line, removed, code, text } = this.draft;
@@ -57,9 +62,10 @@ export class Comment {
 
   /** @param {Plan} plan */
   checkTask({ tasks }) {
-    const { task } = this.draft;
+    const { task, round_ended } = this.draft;
     if (this.unsaved) return;
-    if (task && !tasks.some(({ id }) => id === task)) fill(this.#status, `${task} has left the plan, so this cannot be sent.`);
+    if (round_ended) fill(this.#status, `${task} was a task of an earlier round, so this cannot be sent.`);
+    else if (task && !tasks.some(({ id }) => id === task)) fill(this.#status, `${task} has left the plan, so this cannot be sent.`);
     else this.#report('');
   }
 
@@ -118,14 +124,18 @@ export class Comment {
 export const open = () => [...comments].filter((comment) => comment.draft.text || comment.element.isConnected);
 
 /** @param {string} task */
-export const on = (task) => [...comments].filter(({ draft }) => draft.task === task && draft.text.trim());
+export const on = (task) => [...comments].filter((comment) => comment.task === task && comment.draft.text.trim());
 
 /**
  * Brings the boxes up to date with what Bloom had at a time.
  * @type {(drafts: Draft[], asked: number) => void}
  */
 export function takeAll(drafts, asked) {
-  for (const comment of comments) comment.take(drafts.find(({ id }) => id === comment.draft.id)?.text ?? '', asked);
+  for (const comment of comments) {
+    const stored = drafts.find(({ id }) => id === comment.draft.id);
+    comment.draft.round_ended = stored?.round_ended;
+    comment.take(stored?.text ?? '', asked);
+  }
   for (const draft of drafts) if (![...comments].some((comment) => comment.draft.id === draft.id)) new Comment({ ...draft, at: undefined });
 }
 

@@ -112,7 +112,8 @@ class Review {
     if (!lists || current !== this || drawn !== this.#drawn) return;
     comments.takeAll(lists[0], asked);
     for (const comment of comments.open()) {
-      const { id, task } = comment.draft;
+      const [{ id }, task] = [comment.draft, comment.task];
+      comment.checkTask(this.#plan);
       if (!this.#covers(task) || (comment.element.isConnected && !lists[0].some((draft) => draft.id === id))) continue;
       const places = diffs.map((diff, i) => ((diff.task ?? task) === task ? lists[i].find((draft) => draft.id === id)?.at : undefined));
       const home = this.#files.find(({ diff, file }) => file.path === places[diffs.indexOf(diff)]?.path);

@@ -125,7 +125,7 @@ export function shipButton(branches, primary = true) {
 async function ship(main) {
   const found = await prepare(() => Promise.all([api.previewShip(), api.drafts()]));
   if (!found) return;
-  const [preview, drafts] = found;
+  const [preview, drafts] = [found[0], found[1].filter(({ round_ended }) => !round_ended)];
   if (!preview.lines.length) return toast(`There is nothing to ship: ${main} has all of the plan's work`);
   const ways = [['merge', 'Merge', 'with every commit'], ['squash', 'Squash', 'as one commit'], ['rebase', 'Rebase', 'as one commit for each task'], ['pr', 'Open a pull request', `and leave ${main} alone`]];
   const choices = ways.map(([value]) => h('input', { type: 'radio', name: 'way', value, checked: value === (preview.pr ? 'pr' : preview.land) }));
