@@ -141,7 +141,8 @@ func (m *model) step(random *rand.Rand, n int, shared bool) string {
 		return "bloom ship --partial" + pull
 	case choice < 18 && !m.closed && slices.ContainsFunc(slices.Collect(maps.Values(m.tasks)), func(t modelTask) bool { return len(t.files) > 0 && !t.shipped }):
 		m.plan = union(m.plan, m.main)
-		return "before=$(git rev-parse main); bloom ship --partial" + pull + "; git reset -q --hard $before" + push + "; bloom advance || true"
+		undo := []string{"git reset -q --hard $before", "git revert --no-edit -m 1 HEAD"}[n%2]
+		return "before=$(git rev-parse main); bloom ship --partial" + pull + "; " + undo + push + "; bloom advance || true"
 	case choice < 19 || n < 12:
 		m.advance()
 		open := func(id string) bool {

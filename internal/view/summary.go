@@ -165,6 +165,14 @@ func branchesOf(ctx context.Context, p *project.Project, board *ledger.Board, ro
 		if slices.ContainsFunc(round.Shipments, func(s ledger.Shipment) bool { return s.Repo == branch.Repo && s.Tip == tip }) {
 			branch.Shipped, branch.Conflicts = true, nil
 		}
+		if slices.ContainsFunc(round.Undone, func(s ledger.Shipment) bool { return s.Repo == branch.Repo && s.Branch == branch.Name }) {
+			// A revert leaves the work in the default branch's history, so that a merge of it would change nothing.
+			pending, err := shipment.PendingOn(board, round, target)
+			if err != nil {
+				return nil, err
+			}
+			branch.Shipped = branch.Shipped && len(pending) == 0
+		}
 		branch.Ships = target.Name == plan.Branch(board.Adoption.ID)
 		if i := slices.IndexFunc(round.Pulls, func(pull ledger.PlanPull) bool { return pull.Repo == branch.Repo }); i >= 0 && branch.Ships && !branch.Shipped {
 			branch.PullRequest = round.Pulls[i].URL

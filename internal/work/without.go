@@ -19,6 +19,9 @@ type Removal struct {
 	Elsewhere map[string][]Work
 	// Default is the tip of the default branch, whose commits always stay. It is empty if that is the target.
 	Default git.Hash
+	// Undone are the ships that people have undone, oldest first, each from the default branch as it was to what was shipped.
+	// A revert leaves their commits in the default branch's history, but does not make them its own.
+	Undone []Work
 
 	// files is a commit with the files so far.
 	files git.Hash
@@ -224,16 +227,34 @@ func (r *Removal) carried(ctx context.Context, landed Landed, except []Work) (Wo
 
 // fromDefault returns the newest commits of the default branch that a step has brought to the target.
 func (r *Removal) fromDefault(ctx context.Context, step Work) ([]git.Hash, error) {
-	if r.Default == "" {
-		return nil, nil
+	main, err := r.defaultWithout(ctx, step.Tip)
+	if main == "" {
+		return nil, err
 	}
 	all, allErr := r.Git.Log(ctx, []git.Hash{step.Tip}, []git.Hash{step.Base})
-	others, err := r.Git.Log(ctx, []git.Hash{step.Tip}, []git.Hash{step.Base, r.Default})
+	others, err := r.Git.Log(ctx, []git.Hash{step.Tip}, []git.Hash{step.Base, main})
 	if err = cmp.Or(allErr, err); err != nil || len(all) == len(others) {
 		return nil, err
 	}
 	isOther := setOf(others)
 	return r.Git.Independent(ctx, hashesOf(all, func(c git.Commit) bool { return !isOther[c.Hash] })...)
+}
+
+// defaultWithout returns the default branch as it was before a ship that was undone took a commit there, or else as it is.
+func (r *Removal) defaultWithout(ctx context.Context, commit git.Hash) (git.Hash, error) {
+	for _, ship := range r.Undone {
+		if has, err := r.Git.Has(ctx, ship.Tip); err != nil {
+			return "", err
+		} else if !has {
+			continue
+		}
+		if took, err := r.Git.Contains(ctx, ship.Tip, commit); err != nil {
+			return "", err
+		} else if took {
+			return ship.Base, nil
+		}
+	}
+	return r.Default, nil
 }
 
 // Redo returns a task's change as new work on top of onto, which is the commit that took it out.

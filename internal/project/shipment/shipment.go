@@ -43,17 +43,22 @@ func Find(ctx context.Context, p *project.Project, board *ledger.Board) (round *
 		if err != nil {
 			return nil, nil, err
 		}
+		if len(undone) == 0 { // Otherwise the branch has yet to get its work back, and says nothing about what is shipped.
+			shipment, err := findNew(ctx, board, round, branch, tip, main)
+			if err != nil {
+				return nil, nil, err
+			} else if shipment.Commit == "" {
+				p.WriteCache(cache, []byte(asked))
+				continue
+			}
+			round.Shipments, news = append(round.Shipments, shipment), append(news, &ledger.Ship{OnPlan: onPlan, Shipment: shipment})
+			if undone, err = findUndone(ctx, board, round, branch, main); err != nil { // A person may have merged and reverted since Bloom last looked.
+				return nil, nil, err
+			}
+		}
 		for _, shipment := range undone {
 			round.Undo(shipment)
 			news = append(news, &ledger.Unship{OnPlan: onPlan, Shipment: shipment})
-		}
-		switch shipment, err := findNew(ctx, board, round, branch, tip, main); {
-		case err != nil:
-			return nil, nil, err
-		case shipment.Commit != "":
-			round.Shipments, news = append(round.Shipments, shipment), append(news, &ledger.Ship{OnPlan: onPlan, Shipment: shipment})
-		case len(undone) == 0:
-			p.WriteCache(cache, []byte(asked))
 		}
 	}
 	return round, news, nil
@@ -81,8 +86,10 @@ func findNew(ctx context.Context, board *ledger.Board, round *ledger.Round, bran
 		if commit == "" && err == nil {
 			continue
 		}
-		if revert, revertErr := Revert(ctx, branch.Repo, main, commit); revert != "" || cmp.Or(err, revertErr) != nil {
-			return ledger.Shipment{}, cmp.Or(err, revertErr)
+		revert, revertErr := revertOf(ctx, branch.Repo, main, commit)
+		known := round.Closed || slices.ContainsFunc(round.Undone, func(s ledger.Shipment) bool { return s.Commit == commit })
+		if err = cmp.Or(err, revertErr); err != nil || revert != "" && known {
+			return ledger.Shipment{}, err
 		}
 		if shipment.Tip, shipment.Commit = shipped, commit; commit != shipped {
 			shipment.From, err = branch.Repo.Resolve(ctx, string(commit)+"^")

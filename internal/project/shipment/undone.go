@@ -54,7 +54,8 @@ func isUndone(ctx context.Context, branch *Branch, main git.Hash, shipment ledge
 		if has, err := repo.Contains(ctx, tip, shipment.Commit); err != nil {
 			return false, err
 		} else if has {
-			return allReverted(ctx, repo, tip, shipment)
+			reverts, err := Reverts(ctx, repo, tip, shipment)
+			return len(reverts) > 0, err
 		}
 	}
 	// The default branch may have been rebased, as by `git pull --rebase`, and have the same work in other commits.
@@ -62,8 +63,8 @@ func isUndone(ctx context.Context, branch *Branch, main git.Hash, shipment ledge
 	return commit == "" && err == nil, err
 }
 
-// Revert returns the commit with which `git revert` has undone another on a branch, or "". One that has been reverted in its turn does not count.
-func Revert(ctx context.Context, repo *repos.Repo, tip, commit git.Hash) (git.Hash, error) {
+// revertOf returns the commit with which `git revert` has undone another on a branch, or "". One that has been reverted in its turn does not count.
+func revertOf(ctx context.Context, repo *repos.Repo, tip, commit git.Hash) (git.Hash, error) {
 	if commit == "" {
 		return "", nil
 	}
@@ -71,18 +72,23 @@ func Revert(ctx context.Context, repo *repos.Repo, tip, commit git.Hash) (git.Ha
 	if len(reverts) == 0 {
 		return "", err
 	}
-	if again, err := Revert(ctx, repo, tip, reverts[0]); again != "" || err != nil {
+	if again, err := revertOf(ctx, repo, tip, reverts[0]); again != "" || err != nil {
 		return "", err
 	}
 	return reverts[0], nil
 }
 
-// allReverted reports whether every commit that a ship has made is reverted. A person who reverts only some means the rest to stay shipped.
-func allReverted(ctx context.Context, repo *repos.Repo, tip git.Hash, shipment ledger.Shipment) (bool, error) {
+// Reverts returns the commits of a branch that have undone a ship, oldest first. There are none unless every
+// commit that the ship made is reverted, since a person who reverts only some means the rest to stay shipped.
+func Reverts(ctx context.Context, repo *repos.Repo, tip git.Hash, shipment ledger.Shipment) ([]git.Hash, error) {
+	isRevert := map[git.Hash]bool{}
 	for _, commit := range append([]git.Hash{shipment.Commit}, slices.Collect(maps.Keys(shipment.Replayed))...) {
-		if revert, err := Revert(ctx, repo, tip, commit); revert == "" {
-			return false, err
+		revert, err := revertOf(ctx, repo, tip, commit)
+		if revert == "" {
+			return nil, err
 		}
+		isRevert[revert] = true
 	}
-	return true, nil
+	since, err := repo.Commits(ctx, "--topo-order", "--reverse", string(tip), "^"+string(shipment.Commit))
+	return slices.DeleteFunc(since, func(commit git.Hash) bool { return !isRevert[commit] }), err
 }

@@ -90,6 +90,11 @@ func (s *survey) replay(ctx context.Context) (err error) {
 			continue
 		}
 		replay := work.Removal{Git: r.Repo.Git, Line: r.line, Rejected: r.rejected, Default: r.main, Elsewhere: map[string][]work.Work{}}
+		for _, undone := range s.round.Undone {
+			if undone.Repo == r.Repo.Name && undone.Branch == r.Name {
+				replay.Undone = append(replay.Undone, work.Work{Base: undone.From, Tip: undone.Tip})
+			}
+		}
 		for _, i := range s.targets.On(r.Branch) {
 			for _, landed := range s.landings[i] {
 				if !slices.Contains(r.rejected, landed) {

@@ -10,11 +10,9 @@ import (
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/project"
-	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/project/shipment"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/work"
 )
 
 // Advance takes in what has happened to a plan as a whole, before its tasks move: it settles moves that
@@ -86,66 +84,6 @@ func dropNeedlessMerges(ctx context.Context, p *project.Project, board *ledger.B
 		}
 	}
 	return nil
-}
-
-// unship records that a ship was undone. The plan's branch has followed the default
-// branch since, so it first goes back to where it was, and can be rejected from and shipped again.
-func unship(ctx context.Context, p *project.Project, e *land.Engine, board *ledger.Board, op *ledger.Unship) error {
-	opened, err := p.Repo(ctx, op.Repo)
-	if err != nil || opened.Store.Shared() && p.NoSync() {
-		return err
-	}
-	repo, err := e.Host.Repo(ctx, board, op.Repo)
-	if err != nil {
-		return err
-	}
-	branch := land.Branch{Repo: repo, Name: op.Branch}
-	err = e.Transact(ctx, []land.Branch{branch}, func(ctx context.Context) ([]land.Move, error) {
-		tip, tipErr := branch.Tip()
-		main, err := repo.Store.Branch(repo.Default)
-		if err = cmp.Or(tipErr, err); err != nil || op.Branch != plan.Branch(op.Plan) {
-			return nil, err
-		}
-		restored, err := beforeShipping(ctx, opened, op.Shipment, tip, main)
-		if move := land.MoveIn(ctx, opened, op.Branch, tip, restored); restored != tip && move.By == nil && err == nil {
-			return []land.Move{move}, nil
-		}
-		return nil, err
-	})
-	if err != nil {
-		return err
-	}
-	p.Warnf("the ship of %s at %s was undone, so its tasks count as not shipped", branch, op.Commit.Short())
-	return p.Store().Do(ctx, op)
-}
-
-// beforeShipping returns the commit for a plan's branch, now at tip, that has the work of an undone shipment and can bring it to main again.
-func beforeShipping(ctx context.Context, repo *repos.Repo, shipped ledger.Shipment, tip, main git.Hash) (git.Hash, error) {
-	added, err := repo.Log(ctx, []git.Hash{tip}, []git.Hash{shipped.Commit, main})
-	if err != nil {
-		return "", err
-	}
-	if !slices.ContainsFunc(added, func(c git.Commit) bool { return c.Trailer(ledger.TaskTrailer) != "" }) { // No task has landed since.
-		tip = shipped.Tip
-	}
-	revert, err := shipment.Revert(ctx, repo, main, shipped.Commit)
-	if revert == "" {
-		return tip, err
-	}
-	// Merging the revert later would take the work off this branch too, so it is merged now, with its effect undone.
-	tree, conflicts, err := repo.MergeTree(ctx, tip, revert)
-	if err != nil || len(conflicts) > 0 {
-		return tip, err
-	}
-	merged, mergedErr := repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{tip, revert}, Scratch: true, Message: "Compare"})
-	before, err := repo.Resolve(ctx, string(revert)+"^")
-	if err = cmp.Or(mergedErr, err); err != nil {
-		return "", err
-	}
-	if tree, conflicts, err = work.Apply(ctx, repo, work.Work{Base: revert, Tip: before}, merged); err != nil || len(conflicts) > 0 {
-		return tip, err
-	}
-	return repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{tip, revert}, Message: "Keep the work that " + revert.Short() + " has reverted"})
 }
 
 // follow moves a plan's branch that holds nothing new to the default branch, so that the next task starts from today's code.
