@@ -151,6 +151,9 @@ func (c Command) CatchUp(ctx context.Context) (results []ship.Result, _ error) {
 func (c Command) Ship(ctx context.Context, request ship.Request) (results []ship.Result, _ error) {
 	request.Message = c.Project.Redact(request.Message)
 	err := c.withEngine(ctx, "ship", func(e *land.Engine) error {
+		if err := c.checkBaseIsOpen(ctx); err != nil {
+			return err
+		}
 		if request.Pull { // Nothing is verified or paid for if no pull request can be opened.
 			if err := ship.CheckForges(ctx, c.Project); err != nil {
 				return err
@@ -171,6 +174,23 @@ func (c Command) Ship(ctx context.Context, request ship.Request) (results []ship
 		return results, err
 	}
 	return results, ship.Offer(ctx, c.Project, results)
+}
+
+// checkBaseIsOpen refuses to ship a job to the branch of another that has been given up, since nothing ships from there.
+func (c Command) checkBaseIsOpen(ctx context.Context) error {
+	p := c.Project
+	own, err := p.Adoption()
+	if err != nil || own.Job == nil || own.Job.Base == "" || p.Home.DefaultFor(ctx, own) != own.Job.Base {
+		return err
+	}
+	jobs, err := p.Jobs()
+	for _, job := range jobs {
+		if job.Withdrawn && plan.Branch(job.ID) == own.Job.Base {
+			return fmt.Errorf("%s builds on the job %s, which is closed; to keep the work of both, merge %s yourself, or give this one up too with `%s`",
+				own.ID, job.ID, plan.Branch(own.ID), shellquote.Command("close", own.ID))
+		}
+	}
+	return err
 }
 
 // PreviewShip returns what [Command.Ship] would do.
