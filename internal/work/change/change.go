@@ -189,7 +189,18 @@ func earlierChanges(ctx context.Context, repo *repos.Repo, board *ledger.Board, 
 	if err != nil {
 		return nil, err
 	}
-	tips := []git.Hash{p.LandedAt(), tip}
+	round, err := board.Round()
+	if err != nil {
+		return nil, err
+	}
+	// Once the plan has shipped, its branch no longer leads through the landings before that.
+	var lines []git.Hash
+	for _, shipment := range round.Shipments {
+		if landed, listed := shipment.Tasks[t.ID]; listed && p.LandedWith(landed) {
+			lines = append(lines, shipment.Tip)
+		}
+	}
+	tips := append([]git.Hash{p.LandedAt(), tip}, lines...)
 	for _, w := range p.Earlier {
 		tips = append(tips, w.Tip)
 	}
@@ -200,15 +211,25 @@ func earlierChanges(ctx context.Context, repo *repos.Repo, board *ledger.Board, 
 	if t.OpenPR { // The forge has made its landings, and Bloom takes none of those out.
 		return slices.DeleteFunc(slices.Clone(p.Earlier), func(w work.Work) bool { return w.Base == "" || !slices.Contains(present, w.Tip) }), nil
 	}
-	if slices.Contains(present, p.LandedAt()) { // Once the plan has shipped, its branch no longer leads through the landings.
+	if slices.Contains(present, p.LandedAt()) {
 		tip = p.LandedAt()
 	}
-	line, err := work.ReadFirstParents(ctx, repo, tip, p.Earlier[0].Base)
-	if err != nil {
-		return nil, err
+	var changes []work.Work
+	for _, end := range append(lines, tip) {
+		if !slices.Contains(present, end) {
+			continue
+		}
+		line, err := work.ReadFirstParents(ctx, repo, end, p.Earlier[0].Base)
+		if err != nil {
+			return nil, err
+		}
+		landings, err := line.Landings(ctx, repo, board.Key(i), &ledger.Progress{Past: ledger.Past{Earlier: p.Earlier}}, t.Branch == target)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, slices.DeleteFunc(work.Standing(landings), func(w work.Work) bool { return slices.Contains(changes, w) })...)
 	}
-	landings, err := line.Landings(ctx, repo, board.Key(i), &ledger.Progress{Past: ledger.Past{Earlier: p.Earlier}}, t.Branch == target)
-	return work.Standing(landings), err
+	return changes, nil
 }
 
 // commitsOf returns the two commits between which a task's newest work lies.
