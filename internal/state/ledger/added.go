@@ -259,7 +259,7 @@ func (b *Board) IDTaken(id string) (bool, error) {
 	return TaskIDTaken(b.state, Key{b.Adoption.ID, id}, b.Plan, added)
 }
 
-// DropMerge takes a task that Bloom has added for a merge out of the plan, unless it is done. Any work of its stays.
+// DropMerge takes a task that Bloom has added for a merge out of the plan, unless it has landed. Any work of its stays.
 type DropMerge struct{ Key }
 
 // Kind implements [gitstate.Op].
@@ -284,7 +284,7 @@ func dropMerges(tx *gitstate.Tx, planID string, chosen func(*AddedTask) bool) er
 	for _, t := range slices.DeleteFunc(tasks, func(t *AddedTask) bool { return t.Merge == nil || !chosen(t) }) {
 		key := Key{planID, t.ID}
 		err := key.edit(tx, func(p *Progress) error {
-			if p.Status != plan.Done && p.Landing == nil {
+			if p.Status != plan.Done && p.Landing == nil && !p.IsAmending() {
 				p.moveTo(tx.Time, plan.Blocked, "its merge is no longer needed")
 				tx.Delete(key.addedPath())
 			}

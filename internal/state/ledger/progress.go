@@ -207,6 +207,12 @@ type Exchange struct {
 // HeldBy reports whether attempt has the task's claim.
 func (p *Progress) HeldBy(attempt string) bool { return p.Claim != nil && p.Claim.Attempt == attempt }
 
+// TakenByPerson reports whether a person is working on the task, which keeps agents off it.
+func (p *Progress) TakenByPerson() bool { return p.Status == plan.InProgress && p.Claim == nil }
+
+// IsAmending reports whether the task has been sent back after it had landed.
+func (p *Progress) IsAmending() bool { return p.Status != plan.Done && len(p.Earlier) > 0 }
+
 // HasUsed reports whether the answer to a question has taken effect.
 func (p *Progress) HasUsed(questionID string) bool {
 	return slices.ContainsFunc(p.Answers, func(e Exchange) bool { return e.ID == questionID })

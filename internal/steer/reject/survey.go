@@ -13,6 +13,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/remedy"
+	"github.com/bloom/action/internal/text/shellquote"
 	"github.com/bloom/action/internal/work"
 )
 
@@ -85,6 +86,10 @@ func (s *survey) add(ctx context.Context, i int) error {
 	if err != nil || p.ID != s.Task && (!hasBegun(p) || p.Dropped || p.CheckNotFolded() != nil) {
 		return err
 	}
+	// Nor is a dependent taken from the person who is working on it, if it has nothing to take out.
+	if p.ID != s.Task && !s.Drop && p.TakenByPerson() && len(p.StandingWork()) == 0 {
+		return nil
+	}
 	t := &affected{position: i, def: s.board.Task(i), progress: p, reopen: s.reopening(s.board.Key(i), p)}
 	s.tasks = append(s.tasks, t)
 	if s.Keep || t.def.Checkpoint {
@@ -144,6 +149,9 @@ func (s *survey) locate(ctx context.Context, t *affected, target land.Branch) er
 	t.changes = work.Standing(landings)
 	if obstacle, err := s.obstacle(ctx, t, r, landed); obstacle != "" || err != nil {
 		keep := remedy.Flag{Name: "--keep", Advice: "with --keep, the agent of " + s.Task + " amends its work instead"}
+		if s.Drop {
+			keep.Advice = "after `" + shellquote.Command("reject --keep", s.Task) + " TEXT`, its agent amends the work instead"
+		}
 		return cmp.Or(err, fmt.Errorf("%s %s, so Bloom does not take it out; %w", t.def.ID, obstacle, keep))
 	}
 	var byAgent []work.Work
@@ -180,6 +188,8 @@ func (s *survey) obstacle(ctx context.Context, t *affected, r *removal, landed [
 	switch {
 	case slices.ContainsFunc(s.round.Shipments, ships):
 		return "has been shipped", nil
+	case t.def.Merge != nil:
+		return "is a merge of other work", nil
 	case t.def.OpenPR || p.PullRequest != nil:
 		return "was merged by pull request", nil
 	case p.Landed != nil && p.Landed.ByHand:

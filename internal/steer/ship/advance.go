@@ -68,7 +68,7 @@ func Advance(ctx context.Context, p *project.Project, e *land.Engine) error {
 func dropNeedlessMerges(ctx context.Context, p *project.Project, board *ledger.Board, branch *shipment.Branch) error {
 	for _, i := range land.MergeTasks(board, "") {
 		merge := board.Task(i).Merge
-		if board.Status(i) == plan.Done || board.Claimed(i) || len(merge.Conflicts) == 0 || !slices.Contains(branch.Tasks, i) {
+		if !awaitsFirstMerge(board, i) || board.Claimed(i) || len(merge.Conflicts) == 0 || !slices.Contains(branch.Tasks, i) {
 			continue
 		}
 		tip, main, err := branch.Tips()

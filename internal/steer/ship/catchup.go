@@ -116,7 +116,7 @@ func (s *shipping) beforeAgents(b *planBranch) (git.Hash, error) {
 // dropMerges takes the unfinished catch-ups of a branch out of the plan, once it has been caught up without them.
 func (s *shipping) dropMerges(ctx context.Context, b *planBranch) error {
 	for _, i := range s.catchUps(b) {
-		if s.board.Status(i) != plan.Done {
+		if awaitsFirstMerge(s.board, i) {
 			if err := s.Runner.Commit(ctx, &ledger.DropMerge{Key: s.board.Key(i)}); err != nil {
 				return err
 			}

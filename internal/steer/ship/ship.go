@@ -220,14 +220,23 @@ func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
 	return moves, nil
 }
 
-// Unfinished returns the ids of the tasks that are not done, other than those that Bloom has added for a merge.
+// Unfinished returns the ids of the tasks that are not done, other than those that Bloom has added for a merge which has yet to land.
 func Unfinished(board *ledger.Board) (ids []string) {
 	for i := range board.Len() {
-		if board.Open(i) && board.Task(i).Merge == nil {
+		if board.Open(i) && !awaitsFirstMerge(board, i) {
 			ids = append(ids, board.TaskID(i))
 		}
 	}
 	return ids
+}
+
+// awaitsFirstMerge reports whether the i-th task is a merge that has never landed. One that a person has sent back is open work like any other.
+func awaitsFirstMerge(board *ledger.Board, i int) bool {
+	if board.Task(i).Merge == nil || board.Status(i) == plan.Done {
+		return false
+	}
+	p, err := board.Progress(i) // Whatever runs the task says why its record cannot be read.
+	return err == nil && !p.IsAmending()
 }
 
 // noteTasks fills in which tasks are shipped, and the conflicts that an agent has resolved for that.
