@@ -17,12 +17,21 @@ import (
 
 // The usual names of tests, and of the files that say how tests and linters run. They match at any depth.
 var (
-	testFolders = strings.Fields(`test tests spec testdata e2e __tests__ __snapshots__ __mocks__ __fixtures__`)
 	testNames   = strings.Fields(`*.snap *.golden *_test.go *.{test,spec}.* test.{js,mjs,cjs,ts,py,sh} test_*.{py,sh} *_test.{py,sh} tests.{py,rs} conftest.py *.bats *_spec.rb`)
 	runnerNames = strings.Fields(`{GNUm,M,m}akefile {J,j,.j}ustfile Taskfile.{yml,yaml} run{,_,-}tests.{py,sh} .golangci.*
 		{jest,vitest,playwright,ava}.{config,setup}.* .mocharc* .nycrc* .c8rc* .npmrc .eslintrc* .eslintignore eslint.config.* bunfig.toml
 		{,.}pytest.ini tox.ini noxfile.py .flake8 {,.}ruff.toml .coveragerc {,.}mypy.ini nextest.toml {,.}clippy.toml .shellcheckrc .rspec Rakefile`)
 )
+
+// testFolders has lists of patterns, each of which covers files that are tests because of where they are. Product code must stay
+// out of them, since it would be restored with the old tests, and those would then pass whatever the work has done to it.
+var testFolders = [][]string{
+	{"{test,tests,e2e}/**/*", "**/{testdata,__tests__,__snapshots__,__mocks__,__fixtures__}/**/*", "**/spec/**/?*{S,_s,-s}pec.{js,mjs,ts}"},
+	// Go knows its tests by their names, and the JVM keeps them out of src/main, so a package there may have any name.
+	{"**/{test,tests,e2e}/**/*", "!**/*.go", "!**/src/main/**"},
+	// A folder named spec is about a specification if it is among the sources, or if its language keeps no tests there.
+	{"**/spec/**/*", "!**/*.{go,py,rs}", "!**/{src,lib,internal,pkg}/**/spec/**"},
+}
 
 // kind is what a file is to verify.
 type kind int
@@ -109,13 +118,13 @@ func (r testRules) kindOf(file string) (_ kind, split *splitter) {
 	if !plan.Matches(append([]string{"."}, r.task.Tests.Paths...), file) {
 		return code, nil
 	}
-	folders, name := strings.Split(path.Dir(file), "/"), path.Base(file)
+	name := path.Base(file)
 	matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }
 	added := slices.DeleteFunc(slices.Clone(r.task.Tests.Paths), func(pattern string) bool { return strings.HasPrefix(pattern, "!") })
 	switch {
 	case plan.Matches(added, file) || slices.ContainsFunc(testNames, matches):
 		return test, nil
-	case slices.ContainsFunc(folders, func(folder string) bool { return slices.Contains(testFolders, folder) }):
+	case slices.ContainsFunc(testFolders, func(patterns []string) bool { return plan.Matches(patterns, file) }):
 		return test, nil
 	case slices.ContainsFunc(runnerNames, matches) || strings.HasSuffix("/"+file, "/.cargo/config.toml") || slices.Contains(r.scripts, file):
 		return runner, nil

@@ -21,11 +21,25 @@ func TestWhichFilesJudgeTheWork(t *testing.T) {
 			"package.json": `{"scripts": {"lint.all": "node tools/lint.js", "start": "node server.js"}}`,
 		}[file]
 	})
-	for want, files := range map[kind]string{
+	expectKinds(t, rules, map[kind]string{
 		test:   "a/b_test.go web/a.spec.ts x/tests/y.json src/test/A.java conftest.py out.golden checks/a",
 		runner: "t/run.sh tools/lint.js ci/gate lint lint.ini tools/check.py GNUmakefile a/.npmrc .golangci.yml .cargo/config.toml",
 		code:   "build.sh server.js app notes.txt contest.go latest/a.go test/harness/a_test.go go.mod package-lock.json",
-	} {
+	})
+}
+
+func TestAFolderAloneMakesNoTestOfProductCode(t *testing.T) {
+	expectKinds(t, rulesFor(&plan.Task{}, nil), map[kind]string{
+		test: `internal/spec/a_test.go internal/spec/testdata/a.go e2e/harness.go tests/fixtures/a.go api/tests/helpers.py web/e2e/login.ts
+			spec/spec_helper.rb shop/spec/fixtures/a.yml src/spec/priceSpec.js src/spec/tests/a.js src/__mocks__/a.ts`,
+		code: `internal/spec/a.go internal/spec/schema.json spec/a.go cmd/test/a.go pkg/e2e/a.go shop/spec/a.py src/spec/mod.rs web/src/spec/a.ts
+			lib/shop/spec/a.rb src/main/java/spec/A.java api/src/main/java/test/A.java tests bin/spec`,
+	})
+}
+
+func expectKinds(t *testing.T, rules testRules, kinds map[kind]string) {
+	t.Helper()
+	for want, files := range kinds {
 		for file := range strings.FieldsSeq(files) {
 			if got, _ := rules.kindOf(file); got != want {
 				t.Errorf("%s is of kind %d, want %d", file, got, want)
