@@ -17,7 +17,8 @@ import (
 
 // The usual names of tests, and of the files that say how tests and linters run. They match at any depth.
 var (
-	testNames   = strings.Fields(`*.snap *.golden *_test.go *.{test,spec}.* test.{js,mjs,cjs,ts,py,sh} test_*.{py,sh} *_test.{py,sh} tests.{py,rs} conftest.py *.bats *_spec.rb`)
+	testNames = strings.Fields(`*.snap *.golden *_test.go *.{test,spec}.* {test,test-*,*-test,*_test}.{js,mjs,cjs,ts,mts,cts}
+		{test,test_*,*_test}.{py,sh} tests.{py,rs} conftest.py *.bats *_spec.rb`)
 	runnerNames = strings.Fields(`{GNUm,M,m}akefile {J,j,.j}ustfile Taskfile.{yml,yaml} run{,_,-}tests.{py,sh} .golangci.*
 		{jest,vitest,playwright,ava}.{config,setup}.* .mocharc* .nycrc* .c8rc* .npmrc .eslintrc* .eslintignore eslint.config.* bunfig.toml
 		{,.}pytest.ini tox.ini noxfile.py .flake8 {,.}ruff.toml .coveragerc {,.}mypy.ini nextest.toml {,.}clippy.toml .shellcheckrc .rspec Rakefile`)

@@ -22,9 +22,9 @@ func TestWhichFilesJudgeTheWork(t *testing.T) {
 		}[file]
 	})
 	expectKinds(t, rules, map[kind]string{
-		test:   "a/b_test.go web/a.spec.ts x/tests/y.json src/test/A.java conftest.py out.golden checks/a",
+		test:   "a/b_test.go web/a.spec.ts x/tests/y.json src/test/A.java conftest.py out.golden checks/a add_test.js a/add-test.mjs test-add.cjs test.mts test_a.py",
 		runner: "t/run.sh tools/lint.js ci/gate lint lint.ini tools/check.py GNUmakefile a/.npmrc .golangci.yml .cargo/config.toml",
-		code:   "build.sh server.js app notes.txt contest.go latest/a.go test/harness/a_test.go go.mod package-lock.json",
+		code:   "build.sh server.js app notes.txt contest.go latest.js testing.ts latest/a.go test/harness/a_test.go go.mod package-lock.json",
 	})
 }
 
