@@ -92,28 +92,6 @@ func rulesFor(t *plan.Task, read func(file string) string) testRules {
 	return rules
 }
 
-// recipe returns the lines that a command such as `make test` or `npm run check` stands for.
-func recipe(args []string, read func(file string) string) (lines []string) {
-	if len(args) < 2 {
-		return nil
-	}
-	name := args[len(args)-1]
-	switch args[0] {
-	case "npm", "pnpm", "yarn", "bun":
-		return []string{gjson.Get(read("package.json"), "scripts."+gjson.Escape(name)).String()}
-	case "make", "just":
-		inside := false
-		for line := range strings.Lines(read("GNUmakefile") + read("Makefile") + read("makefile") + read("justfile") + read("Justfile")) {
-			if !unicode.IsSpace(rune(line[0])) {
-				inside = strings.HasPrefix(line, name+":")
-			} else if inside {
-				lines = append(lines, strings.TrimLeft(line, " \t@-"))
-			}
-		}
-	}
-	return lines
-}
-
 // kindOf returns what a whole file is. For code, split is set if a part of the file may be tests or a runner's settings.
 func (r testRules) kindOf(file string) (_ kind, split *splitter) {
 	if !plan.Matches(append([]string{"."}, r.task.Tests.Paths...), file) {

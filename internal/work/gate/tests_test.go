@@ -37,6 +37,25 @@ func TestAFolderAloneMakesNoTestOfProductCode(t *testing.T) {
 	})
 }
 
+func TestAScriptIsFoundHoweverARecipeRunsIt(t *testing.T) {
+	for _, c := range []struct{ verify, file, content string }{
+		{"make test", "Makefile", "test: unit ## Try the app\napp:\n\t./app\nunit: test\n\t./check.sh\n"},
+		{"make test", "Makefile", "test:\n\t./check.sh $(ARGS) ${MORE} $(shell nproc $(X))\n\t[ $$(./app) = 42 ]\n\t$(CC) ./app\n"},
+		{"make test", "Makefile", "test:\n# Run: it\n\n\t# a; ./app\nifdef CI\n\t+./check.sh\nendif\n"},
+		{"make test", "Makefile", "RUN ?= $(SHELL) -e\nALL := a \\\n  unit\ntest : $(ALL)\nb unit:: ; $(RUN) check.sh\n"},
+		{"make -j2 test lint", "makefile", "test:\r\n\t$(MAKE) unit\r\nunit:\r\n\t$(CURDIR)/check.sh\r\n"},
+		{"make", "GNUmakefile", "URL = http://a\n.PHONY: app\nall:\n\t./check.sh\n\t./app \\\n\t| grep 42\napp:\n\t./app\n"},
+		{"just test", "justfile", "test: (unit 'a') && lint\n[private]\n@unit name='b':\n# Run it.\n  ./check.sh {{name}}\n  [ $(./app) = 42 ]\n"},
+		{"just test fast", ".justfile", "script := \"check.sh\"\nrun test:\n  ./app\ntest *args:\n  sh {{ script }} {{args}}\n"},
+		{"npm test -- --bail", "package.json", `{"scripts": {"pretest": "sh check.sh", "test": "true", "start": "./app"}}`},
+	} {
+		t.Run(c.verify, func(t *testing.T) {
+			read := func(file string) string { return map[string]string{c.file: c.content}[file] }
+			expectKinds(t, rulesFor(&plan.Task{Verify: []string{c.verify}}, read), map[kind]string{runner: "check.sh", code: "app"})
+		})
+	}
+}
+
 func expectKinds(t *testing.T, rules testRules, kinds map[kind]string) {
 	t.Helper()
 	for want, files := range kinds {
