@@ -97,7 +97,9 @@ func (c *checker) findChange(ctx context.Context) (err error) {
 		return err
 	}
 	if r.BaseName = c.Base; c.Base == "" {
-		r.BaseName = c.usualBase(ctx)
+		if r.BaseName, err = c.usualBase(ctx); err != nil {
+			return err
+		}
 	}
 	if r.Base, err = c.resolve(ctx, r.BaseName); err != nil && c.Base == "" {
 		return fmt.Errorf("%s has no earlier commit to be compared with; commit a change first, or in a shallow clone run `git fetch --unshallow`", r.Name)
@@ -131,22 +133,47 @@ func (c *checker) findChange(ctx context.Context) (err error) {
 
 // usualBase is the default branch, or the remote's copy of it. For a commit that both have, it is that commit's
 // parent, unless the user is on a new branch that has no commit of its own yet.
-func (c *checker) usualBase(ctx context.Context) string {
-	remote, current := c.repo.Origin()+"/", c.repo.CurrentBranch()
-	names := []string{c.repo.DefaultBranch(ctx)}
-	if names[0] == current && !slices.Contains([]string{"main", "master"}, current) { // Git may not know which the default is.
-		names = append(names, "main", "master")
+func (c *checker) usualBase(ctx context.Context) (string, error) {
+	name, current := c.defaultBranch(ctx), c.repo.CurrentBranch()
+	bases := c.namesOf(name)
+	if len(bases) == 0 {
+		return "", fmt.Errorf("cannot tell which branch %s is to be merged into; name it with --base", c.report.Name)
 	}
-	for _, name := range names {
-		onOtherBranch := c.Revision == "" && current != "" && current != name
-		for _, base := range []string{remote + name, name} {
-			tip, _ := c.repo.Resolve(ctx, base) // A name that leads nowhere is passed over.
-			if has, err := c.repo.Contains(ctx, tip, c.report.Commit); tip != "" && (!has || onOtherBranch) && err == nil {
-				return base
-			}
+	onOtherBranch := c.Revision == "" && current != "" && current != name
+	for _, base := range bases {
+		tip, err := c.resolve(ctx, base)
+		if err != nil {
+			return "", err
+		}
+		if has, err := c.repo.Contains(ctx, tip, c.report.Commit); !has || onOtherBranch || err != nil {
+			return base, err
 		}
 	}
-	return c.report.Name + "~"
+	return c.report.Name + "~", nil
+}
+
+// defaultBranch is the remote's HEAD, else the only branch with a usual name, else "". Unlike [repos.Repo.DefaultBranch], it
+// never goes by what is checked out: that is often the branch to be checked, and a base that has part of the change hides that part.
+func (c *checker) defaultBranch(ctx context.Context) string {
+	name := c.repo.RemoteHead(c.repo.Origin())
+	if name == "" && c.repo.Remote != "" {
+		name = c.repo.AskRemoteHead(ctx, c.repo.Remote)
+	}
+	usual := slices.DeleteFunc([]string{"main", "master", "trunk", "develop"}, func(name string) bool { return len(c.namesOf(name)) == 0 })
+	if name == "" && len(usual) == 1 {
+		return usual[0]
+	}
+	return name
+}
+
+// namesOf returns the names under which this clone has a branch, with the remote's copy first.
+func (c *checker) namesOf(branch string) (names []string) {
+	for _, ref := range []string{c.repo.TrackingRef(branch), git.Heads + branch} {
+		if tip, _ := c.repo.Ref(ref); tip != "" && branch != "" { // A ref that cannot be read is no base.
+			names = append(names, strings.SplitN(ref, "/", 3)[2])
+		}
+	}
+	return names
 }
 
 // readSettings takes the defaults that a job would get at a commit. Those of the change itself count for nothing.

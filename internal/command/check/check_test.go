@@ -42,6 +42,35 @@ func TestEachKindOfChangeGetsItsVerdict(t *testing.T) {
 	}
 }
 
+func TestTheBaseIsTheDefaultBranchOrIsAskedFor(t *testing.T) {
+	const pushed = "git update-ref refs/remotes/origin/main main; git update-ref refs/remotes/origin/change change"
+	for _, test := range []struct{ setUp, revision, base string }{
+		{pushed, "", "origin/main"},
+		{"git checkout -qb next", "change", "main"},
+		{"git branch -m main trunk", "", "trunk"},
+		{"git branch -m main develop", "", "develop"},
+		{"git checkout -q main; git merge -q change", "", "main~"},
+		{pushed + "; git branch develop main; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/main", "", "origin/main"},
+		{"git branch develop main", "", ""},
+		{"git branch -m main stable", "", ""},
+	} {
+		t.Run(test.setUp, func(t *testing.T) {
+			c := testclone.New(t, "tasks: []\n")
+			c.Sh("git checkout -qb change; git commit -qm One --allow-empty; git commit -qm Two --allow-empty; " + test.setUp)
+			report, err := Run(t.Context(), c.Project, Options{Revision: test.revision, Log: io.Discard, Progress: func(string) {}})
+			if test.base == "" {
+				if err == nil || !strings.Contains(err.Error(), "--base") {
+					t.Fatalf("got the error %v, and:\n%v", err, report)
+				}
+				return
+			}
+			if scratch.Must(t, err); report.BaseName != test.base {
+				t.Errorf("the base is %s, want %s", report.BaseName, test.base)
+			}
+		})
+	}
+}
+
 func TestAnExcerptKeepsTheFirstFailureAndTheEnd(t *testing.T) {
 	var output strings.Builder
 	for n := range 100 {
