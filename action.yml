@@ -24,7 +24,7 @@ outputs:
   ready:
     description: How many tasks the matrix has. Actions refuses a matrix with none.
   result:
-    description: Of a check, passed, failed or needs_agreement.
+    description: Of a check, passed, unchecked, failed or needs_agreement.
   report:
     description: Of a check, what `bloom check --json` prints.
 runs:

@@ -36,7 +36,7 @@ func (c *checkCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := report(a, found, "%s", found); err != nil || found.Result == check.Passed {
+	if err := report(a, found, "%s", found); err != nil || found.Result == check.Passed || found.Result == check.Unchecked {
 		return err
 	}
 	if found.Result == check.NeedsAgreement {

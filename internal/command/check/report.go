@@ -15,12 +15,14 @@ import (
 // Status is how a gate has ended, or the whole check.
 type Status string
 
-// The statuses. The check as a whole has one of the first three.
+// The statuses. The check as a whole has one of the first four.
 const (
 	Passed         Status = "passed"
 	Failed         Status = "failed"
 	NeedsAgreement Status = "needs_agreement"
-	Skipped        Status = "skipped"
+	// Unchecked is the result when no gate fails, but no test has passed either.
+	Unchecked Status = "unchecked"
+	Skipped   Status = "skipped"
 	// Noted is something to know, which stops nothing.
 	Noted Status = "noted"
 )
@@ -124,6 +126,9 @@ func (r *Report) conclude(redact func(string) string) {
 		}
 		r.Gates[i].Text, r.Gates[i].Output = redact(g.Text), excerpt(redact(g.Output))
 	}
+	if r.Result == Passed && r.Evidence.Level == ledger.Unchecked {
+		r.Result = Unchecked
+	}
 }
 
 // excerpt returns the end of a command's output, without Bloom's own line. A failed test that is named further up comes first.
@@ -154,7 +159,7 @@ func (r *Report) Verdict() string {
 		return "Failed: " + strings.Join(failed, ", ") + "."
 	case r.Result == NeedsAgreement:
 		return "Someone other than the author should agree to the changed tests."
-	case r.Evidence.Level == ledger.Unchecked:
+	case r.Result == Unchecked:
 		return "Unchecked: no gate fails, but no test has vouched for the change."
 	case r.Evidence.Level == ledger.Proved:
 		return "Proved: the tests pass with the change, and fail without it."
