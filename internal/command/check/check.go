@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +20,8 @@ import (
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
-	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/gate"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
@@ -243,7 +242,12 @@ func (c *checker) checkFiles(ctx context.Context) error {
 }
 
 func (c *checker) checkSecrets(ctx context.Context) error {
-	check := secrets.Check{Repo: c.repo.Repo, Known: redact.FromEnv(os.Environ()), Allow: c.task.Secrets.Allow, Public: []git.Hash{c.report.Base}}
+	copied, err := c.copied(ctx)
+	if err != nil {
+		return err
+	}
+	copier := work.Task{Repo: c.repo, Def: &plan.Task{Copy: copied}}
+	check := secrets.Check{Repo: c.repo.Repo, Known: copier.Redactor(ctx), Allow: c.task.Secrets.Allow, Copied: copied, Public: []git.Hash{c.report.Base}}
 	found, err := check.History(ctx, c.commits)
 	result := Gate{Name: "secrets", Status: Passed, Text: "none in " + words.Count(len(c.commits), "commit", "commits")}
 	for _, f := range found {

@@ -71,6 +71,31 @@ func TestTheBaseIsTheDefaultBranchOrIsAskedFor(t *testing.T) {
 	}
 }
 
+func TestACopiedFileAndItsSecretsAreRefused(t *testing.T) {
+	const secret = "dummy7Hh3Kk9" + "Qq2Ww5Zz"
+	for change, want := range map[string]string{
+		"echo " + secret + " >notes; git add notes; git commit -qm Leak":                   "notes:1",
+		"git add -f .env; git commit -qm Leak":                                             ".env .env:1",
+		"git add -f .env; git commit -qm Leak; git rm -q .env; git commit -qm Remove":      ".env",
+		"touch local.ini; git add local.ini; git commit -qm Leak; git checkout -q main":    "local.ini",
+		"echo API_KEY=sample4Jj8Ll2Nn6Pp >.env.example; git add -A; git commit -qm Sample": "",
+	} {
+		t.Run(change, func(t *testing.T) {
+			c := testclone.New(t, "defaults: {copy: ['.env*', local.ini]}\ntasks: []\n")
+			c.Sh("echo .env >.git/ignored; git config core.excludesFile .git/ignored; echo API_KEY=" + secret + " >.env; git checkout -qb change; " + change)
+			report, err := Run(t.Context(), c.Project, Options{Revision: "change", Log: io.Discard, Progress: func(string) {}})
+			scratch.Must(t, err)
+			var places []string
+			for _, finding := range report.Gates[0].Findings {
+				places = append(places, strings.Fields(finding.String())[0])
+			}
+			if strings.Join(places, " ") != want || (report.Result == Failed) != (want != "") {
+				t.Errorf("want findings in %q, got:\n%s", want, report)
+			}
+		})
+	}
+}
+
 func TestAnExcerptKeepsTheFirstFailureAndTheEnd(t *testing.T) {
 	var output strings.Builder
 	for n := range 100 {
