@@ -26,7 +26,7 @@ type Verifier struct {
 	Shell worktree.Shell
 	// Passes, if set, spares the runs that have passed before.
 	Passes *Passes
-	// Varying has the paths in which the commits of later runs may differ. Those runs share one tree, unless setup has read such a path.
+	// Varying has the paths in which the commits of later runs may differ. Those runs share one tree, unless setup may have seen such a path.
 	Varying []string
 	// Announce, if set, is told what each further run is for.
 	Announce func(what string)

@@ -45,7 +45,11 @@ func (t *Tree) Prepare(ctx context.Context, task *plan.Task, sh *Shell) (warning
 	setupErr := sh.register(ctx, t, needsSetup)
 	if needsSetup && setupErr == nil {
 		t.State.Setup = nil
-		if t.State.Services, setupErr = sh.setUp(ctx, task.Setup); setupErr == nil {
+		setupErr = t.watchGit(func() (err error) {
+			t.State.Services, err = sh.setUp(ctx, task.Setup)
+			return err
+		})
+		if setupErr == nil {
 			t.State.Setup = task.Setup
 		}
 	}
@@ -68,7 +72,9 @@ func (t *Tree) afterCheckout(ctx context.Context, sh *Shell) ([]ledger.Warning, 
 	if err != nil {
 		return nil, err
 	}
-	err = t.Hooks.Run(ctx, sh, "post-checkout", strings.Repeat("0", len(head)), string(head), "1")
+	err = t.watchGit(func() error {
+		return t.Hooks.Run(ctx, sh, "post-checkout", strings.Repeat("0", len(head)), string(head), "1")
+	})
 	if failure, failed := errors.AsType[*CommandError](err); failed { // Git does not undo a checkout for that either.
 		return []ledger.Warning{{Kind: "hook", Text: failure.Error()}}, nil
 	}

@@ -39,6 +39,8 @@ type Tree struct {
 	Confinement *Confinement
 
 	pool *Pool
+	// askedGit says that setup or the post-checkout hook has asked git about the commit.
+	askedGit bool
 }
 
 // State is what Bloom remembers of a tree from one attempt to the next.
