@@ -113,6 +113,11 @@ func (d *Definition) TakesMCP() bool {
 	return slices.ContainsFunc([]string{"mcp_file", "mcp_command", "mcp_argv"}, d.uses)
 }
 
+// namesTools reports whether the CLI says which tools its model calls, which is enough to tell that none has run.
+func (d *Definition) namesTools() bool {
+	return slices.ContainsFunc(d.Events, func(r eventRule) bool { return r.Tool != "" })
+}
+
 // ReportsTools reports whether the CLI says which tools its model calls, and with what.
 func (d *Definition) ReportsTools() bool {
 	return slices.ContainsFunc(d.Events, func(r eventRule) bool { return r.Tool != "" && r.ToolInput != "" })

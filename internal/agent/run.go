@@ -197,7 +197,7 @@ func (r *run) result(end verdict) Result {
 	result := Result{
 		Outcome: end.outcome, Detail: r.out.summary(end.detail), Usage: r.meter.total(), Text: r.out.lastMessage(),
 		Outage: down, RanTool: r.ranTool,
-		FailedToBegin: end.outcome == Failed && !r.ranTool && r.def.ReportsTools(),
+		FailedToBegin: end.outcome == Failed && !r.ranTool && r.def.namesTools(),
 	}
 	if end.outcome != SessionLost {
 		result.Session = cmp.Or(r.session, r.turn.Session)
