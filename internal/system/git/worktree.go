@@ -76,7 +76,14 @@ func MakeWay(path string) error {
 	if entries, err := os.ReadDir(path); err != nil || len(entries) == 0 || len(entries) == 1 && entries[0].Name() == ".git" && !entries[0].IsDir() {
 		return os.RemoveAll(path)
 	}
-	return os.Rename(path, fmt.Sprintf("%s.set-aside-%d", path, time.Now().UnixMilli()))
+	_, err := MoveAside(path)
+	return err
+}
+
+// MoveAside gives a folder a name that no work tree has, and returns its new path.
+func MoveAside(path string) (string, error) {
+	aside := fmt.Sprintf("%s.set-aside-%d", path, time.Now().UnixMilli())
+	return aside, os.Rename(path, aside)
 }
 
 // forget drops git's record of the worktree at path. `git worktree prune` would

@@ -156,11 +156,19 @@ func (e Env) SteeringFiles() ([]string, error) {
 }
 
 // Tree returns a task's work tree in this clone, or nil, and whether it is the one that has the task's newest work.
+// An earlier tree that git can no longer read is moved aside, since no commit can keep what it holds.
 func (e Env) Tree(ctx context.Context, task *work.Task, p *ledger.Progress) (tree *worktree.Tree, current bool, err error) {
 	if tree, err = e.Pool.Find(ctx, task.Repo, task.Repo.WorktreeDir(task.Key)); tree == nil {
 		return nil, false, err
 	}
 	current = tree.State.ID == p.WorkTree && p.WorkClone == e.Clone && p.Branch == task.Branch
+	if !current && tree.LostHistory(ctx) {
+		aside, err := tree.MoveAside()
+		if err != nil {
+			return nil, false, err
+		}
+		return nil, false, e.Warn(ctx, task.Key, "tree_set_aside", "an earlier work tree was built on commits that this repository does not have; its files are kept in "+aside)
+	}
 	sandbox, err := e.Project.Sandbox(task.Def.Sandbox)
 	if err != nil {
 		return nil, false, err
