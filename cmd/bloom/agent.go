@@ -158,7 +158,7 @@ func (c *agentValidateCmd) Run(ctx context.Context, a *app) error {
 // tryAgent gives an agent its trial under the guard that its tasks would have.
 func (a *app) tryAgent(ctx context.Context, definition *agent.Definition, user config.User) (agent.Usage, error) {
 	var policy *guard.Policy
-	if !definition.ExitIsDone {
+	if !definition.IsShell() {
 		chosen, err := user.GuardFor(nil, func(format string, args ...any) { a.warn(fmt.Sprintf(format, args...)) })
 		if err != nil {
 			return agent.Usage{}, err

@@ -45,8 +45,8 @@ type Definition struct {
 	Permissions permissions  `yaml:"permissions"`
 	Strict      *permissions `yaml:"strict"`
 
-	// ExitIsDone marks an agent that is no model: its prompt is the task's
-	// instructions as typed, and exit 0 means that the task is done.
+	// ExitIsDone says that the agent's prompt is the task's instructions as typed, and that exit 0 means that
+	// the task is done. It earns no trust, since the program may be a model: see [Definition.IsShell].
 	ExitIsDone bool `yaml:"exit_is_done"`
 	// SilenceTimeout ends a turn that prints nothing for so long; 0 never does.
 	SilenceTimeout time.Duration `yaml:"silence_timeout"`
@@ -104,6 +104,10 @@ func (d *Definition) permissions() permissions {
 
 // Allows says in plain words what the agent may do in its chosen mode.
 func (d *Definition) Allows() string { return d.permissions().Allows }
+
+// IsShell reports whether this is the shell agent, which runs the person's own script.
+// No other agent is spared the guard, or the checks that are meant for an agent's work.
+func (d *Definition) IsShell() bool { return d.Name == "shell" && d.ExitIsDone }
 
 // CanResume reports whether a later Turn can continue a conversation.
 func (d *Definition) CanResume() bool { return d.uses("session") }

@@ -36,7 +36,7 @@ func (d *Definition) enclose(ctx context.Context, turn *Turn, env []string) (*en
 		turn.Launcher, turn.ScratchDir = visit, turn.Sandbox.Home()
 		return e, nil
 	}
-	if d.ExitIsDone || !relayed && turn.Guard == nil { // A script is the user's own.
+	if d.IsShell() || !relayed && turn.Guard == nil { // A script is the user's own.
 		return e, nil
 	}
 	turn.Tag, e.settings = cmp.Or(turn.Tag, rand.Text()), readSettingsFiles(d.guardNeeds().Settings)

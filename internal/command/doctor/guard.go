@@ -35,7 +35,7 @@ func GuardOf(definition *agent.Definition, user config.User) string {
 	setting, err := user.GuardSetting()
 	reach, lacking := guard.Describe()
 	switch {
-	case definition.ExitIsDone:
+	case definition.IsShell():
 		return "none, since a script is your own"
 	case err != nil:
 		return err.Error()

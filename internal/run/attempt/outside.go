@@ -42,7 +42,7 @@ type outside struct {
 
 func (a *attempt) watchOutside(ctx context.Context) (*outside, error) {
 	o := &outside{
-		env: a.env, work: a.work, tree: a.place.tree, holder: a.spec.Holder, script: a.agent.ExitIsDone,
+		env: a.env, work: a.work, tree: a.place.tree, holder: a.spec.Holder, script: a.agent.IsShell(),
 		began: time.Now(), checkout: a.work.Repo.SourceDir(ctx), mentioned: map[string]bool{},
 	}
 	// The commands in the prompt name the plan's file after -f, which is no sign of an edit.

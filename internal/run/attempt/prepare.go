@@ -50,7 +50,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if a.place.upstream, err = a.work.Upstream(ctx, p); err != nil {
 		return err
 	}
-	checkout := &checkout{env: a.env, work: a.work, upstream: a.place.upstream, progress: p, script: a.agent.ExitIsDone, sandbox: a.shell.Sandbox, guard: a.shell.Guard}
+	checkout := &checkout{env: a.env, work: a.work, upstream: a.place.upstream, progress: p, script: a.agent.IsShell(), sandbox: a.shell.Sandbox, guard: a.shell.Guard}
 	if err := checkout.run(ctx); err != nil {
 		if checkout.tree != nil {
 			checkout.tree.Confinement.Stop()
@@ -105,7 +105,7 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 	if err := a.env.Pool.CleanUpAfterDead(ctx); err != nil {
 		a.env.Events.Warn(a.task.ID, "after a runner that died: "+err.Error())
 	}
-	shell, err := a.env.ShellFor(a.agent.ExitIsDone, a.work, a.spec.Holder, a.log)
+	shell, err := a.env.ShellFor(a.agent.IsShell(), a.work, a.spec.Holder, a.log)
 	if err == nil {
 		a.shell, err = a.env.Pool.NewShell(shell)
 	}

@@ -36,7 +36,8 @@ func (a *attempt) sealer(ctx context.Context) (*seal.Sealer, error) {
 		}
 	}
 	s := &seal.Sealer{
-		Work: a.work, Progress: p, Pool: a.env.Pool, Tree: a.place.tree, Shell: a.shell, Script: a.agent.ExitIsDone, Begun: a.place.begun,
+		Work: a.work, Progress: p, Pool: a.env.Pool, Tree: a.place.tree, Shell: a.shell, Begun: a.place.begun,
+		Script: a.agent.IsShell(), Unprompted: a.agent.ExitIsDone,
 		Named: func(path string) bool { return a.calls.mention(path) || strings.Contains(a.task.Instructions, path) },
 	}
 	if a.place.conflict != nil {

@@ -30,6 +30,8 @@ func New(ctx context.Context, env machine.Env, board *ledger.Board, i int, holde
 	// The landing looks at both again, so an error here only costs the candidate its place in the queue.
 	if c.Progress, _ = env.Progress(holder.Key); c.Progress != nil {
 		c.Unexamined, _ = c.NeedsExamining(ctx)
+		author, unknown := env.Agent(c.Progress.LastAttempt().Agent)
+		c.AuthorCannotReview = unknown == nil && author.ExitIsDone
 	}
 	return c, task, nil
 }

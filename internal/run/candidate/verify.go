@@ -118,7 +118,7 @@ func (s *source) Examine(ctx context.Context, c *mergequeue.Candidate) (mergeque
 	e.verifier.Announce = func(what string) { s.env.Events.Info(c.Task.ID, what) }
 	last := c.Progress.LastAttempt()
 	author, unknown := s.env.Agent(last.Agent)
-	e.byAgent = last.Outcome == ledger.Sealed && (unknown != nil || !author.ExitIsDone)
+	e.byAgent = last.Outcome == ledger.Sealed && (unknown != nil || !author.IsShell())
 	return e, nil
 }
 

@@ -41,6 +41,8 @@ type Candidate struct {
 	// Tests is nil where work has none. Unexamined says that the work has touched them, and is to be examined before it joins a batch.
 	Tests      Tests
 	Unexamined bool
+	// AuthorCannotReview says that the work's agent reads no prompts, so that a person agrees to its changed tests unless the plan names a reviewer.
+	AuthorCannotReview bool
 	// Pull is nil unless the work goes by pull request. Approved is then the head that may be merged now, if there is one.
 	Pull     PullRequest
 	Approved git.Hash

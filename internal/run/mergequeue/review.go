@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
 )
 
@@ -24,7 +25,11 @@ func (j *landingJob) askReview(ctx context.Context, c *Candidate) error {
 		return j.sendBack(ctx, outcome)
 	}
 	evidence := &ledger.RecordEvidence{Holder: c.Holder, Commit: c.Progress.Commit, Evidence: outcome.accepted[0].evidence}
-	if err := j.Runner.State.Do(ctx, evidence, &ledger.AskReview{Holder: c.Holder, Reviewer: c.Progress.Reviewer(c.Task).Agent}); err != nil {
+	ask := &ledger.AskReview{Holder: c.Holder, Reviewer: c.Progress.Reviewer(c.Task).Agent}
+	if c.Task.Review == nil && c.AuthorCannotReview {
+		ask.Reviewer = plan.Human
+	}
+	if err := j.Runner.State.Do(ctx, evidence, ask); err != nil {
 		return err
 	}
 	j.drop(c)

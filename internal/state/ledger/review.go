@@ -19,7 +19,7 @@ type Review struct {
 	// Verdict counts only once its reviewer has ended well. Until then it is Reported.
 	Verdict  *Verdict `json:"verdict,omitempty"`
 	Reported *Verdict `json:"reported,omitempty"`
-	// Silent counts the reviews that have ended with no verdict.
+	// Silent counts the reviews that have ended with no verdict. It starts at the limit if only a person can agree to changed tests.
 	Silent int `json:"silent,omitempty"`
 }
 
@@ -64,6 +64,9 @@ func (p *Progress) LastReview() *Attempt {
 	return &p.Reviews[len(p.Reviews)-1]
 }
 
+// WaitsForYou is the reason of a task whose work has gone straight to a person for review.
+const WaitsForYou = "waits for your review"
+
 // AskReview lets go of sealed work that has passed verify, for its reviewer to judge.
 type AskReview struct {
 	Holder
@@ -82,7 +85,10 @@ func (o *AskReview) Apply(tx *gitstate.Tx) error {
 		p.release(tx.Time, Stopped, "")
 		p.Review, p.Reason = &Review{}, "waits for the review of "+o.Reviewer
 		if o.Reviewer == plan.Human {
-			p.Reason = "waits for your review"
+			p.Reason = WaitsForYou
+			if p.Evidence != nil && p.Evidence.NeedsAgreement { // The work's own agent would otherwise be asked, if the plan names no reviewer.
+				p.Review.Silent = maxSilentReviews
+			}
 		}
 		return checkSealed(p, p.Commit)
 	})

@@ -169,11 +169,11 @@ func NeedsApproval(t *plan.Task, p *ledger.Progress) bool {
 // explainReview is the hold of work that waits for a verdict.
 func (s *Snapshot) explainReview(t *plan.Task, p *ledger.Progress) Hold {
 	if NeedsApproval(t, p) {
-		hold := Hold{Kind: Waiting, Reason: "waits for your review", Yours: true}
+		hold := Hold{Kind: Waiting, Reason: ledger.WaitsForYou, Yours: true}
 		if p.Evidence != nil && p.Evidence.NeedsAgreement {
 			hold.Reason += " of its changes to " + words.Some(p.Evidence.ChangedTests)
 		}
-		if p.Review.NeedsPerson() {
+		if p.Review.NeedsPerson() && p.Reason != ledger.WaitsForYou {
 			hold.Reason += ", since " + p.Reason
 		}
 		hold.Next = fmt.Sprintf("%s; %s, or %s TEXT", shellquote.Command("diff", p.ID), shellquote.Command("approve", p.ID), shellquote.Command("reject", p.ID))

@@ -77,10 +77,10 @@ func (e Env) Shell(task *work.Task, holder ledger.Holder, log io.Writer) (worktr
 	return e.ShellFor(e.IsScript(task.Def), task, holder, log)
 }
 
-// IsScript reports whether a script does a task. An agent that this runner does not know is none.
+// IsScript reports whether the person's own script does a task. An agent that this runner does not know is none.
 func (e Env) IsScript(t *plan.Task) bool {
 	def, err := e.Agent(e.Project.AgentFor(t.Agent, ""))
-	return err == nil && def.ExitIsDone && !t.Added
+	return err == nil && def.IsShell() && !t.Added
 }
 
 // ShellFor is [Env.Shell] for a caller that knows whether a script is at work.
@@ -133,7 +133,7 @@ func (e Env) Gates(ctx context.Context, task *work.Task, def *agent.Definition, 
 		return nil, err
 	}
 	gates := append(gate.Scopes(current, prompts), gate.Protect(current))
-	if def.ExitIsDone || task.Repo != e.Project.Home { // A script is the user's own.
+	if def.IsShell() || task.Repo != e.Project.Home { // A script is the user's own.
 		return gates, nil
 	}
 	steering, err := e.SteeringFiles()

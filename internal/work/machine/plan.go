@@ -158,7 +158,7 @@ func (p *Plan) checkAgent(name string) {
 			found.SandboxProblem = unfit.Error()
 		}
 	}
-	if err == nil && !found.Script && !filepath.IsAbs(project.Executable()) {
+	if err == nil && !def.IsShell() && !filepath.IsAbs(project.Executable()) {
 		err = errors.New("agents report through the bloom binary, which is not on PATH; install it")
 	}
 	if err != nil {

@@ -26,8 +26,10 @@ type Sealer struct {
 	Pool     *worktree.Pool
 	Tree     *worktree.Tree
 	Shell    *worktree.Shell
-	// Script says that a script did the work. It must `git add` each conflict, since running it again would overwrite the other side.
+	// Script says that the person's own script did the work.
 	Script bool
+	// Unprompted says that the agent gets only the task's instructions. It must `git add` each conflict, since running it again would overwrite the other side.
+	Unprompted bool
 	// Gates judge the task's own change, beside those that all work must pass.
 	Gates []gate.Gate
 	// Begun is the tip that the attempt began from, and Required a commit that it was given to merge.
@@ -141,7 +143,7 @@ func (s *Sealer) draft(ctx context.Context) (*worktree.Draft, error) {
 
 func (s *Sealer) checkDraft(ctx context.Context, d *worktree.Draft) error {
 	switch {
-	case s.Script && len(d.Unmerged) > 0:
+	case s.Unprompted && len(d.Unmerged) > 0:
 		return gate.Unresolved(d.Unmerged)
 	case len(d.Untouched) > 0:
 		return gate.Unresolved(d.Untouched)
