@@ -43,10 +43,10 @@ func TestEachKindOfChangeGetsItsVerdict(t *testing.T) {
 }
 
 func TestTheBaseIsTheDefaultBranchOrIsAskedFor(t *testing.T) {
-	const pushed = "git update-ref refs/remotes/origin/main main; git update-ref refs/remotes/origin/change change"
+	const pushed = "git update-ref refs/remotes/origin/main main; git update-ref refs/remotes/origin/change change~"
 	for _, test := range []struct{ setUp, revision, base string }{
 		{pushed, "", "origin/main"},
-		{"git checkout -qb next", "change", "main"},
+		{"git checkout -qb next change~", "change", "main"},
 		{"git branch -m main trunk", "", "trunk"},
 		{"git branch -m main develop", "", "develop"},
 		{"git checkout -q main; git merge -q change", "", "main~"},
