@@ -187,7 +187,7 @@ func (a *attempt) giveUp(ctx context.Context, cause error) error {
 	if errors.Is(err, ledger.ErrSuperseded) {
 		a.env.Events.Info(a.task.ID, "stopped, since "+cmp.Or(p.LastAttempt().Detail, "somebody has made it "+string(p.Status))+"; its work is kept")
 		err := a.saver.keepSuperseded(ctx, p)
-		if p.Status == plan.InProgress && p.Claim == nil { // A person is waiting for the work. If it cannot be sent now, it stays queued.
+		if p.TakenByPerson() { // A person is waiting for the work. If it cannot be sent now, it stays queued.
 			_ = a.env.State.Sync(ctx)
 		}
 		return err
