@@ -9,33 +9,36 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// recipe returns the lines that a command such as `make test` or `npm run check` stands for.
-func recipe(args []string, read func(file string) string) (lines []string) {
+// checkingRecipe matches the names of recipes that judge the code. Any other that they call, such as build, runs the product's own scripts.
+var checkingRecipe = regexp.MustCompile(`(?i)test|check|lint|spec|verify|unit|e2e|integration|smoke|cover|\b(ci|vet)\b`)
+
+// recipe returns the lines that a command such as `make test` or `npm run check` stands for. nested says that the command is in a recipe itself.
+func recipe(args []string, nested bool, read func(file string) string) (lines []string) {
 	if end := slices.Index(args, "--"); end > 0 {
 		args = args[:end]
 	}
 	if len(args) == 0 {
 		return nil
 	}
-	switch args[0] {
-	case "npm", "pnpm", "yarn", "bun":
-		scripts := gjson.Get(read("package.json"), "scripts")
-		for _, stage := range []string{"pre", "", "post"} {
-			lines = append(lines, scripts.Get(gjson.Escape(stage+args[len(args)-1])).String())
-		}
-	case "make":
-		return targetLines(args, cmp.Or(read("GNUmakefile"), read("makefile"), read("Makefile")))
-	case "just":
-		return targetLines(args, cmp.Or(read("justfile"), read("Justfile"), read(".justfile")))
+	names := slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool {
+		return strings.HasPrefix(arg, "-") || nested && !checkingRecipe.MatchString(arg)
+	})
+	switch tool := args[0]; {
+	case len(names) > 0 && slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, tool):
+		return []string{gjson.Get(read("package.json"), "scripts."+gjson.Escape(names[len(names)-1])).String()}
+	case len(names) == 0 && nested:
+	case tool == "make":
+		return targetLines(tool, names, cmp.Or(read("GNUmakefile"), read("makefile"), read("Makefile")))
+	case tool == "just":
+		return targetLines(tool, names, cmp.Or(read("justfile"), read("Justfile"), read(".justfile")))
 	}
-	return lines
+	return nil
 }
 
-// targetLines returns the commands of the targets that a call of make or just names, and a further call for each of their prerequisites.
-func targetLines(args []string, file string) (lines []string) {
-	goals := slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+// targetLines returns the commands of some targets of make or just, and a further call for each of their prerequisites.
+func targetLines(tool string, goals []string, file string) (lines []string) {
 	file = strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(file)
-	isJust, inside := args[0] == "just", false
+	isJust, inside := tool == "just", false
 	expand := variablesOf(file, isJust)
 	add := func(command string) {
 		if command = strings.TrimLeft(command, " \t@+-"); inside && command != "" && command[0] != '#' {
@@ -63,7 +66,7 @@ func targetLines(args []string, file string) (lines []string) {
 		}
 		if inside = slices.ContainsFunc(targets, func(target string) bool { return slices.Contains(goals, target) }); inside {
 			for _, prerequisite := range name.FindAllString(parts[2], -1) {
-				lines = append(lines, args[0]+" "+prerequisite)
+				lines = append(lines, tool+" "+prerequisite)
 			}
 			add(parts[3])
 		}

@@ -17,11 +17,17 @@ import (
 
 // The usual names of tests, and of the files that say how tests and linters run. They match at any depth.
 var (
-	testNames = strings.Fields(`*.snap *.golden *_test.go *.{test,spec}.* {test,test-*,*-test,*_test}.{js,mjs,cjs,ts,mts,cts}
+	testNames = strings.Fields(`*.snap *.golden *_test.go *.{test,spec}.* test.{js,mjs,cjs,ts,mts,cts}
 		{test,test_*,*_test}.{py,sh} tests.{py,rs} conftest.py *.bats *_spec.rb`)
-	runnerNames = strings.Fields(`{GNUm,M,m}akefile {J,j,.j}ustfile Taskfile.{yml,yaml} run{,_,-}tests.{py,sh} .golangci.*
+	runnerNames = strings.Fields(`{GNUm,M,m}akefile *.mk {J,j,.j}ustfile Taskfile.{yml,yaml} run{,_,-}tests.{py,sh} .golangci.*
 		{jest,vitest,playwright,ava}.{config,setup}.* .mocharc* .nycrc* .c8rc* .npmrc .eslintrc* .eslintignore eslint.config.* bunfig.toml
 		{,.}pytest.ini tox.ini noxfile.py .flake8 {,.}ruff.toml .coveragerc {,.}mypy.ini nextest.toml {,.}clippy.toml .shellcheckrc .rspec Rakefile`)
+)
+
+// `node --test` runs every file with a name like these, but so is product code named, such as ab-test.js. A test also asserts something.
+var (
+	looseTestName = "{test-*,*-test,*_test}.{js,mjs,cjs,ts,mts,cts}"
+	assertion     = regexp.MustCompile(`node:test|\bassert\b|\b(describe|it|expect)\(`)
 )
 
 // testFolders has lists of patterns, each of which covers files that are tests because of where they are. Product code must stay
@@ -47,6 +53,8 @@ const (
 // testRules says which files judge a task's work.
 type testRules struct {
 	task *plan.Task
+	// read returns a file of the base, or "".
+	read func(file string) string
 	// words has all that the verify commands name, and scripts the files that they run.
 	words, scripts []string
 }
@@ -56,14 +64,14 @@ var interpreters = []string{"sh", "bash", "zsh", ".", "source", "python", "pytho
 // isPrefix reports whether a word is an assignment or an interpreter's option, which may stand before the program's name.
 func isPrefix(word string) bool {
 	if letters, isOption := strings.CutPrefix(word, "-"); isOption {
-		return strings.Trim(letters, "Beux") == ""
+		return strings.Trim(letters, "Beux") == "" || word == "--test" || strings.HasPrefix(word, "--no-") || strings.HasPrefix(word, "--experimental-")
 	}
 	return strings.Contains(word, "=")
 }
 
-// rulesFor reads a task's verify commands, and the recipes that they call. read returns a file of the base, or "".
+// rulesFor reads a task's verify commands, and the recipes that they call.
 func rulesFor(t *plan.Task, read func(file string) string) testRules {
-	rules := testRules{task: t}
+	rules := testRules{task: t, read: read}
 	lines := slices.Clone(t.Verify)
 	for n := 0; n < len(lines); n++ {
 		// A program whose output is looked at, as in `./app | grep 42`, is what is being tested.
@@ -71,7 +79,7 @@ func rulesFor(t *plan.Task, read func(file string) string) testRules {
 		for command := range strings.FieldsFuncSeq(lines[n], func(r rune) bool { return strings.ContainsRune(";&|()\n", r) }) {
 			args := strings.FieldsFunc(command, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>'"`, r) })
 			args = slices.DeleteFunc(args, isPrefix)
-			for _, line := range recipe(args, read) {
+			for _, line := range recipe(args, n >= len(t.Verify), read) {
 				if !slices.Contains(lines, line) {
 					lines = append(lines, line)
 				}
@@ -103,12 +111,19 @@ func (r testRules) kindOf(file string) (_ kind, split *splitter) {
 	switch {
 	case plan.Matches(added, file) || slices.ContainsFunc(testNames, matches):
 		return test, nil
+	case matches(looseTestName) && r.isNewOrAsserts(file):
+		return test, nil
 	case slices.ContainsFunc(testFolders, func(patterns []string) bool { return plan.Matches(patterns, file) }):
 		return test, nil
 	case slices.ContainsFunc(runnerNames, matches) || strings.HasSuffix("/"+file, "/.cargo/config.toml") || slices.Contains(r.scripts, file):
 		return runner, nil
 	}
 	return code, cmp.Or(splitters[name], splitters[path.Ext(name)])
+}
+
+func (r testRules) isNewOrAsserts(file string) bool {
+	before := r.read(file)
+	return before == "" || assertion.MatchString(before)
 }
 
 // splitter tells the tests or settings in a file from the rest, such as its code or its list of dependencies.

@@ -18,13 +18,15 @@ func TestWhichFilesJudgeTheWork(t *testing.T) {
 	}, func(file string) string {
 		return map[string]string{
 			"Makefile":     "build:\n\t./build.sh\ntest:\n\t@sh t/run.sh\n\tnpm run lint.all\n\tmake test\n",
+			"ab-test.js":   "exports.share = 0.5",
+			"add_test.js":  "require('assert').ok(add)",
 			"package.json": `{"scripts": {"lint.all": "node tools/lint.js", "start": "node server.js"}}`,
 		}[file]
 	})
 	expectKinds(t, rules, map[kind]string{
 		test:   "a/b_test.go web/a.spec.ts x/tests/y.json src/test/A.java conftest.py out.golden checks/a add_test.js a/add-test.mjs test-add.cjs test.mts test_a.py",
 		runner: "t/run.sh tools/lint.js ci/gate lint lint.ini tools/check.py GNUmakefile a/.npmrc .golangci.yml .cargo/config.toml",
-		code:   "build.sh server.js app notes.txt contest.go latest.js testing.ts latest/a.go test/harness/a_test.go go.mod package-lock.json",
+		code:   "ab-test.js build.sh server.js app notes.txt contest.go latest.js testing.ts latest/a.go test/harness/a_test.go go.mod package-lock.json",
 	})
 }
 
@@ -47,7 +49,8 @@ func TestAScriptIsFoundHoweverARecipeRunsIt(t *testing.T) {
 		{"make", "GNUmakefile", "URL = http://a\n.PHONY: app\nall:\n\t./check.sh\n\t./app \\\n\t| grep 42\napp:\n\t./app\n"},
 		{"just test", "justfile", "test: (unit 'a') && lint\n[private]\n@unit name='b':\n# Run it.\n  ./check.sh {{name}}\n  [ $(./app) = 42 ]\n"},
 		{"just test fast", ".justfile", "script := \"check.sh\"\nrun test:\n  ./app\ntest *args:\n  sh {{ script }} {{args}}\n"},
-		{"npm test -- --bail", "package.json", `{"scripts": {"pretest": "sh check.sh", "test": "true", "start": "./app"}}`},
+		{"npm test -- --bail", "package.json", `{"scripts": {"pretest": "./app", "test": "npm run build && npm run unit --silent", "unit": "node --test check.sh", "build": "./app"}}`},
+		{"make test", "Makefile", "test: build unit\nbuild:\n\t./app\nunit:\n\t./check.sh\n"},
 	} {
 		t.Run(c.verify, func(t *testing.T) {
 			read := func(file string) string { return map[string]string{c.file: c.content}[file] }
