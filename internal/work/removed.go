@@ -38,14 +38,15 @@ func Observe(ctx context.Context, repo *repos.Repo, branch string, tip git.Hash)
 		return nil
 	}
 	if git.IsHash(string(seen)) && !repo.MovedByBloom(branch, seen, tip) {
-		if err := keepIfLost(ctx, repo, branch, seen, tip); err != nil {
+		if err := KeepIfLost(ctx, repo, branch, seen, tip); err != nil {
 			return err
 		}
 	}
 	return textfile.Replace(file, []byte(tip), 0o644)
 }
 
-func keepIfLost(ctx context.Context, repo *repos.Repo, branch string, earlier, tip git.Hash) error {
+// KeepIfLost counts as removed whatever a branch had at an earlier commit, and lacks at tip.
+func KeepIfLost(ctx context.Context, repo *repos.Repo, branch string, earlier, tip git.Hash) error {
 	if kept, err := repo.Contains(ctx, tip, earlier); kept || err != nil {
 		return err
 	}
@@ -150,7 +151,7 @@ func (t *Task) addRemovedFromPull(ctx context.Context, p *ledger.Progress, remov
 		return err
 	}
 	// The record knows of a tip that another clone has seen.
-	if err := keepIfLost(ctx, t.Repo, t.Branch, p.PullRequest.Pushed, tip); err != nil {
+	if err := KeepIfLost(ctx, t.Repo, t.Branch, p.PullRequest.Pushed, tip); err != nil {
 		return err
 	}
 	lost, lostErr := RemovedFrom(ctx, t.Repo, t.Branch, tip)

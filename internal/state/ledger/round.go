@@ -51,6 +51,8 @@ type Shipment struct {
 	Commit gitstate.Hash `json:"commit"`
 	// From is the default branch just before, if Bloom moved it.
 	From gitstate.Hash `json:"from,omitempty"`
+	// Followed is the latest commit of the default branch to which Bloom has moved the branch since.
+	Followed gitstate.Hash `json:"followed,omitempty"`
 	// Tasks has, by id, the commit at which each shipped task had landed.
 	Tasks map[string]gitstate.Hash `json:"tasks"`
 	// Replayed has the original of each commit that was made anew for a linear history.
@@ -180,6 +182,41 @@ func (o *Ship) Apply(tx *gitstate.Tx) error {
 		}
 		return nil
 	})
+}
+
+// Follow records that a branch which has shipped is moving on to a commit of the default branch.
+// If the ship is undone, that tells the commits which came from there from those that people have put on the branch.
+type Follow struct {
+	OnPlan
+	Repo   string        `json:"repo,omitempty"`
+	Branch string        `json:"branch"`
+	To     gitstate.Hash `json:"to"`
+}
+
+// Kind implements [gitstate.Op].
+func (*Follow) Kind() string { return "follow" }
+
+// Summary implements [gitstate.Op].
+func (o *Follow) Summary() string { return "Move " + o.Branch + " on to " + o.To.Short() }
+
+// Apply implements [gitstate.Op].
+func (o *Follow) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		if last := r.LastShipment(o.Repo, o.Branch); last != nil {
+			last.Followed = o.To
+		}
+		return nil
+	})
+}
+
+// LastShipment returns the latest shipment of a branch, or nil.
+func (r *Round) LastShipment(repo, branch string) *Shipment {
+	for i, s := range slices.Backward(r.Shipments) {
+		if s.Repo == repo && s.Branch == branch {
+			return &r.Shipments[i]
+		}
+	}
+	return nil
 }
 
 // Unship records that a shipment is no longer on the default branch.

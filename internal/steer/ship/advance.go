@@ -57,7 +57,7 @@ func Advance(ctx context.Context, p *project.Project, e *land.Engine) error {
 		if branch.Name != plan.Branch(board.Adoption.ID) {
 			continue
 		}
-		if err := cmp.Or(dropNeedlessMerges(ctx, p, board, branch), follow(ctx, p, e, round, branch)); err != nil {
+		if err := cmp.Or(dropNeedlessMerges(ctx, p, board, branch), follow(ctx, p, e, board, round, branch)); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func dropNeedlessMerges(ctx context.Context, p *project.Project, board *ledger.B
 }
 
 // follow moves a plan's branch that holds nothing new to the default branch, so that the next task starts from today's code.
-func follow(ctx context.Context, p *project.Project, e *land.Engine, round *ledger.Round, branch *shipment.Branch) error {
+func follow(ctx context.Context, p *project.Project, e *land.Engine, board *ledger.Board, round *ledger.Round, branch *shipment.Branch) error {
 	repo := branch.Repo
 	tip, tipErr := repo.Store.Branch(branch.Name)
 	main, err := repo.Store.Branch(branch.Default)
@@ -106,7 +106,11 @@ func follow(ctx context.Context, p *project.Project, e *land.Engine, round *ledg
 	}
 	txn := e.Begin("")
 	defer txn.Unlock(ctx) //nolint:errcheck // A lock that cannot be given up expires.
-	if err = txn.TryLock(ctx, move.Target); err == nil {
+	err = txn.TryLock(ctx, move.Target)
+	if last := round.LastShipment(repo.Name, branch.Name); err == nil && !round.Closed && last != nil && last.Commit != main {
+		err = p.Store().Do(ctx, &ledger.Follow{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, Repo: repo.Name, Branch: branch.Name, To: main})
+	}
+	if err == nil {
 		err = txn.Commit(ctx, move)
 	}
 	if errors.Is(err, gitstate.ErrLocked) || errors.Is(err, gitstate.ErrBranchMoved) || errors.Is(err, gitstate.ErrUnreachable) {
@@ -117,20 +121,15 @@ func follow(ctx context.Context, p *project.Project, e *land.Engine, round *ledg
 
 // isShipped reports whether the default branch has a tip of the plan's branch, or the commit that took its place.
 func isShipped(ctx context.Context, round *ledger.Round, branch *shipment.Branch, tip, main git.Hash) (bool, error) {
-	for _, s := range slices.Backward(round.Shipments) {
-		if s.Repo != branch.Repo.Name || s.Branch != branch.Name {
-			continue
-		}
-		if arrived, err := branch.Repo.Contains(ctx, main, s.Commit); !arrived {
+	if last := round.LastShipment(branch.Repo.Name, branch.Name); last != nil {
+		if arrived, err := branch.Repo.Contains(ctx, main, last.Commit); !arrived {
 			return false, err
 		}
-		if has, err := branch.Repo.Has(ctx, s.Tip); !has || err != nil {
-			break
+		if present, _ := branch.Repo.Has(ctx, last.Tip); present { // Without that commit, only the default branch can tell.
+			if has, err := branch.Repo.Contains(ctx, last.Tip, tip); has || err != nil {
+				return has, err
+			}
 		}
-		if has, err := branch.Repo.Contains(ctx, s.Tip, tip); has || err != nil {
-			return has, err
-		}
-		break
 	}
 	return branch.Repo.Contains(ctx, main, tip)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
@@ -63,33 +62,43 @@ func unship(ctx context.Context, p *project.Project, e *land.Engine, board *ledg
 
 // beforeShipping returns the commit for a plan's branch, now at tip, that has the work of an undone shipment and can bring it to main again.
 func beforeShipping(ctx context.Context, repo *repos.Repo, shipped ledger.Shipment, mainName string, tip, main git.Hash) (git.Hash, error) {
-	added, addedErr := repo.Log(ctx, []git.Hash{tip}, []git.Hash{shipped.Commit, main})
+	fromMain, err := repo.Present(ctx, []git.Hash{shipped.Commit, main, cmp.Or(shipped.Followed, main)})
+	if err != nil {
+		return "", err
+	}
+	added, addedErr := repo.Log(ctx, []git.Hash{tip}, fromMain)
 	reverts, err := shipment.Reverts(ctx, repo, main, shipped)
 	if err = cmp.Or(addedErr, err); err != nil {
 		return "", err
 	}
-	// After a reset, a commit that is no task's may be one that the reset has taken off main.
-	if !slices.ContainsFunc(added, func(c git.Commit) bool { return len(reverts) > 0 || c.Trailer(ledger.TaskTrailer) != "" }) {
+	if len(added) == 0 { // Neither a task nor a person has put anything on the branch since.
 		tip = shipped.Tip
+	} else if shipped.Followed != "" { // The branch stays, so what it has from main and main has lost must not ship with it.
+		if err := work.KeepIfLost(ctx, repo, mainName, shipped.Followed, main); err != nil {
+			return "", err
+		}
 	}
-	for _, revert := range reverts {
+	merge := func(tree, other git.Hash, subject string) (err error) {
+		tip, err = repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{tip, other}, Message: git.WithTrailer(subject, catchUpTrailer+": "+mainName)})
+		return err
+	}
+	for _, revert := range reverts { // Merging a revert later would take the work off this branch too, so it is merged now, without its effect.
 		tree, err := filesDespite(ctx, repo, revert, shipped.Commit, tip)
+		if err == nil {
+			err = merge(tree, revert, "Keep the work that "+revert.Short()+" has reverted")
+		}
 		if err != nil {
 			return "", err
 		}
-		// Merging the revert later would take the work off this branch too, so it is merged now, without its effect.
-		message := git.WithTrailer("Keep the work that "+revert.Short()+" has reverted", catchUpTrailer+": "+mainName)
-		parents := []git.Hash{tip, revert}
-		if has, err := repo.Contains(ctx, tip, shipped.Tip); err != nil {
-			return "", err
-		} else if !has { // The ship was squashed or rebased, and the next one knows the tasks by their own commits.
-			parents = append(parents, shipped.Tip)
-		}
-		if tip, err = repo.Commit(ctx, git.Commit{Tree: tree, Parents: parents, Message: message}); err != nil {
-			return "", err
-		}
 	}
-	return tip, nil
+	// If the ship was squashed or rebased, the branch may lack the tasks' own commits, by which the next ship knows them.
+	tree, treeErr := repo.TreeOf(ctx, tip)
+	has, hasErr := repo.Contains(ctx, tip, shipped.Tip)
+	keeps, err := repo.Contains(ctx, tip, shipped.Commit)
+	if err = cmp.Or(treeErr, hasErr, err); err == nil && keeps && !has {
+		err = merge(tree, shipped.Tip, "Take back the commits that "+shipped.Commit.Short()+" stood for")
+	}
+	return tip, err
 }
 
 // filesDespite returns the files of tip with all that has happened before a revert, and with what that has taken out.
