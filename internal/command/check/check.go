@@ -154,10 +154,7 @@ func (c *checker) usualBase(ctx context.Context) (string, error) {
 // defaultBranch is the remote's HEAD, else the only branch with a usual name, else "". Unlike [repos.Repo.DefaultBranch], it
 // never goes by what is checked out: that is often the branch to be checked, and a base that has part of the change hides that part.
 func (c *checker) defaultBranch(ctx context.Context) string {
-	name := c.repo.RemoteHead(c.repo.Origin())
-	if name == "" && c.repo.Remote != "" {
-		name = c.repo.AskRemoteHead(ctx, c.repo.Remote)
-	}
+	name := c.repo.RemoteDefault(ctx)
 	usual := slices.DeleteFunc([]string{"main", "master", "trunk", "develop"}, func(name string) bool { return len(c.namesOf(name)) == 0 })
 	if name == "" && len(usual) == 1 {
 		return usual[0]

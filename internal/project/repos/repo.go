@@ -58,7 +58,7 @@ func (r *Repo) Tip(branch string) (git.Hash, error) {
 // DefaultBranch is the remote's HEAD, else the main work tree's branch, else main, master or trunk.
 func (r *Repo) DefaultBranch(ctx context.Context) string {
 	r.defaultOnce.Do(func() {
-		if r.defaultBranch = r.remoteHead(ctx); r.defaultBranch == "" {
+		if r.defaultBranch = r.RemoteDefault(ctx); r.defaultBranch == "" {
 			r.defaultBranch = r.localDefault()
 		}
 		r.Store.Track(r.defaultBranch)
@@ -66,7 +66,8 @@ func (r *Repo) DefaultBranch(ctx context.Context) string {
 	return r.defaultBranch
 }
 
-func (r *Repo) remoteHead(ctx context.Context) string {
+// RemoteDefault returns the branch that the remote names as its default, or "".
+func (r *Repo) RemoteDefault(ctx context.Context) string {
 	if branch := r.RemoteHead(r.Origin()); branch != "" || r.Remote == "" {
 		return branch
 	}
@@ -100,7 +101,7 @@ func (r *Repo) DefaultFor(ctx context.Context, adoption *ledger.Adoption) string
 	if job := adoption.Job; job != nil && job.Base != "" && r.stillLeadsSomewhere(ctx, job.Base) {
 		return job.Base
 	}
-	if began == "" || began == now || r.Bare() || r.remoteHead(ctx) != "" {
+	if began == "" || began == now || r.Bare() || r.RemoteDefault(ctx) != "" {
 		return now
 	}
 	if tip, _ := r.Tip(began); tip == "" { // The branch has been renamed or deleted.
