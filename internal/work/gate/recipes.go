@@ -5,12 +5,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
 
 // checkingRecipe matches the names of recipes that judge the code. Any other that they call, such as build, runs the product's own scripts.
-var checkingRecipe = regexp.MustCompile(`(?i)test|check|lint|spec|verify|unit|e2e|integration|smoke|cover|\b(ci|vet)\b`)
+var checkingRecipe = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)test|check|lint|spec|verify|unit|e2e|integration|smoke|cover|\b(ci|vet)\b`)
+})
 
 // recipe returns the lines that a command such as `make test` or `npm run check` stands for. nested says that the command is in a recipe itself.
 func recipe(args []string, nested bool, read func(file string) string) (lines []string) {
@@ -21,7 +24,7 @@ func recipe(args []string, nested bool, read func(file string) string) (lines []
 		return nil
 	}
 	names := slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool {
-		return strings.HasPrefix(arg, "-") || nested && !checkingRecipe.MatchString(arg)
+		return strings.HasPrefix(arg, "-") || nested && !checkingRecipe().MatchString(arg)
 	})
 	switch tool := args[0]; {
 	case len(names) > 0 && slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, tool):

@@ -27,7 +27,7 @@ var (
 // `node --test` runs every file with a name like these, but so is product code named, such as ab-test.js. A test also asserts something.
 var (
 	looseTestName = "{test-*,*-test,*_test}.{js,mjs,cjs,ts,mts,cts}"
-	assertion     = regexp.MustCompile(`node:test|\bassert\b|\b(describe|it|expect)\(`)
+	assertion     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`node:test|\bassert\b|\b(describe|it|expect)\(`) })
 )
 
 // testFolders has lists of patterns, each of which covers files that are tests because of where they are. Product code must stay
@@ -123,7 +123,7 @@ func (r testRules) kindOf(file string) (_ kind, split *splitter) {
 
 func (r testRules) isNewOrAsserts(file string) bool {
 	before := r.read(file)
-	return before == "" || assertion.MatchString(before)
+	return before == "" || assertion().MatchString(before)
 }
 
 // splitter tells the tests or settings in a file from the rest, such as its code or its list of dependencies.

@@ -35,9 +35,13 @@ type testFile struct {
 
 // oldAndNewTests is the slow gate for work that touches tests or their settings.
 func oldAndNewTests(ctx context.Context, candidate *Candidate) (SlowGate, error) {
+	base := map[string]string{} // Each recipe that another calls asks for the same files again.
 	c := &testChanges{repo: candidate.Repo, work: candidate.Work, rules: rulesFor(candidate.Task, func(file string) string {
-		content, _ := candidate.Repo.FileAt(ctx, candidate.Work.Base, file) // Verify fails by itself if its recipe cannot be read.
-		return string(content)
+		if _, read := base[file]; !read {
+			content, _ := candidate.Repo.FileAt(ctx, candidate.Work.Base, file) // Verify fails by itself if its recipe cannot be read.
+			base[file] = string(content)
+		}
+		return base[file]
 	})}
 	for _, change := range candidate.Changes {
 		f := testFile{Change: change}
