@@ -21,6 +21,8 @@ const modelBranch = "bloom/plan/default"
 // model says which files each branch must have. It knows nothing of commits.
 type model struct {
 	main, plan []string
+	// takenBack are the files of commits that a person has taken off main. The plan's branch loses them when it catches up.
+	takenBack []string
 	// exists says that there is a plan's branch, and ahead that it has something to ship.
 	exists, ahead, closed bool
 	tasks                 map[string]modelTask
@@ -48,6 +50,10 @@ func (m *model) advance() {
 	if m.exists && !m.ahead {
 		m.plan = m.main
 	}
+}
+
+func (m *model) catchUp() {
+	m.plan = slices.DeleteFunc(union(m.plan, m.main), func(file string) bool { return slices.Contains(m.takenBack, file) })
 }
 
 func (m *model) run() {
@@ -91,8 +97,8 @@ func (m *model) ship() {
 	if m.advance(); !m.ahead {
 		return
 	}
-	m.main = union(m.main, m.plan)
-	m.plan, m.ahead = m.main, false
+	m.catchUp()
+	m.main, m.ahead = m.plan, false
 	for id := range m.tasks {
 		m.edit(id, func(t *modelTask) { t.shipped = t.shipped || len(t.files) > 0 })
 	}
@@ -106,7 +112,14 @@ func (m *model) step(random *rand.Rand, n int, shared bool) string {
 		push, pull = "; git push -qf origin main", "; git pull -q --ff-only"
 	}
 	must := map[bool]string{true: "%s", false: "if %s; then exit 1; fi"}
-	switch choice := random.IntN(20); {
+	switch choice := random.IntN(23); {
+	case choice >= 20 && !m.closed:
+		before, rewrite := m.main, "git commit -q --amend -m Reworded"
+		m.main = union(m.main, []string{mine})
+		if m.run(); choice == 20 {
+			m.main, m.takenBack, rewrite = before, append(m.takenBack, mine), "git reset -q --hard HEAD~"
+		}
+		return "touch " + mine + "; git add .; git commit -qm Mine" + push + "; bloom run || true; " + rewrite + push
 	case choice < 5 || n == 0:
 		m.run()
 		return "bloom run || [ $? = 1 -o $? = 3 ]"
@@ -127,7 +140,7 @@ func (m *model) step(random *rand.Rand, n int, shared bool) string {
 		return "touch " + mine + "; git add .; git commit -qm Mine" + push
 	case choice < 15:
 		if m.advance(); m.ahead {
-			m.plan = union(m.plan, m.main)
+			m.catchUp()
 		}
 		return "bloom catch-up"
 	case choice < 16 && m.exists:
@@ -140,7 +153,7 @@ func (m *model) step(random *rand.Rand, n int, shared bool) string {
 		m.ship()
 		return "bloom ship --partial" + pull
 	case choice < 18 && !m.closed && slices.ContainsFunc(slices.Collect(maps.Values(m.tasks)), func(t modelTask) bool { return len(t.files) > 0 && !t.shipped }):
-		m.plan = union(m.plan, m.main)
+		m.catchUp()
 		undo := []string{"git reset -q --hard $before", "git revert --no-edit -m 1 HEAD"}[n%2]
 		return "before=$(git rev-parse main); bloom ship --partial" + pull + "; " + undo + push + "; bloom advance || true"
 	case choice < 19 || n < 12:

@@ -51,8 +51,8 @@ type Host interface {
 	Verify(ctx context.Context, board *ledger.Board, repo *Repo, commit git.Hash, tasks []*plan.Task) (*job.Ending, error)
 	// CheckMessage returns a commit's message as the user's message hooks leave it, when run on the files of commit.
 	CheckMessage(ctx context.Context, board *ledger.Board, repo *Repo, commit git.Hash, message string) (string, error)
-	// CheckNothingRevived refuses to put tip on the default branch if it has commits that people have taken off that.
-	CheckNothingRevived(ctx context.Context, board *ledger.Board, repo *Repo, branch string, tip git.Hash) error
+	// StandIn returns nil unless a plan's branch, at tip, has commits that people have taken off the default branch, at main.
+	StandIn(ctx context.Context, board *ledger.Board, branch Branch, tip, main git.Hash) (*StandIn, error)
 	// CheckAgent returns why no agent could work on a task that Bloom adds, or nil.
 	CheckAgent(board *ledger.Board) error
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/bloom/action/internal/files/plan"
@@ -17,7 +16,6 @@ import (
 	"github.com/bloom/action/internal/state/schedule"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/remedy"
-	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/machine"
@@ -145,37 +143,6 @@ func (m Machine) CheckMessage(ctx context.Context, board *ledger.Board, repo *Re
 		return "", fmt.Errorf("nothing has changed, since the %s hook refuses the commit's message; %w", refusal.Purpose, remedy.Flag{Name: "--message TEXT", Advice: "give another with --message"})
 	}
 	return message, err
-}
-
-// CheckNothingRevived implements [Host]. The commits of a ship that was undone may come back, since a person has asked to ship again.
-func (m Machine) CheckNothingRevived(ctx context.Context, board *ledger.Board, repo *Repo, branch string, tip git.Hash) error {
-	opened, openErr := m.Env.Project.Repo(ctx, repo.Name)
-	main, mainErr := repo.Store.Branch(repo.Default)
-	round, err := board.Round()
-	if err = cmp.Or(openErr, mainErr, err); err != nil {
-		return err
-	}
-	removed, err := work.RemovedFrom(ctx, opened, repo.Default, main)
-	if len(removed) == 0 {
-		return err
-	}
-	for _, undone := range round.Undone {
-		if undone.Repo != repo.Name || undone.From == "" {
-			continue
-		}
-		shipped, err := opened.Beyond(ctx, []git.Hash{undone.Commit}, []git.Hash{undone.From})
-		if err != nil {
-			return err
-		}
-		maps.DeleteFunc(removed, func(commit git.Hash, _ bool) bool { return shipped[commit] })
-	}
-	u := work.Upstream{Git: opened, Onto: work.Piece{Work: work.Work{Tip: main}}, Removed: removed}
-	revived, err := u.Revives(ctx, tip)
-	if revived != nil {
-		return fmt.Errorf("%s has commit %s (%s), which was taken off %s and must not come back; rebase %[1]s onto %[4]s without it",
-			branch, revived.Hash.Short(), words.Line(revived.Subject(), 100), repo.Default)
-	}
-	return err
 }
 
 // CheckAgent implements [Host].

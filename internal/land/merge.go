@@ -23,6 +23,8 @@ type MergeTask struct {
 	plan.Merging
 	// Name is the task's id, which gets a number if it is taken. Text is what its agent is told.
 	Name, Text string
+	// OnNoBranch says that Bloom has made the commit to merge, so that other clones need a work ref for it.
+	OnNoBranch bool
 }
 
 // AddMerge adds a task in which an agent makes a merge. That task then gets all that any other does:
@@ -37,7 +39,7 @@ func (e *Engine) AddMerge(ctx context.Context, board *ledger.Board, repo *Repo, 
 		}
 		key.Task = fmt.Sprintf("%s-%d", task.Name, n)
 	}
-	if task.Rejection != "" { // No branch has the commit to merge, so other clones need a work ref for it.
+	if task.OnNoBranch {
 		if err := repo.SaveWork(ctx, key.WorkName("merge"), task.Commit); err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/slug"
+	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/change"
 )
 
@@ -216,7 +217,7 @@ func branchOf(ctx context.Context, target *shipment.Branch, tip, main git.Hash) 
 	if branch.Behind, err = strconv.Atoi(behind); err != nil {
 		return branch, err
 	}
-	merged, conflicts, err := repo.MergeTree(ctx, main, tip)
+	merged, conflicts, err := work.Apply(ctx, repo, work.Work{Base: whole.Base, Tip: tip}, main)
 	if err != nil {
 		return branch, err
 	}

@@ -25,18 +25,28 @@ type Landed struct {
 type FirstParents []git.Commit
 
 // ReadFirstParents returns how a branch has come to tip since it had all of the commit since, which may be empty.
-func ReadFirstParents(ctx context.Context, g Git, tip, since git.Hash) (FirstParents, error) {
+// A plan's branch that has followed one of the given ships came there by the commits that were shipped, and not by the default branch's.
+func ReadFirstParents(ctx context.Context, g Git, tip, since git.Hash, ships ...ledger.Shipment) (FirstParents, error) {
 	if has, err := g.Has(ctx, since); err != nil {
 		return nil, err
 	} else if !has {
 		since = ""
 	}
 	all, err := g.Log(ctx, []git.Hash{tip}, []git.Hash{since})
-	var line FirstParents
-	for _, c := range all { // Children come before their parents.
-		if c.Hash == tip && len(c.Parents) > 0 {
-			line, tip = append(line, c), c.Parents[0]
+	commits := make(map[git.Hash]git.Commit, len(all))
+	for _, c := range all {
+		commits[c.Hash] = c
+	}
+	for _, ship := range ships {
+		if c := commits[ship.Commit]; c.Hash != "" && commits[ship.Tip].Hash != "" && c.Hash != ship.Tip && c.Hash != ship.From {
+			c.Parents, c.Message = []git.Hash{ship.Tip}, ""
+			commits[c.Hash] = c
 		}
+	}
+	var line FirstParents
+	for c := commits[tip]; len(c.Parents) > 0; c = commits[c.Parents[0]] {
+		line = append(line, c)
+		delete(commits, c.Hash) // A damaged record of a ship must not lead in a circle.
 	}
 	return line, err
 }

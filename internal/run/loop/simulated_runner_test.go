@@ -263,8 +263,8 @@ func (simHost) CheckMessage(_ context.Context, _ *ledger.Board, _ *land.Repo, _ 
 	return message, nil
 }
 
-func (simHost) CheckNothingRevived(context.Context, *ledger.Board, *land.Repo, string, git.Hash) error {
-	return nil
+func (simHost) StandIn(context.Context, *ledger.Board, land.Branch, git.Hash, git.Hash) (*land.StandIn, error) {
+	return nil, nil
 }
 func (simHost) CheckAgent(*ledger.Board) error { return nil }
 

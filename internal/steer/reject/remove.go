@@ -72,7 +72,7 @@ func (s *survey) readLine(ctx context.Context, r *removal, tasks []int) error {
 		if len(landed) == 0 || landed[0].Base == "" || len(p.Earlier) == 0 && !slices.Contains(rejected, i) || r.line.Index(landed[0].Base) >= 0 {
 			continue
 		}
-		line, err := work.ReadFirstParents(ctx, r.Repo.Git, r.tip, landed[0].Base)
+		line, err := work.ReadFirstParents(ctx, r.Repo.Git, r.tip, landed[0].Base, s.round.Undone...)
 		if err != nil {
 			return err
 		}
@@ -238,7 +238,7 @@ func (s *survey) addMerge(ctx context.Context, r *removal) error {
 		return err
 	}
 	return s.AddMerge(ctx, s.board, r.Repo, land.MergeTask{
-		Name: "remove-" + s.Task[:min(len(s.Task), plan.MaxIDLength/2)],
+		Name: "remove-" + s.Task[:min(len(s.Task), plan.MaxIDLength/2)], OnNoBranch: true,
 		Merging: plan.Merging{
 			Commit: r.without.Undo, From: "the removal of " + s.Task, Beside: r.tasks[0].def.ID, Conflicts: r.without.Conflicts, Rejection: s.ID, Removes: r.ids(),
 		},

@@ -57,7 +57,7 @@ func Advance(ctx context.Context, p *project.Project, e *land.Engine) error {
 		if branch.Name != plan.Branch(board.Adoption.ID) {
 			continue
 		}
-		if err := cmp.Or(dropNeedlessMerges(ctx, p, board, branch), follow(ctx, p, e, board, round, branch)); err != nil {
+		if err := cmp.Or(dropNeedlessMerges(ctx, e, board, branch), follow(ctx, p, e, board, round, branch)); err != nil {
 			return err
 		}
 	}
@@ -65,19 +65,24 @@ func Advance(ctx context.Context, p *project.Project, e *land.Engine) error {
 }
 
 // dropNeedlessMerges takes an unfinished catch-up out of the plan once a person has made its merge.
-func dropNeedlessMerges(ctx context.Context, p *project.Project, board *ledger.Board, branch *shipment.Branch) error {
+func dropNeedlessMerges(ctx context.Context, e *land.Engine, board *ledger.Board, branch *shipment.Branch) error {
 	for _, i := range land.MergeTasks(board, "") {
 		merge := board.Task(i).Merge
 		if !awaitsFirstMerge(board, i) || board.Claimed(i) || len(merge.Conflicts) == 0 || !slices.Contains(branch.Tasks, i) {
 			continue
 		}
-		tip, main, err := branch.Tips()
-		if err != nil {
+		tip, main, tipsErr := branch.Tips()
+		repo, err := e.Host.Repo(ctx, board, branch.Repo.Name)
+		if err = cmp.Or(tipsErr, err); err != nil {
 			return err
 		}
-		_, conflicts, err := branch.Repo.MergeTree(ctx, cmp.Or(tip, main), main)
+		b := planBranch{own: cmp.Or(tip, main), main: main}
+		if b.standIn, err = e.Host.StandIn(ctx, board, land.Branch{Repo: repo, Name: branch.Name}, b.own, main); err != nil {
+			continue // The next ship says what is wrong.
+		}
+		_, conflicts, err := repo.Git.MergeTree(ctx, b.own, b.upstream())
 		if len(conflicts) == 0 && err == nil {
-			err = p.Store().Do(ctx, &ledger.DropMerge{Key: board.Key(i)})
+			err = e.Runner.State.Do(ctx, &ledger.DropMerge{Key: board.Key(i)})
 		}
 		if err != nil {
 			return err
@@ -120,10 +125,11 @@ func follow(ctx context.Context, p *project.Project, e *land.Engine, board *ledg
 }
 
 // isShipped reports whether the default branch has a tip of the plan's branch, or the commit that took its place.
+// A tip that only followed the default branch counts too, although a person may have rewritten it there since.
 func isShipped(ctx context.Context, round *ledger.Round, branch *shipment.Branch, tip, main git.Hash) (bool, error) {
 	if last := round.LastShipment(branch.Repo.Name, branch.Name); last != nil {
-		if arrived, err := branch.Repo.Contains(ctx, main, last.Commit); !arrived {
-			return false, err
+		if arrived, err := branch.Repo.Contains(ctx, main, last.Commit); !arrived || tip == last.Followed {
+			return arrived, err
 		}
 		if present, _ := branch.Repo.Has(ctx, last.Tip); present { // Without that commit, only the default branch can tell.
 			if has, err := branch.Repo.Contains(ctx, last.Tip, tip); has || err != nil {

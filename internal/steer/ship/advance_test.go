@@ -1,8 +1,10 @@
 package ship_test
 
 import (
+	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/bloom/action/internal/files/plan"
@@ -12,6 +14,7 @@ import (
 	"github.com/bloom/action/internal/steer/ship"
 	"github.com/bloom/action/internal/testkit/scratch"
 	"github.com/bloom/action/internal/testkit/testclone"
+	"github.com/bloom/action/internal/work"
 )
 
 const (
@@ -116,5 +119,17 @@ func TestAShipThatIsUndoneIsPendingAgainAndCanBeShippedAgain(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAPullRequestIsNotOfferedWithACommitThatWasTakenBack(t *testing.T) {
+	c := testclone.New(t, "tasks: [{id: a}]")
+	c.Sh("touch secret; git add secret; git commit -qm Oops")
+	tip := c.Land("a", "echo a >a")
+	scratch.Must(t, work.Observe(t.Context(), c.Home, "main", c.Tip("main")))
+	c.Sh("git reset -q --hard HEAD~")
+	_, err := ship.Ship(t.Context(), land.Machine{Env: c.Env, Log: io.Discard}.Engine(), ship.Request{Pull: true})
+	if !strings.Contains(fmt.Sprint(err), "(Oops), which was taken off main and must not come back") || c.Tip(branch) != tip {
+		t.Errorf("the branch has gone from %s to %s, and the error is %v", tip.Short(), c.Tip(branch).Short(), err)
 	}
 }

@@ -55,15 +55,12 @@ func (s *shipping) moveToMerged(ctx context.Context, b *planBranch) ([]land.Move
 // default branch already is not verified. If the two conflict, or fail verify only together, it adds a task for an agent.
 func (s *shipping) catchUp(ctx context.Context, b *planBranch, always bool) error {
 	history := b.Branch.Repo.Git
-	if err := s.Host.CheckNothingRevived(ctx, s.board, b.Branch.Repo, b.Name, b.own); err != nil {
-		return err
-	}
-	has, err := history.Contains(ctx, b.own, b.main)
+	has, err := history.Contains(ctx, b.own, b.upstream())
 	if err != nil {
 		return err
 	}
 	if b.merged = b.own; !has {
-		tree, conflicts, err := history.MergeTree(ctx, b.own, b.main)
+		tree, conflicts, err := history.MergeTree(ctx, b.own, b.upstream())
 		if err != nil {
 			return err
 		}
@@ -72,7 +69,7 @@ func (s *shipping) catchUp(ctx context.Context, b *planBranch, always bool) erro
 			return s.askAgent(ctx, b, plan.Merging{Conflicts: conflicts}, "The two conflict in "+words.Some(conflicts)+".", problem)
 		}
 		message := git.WithTrailer("Merge "+b.Default+" into "+b.Name, catchUpTrailer+": "+b.Default)
-		if b.merged, err = history.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{b.own, b.main}, Message: message}); err != nil {
+		if b.merged, err = history.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{b.own, b.upstream()}, Message: message}); err != nil {
 			return err
 		}
 	}
@@ -128,11 +125,15 @@ func (s *shipping) dropMerges(ctx context.Context, b *planBranch) error {
 // askAgent adds the task in which an agent makes the merge, unless there is one already. If no agent can, it returns the failure.
 func (s *shipping) askAgent(ctx context.Context, b *planBranch, merge plan.Merging, problem string, failure error) error {
 	byHand := fmt.Errorf("%w; merge %s into %s yourself", failure, b.Default, b.Name)
+	if b.standIn != nil {
+		byHand = fmt.Errorf("%w; %w", failure, b.standIn.Refusal())
+		problem += "\n\n" + b.standIn.String() + ". What " + b.Default + " no longer has must not come back."
+	}
 	for _, i := range s.catchUps(b) {
 		if s.board.Status(i) != plan.Done {
 			return &land.AwaitsTasks{IDs: []string{s.board.TaskID(i)}}
 		}
-		if earlier := s.board.Task(i).Merge; earlier.Commit == b.main && earlier.Passes == merge.Passes && len(merge.Conflicts) == 0 {
+		if earlier := s.board.Task(i).Merge; earlier.Commit == b.upstream() && earlier.Passes == merge.Passes && len(merge.Conflicts) == 0 {
 			return byHand // An agent has been paid for just this, and it still fails.
 		}
 	}
@@ -149,8 +150,8 @@ func (s *shipping) askAgent(ctx context.Context, b *planBranch, merge plan.Mergi
 	for _, c := range gained[:min(len(gained), mostCommits)] {
 		commits = append(commits, "- "+c.Hash.Short()+" "+words.Line(c.Subject(), 200))
 	}
-	merge.Commit, merge.From, merge.Beside = b.main, b.Default, s.board.TaskID(b.tasks[0])
-	return s.AddMerge(ctx, s.board, b.Branch.Repo, land.MergeTask{Merging: merge, Name: "catch-up", Text: land.Prompt("catch-up", map[string]string{
+	merge.Commit, merge.From, merge.Beside = b.upstream(), b.Default, s.board.TaskID(b.tasks[0])
+	return s.AddMerge(ctx, s.board, b.Branch.Repo, land.MergeTask{Merging: merge, Name: "catch-up", OnNoBranch: b.standIn != nil, Text: land.Prompt("catch-up", map[string]string{
 		"DEFAULT": b.Default, "BRANCH": b.Name, "PROBLEM": problem, "TASKS": tasks, "COMMITS": cmp.Or(strings.Join(commits, "\n"), "(They have been merged already.)"),
 	})})
 }

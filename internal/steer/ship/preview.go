@@ -9,8 +9,6 @@ import (
 
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/land"
-	"github.com/bloom/action/internal/project/shipment"
-	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/words"
 )
@@ -57,13 +55,9 @@ func DryRun(ctx context.Context, e *land.Engine, request Request) (*Preview, err
 
 // foresee words what shipping a branch would do, and adds its tasks to landed.
 func (s *shipping) foresee(ctx context.Context, b *planBranch, landed map[string]git.Hash) ([]string, error) {
-	history := b.Branch.Repo.Git
-	shipped, err := shipment.Of(ctx, history, s.board, s.round, b.tasks, ledger.Shipment{Repo: b.Result.Repo, Branch: b.Name, Tip: b.own, From: b.main})
-	if err != nil {
-		return nil, err
-	}
-	_, conflicts, err := history.MergeTree(ctx, b.own, b.main)
-	if err = cmp.Or(err, s.noteTasks(b, shipped)); err != nil {
+	shipped, shipmentErr := s.shipment(ctx, b, b.own)
+	_, conflicts, err := b.Branch.Repo.Git.MergeTree(ctx, b.own, b.upstream())
+	if err = cmp.Or(shipmentErr, err); err != nil {
 		return nil, err
 	}
 	maps.Copy(landed, shipped.Tasks)

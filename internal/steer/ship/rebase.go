@@ -18,7 +18,7 @@ import (
 // rebase replays the plan's branch onto the default branch, as one commit for each task and
 // each commit of a person's. It refuses if that does not end with the files that are verified.
 func (s *shipping) rebase(ctx context.Context, b *planBranch, verified git.Hash, shipped *ledger.Shipment) ([]gitstate.Op, error) {
-	history, err := work.ReadFirstParents(ctx, b.Branch.Repo.Git, b.merged, b.main)
+	history, err := work.ReadFirstParents(ctx, b.Branch.Repo.Git, b.merged, b.upstream())
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/remedy"
 	"github.com/bloom/action/internal/text/words"
+	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/prs"
 )
 
@@ -95,6 +96,16 @@ type planBranch struct {
 	tasks []int
 	// own and main are the tips of the two branches, and merged is a commit that has both.
 	own, main, merged git.Hash
+	// standIn is nil unless people have rewritten the default branch under the plan's.
+	standIn *land.StandIn
+}
+
+// upstream is the commit that the branch has to merge to be up to date.
+func (b *planBranch) upstream() git.Hash {
+	if b.standIn != nil {
+		return b.standIn.Commit
+	}
+	return b.main
 }
 
 // transact calls prepare with the plan's branches locked, and the default branches too if they are to move.
@@ -145,11 +156,14 @@ func read(ctx context.Context, e *land.Engine, request Request) (s *shipping, er
 		}
 		seen = append(seen, target)
 		b := &planBranch{Branch: target, tasks: targets.On(target), Result: Result{Repo: target.Repo.Name, Branch: target.Name, Default: target.Repo.Default}}
-		if ahead, err := b.readTips(ctx); err != nil {
-			return nil, err
-		} else if ahead {
+		ahead, err := b.readTips(ctx)
+		if err == nil && ahead {
+			b.standIn, err = e.Host.StandIn(ctx, s.board, b.Branch, b.own, b.main)
 			s.branches = append(s.branches, b)
-		} else if err := s.checkSent(b); err != nil {
+		} else if err == nil {
+			err = s.checkSent(b)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -193,14 +207,14 @@ func (s *shipping) ship(ctx context.Context) (moves []land.Move, _ error) {
 			remedy.Flag{Name: "--partial", Advice: "`bloom status` says why, and --partial ships what has landed"})
 	}
 	for _, b := range s.branches {
+		if s.Pull && b.standIn != nil { // A pull request offers the branch's whole history.
+			return nil, b.standIn.Refusal()
+		}
 		if err := s.catchUp(ctx, b, true); err != nil {
 			return nil, err
 		}
-		shipped, err := shipment.Of(ctx, b.Branch.Repo.Git, s.board, s.round, b.tasks, ledger.Shipment{Repo: b.Result.Repo, Branch: b.Name, Tip: b.merged, From: b.main})
+		shipped, err := s.shipment(ctx, b, b.merged)
 		if err != nil {
-			return nil, err
-		}
-		if err := s.noteTasks(b, shipped); err != nil {
 			return nil, err
 		}
 		if unseen := slices.DeleteFunc(slices.Clone(b.Tasks), func(id string) bool { return s.Previewed == nil || s.Previewed[id] == shipped.Tasks[id] }); len(unseen) > 0 {
@@ -239,6 +253,34 @@ func awaitsFirstMerge(board *ledger.Board, i int) bool {
 	return err == nil && !p.IsAmending()
 }
 
+// shipment returns the record of shipping a branch at tip, and notes its tasks in the branch's result.
+func (s *shipping) shipment(ctx context.Context, b *planBranch, tip git.Hash) (ledger.Shipment, error) {
+	history := b.Branch.Repo.Git
+	shipped, ofErr := shipment.Of(ctx, history, s.board, s.round, b.tasks, ledger.Shipment{Repo: b.Result.Repo, Branch: b.Name, Tip: tip, From: b.main})
+	pending, err := shipment.PendingOn(s.board, s.round, &shipment.Branch{Name: b.Name, Tasks: b.tasks})
+	if err = cmp.Or(ofErr, err); err != nil {
+		return shipped, err
+	}
+	for _, id := range pending { // If a person has rebased the branch, it has a task's work in other commits than those on record.
+		if shipped.Tasks[id] != "" {
+			continue
+		}
+		i, _ := s.board.Find(id)
+		p, _ := s.board.Progress(i) // The record has been read to tell that the task is pending.
+		if has, err := history.Has(ctx, p.Landed.Commit); err != nil {
+			return shipped, err
+		} else if !has {
+			continue
+		}
+		if lacks, err := work.Lacks(ctx, history, tip, work.Work{Base: p.Landed.From, Tip: p.Landed.Commit}); err != nil {
+			return shipped, err
+		} else if !lacks {
+			shipped.Tasks[id] = p.Landed.Commit
+		}
+	}
+	return shipped, s.noteTasks(b, shipped)
+}
+
 // noteTasks fills in which tasks are shipped, and the conflicts that an agent has resolved for that.
 func (s *shipping) noteTasks(b *planBranch, shipped ledger.Shipment) error {
 	b.Resolved = nil
@@ -272,7 +314,7 @@ func (s *shipping) land(ctx context.Context, b *planBranch, shipped ledger.Shipm
 	}
 	b.Commit = shipped.Commit
 	has, err := repo.Git.Contains(ctx, shipped.Commit, shipped.Tip)
-	if !has && err == nil {
+	if !has && err == nil && (b.standIn == nil || !repo.Store.Shared()) { // No lasting ref on a remote may hold a commit that was taken back.
 		err = repo.Store.SaveWork(ctx, shipment.WorkName(s.board, shipped.Tip), shipped.Tip)
 	}
 	if err != nil {
@@ -296,7 +338,12 @@ func (s *shipping) build(ctx context.Context, b *planBranch, shipped *ledger.Shi
 	if err := cmp.Or(treeErr, beforeErr, defaultsErr, messageErr); err != nil {
 		return nil, err
 	}
-	switch style := cmp.Or(s.Land, defaults.Land, plan.Merge); {
+	style := cmp.Or(s.Land, defaults.Land, plan.Merge)
+	if style == plan.Merge && b.standIn != nil {
+		s.Runner.Events.Warn("", b.standIn.String()+", so the plan ships as one commit, without that one")
+		style = plan.Squash
+	}
+	switch {
 	case style == plan.Merge:
 		shipped.Commit, err = history.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{b.main, b.merged}, Message: message})
 	case tree == before:

@@ -280,7 +280,13 @@ func OfBranch(ctx context.Context, b *shipment.Branch) (Change, error) {
 	if err != nil || tip == "" || main == "" {
 		return c, err
 	}
-	if c.Base, err = b.Repo.MergeBase(ctx, main, tip); c.Base == "" {
+	c.Base, err = b.Repo.MergeBase(ctx, main, tip)
+	if c.Base == "" && err == nil && !b.Repo.Shallow() { // A person has rewritten the default branch from its first commit on.
+		var root string
+		root, err = b.Repo.Run(ctx, "rev-list", "--first-parent", "--max-parents=0", string(tip))
+		c.Base = git.Hash(root)
+	}
+	if c.Base == "" {
 		return c, cmp.Or(err, fmt.Errorf("%s and %s have no history in common in this clone", b.Name, b.Default))
 	}
 	c.Files, err = b.Repo.FileChanges(ctx, c.Base, tip)
