@@ -151,7 +151,7 @@ func (c Command) CatchUp(ctx context.Context) (results []ship.Result, _ error) {
 func (c Command) Ship(ctx context.Context, request ship.Request) (results []ship.Result, _ error) {
 	request.Message = c.Project.Redact(request.Message)
 	err := c.withEngine(ctx, "ship", func(e *land.Engine) error {
-		if err := c.checkBaseIsOpen(ctx); err != nil {
+		if err := c.checkBase(ctx); err != nil {
 			return err
 		}
 		if request.Pull { // Nothing is verified or paid for if no pull request can be opened.
@@ -176,8 +176,8 @@ func (c Command) Ship(ctx context.Context, request ship.Request) (results []ship
 	return results, ship.Offer(ctx, c.Project, results)
 }
 
-// checkBaseIsOpen refuses to ship a job to the branch of another that has been given up, since nothing ships from there.
-func (c Command) checkBaseIsOpen(ctx context.Context) error {
+// checkBase refuses to ship a job to the branch of another that has been given up, or whose work has been taken out since.
+func (c Command) checkBase(ctx context.Context) error {
 	p := c.Project
 	own, err := p.Adoption()
 	if err != nil || own.Job == nil || own.Job.Base == "" || p.Home.DefaultFor(ctx, own) != own.Job.Base {
@@ -190,13 +190,27 @@ func (c Command) checkBaseIsOpen(ctx context.Context) error {
 				own.ID, job.ID, plan.Branch(own.ID), shellquote.Command("close", own.ID))
 		}
 	}
+	if own.Job.After == nil || err != nil {
+		return err
+	}
+	owner, err := p.PlanOfTask(ctx, own.Job.After.ID)
+	if owner == nil { // The task's round has closed.
+		return err
+	}
+	earlier, err := Find(ctx, owner, own.Job.After.ID)
+	if err == nil && earlier.Progress.TakenOut > 0 && len(earlier.Progress.StandingWork()) == 0 && earlier.Progress.Status != plan.Done {
+		return fmt.Errorf("%s builds on %s, whose work has been taken out; ship it once that task is done again, or give it up with `%s`",
+			own.ID, earlier.ID, shellquote.Command("close", own.ID))
+	}
 	return err
 }
 
 // PreviewShip returns what [Command.Ship] would do.
 func (c Command) PreviewShip(ctx context.Context, request ship.Request) (preview *ship.Preview, _ error) {
 	err := c.withEngine(ctx, "ship", func(e *land.Engine) (err error) {
-		preview, err = ship.DryRun(ctx, e, request)
+		if err = c.checkBase(ctx); err == nil {
+			preview, err = ship.DryRun(ctx, e, request)
+		}
 		return err
 	})
 	return preview, err
