@@ -51,6 +51,8 @@ func (c *rejectCmd) Run(ctx context.Context, a *app) error {
 	case c.DryRun:
 		lines = append(lines, "This was a dry run, and nothing has changed")
 	case c.Drop:
+	case c.ID == plan.ReviewID && len(result.Tasks) > 0 && result.Tasks[0].Blocked:
+		lines = append(lines, "Reject the tasks that are at fault, or add what is missing. To review again: "+a.hint(ctx, shellquote.Command("reset", c.ID)))
 	case len(result.Tasks) > 0 && result.Tasks[0].Blocked:
 		lines = append(lines, "That was its last attempt. To give it more: "+a.hint(ctx, shellquote.Command("reset", c.ID)))
 	default:

@@ -37,8 +37,8 @@ func (c Command) Reject(ctx context.Context, asked Rejection) (result *reject.Re
 			return nil, err
 		}
 		if task.Progress.AwaitsReview() {
-			lastAttempt := task.Progress.Attempts >= task.AttemptLimit()
-			result = &reject.Result{Tasks: []reject.Reopened{{ID: task.ID, Blocked: lastAttempt}}, DryRun: asked.DryRun}
+			blocks := task.Progress.Attempts >= task.AttemptLimit() || task.ReviewsPlan // Nothing would have changed by the plan's next review.
+			result = &reject.Result{Tasks: []reject.Reopened{{ID: task.ID, Blocked: blocks}}, DryRun: asked.DryRun}
 			if asked.DryRun {
 				return result, nil
 			}

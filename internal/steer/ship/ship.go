@@ -48,6 +48,8 @@ type Result struct {
 	ChangedTests []string `json:"changed_tests,omitempty"`
 	Unchecked    []string `json:"unchecked,omitempty"`
 	URL          string   `json:"url,omitempty"`
+	// Unreviewed says that the plan asks for a review of the whole, and that this has not approved the work.
+	Unreviewed bool `json:"unreviewed,omitempty"`
 	// proposal is the pull request that [Offer] is to open. Its description starts with lead and the checks that passed, in the repository's template.
 	proposal prs.Proposal
 	lead     string
@@ -74,6 +76,9 @@ func (r Result) remarks() (lines []string) {
 	}
 	if len(r.Unchecked) > 0 {
 		lines = append(lines, "No verify has checked "+words.Some(r.Unchecked))
+	}
+	if r.Unreviewed {
+		lines = append(lines, "The review of the whole plan has not approved this work")
 	}
 	return lines
 }
@@ -287,7 +292,9 @@ func (s *shipping) noteTasks(b *planBranch, shipped ledger.Shipment) error {
 	for _, i := range b.tasks {
 		t := s.board.Task(i)
 		switch _, listed := shipped.Tasks[t.ID]; {
-		case !listed, t.ReviewsPlan:
+		case t.ReviewsPlan:
+			b.Unreviewed = s.board.Status(i) != plan.Done
+		case !listed:
 		case t.Merge == nil:
 			b.Tasks = append(b.Tasks, t.ID)
 		case t.Merge.Rejection == "":
