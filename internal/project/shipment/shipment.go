@@ -39,6 +39,14 @@ func Find(ctx context.Context, p *project.Project, board *ledger.Board) (round *
 		if main == "" || string(p.ReadCache(cache)) == asked {
 			continue
 		}
+		moved, err := findMoved(ctx, board, round, branch, main)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, op := range moved {
+			round.Move(op)
+			news = append(news, op)
+		}
 		undone, err := findUndone(ctx, board, round, branch, main)
 		if err != nil {
 			return nil, nil, err
@@ -48,7 +56,9 @@ func Find(ctx context.Context, p *project.Project, board *ledger.Board) (round *
 			if err != nil {
 				return nil, nil, err
 			} else if shipment.Commit == "" {
-				p.WriteCache(cache, []byte(asked))
+				if len(moved) == 0 {
+					p.WriteCache(cache, []byte(asked))
+				}
 				continue
 			}
 			round.Shipments, news = append(round.Shipments, shipment), append(news, &ledger.Ship{OnPlan: onPlan, Shipment: shipment})

@@ -21,7 +21,7 @@ var ErrSuperseded = errors.New("this attempt no longer holds the task")
 func Operations() []gitstate.Op {
 	return []gitstate.Op{
 		&Adopt{}, &Withdraw{}, &Inherit{}, &AddTask{}, &DecideProposal{}, &StartJob{}, &UpdateJob{},
-		&Ship{}, &OfferPlan{}, &Follow{}, &Unship{}, &spendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &BeginMove{}, &EndMove{}, &DropMerge{}, &RequestRejection{},
+		&Ship{}, &OfferPlan{}, &Follow{}, &MoveShipment{}, &Unship{}, &spendOnPlan{}, &CloseRound{}, &BeginRound{}, &ForgetInterjection{}, &Reopen{}, &BeginMove{}, &EndMove{}, &DropMerge{}, &RequestRejection{},
 		&AddNote{}, &SetStatus{}, &Assign{}, &SetStep{}, &Report{}, &UseAnswer{}, &FinishByHand{},
 		&Claim{}, &Begin{}, &Spend{}, &FinishStep{}, &Seal{}, &SaveWork{}, &rework{}, &Warn{}, &End{}, &Lapse{},
 		&RecordEvidence{}, &AskReview{}, &Judge{}, &EndReview{},

@@ -219,6 +219,42 @@ func (r *Round) LastShipment(repo, branch string) *Shipment {
 	return nil
 }
 
+// MoveShipment records that a person has rebased the default branch, which now has a shipment's work from another commit on.
+type MoveShipment struct {
+	OnPlan
+	Repo string        `json:"repo,omitempty"`
+	Old  gitstate.Hash `json:"old"`
+	// Commit and From replace those of the shipment.
+	Commit gitstate.Hash `json:"commit"`
+	From   gitstate.Hash `json:"from,omitempty"`
+}
+
+// Kind implements [gitstate.Op].
+func (*MoveShipment) Kind() string { return "move-shipment" }
+
+// Summary implements [gitstate.Op].
+func (o *MoveShipment) Summary() string {
+	return "Note that the ship at " + o.Old.Short() + " is now at " + o.Commit.Short()
+}
+
+// Apply implements [gitstate.Op].
+func (o *MoveShipment) Apply(tx *gitstate.Tx) error {
+	return o.edit(tx, func(r *Round) error {
+		r.Move(o)
+		return nil
+	})
+}
+
+// Move gives a shipment its new place. The plan's branch has followed the default branch at least to the old one.
+func (r *Round) Move(o *MoveShipment) {
+	for i, s := range r.Shipments {
+		if s.Repo == o.Repo && s.Commit == o.Old {
+			s.Commit, s.From, s.Followed, s.Replayed = o.Commit, o.From, cmp.Or(s.Followed, o.Old), nil
+			r.Shipments[i] = s
+		}
+	}
+}
+
 // Unship records that a shipment is no longer on the default branch.
 type Unship struct {
 	OnPlan

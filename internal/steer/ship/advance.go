@@ -48,6 +48,8 @@ func Advance(ctx context.Context, p *project.Project, e *land.Engine) error {
 			err = shipment.Keep(ctx, p, board, op)
 		case *ledger.Unship:
 			err = unship(ctx, p, e, board, op)
+		default:
+			err = p.Store().Do(ctx, op)
 		}
 		if err != nil {
 			return err
