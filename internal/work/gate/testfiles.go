@@ -19,9 +19,10 @@ import (
 var (
 	testNames = strings.Fields(`*.snap *.golden *_test.go *.{test,spec}.* test.{js,mjs,cjs,ts,mts,cts}
 		{test,test_*,*_test}.{py,sh} tests.{py,rs} conftest.py *.bats *_spec.rb`)
-	runnerNames = strings.Fields(`{GNUm,M,m}akefile *.mk {J,j,.j}ustfile Taskfile.{yml,yaml} run{,_,-}tests.{py,sh} .golangci.*
+	runnerNames = strings.Fields(`{GNUm,M,m}akefile *.mk {J,j,.j}ustfile Taskfile.{yml,yaml} run{,_,-}tests{,.py,.sh} .golangci.*
 		{jest,vitest,playwright,ava}.{config,setup}.* .mocharc* .nycrc* .c8rc* .npmrc .eslintrc* .eslintignore eslint.config.* bunfig.toml
 		{,.}pytest.ini tox.ini noxfile.py .flake8 {,.}ruff.toml .coveragerc {,.}mypy.ini nextest.toml {,.}clippy.toml .shellcheckrc .rspec Rakefile`)
+	runnerPaths = []string{"**/.cargo/config.toml", "**/script{,s}/test"}
 )
 
 // `node --test` runs every file with a name like these, but so is product code named, such as ab-test.js. A test also asserts something.
@@ -55,7 +56,7 @@ type testRules struct {
 	task *plan.Task
 	// read returns a file of the base, or "".
 	read func(file string) string
-	// words has all that the verify commands name, and scripts the files that they run.
+	// words has the paths that the verify commands name, and scripts the files that they run.
 	words, scripts []string
 }
 
@@ -69,30 +70,62 @@ func isPrefix(word string) bool {
 	return strings.Contains(word, "=")
 }
 
+// checkingScript matches the paths of shell scripts that judge the code, however they are run and whatever becomes of their output.
+const checkingScript = "**/{,run,run_,run-}{test,tests,check,checks,lint,verify}{,.sh}"
+
+// shellLine is a line for the shell, and the folder in which it starts.
+type shellLine struct{ dir, text string }
+
+// commands yields the words of each command of the line, with the folder in which it runs.
+func (l shellLine) commands(yield func(dir string, args []string) bool) {
+	dir, outer := l.dir, []string(nil)
+	for rest := l.text + "\n"; rest != ""; {
+		end := strings.IndexAny(rest, ";&|()\n")
+		args := strings.FieldsFunc(rest[:end], func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>'"`, r) })
+		if args = slices.DeleteFunc(args, isPrefix); !yield(dir, args) {
+			return
+		}
+		if len(args) == 1 && args[0] == "cd" { // `cd -` goes back, and isPrefix has taken its dash for an option.
+			dir = l.dir
+		} else if len(args) > 1 && args[0] == "cd" {
+			dir = resolve(dir, args[1])
+		}
+		if last := len(outer) - 1; rest[end] == '(' {
+			outer = append(outer, dir)
+		} else if rest[end] == ')' && last >= 0 {
+			dir, outer = outer[last], outer[:last]
+		}
+		rest = rest[end+1:]
+	}
+}
+
 // rulesFor reads a task's verify commands, and the recipes that they call.
 func rulesFor(t *plan.Task, read func(file string) string) testRules {
 	rules := testRules{task: t, read: read}
-	lines := slices.Clone(t.Verify)
-	for n := 0; n < len(lines); n++ {
-		// A program whose output is looked at, as in `./app | grep 42`, is what is being tested.
-		looksAtOutput := strings.ContainsAny(strings.ReplaceAll(lines[n], "||", ""), "|`") || strings.Contains(lines[n], "$(")
-		for command := range strings.FieldsFuncSeq(lines[n], func(r rune) bool { return strings.ContainsRune(";&|()\n", r) }) {
-			args := strings.FieldsFunc(command, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>'"`, r) })
-			args = slices.DeleteFunc(args, isPrefix)
-			for _, line := range recipe(args, n >= len(t.Verify), read) {
-				if !slices.Contains(lines, line) {
-					lines = append(lines, line)
-				}
+	var lines []shellLine
+	add := func(dir string, texts []string) {
+		for _, text := range texts {
+			if line := (shellLine{dir, text}); !slices.Contains(lines, line) {
+				lines = append(lines, line)
 			}
+		}
+	}
+	add(".", t.Verify)
+	for n, own := 0, len(lines); n < len(lines); n++ {
+		// A program whose output is looked at, as in `./app | grep 42`, is what is being tested.
+		looksAtOutput := strings.ContainsAny(strings.ReplaceAll(lines[n].text, "||", ""), "|`") || strings.Contains(lines[n].text, "$(")
+		for dir, args := range lines[n].commands {
+			add(recipe(dir, args, n >= own, read))
 			for i, arg := range args {
-				arg, _, _ = strings.Cut(arg, "::")
-				arg = path.Clean(strings.TrimPrefix(arg, "--config="))
-				if n < len(t.Verify) {
-					rules.words = append(rules.words, arg)
+				arg, _, _ = strings.Cut(strings.TrimPrefix(arg, "--config="), "::")
+				file := resolve(dir, arg)
+				if n < own && strings.ContainsAny(path.Clean(arg), "./") {
+					rules.words = append(rules.words, file)
 				}
-				runs := i == 0 && strings.Contains(args[0], "/") || i > 0 && slices.Contains(interpreters, args[i-1])
-				if runs && !looksAtOutput || i > 0 && args[i-1] == "--config" || strings.HasPrefix(args[i], "--config=") {
-					rules.scripts = append(rules.scripts, arg)
+				runs := i == 0 && strings.Contains(arg, "/") || i > 0 && slices.Contains(interpreters, args[i-1])
+				checks := strings.ContainsAny(arg, "./") && doublestar.MatchUnvalidated(checkingScript, file)
+				if runs && !looksAtOutput || checks || i > 0 && args[i-1] == "--config" || strings.HasPrefix(args[i], "--config=") {
+					rules.scripts = append(rules.scripts, file)
 				}
 			}
 		}
@@ -115,7 +148,7 @@ func (r testRules) kindOf(file string) (_ kind, split *splitter) {
 		return test, nil
 	case slices.ContainsFunc(testFolders, func(patterns []string) bool { return plan.Matches(patterns, file) }):
 		return test, nil
-	case slices.ContainsFunc(runnerNames, matches) || strings.HasSuffix("/"+file, "/.cargo/config.toml") || slices.Contains(r.scripts, file):
+	case slices.ContainsFunc(runnerNames, matches) || plan.Matches(runnerPaths, file) || slices.Contains(r.scripts, file):
 		return runner, nil
 	}
 	return code, cmp.Or(splitters[name], splitters[path.Ext(name)])

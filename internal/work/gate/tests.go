@@ -122,9 +122,7 @@ func (c *testChanges) toRestore(ctx context.Context) (restored []testFile, _ err
 	askedFor := slices.DeleteFunc(slices.Clone(c.rules.words), func(word string) bool { return slices.Contains(base, word) })
 	hadTests := false
 	for _, f := range c.files {
-		named := f.Old == "" && slices.ContainsFunc(askedFor, func(word string) bool {
-			return strings.HasPrefix(f.Path+"/", word+"/") && strings.ContainsAny(word, "./")
-		})
+		named := f.Old == "" && slices.ContainsFunc(askedFor, func(word string) bool { return strings.HasPrefix(f.Path+"/", word+"/") })
 		if !named && !plan.Matches(c.rules.task.Tests.MayChange, f.Path) {
 			restored, hadTests = append(restored, f), hadTests || f.Old != "" && (f.kind == test || slices.Contains(c.rules.scripts, f.Path))
 		}

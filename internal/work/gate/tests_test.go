@@ -59,6 +59,35 @@ func TestAScriptIsFoundHoweverARecipeRunsIt(t *testing.T) {
 	}
 }
 
+func TestAScriptIsFoundWhereverItIsRunFrom(t *testing.T) {
+	for _, c := range []struct{ verify, makefile, scripts, code string }{
+		{"cd api && ./gate && cd ../web; sh gate; cd -; ./gate", "", "api/gate web/gate gate", "api/app"},
+		{"(cd api && ./gate) && ./other", "", "api/gate other", "gate api/other"},
+		{"cd api && make test", "", "api/gate", "gate api/app"},
+		{"make -C api", "", "api/gate", "gate api/app"},
+		{"make --directory=api test", "", "api/gate", "gate api/app"},
+		{"make test", "test:\n\t$(MAKE) -Capi test\n\tcd web && npm test\n\t./other\n", "api/gate web/gate other", "gate api/app web/other"},
+		{"make test", "test:\n\t$(MAKE) -C api\n\t$(MAKE) -C api build\n", "", "api/gate api/app"},
+		{"make -C ../api; /api/gate", "", "", "api/gate"},
+		{"npm --prefix web test", "", "web/gate", "gate"},
+		{"make test", "test: ci/gate app\n\t$< app\n\t./ci/$@.pl\n", "ci/gate ci/test.pl", "app"},
+		{"make test", "test: gate | app\n\tsh $^\n\t$(CC) $<\n", "gate", "app"},
+		{"make test", "ROOT := $(shell pwd)\ntest:\n\t$(ROOT)/gate\n\t$(shell which bash) other\n\t$(shell sh ci/gate -q)\n", "gate other ci/gate", ""},
+		{"make test", "SAID = $(shell ci/check.sh)\ntest:\n\t[ $(SAID) = $(shell sh ./app) ]\n\tgo test -X $(shell ./version.sh)\n", "ci/check.sh", "app version.sh"},
+		{"bundle exec ci/test && ./run-checks | tee log; bin/spell-check | grep a; cc src/check.c", "", "ci/test run-checks", "bin/spell-check src/check.c check test"},
+		{"script/cibuild", "", "script/cibuild script/test api/scripts/test run-tests", "script/build bin/test scripts/test/a.go"},
+	} {
+		t.Run(c.verify, func(t *testing.T) {
+			rules := rulesFor(&plan.Task{Verify: []string{c.verify}}, func(file string) string {
+				return map[string]string{
+					"Makefile": c.makefile, "api/Makefile": "test: build\n\t./gate\nbuild:\n\t./app\n", "web/package.json": `{"scripts": {"test": "node gate"}}`,
+				}[file]
+			})
+			expectKinds(t, rules, map[kind]string{runner: c.scripts, code: c.code})
+		})
+	}
+}
+
 func expectKinds(t *testing.T, rules testRules, kinds map[kind]string) {
 	t.Helper()
 	for want, files := range kinds {
