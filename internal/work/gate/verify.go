@@ -62,7 +62,7 @@ func (v *Verifier) Run(ctx context.Context, commit git.Hash) (*job.Ending, error
 	fullDisk := v.Repo.FullDisk()
 	failure, failed := errors.AsType[*worktree.CommandError](err)
 	ending, refused := errors.AsType[*job.Ending](err)
-	v.commandFailed = failed && failure.Purpose == "verify" && failure.Refusal == nil && running.Err() == nil
+	v.commandFailed = failed && failure.Purpose == "verify" && !refused && running.Err() == nil
 	if err != nil && ctx.Err() == nil {
 		pass.forget()
 	}
@@ -74,13 +74,11 @@ func (v *Verifier) Run(ctx context.Context, commit git.Hash) (*job.Ending, error
 		return nil, err
 	case fullDisk != "" || failed && strings.Contains(strings.ToLower(failure.Output), "no space left on device"):
 		return nil, fmt.Errorf("the disk that holds %s filled up during verify; make room there", cmp.Or(fullDisk, v.Repo.WorktreesDir()))
-	case failed && failure.Refusal != nil:
-		return job.Block("%v", failure), nil
+	case refused:
+		return ending, nil
 	case failed:
 		ending = job.FailWith(briefing.VerifyFailed, failure.Summary(), failure.Output)
 		ending.Reason = failure.Error()
-		return ending, nil
-	case refused:
 		return ending, nil
 	case running.Err() != nil:
 		return job.FailWith(briefing.VerifyFailed, fmt.Sprintf("verify timed out after %v", limit), ""), nil

@@ -71,7 +71,7 @@ func (s *Sealer) askHooks(ctx context.Context, parent git.Hash, message string) 
 // judgeRefusal tries a hook that has refused the work on the unchanged tree. If it fails there too, the work is not at fault.
 func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandError, parent git.Hash, run func(*worktree.Tree, *worktree.Shell) error) error {
 	if refusal.Refusal != nil {
-		return job.Block("%v", refusal)
+		return refusal
 	}
 	clean, err := s.Pool.New(ctx, s.Work.Repo, worktree.Checkout{Branch: s.Work.Branch, Commit: parent, Sandbox: s.Tree.State.Sandbox, Guard: s.Tree.State.Guard})
 	if err != nil {

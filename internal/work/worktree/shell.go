@@ -98,6 +98,14 @@ func (e *CommandError) Error() string {
 	return e.Summary() + ": " + last
 }
 
+// Unwrap returns the [*job.Ending] of a command that the guard has refused. Whatever the command was for, only a person can allow the path.
+func (e *CommandError) Unwrap() error {
+	if e.Refusal == nil {
+		return nil
+	}
+	return job.Block("%v", e)
+}
+
 // Run runs commands in turn, and stops at the first that fails. purpose is their key in the plan.
 func (sh *Shell) Run(ctx context.Context, purpose string, commands []string) error {
 	for _, line := range commands {
