@@ -69,6 +69,7 @@ func (s *Sealer) askHooks(ctx context.Context, parent git.Hash, message string) 
 }
 
 // judgeRefusal tries a hook that has refused the work on the unchanged tree. If it fails there too, the work is not at fault.
+// The hook may still be a scanner that has found something new beside something old, so it is skipped only for work that Bloom does not push.
 func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandError, parent git.Hash, run func(*worktree.Tree, *worktree.Shell) error) error {
 	if refusal.Refusal != nil {
 		return refusal
@@ -90,11 +91,16 @@ func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandErro
 	if err := clean.KeepBranches(ctx, s.Work.Branch, s.Work.Target, s.Work.Repo.DefaultBranch(ctx)); err != nil {
 		return err
 	}
-	if failure, fails := errors.AsType[*worktree.CommandError](run(clean, sh)); fails {
-		s.skip(failure)
-		return nil
+	failure, fails := errors.AsType[*worktree.CommandError](run(clean, sh))
+	switch {
+	case !fails:
+		return s.refuse(refusal, "the "+refusal.Purpose+" hook refuses its work")
+	case s.Work.Pushes():
+		return job.Block("the %s hook fails without its work too, and nothing is pushed that it has not passed; mend what %s shows, "+
+			"give the hook what it needs with setup, or put `git: {hooks: false}` in the plan", refusal.Purpose, s.Work.Command("logs"))
 	}
-	return s.refuse(refusal, "the "+refusal.Purpose+" hook refuses its work")
+	s.skip(failure)
+	return nil
 }
 
 // refuse ends the attempt. A scanner quotes the secret that it has found, so what the hook has printed stays in this clone, and out of the state.
@@ -108,10 +114,6 @@ func (s *Sealer) refuse(refusal *worktree.CommandError, summary string) error {
 }
 
 func (s *Sealer) skip(failure *worktree.CommandError) {
-	why := failure.Summary()
-	if failure.LacksTool() { // It has judged nothing, so it has quoted nothing.
-		why = failure.Error()
-	}
-	text := fmt.Sprintf("the %s hook is skipped, since it cannot run in a new checkout (%s); give it what it needs with setup", failure.Purpose, why)
+	text := fmt.Sprintf("the %s hook is skipped, since it cannot run in a new checkout (%s says why); give it what it needs with setup", failure.Purpose, s.Work.Command("logs"))
 	s.warnings = append(s.warnings, ledger.Warning{Kind: "hook", Text: text, OfWork: true})
 }

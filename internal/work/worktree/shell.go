@@ -92,7 +92,8 @@ func (e *CommandError) Error() string {
 	}
 	output := strings.TrimSpace(e.Output)
 	last := output[strings.LastIndex(output, "\n")+1:]
-	if last == "" || !strings.Contains(output, "\n") { // The first line is Bloom's own.
+	// The output's first line is Bloom's own. A hook is never quoted, since a scanner prints the secret that it has found.
+	if last == "" || !strings.Contains(output, "\n") || e.Line == "" {
 		return e.Summary()
 	}
 	return e.Summary() + ": " + last
