@@ -114,7 +114,12 @@ func (w *Workspace) Close() {
 func (w *Workspace) Store() *gitstate.Store { return w.Home.Store }
 
 // Redact hides the secrets of this process's environment in text that is about to be stored.
-func (w *Workspace) Redact(text string) string { return w.secrets().String(text) }
+func (w *Workspace) Redact(text string) string {
+	if os.Getenv(redact.RefusalsVariable) != "" { // A hook may quote a secret while an agent's MCP server runs.
+		return redact.FromEnv(os.Environ()).String(text)
+	}
+	return w.secrets().String(text)
+}
 
 // operations are the kinds that sync may have to replay.
 func operations() []gitstate.Op { return slices.Concat(ledger.Operations(), dynprompt.Operations()) }

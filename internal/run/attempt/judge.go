@@ -21,6 +21,10 @@ import (
 // judge says whether a turn has finished the task. If not, and there is no
 // error, there is another turn to take. stopped is why Bloom ended the turn, if it did.
 func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopped error) (done bool, err error) {
+	refused, err := a.place.tree.Hooks.Refused(a.work.Key)
+	if err != nil {
+		return false, err
+	}
 	p, err := a.progress()
 	if err != nil {
 		return false, err
@@ -35,7 +39,7 @@ func (a *attempt) judge(ctx context.Context, t *turn, result agent.Result, stopp
 	if q := schedule.OpenQuestion(questions, p); q != nil {
 		return false, &job.Ending{Outcome: ledger.Asked, Reason: "waits for the answer to " + q.ID}
 	}
-	if a.place.tree.Hooks.Refused() && (result.Outcome == agent.Failed || result.Outcome == agent.Finished) { // Its last words may be a scanner's, which quote a secret.
+	if refused && (result.Outcome == agent.Failed || result.Outcome == agent.Finished) { // Its last words may be a scanner's, which quote a secret.
 		result.Detail, result.Text = "a git hook has refused its commit; `bloom logs "+a.task.ID+"` says why", ""
 	}
 	if result.FailedToBegin && result.Refusal == nil && !reported(p, t.step()) {

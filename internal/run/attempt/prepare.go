@@ -13,6 +13,7 @@ import (
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/system/proc"
+	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/internal/work"
 	"github.com/bloom/action/internal/work/worktree"
 )
@@ -86,11 +87,6 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 	if a.work, err = a.env.Work(ctx, a.spec.Board, a.spec.Task); err != nil {
 		return err
 	}
-	if len(a.task.Copy) > 0 { // A warning or a reason may quote what the agent has made of a copied secret.
-		redact := a.env.Redact
-		a.env.Redact = func(text string) string { return redact(a.work.Redactor(context.WithoutCancel(ctx)).String(text)) }
-		a.work.Runner = a.env.Runner
-	}
 	a.saver = &saver{work: a.work, holder: a.spec.Holder, spend: a.spend}
 	if err := a.work.CheckBranches(); err != nil && !a.spec.Review { // A reviewer works in a copy, and moves no branch.
 		return err
@@ -106,10 +102,24 @@ func (a *attempt) open(ctx context.Context, p *ledger.Progress) (err error) {
 		a.env.Events.Warn(a.task.ID, "after a runner that died: "+err.Error())
 	}
 	shell, err := a.env.ShellFor(a.agent.IsShell(), a.work, a.spec.Holder, a.log)
-	if err == nil {
-		a.shell, err = a.env.Pool.NewShell(shell)
+	if err != nil {
+		return err
 	}
-	return err
+	if a.shell, err = a.env.Pool.NewShell(shell); err != nil {
+		return err
+	}
+	// A warning or a reason may repeat a secret that only the task's processes know: one in a copied file, or one that a hook has quoted.
+	a.env.Redact = func(text string) string { return redact.FromEnv(a.environ()).String(text) }
+	a.work.Runner = a.env.Runner
+	return nil
+}
+
+// environ returns the agent's variables. Unlike the shell's, they have Bloom mask what a hook has quoted, which the hook's own output must still show.
+func (a *attempt) environ() []string {
+	if a.place.tree == nil {
+		return a.shell.Env
+	}
+	return append(slices.Clip(a.shell.Env), a.place.tree.Hooks.Refusals(a.work.Key))
 }
 
 // setUp runs the task's copy and setup. If setup fails on work that the agent has done, the agent is asked to mend that.

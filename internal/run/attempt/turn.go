@@ -209,7 +209,7 @@ func (a *attempt) brief(ctx context.Context, p *ledger.Progress) (*brief.Brief, 
 }
 
 func (a *attempt) runAgent(ctx context.Context, t *turn, watch *outside) agent.Result {
-	env := a.shell.Env
+	env := a.environ()
 	if a.agent.ExitIsDone {
 		env = slices.Concat(env, scriptVariables(t))
 	}

@@ -13,13 +13,18 @@ const FilesVariable = "BLOOM_COPIED_FILES"
 // maxFile is the size above which a copied file is data, and not settings.
 const maxFile = 256 << 10
 
+// readSmall returns the content of a regular file of at most maxFile bytes, and otherwise "".
+func readSmall(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+		return ""
+	}
+	content, _ := os.ReadFile(path) // What Bloom cannot read, it has not copied or written.
+	return string(content)
+}
+
 // addFile adds the secrets of a file such as .env. It reads each line as a name and a value, which serves for YAML, JSON, TOML and INI too.
 func (r *Redactor) addFile(path string) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
-		return
-	}
-	content, _ := os.ReadFile(path) // What Bloom cannot read, it has not copied.
-	text, file := strings.TrimSpace(string(content)), filepath.Base(path)
+	text, file := strings.TrimSpace(readSmall(path)), filepath.Base(path)
 	if isKey := strings.HasPrefix(text, keyStart) && privateKey([]byte(text), true) > 0; isKey {
 		r.addSetting("KEY", text, " in "+file)
 		return

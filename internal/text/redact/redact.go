@@ -29,7 +29,7 @@ type known struct {
 }
 
 // FromEnv returns a Redactor for the values of the secret-looking variables in environ, the
-// passwords of its URLs, and the same in the files that its [FilesVariable] names.
+// passwords of its URLs, and the same in the files that its [FilesVariable] names. It also masks what is [QuotedIn] environ.
 func FromEnv(environ []string) *Redactor {
 	r := &Redactor{}
 	for _, entry := range environ {
@@ -40,6 +40,9 @@ func FromEnv(environ []string) *Redactor {
 		} else {
 			r.addSetting(name, value, "")
 		}
+	}
+	for _, value := range QuotedIn(environ...) {
+		r.add(known{value: value})
 	}
 	slices.SortFunc(r.values, func(a, b known) int { return len(b.value) - len(a.value) })
 	for _, s := range shapes {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/redact"
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/worktree"
@@ -22,8 +24,17 @@ func (s *Sealer) checkHistory(ctx context.Context, c *proposal) (folded bool, er
 		return true, s.foldUnpushed(ctx, c, "in an earlier commit "+words.Some(describe(found)))
 	case s.Shell.Hooks && s.Work.Pushes() && s.Tree.Hooks.Bypassed(ctx, c.own):
 		return true, s.foldUnpushed(ctx, c, "the pre-commit hook had not seen all of its commits")
+	case repeatsAny(c.own, redact.QuotedIn(s.Tree.Hooks.Refusals(s.Work.Key))):
+		return true, s.foldUnpushed(ctx, c, "a message repeats what a hook has refused")
 	}
 	return false, nil
+}
+
+// repeatsAny reports whether the message of a commit has one of the values. A pre-commit hook never sees messages.
+func repeatsAny(commits []git.Commit, values []string) bool {
+	return slices.ContainsFunc(commits, func(commit git.Commit) bool {
+		return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(commit.Message, value) })
+	})
 }
 
 // foldUnpushed makes one commit of those that the remote lacks. People may have built on the others.

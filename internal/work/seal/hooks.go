@@ -105,11 +105,12 @@ func (s *Sealer) judgeRefusal(ctx context.Context, refusal *worktree.CommandErro
 
 // refuse ends the attempt. A scanner quotes the secret that it has found, so what the hook has printed stays in this clone, and out of the state.
 func (s *Sealer) refuse(refusal *worktree.CommandError, summary string) error {
-	if err := textfile.Replace(s.Work.Repo.HookOutputFile(s.Work.Key), []byte(refusal.Output), 0o600); err != nil {
+	key := s.Work.Key
+	if err := errors.Join(textfile.Replace(s.Work.Repo.HookOutputFile(key), []byte(refusal.Output), 0o600), s.Tree.Hooks.Remember(key, refusal.Output)); err != nil {
 		return err
 	}
 	ending := job.FailWith(briefing.HookRefused, summary, "")
-	ending.Reason += "; `bloom logs " + s.Work.Key.Task + "` says why"
+	ending.Reason += "; " + s.Work.Command("logs") + " says why"
 	return ending
 }
 

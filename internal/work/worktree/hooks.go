@@ -115,7 +115,7 @@ func (h Hooks) forward(dir string) error {
 		if hook := filepath.Join(dir, entry.Name()); isHook(hook) {
 			script := "#!/bin/sh\nexec " + shellquote.Quote(hook) + " \"$@\"\n"
 			if slices.Contains(scanningHooks, entry.Name()) {
-				script = fmt.Sprintf("#!/bin/sh\n%s \"$@\" || { code=$?; touch %s; exit $code; }\n", shellquote.Quote(hook), shellquote.Quote(h.tree.gitFile(refusedFile)))
+				script = fmt.Sprintf(scanningScript, shellquote.Quote(h.tree.gitFile(refusedFile)), shellquote.Quote(hook))
 			}
 			if entry.Name() == "pre-commit" {
 				script += "git write-tree >>" + shellquote.Quote(h.tree.gitFile(passedFile)) + " || true\n"

@@ -10,23 +10,50 @@ import (
 	"strings"
 
 	"github.com/bloom/action/internal/project/repos"
+	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 	"github.com/bloom/action/internal/text/redact"
+	"github.com/bloom/action/internal/text/textfile"
 )
 
 // passedFile, in a tree's git directory, lists the git trees that the pre-commit hook has let through.
 const passedFile = "bloom-passed"
 
-// refusedFile, in a tree's git directory, says that one of the scanningHooks has refused something of the agent's.
+// refusedFile, in a tree's git directory, has the end of what the scanningHooks printed when they refused something of the agent's.
 const refusedFile = "bloom-refused"
 
 var scanningHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg", "pre-push"}
 
-// Refused reports whether a hook has refused the agent a commit or a push since it was last asked.
-func (h Hooks) Refused() bool {
+// scanningScript runs a hook for the agent's git. It shows the output as it comes, and keeps that of a refusal.
+const scanningScript = `#!/bin/sh
+refused=%s
+code=$({ { %s "$@" 2>&1 3>&-; echo $? >&3; } | tee "$refused.last" >&2; } 3>&1)
+[ "$code" = 0 ] || { tail -c 16384 "$refused.last" >>"$refused"; exit "${code:-1}"; }
+`
+
+// Refused reports whether a hook has refused the agent a commit or a push since it was last asked. It remembers what the hook has quoted.
+func (h Hooks) Refused(key ledger.Key) (bool, error) {
 	files := h.tree.gitFiles()
-	defer files.RemoveAll(refusedFile) //nolint:errcheck // A file that stays only hides the last words of later turns.
-	return files.Has(refusedFile)
+	output, err := files.ReadFile(refusedFile)
+	if err != nil {
+		return false, nil //nolint:nilerr // The file is missing until a hook refuses.
+	}
+	return true, cmp.Or(h.Remember(key, string(output)), files.RemoveAll(refusedFile))
+}
+
+// Remember keeps what a hook's output quotes, so that it is masked in whatever the task's agent says later, in any tree of this clone.
+func (h Hooks) Remember(key ledger.Key, output string) error {
+	earlier, _ := os.ReadFile(h.quotedFile(key)) // The file is missing until a hook refuses.
+	return textfile.Replace(h.quotedFile(key), []byte(strings.Join(redact.Quoted(string(earlier)+"\n"+output), "\n")), 0o600)
+}
+
+func (h Hooks) quotedFile(key ledger.Key) string {
+	return h.tree.Origin.HookOutputFile(key) + "+quoted"
+}
+
+// Refusals returns the variable through which a task's processes learn what to mask because a hook has quoted it.
+func (h Hooks) Refusals(key ledger.Key) string {
+	return redact.RefusalsVariable + "=" + h.quotedFile(key) + ":" + h.tree.gitFile(refusedFile)
 }
 
 // HasScanner reports whether the user has a pre-commit or a pre-push hook of their own. Either may be what keeps their secrets off the remote.
