@@ -31,8 +31,10 @@ const (
 	recipes = "recipes" // A recipe for the tests replaces every other verify.
 	// hasTests passes over the placeholder that `npm init` writes.
 	hasTests = `"test"\s*:\s*"([^e"]|e[^c]|echo [^\\])`
-	venv     = "python3 -m venv .venv"
-	pytest   = "{pyproject.toml,setup.cfg,setup.py,tox.ini,pytest.ini,conftest.py,requirements*.txt,test*.py,test*/*.py}"
+	// watches matches the usual ways to run tests again at each change. They never end, even with CI=true.
+	watches = `(--watch(All)?(=true)?|\b(nodemon|ptw|pytest-watch|watchexec|entr|(cargo|vitest) watch))`
+	venv    = "python3 -m venv .venv"
+	pytest  = "{pyproject.toml,setup.cfg,setup.py,tox.ini,pytest.ini,conftest.py,requirements*.txt,test*.py,test*/*.py}"
 )
 
 func node(name, file, content, setup, verify string) rule {
@@ -43,6 +45,10 @@ func node(name, file, content, setup, verify string) rule {
 func manager(name string) string { return `"packageManager"\s*:\s*"` + name }
 
 var rules = []rule{
+	// A rule with no command keeps the others of its group from counting.
+	{name: "watching recipe", group: recipes, needs: map[string]string{"{{GNUm,M,m}akefile,{J,j,.j}ustfile}": `(?m)^@?test[ :].*(\n[ \t].*)*` + watches + `(\s|$)`}},
+	{name: "watching script", group: "node", needs: map[string]string{"package.json": `"test"\s*:\s*"(ng test"|[^"]*` + watches + `[ "])`}},
+
 	{name: "make", group: recipes, needs: map[string]string{"{GNUm,M,m}akefile": `(?m)^test\s*:([^=]|$)`}, verify: "make test"},
 	{name: "just", group: recipes, needs: map[string]string{"{J,j,.j}ustfile": `(?m)^@?test( [^:\n]*)?:([^=]|$)`}, verify: "just test"},
 

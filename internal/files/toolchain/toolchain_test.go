@@ -7,6 +7,22 @@ import (
 	"testing"
 )
 
+func TestACommandThatWatchesIsNotChosen(t *testing.T) {
+	for command, chosen := range map[string]bool{
+		"jest --watchAll": false, "tsc && node --test --watch test": false, "vitest watch": false, "nodemon --exec mocha": false,
+		"jest --watchAll=false": true, "jest --watchman": true, "node test/entry.js": true, "ng test --watch=false": true, "vitest": true,
+	} {
+		for file, content := range map[string]string{
+			"package.json": `{"scripts": {"test": "` + command + `", "dev": "jest --watch"}}`,
+			"Makefile":     "test:\n\techo\n\t" + command + "\ndev:\n\tjest --watch\n",
+		} {
+			if _, verify := Detect([]string{file}, func(string) []byte { return []byte(content) }).Commands(); (len(verify) > 0) != chosen {
+				t.Errorf("for %q in %s, verify is %q", command, file, verify)
+			}
+		}
+	}
+}
+
 func TestTheCommandsOfEachKindOfProject(t *testing.T) {
 	const script, unit = `{"scripts": {"test": "eslint . && ava"}`, "import unittest"
 	for want, files := range map[string]map[string]string{

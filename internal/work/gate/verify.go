@@ -1,18 +1,23 @@
 package gate
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/bloom/action/internal/agent/briefing"
 	"github.com/bloom/action/internal/files/config"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/system/git"
+	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work/job"
 	"github.com/bloom/action/internal/work/worktree"
 )
@@ -30,10 +35,13 @@ type Verifier struct {
 	Varying []string
 	// Announce, if set, is told what each further run is for.
 	Announce func(what string)
+	// Waiting, if set, is told now and then of a run that takes long.
+	Waiting func(what string)
 
 	tree     *worktree.Tree
 	sh       *worktree.Shell
 	prepared *worktree.Prepared
+	output   lastLine
 	// commandFailed says that the last run ended because a verify command did, and not for a timeout or its setup.
 	commandFailed bool
 }
@@ -56,9 +64,11 @@ func (v *Verifier) Run(ctx context.Context, commit git.Hash) (*job.Ending, error
 	limit := v.Tasks[0].TimeLimit()
 	running, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	stopTelling := v.tellOfWaiting(running, limit)
 	if err = v.prepare(running, commit); err == nil {
 		err = v.sh.Run(running, "verify", v.Tasks[0].Verify)
 	}
+	stopTelling()
 	fullDisk := v.Repo.FullDisk()
 	failure, failed := errors.AsType[*worktree.CommandError](err)
 	ending, refused := errors.AsType[*job.Ending](err)
@@ -86,6 +96,35 @@ func (v *Verifier) Run(ctx context.Context, commit git.Hash) (*job.Ending, error
 	return nil, err
 }
 
+// tellOfWaiting says, at ever longer intervals, what a run last printed. Where no log is shown, only that tells slow tests from ones that never end.
+func (v *Verifier) tellOfWaiting(ctx context.Context, limit time.Duration) (stop func()) {
+	if v.Waiting == nil {
+		return func() {}
+	}
+	interval, ticks := min(30*time.Second, limit/4), 0
+	return job.Every(ctx, interval, func(context.Context) {
+		if ticks++; ticks&(ticks-1) == 0 && time.Duration(ticks)*interval < limit { // The count is a power of two.
+			v.Waiting(fmt.Sprintf("still waiting for `%s` after %v of at most %v; its last line is %q",
+				strings.Join(v.Tasks[0].Verify, "; "), time.Duration(ticks)*interval, limit, v.output.last()))
+		}
+	})
+}
+
+// lastLine remembers the last line of text that is written to it. It is safe for concurrent use.
+type lastLine struct{ line atomic.Value }
+
+func (l *lastLine) Write(p []byte) (int, error) {
+	if text := bytes.TrimSpace(p); len(text) > 0 {
+		l.line.Store(string(text[bytes.LastIndexByte(text, '\n')+1:]))
+	}
+	return len(p), nil
+}
+
+func (l *lastLine) last() string {
+	line, _ := l.line.Load().(string)
+	return words.Line(line, 120)
+}
+
 // Prepare returns a tree that is ready for verify on a commit, and the variables of its commands. It lasts until the next run.
 func (v *Verifier) Prepare(ctx context.Context, commit git.Hash) (*worktree.Tree, []string, error) {
 	if err := v.prepare(ctx, commit); err != nil {
@@ -103,6 +142,7 @@ func (v *Verifier) prepare(ctx context.Context, commit git.Hash) (err error) {
 		return err
 	}
 	shell := v.Shell
+	shell.Log = io.MultiWriter(&v.output, shell.Log)
 	shell.Env = append(withoutCheckout(shell.Env, v.Repo.SourceDir(ctx), v.tree.Top, shell.Log), "CI=true")
 	if v.sh, err = v.Pool.NewShell(shell); err != nil {
 		return err

@@ -22,7 +22,8 @@ func (e Env) Unclaimed(board *ledger.Board, repo *repos.Repo, t *plan.Task, log 
 	holder := ledger.Holder{Key: ledger.Key{Plan: board.Adoption.ID, Task: t.ID}, Attempt: e.Self.ID}
 	shell, err := e.ShellFor(false, &work.Task{Runner: e.Runner, Repo: repo, Board: board, Key: holder.Key, Def: t}, holder, log)
 	shell.Warn = func(_ context.Context, warning ledger.Warning) { e.Events.Warn("", warning.Text) }
-	return &gate.Verifier{Pool: e.Pool, Repo: repo, Tasks: []*plan.Task{t}, Shell: shell}, err
+	waiting := func(what string) { e.Events.Info("", what) }
+	return &gate.Verifier{Pool: e.Pool, Repo: repo, Tasks: []*plan.Task{t}, Shell: shell, Waiting: waiting}, err
 }
 
 // FindVerify gives the agents' tasks for which nothing sets verify the project's own, if that passes on the default branch. It says what they get.
@@ -81,7 +82,7 @@ func (e Env) tryFound(ctx context.Context, board *ledger.Board, t plan.Task) (pr
 		return project, false, nil
 	}
 	commands := "`" + strings.Join(t.Verify, "; ") + "`"
-	e.Events.Info("", "Trying "+commands+" on "+main)
+	e.Events.Info("", "Trying "+commands+" on "+main+", since no verify is set")
 	verifier, err := e.Unclaimed(board, repo, &t, io.Discard)
 	if err != nil {
 		return project, false, err
