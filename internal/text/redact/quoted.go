@@ -20,7 +20,9 @@ var (
 // and digits, apart from the names of files. Output with very many is a log of tests, so only its last ones count.
 func Quoted(output string) (values []string) {
 	const shortest, most = 12, 1000
-	separates := func(c rune) bool { return c > unicode.MaxASCII || c <= ' ' || strings.ContainsRune("\"'`=:,;()[]{}<>|", c) }
+	separates := func(c rune) bool {
+		return c > unicode.MaxASCII || c <= ' ' || strings.ContainsRune("\"'`=:,;()[]{}<>|", c)
+	}
 	for word := range strings.FieldsFuncSeq(colour().ReplaceAllString(output, ""), separates) {
 		word = strings.Trim(word, "+-.") // A diff starts its lines with a sign, and a sentence ends with a stop.
 		if len(word) >= shortest && strings.ContainsAny(word, digits) && strings.ContainsFunc(word, unicode.IsLetter) && !fileName().MatchString(word) {
