@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"hash/crc32"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
 )
@@ -33,6 +35,22 @@ func (f *Client) Describe(ctx context.Context, pull PullRequest, title, body, wr
 		return nil
 	}
 	pull.Title, pull.Body = title, body
+	return during(f.host.editPull(ctx, pull), "update pull request #%d", pull.Number)
+}
+
+// heldLine matches the line that [Client.SayHeld] writes.
+var heldLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^> \*\*Held:\*\* (.*)\s*`) })
+
+// SayHeld starts a pull request's description with a line that says what holds it, or removes that line if why is empty.
+// [Client.Describe] keeps the line, as it does one of a person's.
+func (f *Client) SayHeld(ctx context.Context, pull PullRequest, why string) error {
+	said, why := heldLine().FindStringSubmatch(pull.Body), f.body("", why)
+	if said == nil && why == "" || said != nil && strings.TrimSpace(said[1]) == why {
+		return nil
+	}
+	if pull.Body = heldLine().ReplaceAllString(pull.Body, ""); why != "" {
+		pull.Body = cut("> **Held:** "+why+"\n\n"+pull.Body, maxBody, "…")
+	}
 	return during(f.host.editPull(ctx, pull), "update pull request #%d", pull.Number)
 }
 

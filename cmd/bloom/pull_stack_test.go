@@ -174,3 +174,29 @@ func TestAConflictInAStackNamesTheTaskBelow(t *testing.T) {
 	s.exits(3, "bloom run", "b conflicts with a in top")
 	s.sh(`cat "$OUT/b.2"`, "these tasks have changed them:\n\n- a: Write a2")
 }
+
+func TestUpperPullRequestsSayWhatHoldsThem(t *testing.T) {
+	s := newSite(t, `defaults: {agent: scripted, open_pr: true, stack: true}
+tasks: [{id: c, title: C, depends_on: [b]}, {id: b, title: B, depends_on: [a]}, {id: a, title: A}]`, rewriteTop)
+	s.exits(3, "bloom run")
+	before := s.thread("B").Body
+	s.Close(1)
+	for range 2 {
+		s.exits(1, "bloom run")
+		for _, upper := range []string{"B", "C"} {
+			s.expect(s.thread(upper).Body, "\\A> \\*\\*Held:\\*\\* `a`, #1, below it is closed", "!(?s)Held.*Held")
+		}
+	}
+	s.bases("B>a? C>b?")
+	if err := s.Reopen(1); err != nil {
+		t.Fatal(err)
+	}
+	if s.exits(3, "bloom run"); s.thread("B").Body != before {
+		t.Errorf("after the lower one was reopened, the description is:\n%s", s.thread("B").Body)
+	}
+
+	s.Close(1)
+	s.exits(1, "bloom run")
+	s.exits(3, "bloom reset a; bloom run", "opened .*/pull/4")
+	s.expect(s.thread("B").Body+s.thread("C").Body, "!Held", "`a`, #4")
+}

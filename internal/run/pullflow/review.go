@@ -84,7 +84,7 @@ func (p *poll) checkPull(ctx context.Context, i int) error {
 		standing.Sealed = r.progress.Commit
 		p.news.Pulls[r.progress.ID] = standing
 	}
-	return cmp.Or(commentsErr, err, r.dropRemovedWork(ctx), r.tellIfBlocked(ctx))
+	return cmp.Or(commentsErr, err, r.dropRemovedWork(ctx), r.tellIfBlocked(ctx), r.tellIfHeld(ctx))
 }
 
 // checkWithoutForge does what git alone allows.

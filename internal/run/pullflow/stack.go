@@ -299,6 +299,26 @@ func (r *review) finishBeneath(ctx context.Context, board *ledger.Board, i int) 
 	return nil
 }
 
+// tellIfHeld has an open pull request say which task below it keeps it from going on, for as long as one does.
+func (r *review) tellIfHeld(ctx context.Context) error {
+	if r.pull.State != prs.PullOpen || !r.task.Def.Stack {
+		return nil
+	}
+	board, why := r.task.Board, ""
+	for _, i := range slices.Backward(board.Beneath(r.task.Position())) {
+		lower, err := board.Progress(i)
+		switch {
+		case err != nil:
+			return err
+		case lower.PullNumber() != 0 && lower.PullRequest.Closed:
+			why = fmt.Sprintf("%s, #%d, below it is closed. This pull request waits until that is reopened or replaced.", code(lower.ID), lower.PullNumber())
+		case lower.Status == plan.Blocked:
+			why = code(lower.ID) + " below it is blocked. This pull request waits until that is retried."
+		}
+	}
+	return r.forge.SayHeld(ctx, r.pull, why)
+}
+
 // stackList shows the task among the unmerged pull requests below it and the tasks directly above it. It is empty if there are none.
 func (pr *Pull) stackList() (lines []string, _ error) {
 	board, at := pr.task.Board, pr.task.Position()
