@@ -26,6 +26,7 @@ func TestAutoMergeLooksAgainAfterVerify(t *testing.T) {
 		"a request for changes": func(s *site) { s.Review(1, fakegithub.Review{Author: "maintainer", State: "CHANGES_REQUESTED"}) },
 		"a failed check":        func(s *site) { s.check("Task", "failure") },
 		"a message":             func(s *site) { s.Comment(1, "maintainer", "/bloom interject Wait") },
+		"a rejection":           func(s *site) { s.Comment(1, "maintainer", "/bloom reject Wait") },
 		"another base": func(s *site) {
 			s.ForcePush("next", "main")
 			s.Retarget(1, "next")

@@ -21,12 +21,14 @@ func TestPlanIsOfferedRejectedInACommentAndMerged(t *testing.T) {
 	s.Comment(1, "maintainer", "/bloom reject c No")
 	s.Comment(1, "maintainer", "/bloom reject a Count on")
 	s.sh("bloom run", "a: taken off bloom/plan/default", "Offered 2 tasks to main in .*/pull/1")
-	s.said("Launch", `no task "c"`, "`a` will go back")
+	s.said("Launch", `no task "c"`, "`a` will go back", "(?s)request by maintainer has been answered.*`a` has changed its work")
 	s.turns("a.1 a.2 b.1 b.2")
 	s.sh(`cat "$OUT/a.2"`, "maintainer wrote: Count on")
 
 	s.Merge(1, "squash")
+	s.Comment(1, "maintainer", "/bloom status")
 	s.sh("bloom run", "!Offered")
+	s.said("Launch", "", "", "", "this pull request is merged")
 	s.sh("bloom status", "main has all of its work")
 	s.sh("git pull -q origin main; bloom why a.txt:2", "a: Add a")
 
@@ -55,6 +57,7 @@ func TestActionShipsAndRejects(t *testing.T) {
 	untilIdle(s.CommentEvent(1, s.Comment(1, "maintainer", "/bloom reject --keep b Count on")))
 	s.turns("a.1 b.1 b.2")
 	s.origin("show bloom/plan/default:b.txt", "^2$")
+	s.said("Launch", "`b` will go back", "`b` has changed its work")
 
 	// A pull request that people close stays closed.
 	s.Close(1)

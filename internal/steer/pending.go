@@ -99,14 +99,25 @@ func (w Pending) reject(ctx context.Context, rejection ledger.Rejection) ([]stri
 	if p.Warnf("%s", refusal); rejection.Thread == 0 {
 		return nil, nil
 	}
-	forge, err := p.Forge(ctx, p.Home)
-	if err == nil {
-		_, err = forge.Post(ctx, rejection.Thread, "rejection "+rejection.ID, prs.Inert(refusal))
-	}
-	if err != nil {
+	if err := w.tellRefusal(ctx, rejection, refusal); err != nil {
 		p.Warnf("%v", err)
 	}
 	return nil, nil
+}
+
+// tellRefusal replies where a rejection was asked for. A task's own pull request is in the task's repository.
+func (w Pending) tellRefusal(ctx context.Context, rejection ledger.Rejection, refusal string) error {
+	repo := w.Project.Home
+	if task, err := Find(ctx, w.Project, rejection.Task); err == nil && task.Progress.PullNumber() == rejection.Thread {
+		if repo, err = w.Project.Repo(ctx, task.Repo); err != nil {
+			return err
+		}
+	}
+	forge, err := w.Project.Forge(ctx, repo)
+	if err == nil {
+		_, err = forge.Post(ctx, rejection.Thread, "rejection "+rejection.ID, prs.Inert(refusal))
+	}
+	return err
 }
 
 // DoPending does one piece of pending work outside a run, as a CI job that has only that to do.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
@@ -15,7 +16,8 @@ import (
 
 var errNotAtStart = errors.New("that looks like a command, but a command must start a line, outside any code block")
 
-// messagePlace, with a message's id, is the place under which a task's thread records the commit that its pull request had when the message came.
+// messagePlace, with the id of a message, a rejection or an added task, is the place under which a thread records that a command has set an agent to work.
+// The record's text is the commit that a task's pull request had then, or on the plan's pull request the task's id.
 const messagePlace = "message "
 
 func isIssue(thread *ledger.Thread) bool { return thread.Task == "" && !thread.PlanPull }
@@ -33,11 +35,22 @@ func allComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread) 
 	return comments, err
 }
 
-// newOrders returns the commands in a thread that have not been acted on, and are from people who may push.
+func replyKey(command prs.Comment) string {
+	return fmt.Sprintf("reply %s%d", command.Place, command.ID)
+}
+
+// newOrders returns the commands in a thread that have not been acted on, and are from people who may push. It posts the replies that earlier ones lack.
 func (f *Flow) newOrders(ctx context.Context, forge *prs.Client, thread *ledger.Thread) (orders []order, err error) {
 	comments, readErr := allComments(ctx, forge, thread)
 	for _, comment := range comments {
-		if comment.Bot || thread.HasHandled(string(comment.Place), comment.ID) {
+		handled := thread.Find(string(comment.Place), comment.ID)
+		if handled != nil && handled.Reply != "" && !slices.ContainsFunc(comments, func(c prs.Comment) bool { return c.HasKey(replyKey(comment)) }) {
+			// The first failure has been reported, and a missing reply must not hold the work up for ever.
+			if _, err := forge.Post(ctx, thread.Number, replyKey(comment), handled.Reply); stopsPoll(err) {
+				return orders, err
+			}
+		}
+		if comment.Bot || handled != nil {
 			continue
 		}
 		body := f.Env.Redact(comment.Body)
@@ -69,9 +82,13 @@ func (f *Flow) newOrders(ctx context.Context, forge *prs.Client, thread *ledger.
 	return orders, readErr
 }
 
+func goesToAgent(verb prs.Verb) bool {
+	return verb == prs.Interject || verb == prs.Reject || verb == prs.Do
+}
+
 // withLineComments returns a command's text. If that goes to an agent and is the body of a plain review, the review's comments on lines follow it.
 func withLineComments(ctx context.Context, forge *prs.Client, thread *ledger.Thread, comment prs.Comment, command prs.Command) (string, error) {
-	if comment.Place != prs.InReview || !slices.Contains([]prs.Verb{prs.Interject, prs.Reject, prs.Do}, command.Verb) {
+	if comment.Place != prs.InReview || !goesToAgent(command.Verb) {
 		return command.Text, nil
 	}
 	reviews, err := forge.PlainReviews(ctx, thread.Number, func(body prs.Comment) bool { return body.ID == comment.ID })
@@ -89,6 +106,11 @@ func (p *poll) readComments(ctx context.Context, forge *prs.Client, thread *ledg
 		if job := p.jobOf(thread); job != nil && o.comment.ID < job.Comment { // It was said before the job began.
 			continue
 		}
+		if answered, err := forge.HasPosted(ctx, thread.Number, replyKey(o.comment)); err != nil {
+			return err
+		} else if answered { // The reader of all issues has told the author that the command did nothing, so it must do nothing.
+			o.mistake = errors.New("it has been answered already")
+		}
 		reply, err := p.carryOut(ctx, o)
 		if errors.Is(err, ledger.ErrHandled) {
 			continue
@@ -96,7 +118,7 @@ func (p *poll) readComments(ctx context.Context, forge *prs.Client, thread *ledg
 			return err
 		}
 		p.env.Events.Info(thread.Task, fmt.Sprintf("%s on #%d: /bloom %s", o.comment.Author, thread.Number, o.Verb))
-		_, err = forge.Post(ctx, thread.Number, fmt.Sprintf("reply %s%d", o.comment.Place, o.comment.ID), reply)
+		_, err = forge.Post(ctx, thread.Number, replyKey(o.comment), reply)
 		if stopsPoll(err) {
 			return err
 		}
@@ -105,7 +127,7 @@ func (p *poll) readComments(ctx context.Context, forge *prs.Client, thread *ledg
 	return failure
 }
 
-// hasNewMessage reports whether a writer has left the agent a message on the pull request that no poll has seen yet.
+// hasNewMessage reports whether a writer has asked the agent for changes on the pull request that no poll has seen yet.
 func (r *review) hasNewMessage(ctx context.Context) (bool, error) {
 	records, err := r.env.State.Read(gitstate.Questions)
 	if err != nil {
@@ -117,7 +139,7 @@ func (r *review) hasNewMessage(ctx context.Context) (bool, error) {
 	}
 	key := ledger.ThreadKey{Plan: r.task.Key.Plan, Task: r.task.Key.Task, Number: r.pull.Number}
 	orders, err := r.flow.newOrders(ctx, r.forge, findThread(threads, key))
-	return slices.ContainsFunc(orders, func(o order) bool { return o.Verb == prs.Interject }), err
+	return slices.ContainsFunc(orders, func(o order) bool { return goesToAgent(o.Verb) }), err
 }
 
 // order is a command with the place where it was given.
@@ -139,6 +161,26 @@ func (o order) follows(id int64) bool {
 	return slices.ContainsFunc(o.all, func(c prs.Comment) bool { return c.Place == "" && c.ID == id && !c.Created.After(o.comment.Created) })
 }
 
+// awaitAnswer returns the operation that has the order's author told once the task's agent has finished. id is that of what the agent is given.
+func (o order) awaitAnswer(id string, task *ledger.Progress) gitstate.Op {
+	text := task.ID
+	if o.thread.Task != "" && task.PullRequest != nil {
+		text = string(task.PullRequest.Pushed)
+	}
+	return &ledger.EditThread{ThreadKey: o.thread.ThreadKey, Handle: &ledger.Handled{Comment: o.comment.ID, Place: messagePlace + id, Author: o.comment.Author, Text: text}}
+}
+
+// awaitedIn returns the id in a record of [order.awaitAnswer], or "" for any other record.
+// That includes the record of a command in a review that the agent was given, since the answer to the review covers it.
+func awaitedIn(thread *ledger.Thread, h ledger.Handled, reviews []int64) string {
+	id, found := strings.CutPrefix(h.Place, messagePlace)
+	inGivenReview := slices.Contains(reviews, h.Comment) || thread.HasHandled(reviewPlace, h.Comment)
+	if !found || inGivenReview && thread.HasHandled(string(prs.InReview), h.Comment) {
+		return ""
+	}
+	return id
+}
+
 // carryOut does what a command says, in the one update that records its comment, and returns the reply.
 func (p *poll) carryOut(ctx context.Context, o order) (string, error) {
 	mistake := o.mistake
@@ -147,7 +189,7 @@ func (p *poll) carryOut(ctx context.Context, o order) (string, error) {
 	}}
 	if mistake == nil {
 		reply, ops, err := p.interpret(ctx, o)
-		if err == nil {
+		if record.Handle.Reply = p.env.Redact(reply); err == nil {
 			err = p.env.Commit(ctx, append([]gitstate.Op{record}, ops...)...)
 		}
 		if !gitstate.IsRefusal(err) || errors.Is(err, ledger.ErrHandled) {
@@ -159,7 +201,8 @@ func (p *poll) carryOut(ctx context.Context, o order) (string, error) {
 	if p.jobOf(o.thread) != nil { // Commands there need no task's id, as on the task's own pull request.
 		place.Task = place.Plan
 	}
-	return mistakeComment(mistake, &place), p.env.Commit(ctx, record)
+	record.Handle.Reply = p.env.Redact(mistakeComment(mistake, &place))
+	return record.Handle.Reply, p.env.Commit(ctx, record)
 }
 
 // interpret returns what a command comes to. A mistake in it is a refusal.
@@ -177,7 +220,7 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	}
 	if o.Verb == prs.Do && o.thread.PlanPull {
 		add, err := newTask(board, fmt.Sprint("pull-", o.thread.Number), o.Text)
-		return "The task " + code(add.ID) + " will do that.", []gitstate.Op{add}, err
+		return "The task " + code(add.ID) + " will do that.", []gitstate.Op{add, o.awaitAnswer(add.ID, &ledger.Progress{ID: add.ID})}, err
 	}
 	if o.Verb == prs.Reject {
 		return p.requestRejection(o, board)
@@ -212,10 +255,6 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 		return "", nil, gitstate.Refuse("the message for %s is empty", id)
 	}
 	message := ledger.Interjection{ID: ledger.NewID("i-"), Plan: board.Adoption.ID, Task: id, Text: text, By: o.comment.Author}
-	ops = []gitstate.Op{&ledger.Interject{Interjection: message}}
-	if o.thread.Task != "" && progress.PullRequest != nil {
-		seen := &ledger.Handled{Place: messagePlace + message.ID, Author: message.By, Text: string(progress.PullRequest.Pushed)}
-		ops = append(ops, &ledger.EditThread{ThreadKey: o.thread.ThreadKey, Handle: seen})
-	}
+	ops = []gitstate.Op{&ledger.Interject{Interjection: message}, o.awaitAnswer(message.ID, progress)}
 	return "The agent of " + code(id) + " will get your message.", ops, nil
 }

@@ -46,13 +46,15 @@ func (p *poll) checkPlanPull(ctx context.Context) error {
 	return cmp.Or(ship.Advance(ctx, p.env.Project, p.flow.Engine), err)
 }
 
+// rejectionPrefix starts the id of every rejection.
+const rejectionPrefix = "x-"
+
 // requestRejection only queues the rejection, since verifying it needs the project's tools.
 func (p *poll) requestRejection(o order, board *ledger.Board) (string, []gitstate.Op, error) {
-	request := ledger.Rejection{ID: ledger.NewID("x-"), Task: o.thread.Task}
+	request := ledger.Rejection{ID: ledger.NewID(rejectionPrefix), Task: o.thread.Task, Thread: o.thread.Number}
 	o.Text, request.Keep = strings.CutPrefix(o.Text, "--keep ")
 	review := o.Text
 	if request.Task == "" {
-		request.Thread = o.thread.Number
 		request.Task, review = o.Question(func(string) bool { return true })
 	}
 	i, err := board.Lookup(request.Task)
@@ -70,5 +72,9 @@ func (p *poll) requestRejection(o order, board *ledger.Board) (string, []gitstat
 	if err != nil {
 		return "", nil, gitstate.Refuse("%w", err)
 	}
-	return code(request.Task) + " will go back to its agent.", []gitstate.Op{op}, nil
+	progress, err := board.Progress(i)
+	if err != nil {
+		return "", nil, err
+	}
+	return code(request.Task) + " will go back to its agent.", []gitstate.Op{op, o.awaitAnswer(op.ID, progress)}, nil
 }

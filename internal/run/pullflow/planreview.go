@@ -212,32 +212,50 @@ func newTask(board *ledger.Board, prefix, text string) (*ledger.AddTask, error) 
 	}
 }
 
-// tellReviewers replies to each review, with what the tasks that were given a part of it say.
-func (r *planReview) tellReviewers(ctx context.Context, reviews []prs.Review) error {
-	for _, review := range reviews {
-		at := slices.IndexFunc(r.planPull.Handled, func(h ledger.Handled) bool { return h.Place == reviewPlace && h.Comment == review.ID })
-		if at < 0 {
-			continue
-		}
-		text := "The review by " + review.Author + " has been answered. Please look again."
-		for id := range strings.SplitSeq(r.planPull.Handled[at].Text, "\n") {
-			i, found := r.board.Find(id)
-			if !found {
-				continue
-			}
-			p, err := r.board.Progress(i)
-			if err != nil {
-				return err
-			}
-			did := " has changed its work."
-			if p.Landed == nil || p.Landed.NoChanges {
-				did = " has changed nothing."
-			}
-			text += "\n\nThe agent of " + code(id) + did + agentsWords(notesSince(p, p.StartedAt), p)
-		}
-		if _, err := r.forge.Post(ctx, r.pull.Number, "answered "+review.URL, text); err != nil {
+// tellReviewers replies to each review and command that has set agents to work, with what those say.
+func (r *planReview) tellReviewers(ctx context.Context, reviews []prs.Review) (err error) {
+	for _, h := range r.planPull.Handled {
+		at := slices.IndexFunc(reviews, func(review prs.Review) bool { return h.Place == reviewPlace && h.Comment == review.ID })
+		switch id := awaitedIn(r.planPull, h, nil); {
+		case err != nil:
 			return err
+		case at >= 0:
+			err = r.tellAnswered(ctx, reviews[at].URL, "review", h)
+		case id != "" && r.hasAnswered(h.Text, id):
+			err = r.tellAnswered(ctx, id, "request", h)
 		}
 	}
-	return nil
+	return err
+}
+
+// hasAnswered reports whether a task of the finished plan has been given what has the id. A rejection may still wait, or may have failed.
+func (r *planReview) hasAnswered(task, id string) bool {
+	i, found := r.board.Find(task)
+	if !found {
+		return false
+	}
+	p, err := r.board.Progress(i)
+	return err == nil && (!strings.HasPrefix(id, rejectionPrefix) || p.ReopenedBy == id)
+}
+
+// tellAnswered posts, once for each key, what the tasks that a record names have done.
+func (r *planReview) tellAnswered(ctx context.Context, key, what string, h ledger.Handled) error {
+	text := "The " + what + " by " + h.Author + " has been answered. Please look again."
+	for id := range strings.SplitSeq(h.Text, "\n") {
+		i, found := r.board.Find(id)
+		if !found {
+			continue
+		}
+		p, err := r.board.Progress(i)
+		if err != nil {
+			return err
+		}
+		did := " has changed its work."
+		if p.Landed == nil || p.Landed.NoChanges {
+			did = " has changed nothing."
+		}
+		text += "\n\nThe agent of " + code(id) + did + agentsWords(notesSince(p, p.StartedAt), p)
+	}
+	_, err := r.forge.Post(ctx, r.pull.Number, "answered "+key, text)
+	return err
 }

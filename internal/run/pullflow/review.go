@@ -230,13 +230,16 @@ func (r *review) tellReviewers(ctx context.Context, requests []prs.Review) error
 	return r.tellAnswered(ctx, latest.URL, "the review by "+words.Some(authorsOf(requests)), git.Hash(latest.Commit), notes)
 }
 
-// tellSender does the same for the latest message that the agent was given in a comment on the pull request.
+// tellSender does the same for the latest message or rejection that the agent was given in a comment on the pull request.
 func (r *review) tellSender(ctx context.Context, thread *ledger.Thread) error {
 	messages, err := r.env.Project.Interjections(thread.Plan)
-	for _, message := range slices.Backward(messages) {
-		at := slices.IndexFunc(thread.Handled, func(h ledger.Handled) bool { return h.Place == messagePlace+message.ID })
-		if at >= 0 && message.Status == ledger.Delivered {
-			return r.tellAnswered(ctx, message.ID, "the message from "+message.By, git.Hash(thread.Handled[at].Text), notesSince(r.progress, message.At))
+	for _, h := range slices.Backward(thread.Handled) {
+		id := awaitedIn(thread, h, r.progress.PullRequest.Reviews)
+		if id != "" && id == r.progress.ReopenedBy {
+			return r.tellAnswered(ctx, id, "the rejection by "+h.Author, git.Hash(h.Text), notesSince(r.progress, r.progress.LastAttempt().StartedAt))
+		}
+		if at := slices.IndexFunc(messages, func(m *ledger.Interjection) bool { return m.ID == id && m.Status == ledger.Delivered }); at >= 0 {
+			return r.tellAnswered(ctx, id, "the message from "+h.Author, git.Hash(h.Text), notesSince(r.progress, messages[at].At))
 		}
 	}
 	return err

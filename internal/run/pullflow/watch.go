@@ -104,8 +104,9 @@ func (w *Watcher) Prepare(s *schedule.Snapshot) (string, error) {
 	if next.planPull != nil {
 		fmt.Fprintln(&topics, next.planPull.Number, len(next.planPull.Handled), s.Board.Finished(), s.Round.Offered[""])
 	}
-	if (len(next.pulls) > 0 || next.planPull != nil) && !w.Flow.Env.InCI() { // It may have taken the place of a closed one.
+	if (len(next.pulls) > 0 || len(s.Round.Offered) > 0) && !w.Flow.Env.InCI() { // The plan's own may have ended, and a task's may have replaced a closed one.
 		next.ended = &w.ended
+		fmt.Fprintln(&topics, "ended")
 	}
 	next.runs, err = w.otherRuns(s)
 	w.next = next

@@ -127,7 +127,7 @@ type Rejection struct {
 	Landed gitstate.Hash `json:"landed,omitempty"`
 	// Holds has the task and all that build on it. None of them starts or lands meanwhile.
 	Holds []string `json:"holds,omitempty"`
-	// Thread is the number of the plan's issue or pull request, if the person wrote there.
+	// Thread is the number of the issue or pull request in which the person asked, if they did.
 	Thread int `json:"thread,omitempty"`
 	// Command is the command that is carrying it out, if a person has typed one. Runners leave it to that for a lease.
 	Command *Held `json:"command,omitempty"`

@@ -43,12 +43,20 @@ type Handled struct {
 	Place  string `json:"place,omitempty"`
 	Author string `json:"author"`
 	Text   string `json:"text"`
+	// Reply is what the author is told. It is recorded so that any runner can post it if the first one fails to.
+	Reply string `json:"reply,omitempty"`
+}
+
+// Find returns the record of a comment, or nil if the comment has not been acted on.
+func (t *Thread) Find(place string, comment int64) *Handled {
+	if at := slices.IndexFunc(t.Handled, func(h Handled) bool { return h.Place == place && h.Comment == comment }); at >= 0 {
+		return &t.Handled[at]
+	}
+	return nil
 }
 
 // HasHandled reports whether a comment has been acted on.
-func (t *Thread) HasHandled(place string, comment int64) bool {
-	return slices.ContainsFunc(t.Handled, func(h Handled) bool { return h.Place == place && h.Comment == comment })
-}
+func (t *Thread) HasHandled(place string, comment int64) bool { return t.Find(place, comment) != nil }
 
 // HasPosted reports whether a question has been put here.
 func (t *Thread) HasPosted(question string) bool {

@@ -56,7 +56,7 @@ func (r *Reader) Read(ctx context.Context) (failure error) {
 		if comment.Created.Before(oldest) {
 			continue
 		}
-		err := r.consider(ctx, comment)
+		err := r.consider(ctx, comment, comments)
 		if _, limited := errors.AsType[*prs.RateLimitError](err); limited || ctx.Err() != nil {
 			return err
 		}
@@ -90,13 +90,18 @@ func (c command) threadOf(planID string) ledger.ThreadKey {
 
 func (c command) replyKey() string { return fmt.Sprint("reply ", c.ID) }
 
-func (r *Reader) consider(ctx context.Context, comment prs.IssueComment) error {
+func (r *Reader) consider(ctx context.Context, comment prs.IssueComment, all []prs.IssueComment) error {
 	parsed, found, mistake := prs.ParseCommand(comment.Body)
 	if !found || comment.Bot || r.OnlyEnded && !comment.OnPull {
 		return nil
 	}
 	c := command{IssueComment: comment, verb: parsed.Verb, text: parsed.Text, mistake: mistake}
-	if handled, err := r.handled(c); handled || err != nil {
+	if handled, err := r.handled(c); err != nil {
+		return err
+	} else if handled != nil {
+		if handled.Reply != "" && !slices.ContainsFunc(all, func(other prs.IssueComment) bool { return other.HasKey(c.replyKey()) }) {
+			_, err = r.Forge.Post(ctx, c.Issue, c.replyKey(), handled.Reply)
+		}
 		return err
 	}
 	if ours, err := r.isForReader(ctx, &c); !ours {
@@ -178,13 +183,16 @@ func (r *Reader) isLeftBehind(pull prs.PullRequest) (known bool, _ error) {
 	return known, err
 }
 
-func (r *Reader) handled(c command) (bool, error) {
+func (r *Reader) handled(c command) (*ledger.Handled, error) {
 	records, err := r.Project.Store().Read(gitstate.Questions)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	thread, err := ledger.ThreadOf(records, c.threadOf(allIssues))
-	return err == nil && thread.HasHandled("", c.ID), err
+	if err != nil {
+		return nil, err
+	}
+	return thread.Find("", c.ID), nil
 }
 
 // carryOut starts the job in the one update that records its comment, so that two runners cannot both start it.
@@ -201,12 +209,12 @@ func (r *Reader) carryOut(ctx context.Context, c command) error {
 	}
 	record := &ledger.EditThread{ThreadKey: c.threadOf(allIssues), Handle: &ledger.Handled{Comment: c.ID, Author: c.Author, Text: r.Project.Redact(c.Body)}}
 	id, ops, err := r.jobFor(ctx, c, issue)
-	if err == nil {
+	outcome := "started the job " + id
+	if record.Handle.Reply = startedReply(id, c); err == nil {
 		err = store.Commit(ctx, gitstate.Change{Ops: append([]gitstate.Op{record}, ops...)})
 	}
-	outcome, reply := "started the job "+id, startedReply(id, c)
 	if gitstate.IsRefusal(err) && !errors.Is(err, ledger.ErrHandled) {
-		outcome, reply = "started nothing: "+err.Error(), refusedReply(err, c)
+		outcome, record.Handle.Reply = "started nothing: "+err.Error(), r.Project.Redact(refusedReply(err, c))
 		err = store.Commit(ctx, gitstate.Change{Ops: []gitstate.Op{record}})
 	}
 	if errors.Is(err, ledger.ErrHandled) {
@@ -215,7 +223,7 @@ func (r *Reader) carryOut(ctx context.Context, c command) error {
 		return err
 	}
 	r.Say(fmt.Sprintf("%s on #%d: /bloom %s %s", c.Author, c.Issue, c.verb, outcome))
-	_, err = r.Forge.Post(ctx, c.Issue, c.replyKey(), reply)
+	_, err = r.Forge.Post(ctx, c.Issue, c.replyKey(), record.Handle.Reply)
 	return err
 }
 
