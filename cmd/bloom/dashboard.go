@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/bloom/action/internal/view"
@@ -20,8 +21,8 @@ func (*dashboardCmd) Help() string {
 
 func (*dashboardCmd) Run(ctx context.Context, a *app) error {
 	plan, err := a.overview(ctx)
-	if a.fullScreen() && a.hasOtherWork(ctx, err) {
-		return a.showMostUrgent(ctx)
+	if !a.JSON && a.hasOtherWork(ctx, err) {
+		return a.showAll(ctx)
 	}
 	switch {
 	case err != nil:
@@ -35,11 +36,18 @@ func (*dashboardCmd) Run(ctx context.Context, a *app) error {
 	return err
 }
 
-// showMostUrgent opens the dashboard on the first plan or job that needs a person, or else on the newest.
-func (a *app) showMostUrgent(ctx context.Context) error {
+// showAll opens the dashboard on the first plan or job that needs a person, or else on the newest. A pipe gets a snapshot of each open one, and a list of all.
+func (a *app) showAll(ctx context.Context) error {
 	all, err := view.All(ctx, a.project.Workspace, nil)
 	if err != nil {
 		return err
+	}
+	if !a.fullScreen() {
+		var text string
+		for _, plan := range all.Open {
+			text += "\n" + tui.Snapshot(plan, time.Now())
+		}
+		return a.printf("%s", describeNeeds(&view.Summary{Needs: all.Needs})+strings.TrimPrefix(text+describeEntries("All work", all.Entries), "\n"))
 	}
 	for _, entry := range all.Entries {
 		if a.File = a.project.Path(entry.File); len(all.Needs) > 0 && all.Needs[0].Plan == entry.ID {
