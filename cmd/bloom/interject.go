@@ -8,6 +8,7 @@ import (
 
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/ui/console"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/orchestrator"
 )
 
@@ -45,6 +46,9 @@ func (c *interjectSendCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	sent := ledger.Interjection{ID: id, Plan: task.Holder.Plan, Task: c.ID, Text: a.project.Redact(text), Status: ledger.Undelivered}
+	if warning := view.MessageWarning(a.project, task.Task, task.Progress); warning != "" {
+		return report(a, sent, "%s is sent. %s", id, warning)
+	}
 	if task.Progress.Claim == nil {
 		return report(a, sent, "%s waits for the next agent of %s", id, c.ID)
 	}

@@ -75,6 +75,17 @@ type Task struct {
 	Verifies bool `json:"verifies,omitempty"`
 	// Messages are what people have written to its agent, oldest first.
 	Messages []*ledger.Interjection `json:"messages,omitempty"`
+	// MessageWarning is the result of [MessageWarning].
+	MessageWarning string `json:"message_warning,omitempty"`
+}
+
+// MessageWarning says what a message would do to a task whose script has run, or returns "" for any other task.
+// A script can read a message only as it starts, so it repeats what it has done, which a person who writes to an agent does not expect.
+func MessageWarning(p *project.Project, t *plan.Task, progress *ledger.Progress) string {
+	if p.AgentFor(t.Agent, "") != "shell" || t.ReviewsPlan || len(progress.History) == 0 || progress.Status == plan.Done {
+		return ""
+	}
+	return "A message runs this script again, with your text in BLOOM_MESSAGE."
 }
 
 // Label is the task's title, or its id if it has none.
@@ -202,6 +213,7 @@ func (r Reader) task(ctx context.Context, i int) (Task, error) {
 		}
 	}
 	t.NeedsApproval, t.Commit = schedule.NeedsApproval(definition, progress), progress.Commit
+	t.MessageWarning = MessageWarning(r.project, definition, progress)
 	t.Verifies, t.Evidence = len(definition.Verify) > 0, progress.Shown()
 	if t.Standing, err = r.Standing(ctx, i); err != nil {
 		return t, err

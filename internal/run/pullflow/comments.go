@@ -11,6 +11,7 @@ import (
 	"github.com/bloom/action/gitstate"
 	"github.com/bloom/action/internal/files/plan"
 	"github.com/bloom/action/internal/state/ledger"
+	"github.com/bloom/action/internal/view"
 	"github.com/bloom/action/prs"
 )
 
@@ -256,5 +257,5 @@ func (p *poll) interpret(ctx context.Context, o order) (reply string, ops []gits
 	}
 	message := ledger.Interjection{ID: ledger.NewID("i-"), Plan: board.Adoption.ID, Task: id, Text: text, By: o.comment.Author}
 	ops = []gitstate.Op{&ledger.Interject{Interjection: message}, o.awaitAnswer(message.ID, progress)}
-	return "The agent of " + code(id) + " will get your message.", ops, nil
+	return cmp.Or(view.MessageWarning(p.env.Project, board.Task(i), progress), "The agent of "+code(id)+" will get your message."), ops, nil
 }

@@ -140,8 +140,8 @@ func (m *model) command(key string) tea.Cmd {
 		if !m.task().HasAgent() {
 			text, done = "No agent is working on it. The next one gets what you say.", "Kept for the next agent of "+id
 		}
-		if m.task().Agent == "shell" && len(m.task().Attempts) > 0 {
-			text = "A message runs this script again."
+		if warning := m.task().MessageWarning; warning != "" {
+			text, done = warning, "Sent to "+id
 		}
 		m.dialog = &dialog{title: "Message to " + id, text: text, done: done,
 			send: func(ctx context.Context, text string) error { return steer.Interject(ctx, m.project, id, text) }}

@@ -105,13 +105,11 @@ func TestTheScreenShowsTheTasksAndTheKeysForTheSelectedOne(t *testing.T) {
 	}
 }
 
-func TestAMessageToAScriptSaysThatItRunsAgain(t *testing.T) {
-	for agent, want := range map[string]bool{"shell": true, "claude": false} {
-		plan := &view.Plan{Tasks: []view.Task{{ID: "a", Agent: agent}}}
-		m := newModel(t.Context(), nil, plan, newFeed())
-		plan.Tasks[0].Attempts = make([]ledger.Attempt, 1) // A new model would look for the attempt's log.
-		if m.command("i"); strings.Contains(m.dialog.text, "runs this script again") != want {
-			t.Errorf("for %s it says %q", agent, m.dialog.text)
+func TestTheMessageDialogShowsTheTasksWarning(t *testing.T) {
+	for warning, want := range map[string]string{"It runs again.": "It runs again.", "": "No agent is working on it"} {
+		m := newModel(t.Context(), nil, &view.Plan{Tasks: []view.Task{{ID: "a", MessageWarning: warning}}}, newFeed())
+		if m.command("i"); !strings.HasPrefix(m.dialog.text, want) {
+			t.Errorf("with the warning %q it says %q", warning, m.dialog.text)
 		}
 	}
 }

@@ -4,7 +4,7 @@
 /** @typedef {{usd: number, tokens: number, seconds: number}} Usage */
 /** @typedef {{id: string, agent: string, model?: string, started_at: string, ended_at?: string, outcome?: string, detail?: string, usage?: Usage, prompts?: string[], machine?: string}} Attempt */
 /** @typedef {{id: string, text: string, by?: string, at: string, status: 'pending' | 'delivered' | 'dismissed'}} Message */
-/** @typedef {{id: string, title: string, status: string, state: State, detail?: string, phase?: number, agent?: string, needs: string[], steps?: number, steps_done?: number, runner?: string, usage: Usage, attempts: Attempt[], landing_since?: string, needs_approval?: boolean, commit?: string, messages?: Message[]}} Task */
+/** @typedef {{id: string, title: string, status: string, state: State, detail?: string, phase?: number, agent?: string, needs: string[], steps?: number, steps_done?: number, runner?: string, usage: Usage, attempts: Attempt[], landing_since?: string, needs_approval?: boolean, commit?: string, messages?: Message[], message_warning?: string}} Task */
 /** @typedef {{id: string, plan: string, task: string, agent: string, question: string, type: 'open' | 'yes_no' | 'choice', choices?: string[]}} Question */
 /**
  * @typedef {object} Plan

@@ -111,13 +111,12 @@ class Panel {
       h('a', { href: linkTo({ view: 'review', task: task.id }) }, 'See its changes'));
     fill(this.#attempts, tab === 'Log' && task.attempts.length > 0 && this.#attemptChoice());
     this.#form.hidden = !task.agent || (task.state === 'done' && !this.#message.value);
-    fill(this.#effect, task.state === 'done' ? 'It finished before you sent this. Send now asks for changes.'
-      : task.agent === 'shell' && task.attempts.length > 0 && 'A message runs this script again.');
+    fill(this.#effect, task.state === 'done' ? 'It finished before you sent this. Send now asks for changes.' : task.message_warning);
     this.#load();
   }
 
   async #send() {
-    const success = hasAgent(this.#task) ? `Sent to the agent of ${this.id}` : `No agent is working on ${this.id}. The next one gets your message.`;
+    const success = hasAgent(this.#task) || this.#task.message_warning ? `Sent to the agent of ${this.id}` : `No agent is working on ${this.id}. The next one gets your message.`;
     const text = this.#message.value;
     const deliver = () => (this.#task.state === 'done' ? api.amend(this.id, { text, comments: [], drafts: [] }) : api.interject(this.id, text));
     if (await act(`message ${this.id}`, deliver, ({ outcome }) => outcome ?? success)) clearKept(this.#message);
