@@ -174,7 +174,7 @@ func TestViewKeepsADraftFromTheTaskOfALaterRound(t *testing.T) {
 	draft := `{"id": "d", "task": "a", "path": "a", "line": 1, "commit": "` + commit + `", `
 	s.expect("POST /api/drafts", draft+`"text": "Why?"}`, "200 ")
 	succeed(t, command("sh", "-ec", "bloom ship; bloom close"))
-	s.expect("GET /api/drafts", "", `200 .*"text":"Why\?","created":"[^"]*"}`)
+	s.expect("GET /api/drafts", "", `200 .*"text":"Why\?","created":"[^"]*","at":{"path":"a","line":1}}`)
 
 	succeed(t, command("sh", "-ec", `echo 'tasks: [{id: a, agent: shell, instructions: echo b >b}]' >tasks.yaml; bloom apply`))
 	s.expect("POST /api/drafts", draft+`"text": "Why so?", "previous": "Why?"}`, "200 ")

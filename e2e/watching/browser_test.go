@@ -152,6 +152,15 @@ func TestDraftsFollowTheirLinesAndOutlastTheServer(t *testing.T) {
 	browse(t, user, dir, "draftsAfterARestart")
 }
 
+func TestADraftIsOutdatedOnlyIfItsLineHasChanged(t *testing.T) {
+	t.Parallel()
+	user, dir := acted(t, "tasks: [{id: landed, agent: actor}, {id: sealed, agent: actor, review: human}]", map[string]string{
+		"landed": "seq 2 >landed.txt", "sealed": "echo unseen >sealed.txt",
+	})
+	user.Run(dir, "sh", "-c", "bloom run; true")
+	browse(t, user, dir, "draftsOfWorkThatIsNotOnShow")
+}
+
 func TestPageApprovesOnlyWhatWasRead(t *testing.T) {
 	t.Parallel()
 	user, dir := acted(t, `

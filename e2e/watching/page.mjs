@@ -461,6 +461,27 @@ const scenarios = {
     assert.equal(await button('Send 1 comment').count(), 0);
   },
 
+  async draftsOfWorkThatIsNotOnShow() {
+    const comment = async (task, line) => {
+      await page.goto(`${url}/#view=review&task=${task}`);
+      await file(`${task}.txt`).getByRole('button', { name: `Comment on line ${line}`, exact: true }).click();
+      await page.keyboard.type('Why?');
+      await until(async () => (await (await fetch(`${url}/api/drafts`)).json()).some((draft) => draft.task === task && draft.line === line));
+    };
+    await comment('landed', 1);
+    await comment('landed', 2);
+    await comment('sealed', 1);
+    await page.goto(`${url}/#view=review`);
+    await sees('.strays .comment', /^sealed.txt:1\s*unseen/);
+
+    shell(`bloom approve sealed; bloom run; bloom ship; printf 'new\\n1\\ntwo\\n' >landed.txt; git commit -qam Edit`);
+    await page.reload();
+    await sees('#files', 'The plan has nothing that the default branch lacks');
+    await sees('.strays .comment', /^landed.txt:2\s*1/);
+    await sees('.strays .comment', /^landed.txt:2\s*outdated\s*2/);
+    assert.equal(await page.locator('.comment', { hasText: 'outdated' }).count(), 1);
+  },
+
   async approvalOfWhatWasRead() {
     await page.goto(`${url}/#view=graph`);
     await sees('.review[data-task="price"]', 'waits for your review');
@@ -655,6 +676,14 @@ const scenarios = {
     assert.ok(Math.abs(chosen.y - pane.y) < 30, `the file is ${chosen.y - pane.y} px from the top`);
     await page.getByTitle('ends.txt').click();
     await sees('.added', 'oneCRLF');
+
+    const laptop = page.viewportSize();
+    assert.ok(await page.getByLabel('Go to a file').isHidden());
+    await page.setViewportSize({ width: 375, height: 700 });
+    await page.getByLabel('Go to a file').selectOption('f70.txt');
+    await sees('.added', 'file 70 line 8');
+    await until(async () => Math.abs((await file('f70.txt').boundingBox()).y - (await page.locator('#files').boundingBox()).y) < 30);
+    await page.setViewportSize(laptop);
 
     await page.goto(`${url}/#task=nothing`);
     await sees('#notices', 'has no task called nothing');

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bloom/action/internal/files/plan"
+	"github.com/bloom/action/internal/project"
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/flock"
@@ -169,4 +171,45 @@ func Locate(ctx context.Context, all []Draft, shown change.Change) {
 		}
 		all[i].At, _ = followers[pair].Follow(ctx, change.Place{Path: draft.Path, Line: draft.Line})
 	}
+}
+
+// LocateInWork is [Locate] without a diff. It looks for each draft's line wherever the work of its task is now.
+func LocateInWork(ctx context.Context, p *project.Project, board *ledger.Board, all []Draft) {
+	for i, draft := range all {
+		if now, err := workOf(ctx, p, board, draft); err == nil {
+			Locate(ctx, all[i:i+1], now)
+		}
+	}
+}
+
+// workOf returns a change whose tip has the work of a draft's task: the task's own until it lands, then its target, and after a ship the default branch.
+// Its base is the draft's commit, since a line that the task has removed cannot change any more.
+func workOf(ctx context.Context, p *project.Project, board *ledger.Board, draft Draft) (now change.Change, err error) {
+	round, err := board.Round()
+	if err != nil {
+		return now, err
+	}
+	// A repository can be named by its path, and a draft must not open any but the plan's.
+	if draft.Repo != "" && !slices.Contains(board.Repos(), draft.Repo) {
+		return now, errors.New("the plan has no repository " + draft.Repo)
+	}
+	now = change.Change{RepoName: draft.Repo, Base: draft.Commit}
+	if now.Repo, err = p.Repo(ctx, draft.Repo); err != nil {
+		return now, err
+	}
+	if i, found := board.Find(draft.Task); found && !draft.RoundEnded {
+		switch progress, err := board.Progress(i); {
+		case err != nil:
+			return now, err
+		case progress.Status != plan.Done:
+			own, _ := change.OfTask(ctx, p, board, i) // Without a tip of its own, the default branch stands in.
+			now.Tip = own.Tip
+		case progress.Landed != nil && !round.Shipped(progress):
+			now.Tip, _ = now.Repo.Store.Branch(progress.Landed.Target) // The same holds for a branch that is gone.
+		}
+	}
+	if now.Tip == "" {
+		now.Tip, err = now.Repo.DefaultTip(ctx)
+	}
+	return now, err
 }

@@ -94,7 +94,7 @@ func (a api) commits(r *http.Request) (change.Change, error) {
 	return c, err
 }
 
-// drafts returns the plan's unsent comments. If the request names a diff, they say where that has their lines.
+// drafts returns the plan's unsent comments. They say where their lines are in the diff that the request names, or else in their tasks' work.
 func (a api) drafts(r *http.Request) ([]drafts.Draft, error) {
 	board, err := a.project.Board(r.Context())
 	if err != nil {
@@ -102,6 +102,7 @@ func (a api) drafts(r *http.Request) ([]drafts.Draft, error) {
 	}
 	all, err := a.unsent.Of(board)
 	if err != nil || len(all) == 0 || !r.URL.Query().Has("tip") {
+		drafts.LocateInWork(r.Context(), a.project, board, all)
 		return all, err
 	}
 	shown, err := a.commits(r)

@@ -108,14 +108,15 @@ class Review {
   /** Puts each of the comments that belong here below its line, wherever that has moved. */
   async #loadComments() {
     const [diffs, drawn, asked] = [this.#work?.diffs ?? [], this.#drawn, performance.now()];
-    const lists = await Promise.all(diffs.length ? diffs.map(api.drafts) : [api.drafts()]).catch((error) => this.#complain(error));
+    const lists = await Promise.all([...diffs.map(api.drafts), api.drafts()]).catch((error) => this.#complain(error));
     if (!lists || current !== this || drawn !== this.#drawn) return;
     comments.takeAll(lists[0], asked);
     for (const comment of comments.open()) {
       const [{ id }, task] = [comment.draft, comment.task];
       comment.checkTask(this.#plan);
       if (!this.#covers(task) || (comment.element.isConnected && !lists[0].some((draft) => draft.id === id))) continue;
-      const places = diffs.map((diff, i) => ((diff.task ?? task) === task ? lists[i].find((draft) => draft.id === id)?.at : undefined));
+      // The last list has no diff. It knows the lines of work that has been shipped or has yet to land.
+      const places = lists.map((list, i) => ((diffs[i]?.task ?? task) === task ? list.find((draft) => draft.id === id)?.at : undefined));
       const home = this.#files.find(({ diff, file }) => file.path === places[diffs.indexOf(diff)]?.path);
       const at = home ? places[diffs.indexOf(home.diff)] : places.find(Boolean);
       if (home && at) home.view.hold(comment, at);
@@ -198,6 +199,12 @@ class Review {
     const [tree, files] = [h('div'), h('div', '', this.#problem, this.#about, this.#strays,
       !diffs.length && h('p', 'empty', this.id ? 'This task has changed nothing.' : 'The plan has nothing that the default branch lacks.'))];
     this.#files = [];
+    // A phone has no room for the tree, so review.css shows this menu in its place.
+    const menu = h('select', { ariaLabel: 'Go to a file', hidden: !diffs.length }, new Option('Go to a file…'));
+    menu.onchange = () => {
+      (pinned = this.#files[menu.selectedIndex - 1].view.element).scrollIntoView();
+      menu.selectedIndex = 0;
+    };
     for (const ofTests of [true, false]) {
       for (const diff of diffs) {
         const name = dotted(ofTests && 'Changed tests', (!ofTests || diffs.length > 1) && [diff.task ?? diff.branch, diff.repo].filter(Boolean).join(' in '));
@@ -209,11 +216,12 @@ class Review {
           this.#files.push({ diff, file, view });
           files.append(view.element);
           addFile(root, file, view.element);
+          menu.append(new Option(dotted(file.path, diffs.length > 1 && name)));
         }
         tree.append(h('h3', '', name), treeOf(root));
       }
     }
-    byId('tree').replaceChildren(tree);
+    byId('tree').replaceChildren(menu, tree);
     byId('files').replaceChildren(files);
     sizes.disconnect();
     sizes.observe(files);
