@@ -45,7 +45,7 @@ func (m Machine) StandIn(ctx context.Context, board *ledger.Board, branch Branch
 	removed, removedErr := work.RemovedFrom(ctx, repo, branch.Repo.Default, main)
 	ahead, err := repo.Log(ctx, []git.Hash{tip}, []git.Hash{main})
 	isLost := func(c git.Commit) bool { return removed[c.Hash] || c.Trailer(rewrittenTrailer) != "" }
-	if err = cmp.Or(removedErr, err); err != nil || !slices.ContainsFunc(ahead, isLost) {
+	if err = cmp.Or(removedErr, err); err != nil || len(removed) == 0 && !slices.ContainsFunc(ahead, isLost) {
 		return nil, err
 	}
 	round, _, err := shipment.Find(ctx, m.Env.Project, board)
@@ -53,16 +53,16 @@ func (m Machine) StandIn(ctx context.Context, board *ledger.Board, branch Branch
 		return nil, err
 	}
 	undone, err := undoneShips(ctx, repo, round)
-	lost := slices.DeleteFunc(ahead, func(c git.Commit) bool { return !isLost(c) || undone[c.Hash] })
+	if maps.DeleteFunc(removed, func(commit git.Hash, _ bool) bool { return undone[commit] }); err == nil {
+		err = checkNoneSquashed(ctx, repo, board, branch, tip, main, removed)
+	}
+	lost := slices.DeleteFunc(slices.Clone(ahead), func(c git.Commit) bool { return !isLost(c) || undone[c.Hash] })
 	if len(lost) == 0 || err != nil {
 		return nil, err
 	}
 	s := &StandIn{Branch: branch, Lost: lost[max(0, slices.IndexFunc(lost, func(c git.Commit) bool { return removed[c.Hash] }))]}
-	parents := []git.Hash{main}
-	for _, c := range lost {
-		parents = append(parents, c.Hash)
-	}
-	if parents, err = repo.Independent(ctx, parents...); err != nil {
+	parents, err := repo.Independent(ctx, append(newestOf(lost), main)...)
+	if err != nil {
 		return nil, err
 	}
 	if takesWork, err := hasUnshipped(ctx, repo, board, round, parents, main, undone); takesWork || err != nil {
@@ -79,6 +79,53 @@ func (m Machine) StandIn(ctx context.Context, board *ledger.Board, branch Branch
 	message := git.WithTrailer("Take the files of "+branch.Repo.Default+", which was rewritten", rewrittenTrailer+": "+branch.Repo.Default)
 	s.Commit, err = repo.Commit(ctx, git.Commit{Tree: tree, Parents: parents, Message: message})
 	return s, err
+}
+
+// newestOf returns the commits that have no child among the others, since a rewrite of a whole history loses too many for one command line.
+func newestOf(commits []git.Commit) (newest []git.Hash) {
+	hasChild := map[git.Hash]bool{}
+	for _, c := range commits { // Children come before their parents.
+		if !hasChild[c.Hash] {
+			newest = append(newest, c.Hash)
+		}
+		for _, parent := range c.Parents {
+			hasChild[parent] = true
+		}
+	}
+	return newest
+}
+
+// checkNoneSquashed refuses a branch to which a squashed landing has carried the change of a removed commit. No merge can take that out.
+func checkNoneSquashed(ctx context.Context, repo *repos.Repo, board *ledger.Board, branch Branch, tip, main git.Hash, removed map[git.Hash]bool) error {
+	var bases []git.Hash
+	for i := range board.Len() {
+		p, err := board.Progress(i)
+		if err != nil {
+			return err
+		}
+		for _, w := range p.LandedWork() {
+			bases = append(bases, w.Base)
+		}
+	}
+	bases, err := repo.Present(ctx, bases)
+	if err != nil {
+		return err
+	}
+	carried, err := repo.Log(ctx, bases, []git.Hash{tip, main})
+	for _, c := range carried {
+		if !removed[c.Hash] || len(c.Parents) != 1 || c.Trailer(ledger.TaskTrailer) != "" {
+			continue
+		}
+		change := work.Work{Base: c.Parents[0], Tip: c.Hash}
+		offMain, mainErr := work.Lacks(ctx, repo, main, change)
+		tree, treeErr := repo.TreeOf(ctx, tip)
+		reverted, conflicts, err := work.Apply(ctx, repo, change.Reversed(), tip)
+		if err = cmp.Or(mainErr, treeErr, err); err != nil || offMain && reverted != tree && len(conflicts) == 0 {
+			return cmp.Or(err, fmt.Errorf("%s has the change of commit %s (%s), which was taken off %s and must not come back; run `git revert %[2]s` on that branch",
+				branch, c.Hash.Short(), words.Line(c.Subject(), 100), branch.Repo.Default))
+		}
+	}
+	return err
 }
 
 // undoneShips returns the commits of the ships that people have undone. Those may come back, since a person has asked to ship again.
