@@ -145,7 +145,27 @@ func (r *Reader) isForReader(ctx context.Context, c *command) (ours bool, err er
 		return true, nil
 	}
 	issue, err := r.Forge.IssueAt(ctx, c.Issue, r.Project.Store().Now().Add(time.Hour)) // Only its present text matters.
-	return err == nil && (!issue.Marked || !issue.Open), err
+	if err != nil || !issue.Marked || issue.Open {
+		return err == nil && !issue.Marked, err
+	}
+	followed, err := r.isFollowed(c.Issue)
+	return !followed && err == nil, err
+}
+
+// isFollowed reports whether a plan still reads an issue for questions. It does so once more after a person has closed that.
+func (r *Reader) isFollowed(issue int) (bool, error) {
+	records, recordsErr := r.Project.Store().Read(gitstate.Questions)
+	plans, err := r.Project.Outlines()
+	if err = cmp.Or(recordsErr, err); err != nil {
+		return false, err
+	}
+	for _, p := range plans {
+		threads, err := ledger.Threads(records, p.ID)
+		if err != nil || slices.ContainsFunc(threads, func(t *ledger.Thread) bool { return t.Number == issue && !t.Closed }) {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // isLeftBehind reports whether a pull request is closed, and comes from a plan in this state that no longer follows it.
