@@ -77,8 +77,8 @@ func TestTheSecretsOfCopiedFilesAreKnown(t *testing.T) {
 }
 
 func TestWhichWordsOfAHooksOutputMayBeASecret(t *testing.T) {
-	const output = "src/oauth2/client.go:12: documentation\n+KEY=\"wJal/rXU+tn7FEMI\"\nSecret: \x1b[1;3mmade-up-heron-1\x1b[0m.\nin 20270101120000, v1.2.3"
-	if got := strings.Join(Quoted(output), " "); got != "wJal/rXU+tn7FEMI made-up-heron-1" {
+	const output = "src/oauth2/client.go:12: documentation\n+KEY=\"wJal/rXU+tn7FEMI\"\nSecret: \x1b[1;3mmade-4-heron-1\x1b[0m.\nin 20270101120000, v1.2.3\nparseOAuth2Token and utf8_decode_error are unused"
+	if got := strings.Join(Quoted(output), " "); got != "wJal/rXU+tn7FEMI made-4-heron-1" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -24,11 +24,15 @@ const refusedFile = "bloom-refused"
 
 var scanningHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg", "pre-push"}
 
-// scanningScript runs a hook for the agent's git. It shows the output as it comes, and keeps that of a refusal.
+// scanningScript runs a hook for the agent's git, and keeps the output of a refusal. A pipe would wait for whatever the hook has left running.
 const scanningScript = `#!/bin/sh
 refused=%s
-code=$({ { %s "$@" 2>&1 3>&-; echo $? >&3; } | tee "$refused.last" >&2; } 3>&1)
-[ "$code" = 0 ] || { tail -c 16384 "$refused.last" >>"$refused"; exit "${code:-1}"; }
+%s "$@" >"$refused.$$" 2>&1
+code=$?
+cat "$refused.$$" >&2
+[ "$code" = 0 ] || tail -c 16384 "$refused.$$" >>"$refused"
+rm -f "$refused.$$"
+[ "$code" = 0 ] || exit "$code"
 `
 
 // Refused reports whether a hook has refused the agent a commit or a push since it was last asked. It remembers what the hook has quoted.
