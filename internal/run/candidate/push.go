@@ -103,6 +103,9 @@ func pushLanded(ctx context.Context, task *work.Task, branch string, commit git.
 		return err
 	}
 	theirs, err := task.RemoteTip(branch)
+	if has, _ := repo.Contains(ctx, theirs, commit); !has && !whole && err == nil { // A task that landed later may just have been pushed.
+		theirs, err = task.FetchTip(ctx, branch)
+	}
 	if err != nil {
 		return err
 	}
