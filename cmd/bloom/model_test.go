@@ -25,7 +25,6 @@ type model struct {
 	takenBack []string
 	// exists says that there is a plan's branch, and ahead that it has something to ship.
 	exists, ahead, closed bool
-	squashes              bool
 	tasks                 map[string]modelTask
 }
 
@@ -117,7 +116,7 @@ func (m *model) step(random *rand.Rand, n int, shared bool) string {
 	case choice >= 20 && !m.closed:
 		before, rewrite := m.main, "git commit -q --amend -m Reworded"
 		m.main = union(m.main, []string{mine})
-		mayReset := !m.squashes || m.tasks["c"].done // Bloom refuses to ship a removed change that a squash has carried.
+		mayReset := m.tasks["c"].done // Bloom refuses to ship a removed change that a task has carried.
 		if m.run(); choice == 20 && mayReset {
 			m.main, m.takenBack, rewrite = before, append(m.takenBack, mine), "git reset -q --hard HEAD~"
 		}
@@ -184,7 +183,7 @@ func TestBranchesHaveTheFilesThatTheModelSays(t *testing.T) {
 				s.sh("git rm -rq bloom.config.yaml .github; git commit -qm Alone; git remote remove origin")
 				git = "git"
 			}
-			m := &model{squashes: seed/2%2 == 1, tasks: map[string]modelTask{"a": {}, "b": {}, "c": {}, "d": {}}}
+			m := &model{tasks: map[string]modelTask{"a": {}, "b": {}, "c": {}, "d": {}}}
 			var log strings.Builder
 			for n := range 16 {
 				script := m.step(random, n, shared)

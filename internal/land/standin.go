@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/project/shipment"
@@ -14,6 +15,9 @@ import (
 	"github.com/bloom/action/internal/text/words"
 	"github.com/bloom/action/internal/work"
 )
+
+// CatchUpTrailer marks a merge into the plan's branch that needed no agent, and names the default branch.
+const CatchUpTrailer = "Bloom-Catch-Up"
 
 // rewrittenTrailer marks the commit of a [StandIn], so that clones which never saw the rewrite know of it too.
 const rewrittenTrailer = "Bloom-Rewritten"
@@ -42,43 +46,187 @@ func (m Machine) StandIn(ctx context.Context, board *ledger.Board, branch Branch
 	if err != nil {
 		return nil, err
 	}
-	removed, removedErr := work.RemovedFrom(ctx, repo, branch.Repo.Default, main)
-	ahead, err := repo.Log(ctx, []git.Hash{tip}, []git.Hash{main})
-	isLost := func(c git.Commit) bool { return removed[c.Hash] || c.Trailer(rewrittenTrailer) != "" }
-	if err = cmp.Or(removedErr, err); err != nil || len(removed) == 0 && !slices.ContainsFunc(ahead, isLost) {
+	r := rewrite{repo: repo, branch: branch, tip: tip, main: main}
+	if err := r.read(ctx, board); err != nil || len(r.removed) == 0 && !slices.ContainsFunc(r.ahead, r.isLost) {
 		return nil, err
 	}
-	round, _, err := shipment.Find(ctx, m.Env.Project, board)
-	if err != nil {
+	if r.round, _, err = shipment.Find(ctx, m.Env.Project, board); err != nil {
 		return nil, err
 	}
-	undone, err := undoneShips(ctx, repo, round)
-	if maps.DeleteFunc(removed, func(commit git.Hash, _ bool) bool { return undone[commit] }); err == nil {
-		err = checkNoneSquashed(ctx, repo, board, branch, tip, main, removed)
-	}
-	lost := slices.DeleteFunc(slices.Clone(ahead), func(c git.Commit) bool { return !isLost(c) || undone[c.Hash] })
-	if len(lost) == 0 || err != nil {
+	if err := cmp.Or(r.forgiveUndoneShips(ctx), r.checkNoneSquashed(ctx)); err != nil {
 		return nil, err
 	}
-	s := &StandIn{Branch: branch, Lost: lost[max(0, slices.IndexFunc(lost, func(c git.Commit) bool { return removed[c.Hash] }))]}
-	parents, err := repo.Independent(ctx, append(newestOf(lost), main)...)
-	if err != nil {
+	lost := slices.DeleteFunc(slices.Clone(r.ahead), func(c git.Commit) bool { return !r.isLost(c) })
+	if len(lost) == 0 {
+		return nil, nil
+	}
+	s := &StandIn{Branch: branch, Lost: lost[max(0, slices.IndexFunc(lost, func(c git.Commit) bool { return r.removed[c.Hash] }))]}
+	if s.Commit, err = r.commit(ctx, lost); err != nil {
 		return nil, err
 	}
-	if takesWork, err := hasUnshipped(ctx, repo, board, round, parents, main, undone); takesWork || err != nil {
+	if takesWork, err := r.takesWorkOut(ctx, s.Commit); takesWork || err != nil {
 		return nil, cmp.Or(err, s.Refusal())
 	}
-	tree, err := repo.TreeOf(ctx, main)
+	return s, nil
+}
+
+// rewrite compares a plan's branch, at tip, with what people have taken off the default branch, at main.
+type rewrite struct {
+	repo      *repos.Repo
+	branch    Branch
+	tip, main git.Hash
+	round     *ledger.Round
+	// tasks are the records of those that are no merges, and ahead the commits of the branch that the default branch lacks.
+	tasks   []*ledger.Progress
+	ahead   []git.Commit
+	removed map[git.Hash]bool
+}
+
+func (r *rewrite) isLost(c git.Commit) bool {
+	return r.removed[c.Hash] || c.Trailer(rewrittenTrailer) != ""
+}
+
+// read finds the removed commits: those that this clone has seen on the default branch, and those that the plan's records have.
+func (r *rewrite) read(ctx context.Context, board *ledger.Board) (err error) {
+	if r.ahead, err = r.repo.Log(ctx, []git.Hash{r.tip}, []git.Hash{r.main}); err != nil {
+		return err
+	}
+	var recorded []git.Hash
+	for _, c := range r.ahead {
+		if c.Trailer(CatchUpTrailer) == r.branch.Repo.Default && c.IsMerge() && strings.HasPrefix(c.Message, "Merge ") {
+			recorded = append(recorded, c.Parents[1])
+		}
+	}
+	for i := range board.Len() {
+		p, err := board.Progress(i)
+		if err != nil {
+			return err
+		}
+		if recorded = append(recorded, p.DefaultWas); board.Task(i).Merge == nil {
+			r.tasks = append(r.tasks, p)
+		}
+	}
+	if recorded, err = r.repo.Present(ctx, recorded); err != nil {
+		return err
+	}
+	seen, seenErr := work.RemovedFrom(ctx, r.repo, r.branch.Repo.Default, r.main)
+	r.removed, err = r.repo.Beyond(ctx, recorded, []git.Hash{r.main})
+	maps.Copy(r.removed, seen)
+	return cmp.Or(seenErr, err)
+}
+
+// forgiveUndoneShips lets the commits of a ship that was undone come back, since a person has asked to ship again.
+func (r *rewrite) forgiveUndoneShips(ctx context.Context) error {
+	for _, undone := range r.undoneShips() {
+		shipped, err := r.repo.Beyond(ctx, []git.Hash{undone.Tip}, []git.Hash{undone.Base})
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(r.removed, func(commit git.Hash, _ bool) bool { return shipped[commit] })
+	}
+	return nil
+}
+
+// undoneShips returns what each ship that was undone had done to the default branch.
+func (r *rewrite) undoneShips() (changes []work.Work) {
+	for _, undone := range r.round.Undone {
+		if undone.Repo == r.repo.Name && undone.From != "" {
+			changes = append(changes, work.Work{Base: undone.From, Tip: undone.Commit})
+		}
+	}
+	return changes
+}
+
+// commit returns the stand-in for some lost commits, which are given newest first.
+func (r *rewrite) commit(ctx context.Context, lost []git.Commit) (git.Hash, error) {
+	parents, parentsErr := r.repo.Independent(ctx, append(newestOf(lost), r.main)...)
+	tree, err := r.repo.TreeOf(ctx, r.main)
+	if err = cmp.Or(parentsErr, err); err != nil {
+		return "", err
+	}
+	if last := lost[0]; slices.Equal(parents, []git.Hash{last.Hash}) && last.Tree == tree { // The branch has caught up already.
+		return last.Hash, nil
+	}
+	name := r.branch.Repo.Default
+	message := git.WithTrailer("Take the files of "+name+", which was rewritten", rewrittenTrailer+": "+name)
+	return r.repo.Commit(ctx, git.Commit{Tree: tree, Parents: parents, Message: message})
+}
+
+// takesWorkOut reports whether merging a stand-in would undo work that has yet to ship, as it does if a lost commit had that work too.
+func (r *rewrite) takesWorkOut(ctx context.Context, standIn git.Hash) (bool, error) {
+	tree, _, err := r.repo.MergeTree(ctx, r.tip, standIn)
+	if err != nil {
+		return false, err
+	}
+	merged, err := r.repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{r.tip}, Scratch: true, Message: "Compare"})
+	if err != nil {
+		return false, err
+	}
+	changes := r.undoneShips()
+	for _, p := range r.tasks {
+		if !r.round.Shipped(p) {
+			changes = append(changes, p.StandingWork()...)
+		}
+	}
+	for _, change := range changes {
+		if present, err := r.repo.Present(ctx, []git.Hash{change.Base, change.Tip}); err != nil {
+			return false, err
+		} else if len(present) < 2 {
+			continue // It is another repository's, or its landing stands in for it.
+		}
+		after, err := r.missing(ctx, change, merged)
+		var before []string
+		if len(after) > 0 {
+			before, err = r.missing(ctx, change, r.tip)
+		}
+		if err != nil || slices.ContainsFunc(after, func(file string) bool { return !slices.Contains(before, file) }) {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// missing returns the files of a commit that plainly lack their part of a change.
+func (r *rewrite) missing(ctx context.Context, change work.Work, commit git.Hash) (files []string, _ error) {
+	tree, conflicts, err := work.Apply(ctx, r.repo, change, commit)
 	if err != nil {
 		return nil, err
 	}
-	if last := lost[0]; slices.Equal(parents, []git.Hash{last.Hash}) && last.Tree == tree { // The branch has caught up already.
-		s.Commit = last.Hash
-		return s, nil
+	changed, err := r.repo.FileChanges(ctx, commit, tree)
+	for _, file := range changed {
+		if !slices.Contains(conflicts, file.Path) {
+			files = append(files, file.Path)
+		}
 	}
-	message := git.WithTrailer("Take the files of "+branch.Repo.Default+", which was rewritten", rewrittenTrailer+": "+branch.Repo.Default)
-	s.Commit, err = repo.Commit(ctx, git.Commit{Tree: tree, Parents: parents, Message: message})
-	return s, err
+	return files, err
+}
+
+// checkNoneSquashed refuses a branch to which a squashed landing has carried the change of a removed commit. No merge can take that out.
+func (r *rewrite) checkNoneSquashed(ctx context.Context) error {
+	var bases []git.Hash
+	for _, p := range r.tasks {
+		for _, w := range p.LandedWork() {
+			bases = append(bases, w.Base)
+		}
+	}
+	bases, err := r.repo.Present(ctx, bases)
+	if err != nil {
+		return err
+	}
+	carried, err := r.repo.Log(ctx, bases, []git.Hash{r.tip, r.main})
+	for _, c := range carried {
+		if !r.removed[c.Hash] || len(c.Parents) != 1 || c.Trailer(ledger.TaskTrailer) != "" {
+			continue
+		}
+		change := work.Work{Base: c.Parents[0], Tip: c.Hash}
+		offMain, mainErr := r.missing(ctx, change, r.main)
+		onBranch, err := r.missing(ctx, change.Reversed(), r.tip)
+		if err = cmp.Or(mainErr, err); err != nil || slices.ContainsFunc(offMain, func(file string) bool { return slices.Contains(onBranch, file) }) {
+			return cmp.Or(err, fmt.Errorf("%s has the change of commit %s (%s), which was taken off %s and must not come back; run `git revert %[2]s` on that branch",
+				r.branch, c.Hash.Short(), words.Line(c.Subject(), 100), r.branch.Repo.Default))
+		}
+	}
+	return err
 }
 
 // newestOf returns the commits that have no child among the others, since a rewrite of a whole history loses too many for one command line.
@@ -93,81 +241,4 @@ func newestOf(commits []git.Commit) (newest []git.Hash) {
 		}
 	}
 	return newest
-}
-
-// checkNoneSquashed refuses a branch to which a squashed landing has carried the change of a removed commit. No merge can take that out.
-func checkNoneSquashed(ctx context.Context, repo *repos.Repo, board *ledger.Board, branch Branch, tip, main git.Hash, removed map[git.Hash]bool) error {
-	var bases []git.Hash
-	for i := range board.Len() {
-		p, err := board.Progress(i)
-		if err != nil {
-			return err
-		}
-		for _, w := range p.LandedWork() {
-			bases = append(bases, w.Base)
-		}
-	}
-	bases, err := repo.Present(ctx, bases)
-	if err != nil {
-		return err
-	}
-	carried, err := repo.Log(ctx, bases, []git.Hash{tip, main})
-	for _, c := range carried {
-		if !removed[c.Hash] || len(c.Parents) != 1 || c.Trailer(ledger.TaskTrailer) != "" {
-			continue
-		}
-		change := work.Work{Base: c.Parents[0], Tip: c.Hash}
-		offMain, mainErr := work.Lacks(ctx, repo, main, change)
-		tree, treeErr := repo.TreeOf(ctx, tip)
-		reverted, conflicts, err := work.Apply(ctx, repo, change.Reversed(), tip)
-		if err = cmp.Or(mainErr, treeErr, err); err != nil || offMain && reverted != tree && len(conflicts) == 0 {
-			return cmp.Or(err, fmt.Errorf("%s has the change of commit %s (%s), which was taken off %s and must not come back; run `git revert %[2]s` on that branch",
-				branch, c.Hash.Short(), words.Line(c.Subject(), 100), branch.Repo.Default))
-		}
-	}
-	return err
-}
-
-// undoneShips returns the commits of the ships that people have undone. Those may come back, since a person has asked to ship again.
-func undoneShips(ctx context.Context, repo *repos.Repo, round *ledger.Round) (map[git.Hash]bool, error) {
-	commits := map[git.Hash]bool{}
-	for _, undone := range round.Undone {
-		if undone.Repo != repo.Name || undone.From == "" {
-			continue
-		}
-		shipped, err := repo.Beyond(ctx, []git.Hash{undone.Commit}, []git.Hash{undone.From})
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(commits, shipped)
-	}
-	return commits, nil
-}
-
-// hasUnshipped reports whether the history of some lost commits has work of the plan's that has yet to ship. A stand-in would take that out too.
-func hasUnshipped(ctx context.Context, repo *repos.Repo, board *ledger.Board, round *ledger.Round, lost []git.Hash, main git.Hash, undone map[git.Hash]bool) (bool, error) {
-	shipped := []git.Hash{main}
-	for _, s := range round.Shipments {
-		shipped = append(shipped, s.Tip)
-	}
-	shipped, err := repo.Present(ctx, shipped)
-	if err != nil {
-		return false, err
-	}
-	beneath, err := repo.Beyond(ctx, lost, shipped)
-	if err != nil {
-		return false, err
-	}
-	for commit := range undone {
-		if beneath[commit] {
-			return true, nil
-		}
-	}
-	for i := range board.Len() {
-		p, err := board.Progress(i)
-		if err != nil || slices.ContainsFunc(p.StandingWork(), func(w work.Work) bool { return beneath[w.Tip] }) {
-			return true, err
-		}
-	}
-	return false, nil
 }

@@ -28,7 +28,12 @@ func removedRefs(branch string) string { return PrivateRefs + "removed/" + slug.
 // Observe notes where a branch is now, and keeps its last tip if the branch has lost that.
 func Observe(ctx context.Context, repo *repos.Repo, branch string, tip git.Hash) error {
 	// A plan that comes to be shared looks at other branches from then on: the remote's.
-	file := repo.DataDir("seen", cmp.Or(slug.Of(repo.Remote), "_local"), slug.Of(branch))
+	file := repo.DataDir("seen", slug.Of(repo.Remote), slug.Of(branch))
+	if local := repo.DataDir("seen", slug.Of(""), slug.Of(branch)); local != file {
+		if err := observeLastTime(ctx, repo, branch, local); err != nil {
+			return err
+		}
+	}
 	content, err := os.ReadFile(file)
 	if err != nil && !os.IsNotExist(err) {
 		return err
@@ -43,6 +48,19 @@ func Observe(ctx context.Context, repo *repos.Repo, branch string, tip git.Hash)
 		}
 	}
 	return textfile.Replace(file, []byte(tip), 0o644)
+}
+
+// observeLastTime keeps what this clone's own copy of a branch has lost since the plan was last run unshared.
+func observeLastTime(ctx context.Context, repo *repos.Repo, branch, file string) error {
+	seen, _ := os.ReadFile(file) // The file is there only until the first look at the remote's copy.
+	if !git.IsHash(string(seen)) {
+		return nil
+	}
+	tip, err := repo.Ref(git.Heads + branch)
+	if tip != "" && !repo.MovedByBloom(branch, git.Hash(seen), tip) {
+		err = KeepIfLost(ctx, repo, branch, git.Hash(seen), tip)
+	}
+	return cmp.Or(err, os.RemoveAll(file))
 }
 
 // KeepIfLost counts as removed whatever a branch had at an earlier commit, and lacks at tip.

@@ -97,7 +97,10 @@ func findNew(ctx context.Context, board *ledger.Board, round *ledger.Round, bran
 			continue
 		}
 		revert, revertErr := revertOf(ctx, branch.Repo, main, commit)
-		known := round.Closed || slices.ContainsFunc(round.Undone, func(s ledger.Shipment) bool { return s.Commit == commit })
+		known := round.Closed || slices.ContainsFunc(round.Undone, func(s ledger.Shipment) bool {
+			names, _ := branch.Repo.Commits(ctx, "--no-walk", "--fixed-strings", "--grep="+revertsCommit+string(s.Commit), string(cmp.Or(revert, commit)))
+			return s.Commit == commit || len(names) > 0 // The ship and its revert may have been rebased together.
+		})
 		if err = cmp.Or(err, revertErr); err != nil || revert != "" && known {
 			return ledger.Shipment{}, err
 		}
@@ -181,29 +184,34 @@ func arrival(ctx context.Context, repo *repos.Repo, main, tip git.Hash) (git.Has
 		merge, err := repo.Arrival(ctx, main, tip)
 		return cmp.Or(merge, tip), err
 	}
-	changed, err := repo.FileChanges(ctx, fork, tip)
-	if err != nil || len(changed) == 0 {
-		return "", err
+	candidates, err := touching(ctx, repo, main, fork, tip)
+	for _, candidate := range candidates {
+		merged, conflicts, mergeErr := repo.MergeTree(ctx, candidate, tip)
+		tree, treeErr := repo.TreeOf(ctx, candidate)
+		if err := errors.Join(mergeErr, treeErr); err != nil || merged == tree && len(conflicts) == 0 {
+			return candidate, err
+		}
 	}
-	// The commit that completes the work changes one of its files.
-	revisions := []string{"--first-parent", "--reverse", string(main), "^" + string(fork), "--"}
+	return "", err
+}
+
+// touching returns the commits of the default branch since base that could complete the change from base to tip, oldest first. Each changes one of its files.
+func touching(ctx context.Context, repo *repos.Repo, main, base, tip git.Hash) (commits []git.Hash, _ error) {
+	changed, err := repo.FileChanges(ctx, base, tip)
+	if err != nil || len(changed) == 0 {
+		return nil, err
+	}
+	revisions := []string{"rev-list", "--first-parent", "--reverse", string(main), "^" + string(base), "--"}
 	if len(changed) <= mostPaths {
 		for _, file := range changed {
 			revisions = append(revisions, file.Path)
 		}
 	}
-	candidates, err := repo.Run(ctx, append([]string{"rev-list"}, revisions...)...)
-	if err != nil {
-		return "", err
+	listed, err := repo.Run(ctx, revisions...)
+	for commit := range strings.FieldsSeq(listed) {
+		commits = append(commits, git.Hash(commit))
 	}
-	for candidate := range strings.FieldsSeq(candidates) {
-		merged, conflicts, mergeErr := repo.MergeTree(ctx, git.Hash(candidate), tip)
-		tree, treeErr := repo.TreeOf(ctx, git.Hash(candidate))
-		if err := errors.Join(mergeErr, treeErr); err != nil || merged == tree && len(conflicts) == 0 {
-			return git.Hash(candidate), err
-		}
-	}
-	return "", nil
+	return commits, err
 }
 
 // mostPaths keeps a command line short enough for any system.

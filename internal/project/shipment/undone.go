@@ -1,9 +1,11 @@
 package shipment
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/bloom/action/internal/project/repos"
 	"github.com/bloom/action/internal/state/ledger"
@@ -24,7 +26,10 @@ func findMoved(ctx context.Context, board *ledger.Board, round *ledger.Round, br
 			continue
 		}
 		op := &ledger.MoveShipment{OnPlan: ledger.OnPlan{Plan: board.Adoption.ID}, Repo: shipment.Repo, Old: shipment.Commit}
-		if op.Commit, err = arrival(ctx, branch.Repo, main, shipment.Tip); op.Commit != "" && op.Commit != shipment.Tip {
+		if op.Commit, err = arrival(ctx, branch.Repo, main, shipment.Tip); op.Commit == "" && err == nil {
+			op.Commit, err = rewrittenAs(ctx, branch.Repo, main, shipment)
+		}
+		if op.Commit != "" && op.Commit != shipment.Tip {
 			op.From, err = branch.Repo.Resolve(ctx, string(op.Commit)+"^")
 		}
 		if err != nil {
@@ -34,6 +39,36 @@ func findMoved(ctx context.Context, board *ledger.Board, round *ledger.Round, br
 		}
 	}
 	return moved, nil
+}
+
+// rewrittenAs returns the commit of a rewritten default branch that stands for a ship, or "". That is the one that completes
+// the ship's change, whatever has become of the commits below. Else it is the ship's own commit, which a person has edited.
+func rewrittenAs(ctx context.Context, repo *repos.Repo, main git.Hash, shipment ledger.Shipment) (edited git.Hash, _ error) {
+	if shipment.From == "" || shipment.From == shipment.Commit {
+		return "", nil
+	}
+	candidates, candidatesErr := touching(ctx, repo, main, shipment.From, shipment.Commit)
+	shipped, err := commitOf(ctx, repo, shipment.Commit)
+	if err = cmp.Or(candidatesErr, err); err != nil {
+		return "", err
+	}
+	for _, candidate := range candidates {
+		found, err := commitOf(ctx, repo, candidate)
+		if err != nil {
+			return "", err
+		}
+		ours, err := repo.Commit(ctx, git.Commit{Tree: found.Tree, Parents: []git.Hash{shipment.From}, Scratch: true, Message: "Compare"})
+		if err != nil {
+			return "", err
+		}
+		if merged, conflicts, err := repo.MergeTree(ctx, ours, shipment.Commit); err != nil || merged == found.Tree && len(conflicts) == 0 {
+			return candidate, err
+		}
+		if found.Author == shipped.Author && found.Subject() == shipped.Subject() { // An amend and a rebase keep the author's date.
+			edited = cmp.Or(edited, candidate)
+		}
+	}
+	return edited, nil
 }
 
 // findUndone returns this round's shipments of a branch that people have taken off the default branch again, newest first.
@@ -93,19 +128,56 @@ func holderOf(ctx context.Context, branch *Branch, main git.Hash, shipment ledge
 	return "", true, nil
 }
 
+// revertsCommit is what `git revert` writes before the name of the commit that it undoes.
+const revertsCommit = "This reverts commit "
+
+// commitOf reads one commit.
+func commitOf(ctx context.Context, repo *repos.Repo, hash git.Hash) (git.Commit, error) {
+	found, err := repo.Log(ctx, []git.Hash{hash + "^!"}, nil)
+	if err != nil {
+		return git.Commit{}, err
+	}
+	return found[0], nil
+}
+
+// isRevertOf reports whether one commit is what `git revert` made of another. If both have been rebased, it names a commit that is gone, and quotes the other's subject.
+func isRevertOf(ctx context.Context, repo *repos.Repo, revert, reverted git.Commit) (bool, error) {
+	if strings.Contains(revert.Message, revertsCommit+string(reverted.Hash)) {
+		return true, nil
+	}
+	_, named, _ := strings.Cut(revert.Message, revertsCommit)
+	if named = named[:min(len(named), len(reverted.Hash))]; revert.Subject() != `Revert "`+reverted.Subject()+`"` || !git.IsHash(named) {
+		return false, nil
+	}
+	stillThere, err := repo.Contains(ctx, revert.Hash, git.Hash(named))
+	return !stillThere && err == nil, err
+}
+
 // revertOf returns the commit with which `git revert` has undone another on a branch, or "". One that has been reverted in its turn does not count.
 func revertOf(ctx context.Context, repo *repos.Repo, tip, commit git.Hash) (git.Hash, error) {
 	if commit == "" {
 		return "", nil
 	}
-	reverts, err := repo.Commits(ctx, "--fixed-strings", "--grep=This reverts commit "+string(commit), string(tip), "^"+string(commit))
-	if len(reverts) == 0 {
+	if reverts, err := repo.Commits(ctx, "-1", "--fixed-strings", "--grep="+revertsCommit, string(tip), "^"+string(commit)); len(reverts) == 0 {
 		return "", err
 	}
-	if again, err := revertOf(ctx, repo, tip, reverts[0]); again != "" || err != nil {
+	later, laterErr := repo.Log(ctx, []git.Hash{tip}, []git.Hash{commit})
+	reverted, err := commitOf(ctx, repo, commit)
+	if err = cmp.Or(laterErr, err); err != nil {
 		return "", err
 	}
-	return reverts[0], nil
+	for _, c := range later {
+		if matches, err := isRevertOf(ctx, repo, c, reverted); err != nil {
+			return "", err
+		} else if !matches {
+			continue
+		}
+		if again, err := revertOf(ctx, repo, tip, c.Hash); again != "" || err != nil {
+			return "", err
+		}
+		return c.Hash, nil
+	}
+	return "", nil
 }
 
 // Reverts returns the commits of a branch that have undone a ship, oldest first. There are none unless every

@@ -51,6 +51,9 @@ func (s *source) Onto(ctx context.Context, c *mergequeue.Candidate) (git.Hash, e
 	if c.Approved != "" { // The forge merges into the remote's copy.
 		return s.task.FetchTip(ctx, s.task.Target)
 	}
+	if store := s.task.Repo.Store; store.Shared() && s.task.Target != s.task.Default {
+		c.DefaultWas, _ = store.Branch(s.task.Default) // If the branch cannot be read, the next call says so.
+	}
 	onto, err := s.task.Onto()
 	return onto.Tip, err
 }

@@ -172,7 +172,7 @@ func (j *landingJob) build(ctx context.Context, o *outcome, candidates []*Candid
 			continue
 		}
 		a := &acceptance{Candidate: c, annotate: built.Commit}
-		a.landed = ledger.Landed{Target: j.target.Branch, From: onto, Commit: built.Commit, Squashed: built.Rewritten}
+		a.landed = ledger.Landed{Target: j.target.Branch, From: onto, Commit: built.Commit, Squashed: built.Rewritten, DefaultWas: c.DefaultWas}
 		if built.Commit == onto || c.inPlace() { // The target has the work already, if there is any.
 			a.annotate, a.landed.From, a.landed.NoChanges = sealed.Tip, "", sealed.Base == sealed.Tip || built.Rewritten
 		}

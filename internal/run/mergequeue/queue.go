@@ -48,6 +48,8 @@ type Candidate struct {
 	Approved git.Hash
 	// Below is the unmerged work that it is stacked on. While there is any, it can be offered but cannot land.
 	Below []ledger.Lower
+	// DefaultWas is where the default branch of a shared plan was when [Source.Onto] last looked.
+	DefaultWas git.Hash
 	// Verified names the files and the commands of the last verify that the candidate has passed.
 	Verified string
 	// Guest says that another runner holds it. This one may land it, and leaves all else to that runner.

@@ -88,7 +88,7 @@ func (p *Progress) moveTo(now time.Time, status plan.Status, reason string) {
 		}
 		*p = Progress{
 			ID: p.ID, AgentName: p.AgentName, Notes: p.Notes, Answers: p.Answers, History: p.History, Reviews: p.Reviews,
-			Past: Past{Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.LandedWork(), TakenOut: p.TakenOut},
+			Past: Past{Counted: p.Counted, CountedTrailers: p.CountedTrailers, Escaped: p.Escaped, Earlier: p.LandedWork(), TakenOut: p.TakenOut, DefaultWas: p.DefaultWas},
 		}
 	}
 	if p.Status == plan.Blocked {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -97,6 +98,8 @@ type Past struct {
 	Earlier []Work `json:"earlier,omitempty"`
 	// TakenOut counts how much of Earlier, from its start, a rejection has taken out.
 	TakenOut int `json:"taken_out,omitempty"`
+	// DefaultWas is that of the task's first landing. From it, any clone can tell which commits people have taken off the default branch since.
+	DefaultWas gitstate.Hash `json:"default_was,omitempty"`
 	// ReopenedBy is the id of the rejection that has last reopened the task.
 	ReopenedBy string `json:"reopened_by,omitempty"`
 }
@@ -167,6 +170,8 @@ type Landed struct {
 	Commit gitstate.Hash `json:"commit,omitempty"`
 	// From is the target just before, if Bloom moved it. What the task landed is then the change from there to Commit.
 	From gitstate.Hash `json:"from,omitempty"`
+	// DefaultWas is where the default branch of a shared plan was then.
+	DefaultWas gitstate.Hash `json:"default_was,omitempty"`
 	// Squashed says that Target has the work in new commits, without the sealed one.
 	Squashed  bool `json:"squashed,omitempty"`
 	NoChanges bool `json:"no_changes,omitempty"`
@@ -252,7 +257,7 @@ func (p *Progress) ChangedTarget() bool {
 func (p *Progress) finish(now time.Time, landed *Landed) {
 	p.release(now, Superseded, "")
 	p.forgetReports()
-	p.Conflicted = nil
+	p.Conflicted, p.DefaultWas = nil, cmp.Or(p.DefaultWas, cmp.Or(landed, &Landed{}).DefaultWas)
 	p.Status, p.CompletedAt, p.Landed, p.Reason, p.Feedback, p.NotBefore = plan.Done, now, landed, "", nil, time.Time{}
 }
 

@@ -15,9 +15,6 @@ import (
 	"github.com/bloom/action/internal/text/words"
 )
 
-// catchUpTrailer marks a merge of the default branch into the plan's that needed no agent, and names the default branch.
-const catchUpTrailer = "Bloom-Catch-Up"
-
 // CatchUp merges the default branch into the plan's, in each repository where that has
 // work of its own. The error is a [*land.AwaitsTasks] if an agent has to make the merge.
 // afterAgent says that one just has, so that its merge is checked and reported as this call's.
@@ -68,7 +65,7 @@ func (s *shipping) catchUp(ctx context.Context, b *planBranch, always bool) erro
 			problem := fmt.Errorf("nothing has changed, since %s conflicts with %s in %s", b.Branch, b.Default, words.Some(conflicts))
 			return s.askAgent(ctx, b, plan.Merging{Conflicts: conflicts}, "The two conflict in "+words.Some(conflicts)+".", problem)
 		}
-		message := git.WithTrailer("Merge "+b.Default+" into "+b.Name, catchUpTrailer+": "+b.Default)
+		message := git.WithTrailer("Merge "+b.Default+" into "+b.Name, land.CatchUpTrailer+": "+b.Default)
 		if b.merged, err = history.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{b.own, b.upstream()}, Message: message}); err != nil {
 			return err
 		}

@@ -51,7 +51,7 @@ func withoutRejected(history []git.Commit) (kept []git.Commit) {
 		for _, task := range tasks {
 			rejected[task] = true
 		}
-		if len(tasks) == 0 && !rejected[c.Trailer(ledger.TaskTrailer)] && c.Trailer(catchUpTrailer) == "" {
+		if len(tasks) == 0 && !rejected[c.Trailer(ledger.TaskTrailer)] && c.Trailer(land.CatchUpTrailer) == "" {
 			kept = append(kept, c)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bloom/action/internal/land"
 	"github.com/bloom/action/internal/state/ledger"
 	"github.com/bloom/action/internal/system/git"
 )
@@ -15,7 +16,7 @@ func commits(history string) (list []git.Commit) {
 		message := name
 		switch {
 		case name == "^":
-			message = git.WithTrailer(name, catchUpTrailer+": main")
+			message = git.WithTrailer(name, land.CatchUpTrailer+": main")
 		case name[0] == '-':
 			message = git.WithTrailer(name, ledger.RejectedTrailer+": p/"+name[1:])
 		case name != "me":

@@ -79,7 +79,7 @@ func beforeShipping(ctx context.Context, repo *repos.Repo, shipped ledger.Shipme
 		}
 	}
 	merge := func(tree, other git.Hash, subject string) (err error) {
-		tip, err = repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{tip, other}, Message: git.WithTrailer(subject, catchUpTrailer+": "+mainName)})
+		tip, err = repo.Commit(ctx, git.Commit{Tree: tree, Parents: []git.Hash{tip, other}, Message: git.WithTrailer(subject, land.CatchUpTrailer+": "+mainName)})
 		return err
 	}
 	for _, revert := range reverts { // Merging a revert later would take the work off this branch too, so it is merged now, without its effect.
