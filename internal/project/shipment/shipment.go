@@ -96,12 +96,8 @@ func findNew(ctx context.Context, board *ledger.Board, round *ledger.Round, bran
 		if commit == "" && err == nil {
 			continue
 		}
-		revert, revertErr := revertOf(ctx, branch.Repo, main, commit)
-		known := round.Closed || slices.ContainsFunc(round.Undone, func(s ledger.Shipment) bool {
-			names, _ := branch.Repo.Commits(ctx, "--no-walk", "--fixed-strings", "--grep="+revertsCommit+string(s.Commit), string(cmp.Or(revert, commit)))
-			return s.Commit == commit || len(names) > 0 // The ship and its revert may have been rebased together.
-		})
-		if err = cmp.Or(err, revertErr); err != nil || revert != "" && known {
+		known, knownErr := isKnownAsUndone(ctx, branch.Repo, round, main, commit)
+		if err = cmp.Or(err, knownErr); err != nil || known {
 			return ledger.Shipment{}, err
 		}
 		if shipment.Tip, shipment.Commit = shipped, commit; commit != shipped {

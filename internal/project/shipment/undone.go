@@ -48,12 +48,12 @@ func rewrittenAs(ctx context.Context, repo *repos.Repo, main git.Hash, shipment 
 		return "", nil
 	}
 	candidates, candidatesErr := touching(ctx, repo, main, shipment.From, shipment.Commit)
-	shipped, err := commitOf(ctx, repo, shipment.Commit)
+	shipped, err := repo.ReadCommit(ctx, shipment.Commit)
 	if err = cmp.Or(candidatesErr, err); err != nil {
 		return "", err
 	}
 	for _, candidate := range candidates {
-		found, err := commitOf(ctx, repo, candidate)
+		found, err := repo.ReadCommit(ctx, candidate)
 		if err != nil {
 			return "", err
 		}
@@ -131,13 +131,17 @@ func holderOf(ctx context.Context, branch *Branch, main git.Hash, shipment ledge
 // revertsCommit is what `git revert` writes before the name of the commit that it undoes.
 const revertsCommit = "This reverts commit "
 
-// commitOf reads one commit.
-func commitOf(ctx context.Context, repo *repos.Repo, hash git.Hash) (git.Commit, error) {
-	found, err := repo.Log(ctx, []git.Hash{hash + "^!"}, nil)
-	if err != nil {
-		return git.Commit{}, err
+// isKnownAsUndone reports whether the default branch has reverted a ship's commit, and the round has nothing to learn from that.
+func isKnownAsUndone(ctx context.Context, repo *repos.Repo, round *ledger.Round, main, commit git.Hash) (bool, error) {
+	hash, err := revertOf(ctx, repo, main, commit)
+	if hash == "" {
+		return false, err
 	}
-	return found[0], nil
+	revert, err := repo.ReadCommit(ctx, hash)
+	return round.Closed || slices.ContainsFunc(round.Undone, func(s ledger.Shipment) bool {
+		// The ship and its revert may have been rebased together, and then only the message names the recorded commit.
+		return s.Commit == commit || strings.Contains(revert.Message, revertsCommit+string(s.Commit))
+	}), err
 }
 
 // isRevertOf reports whether one commit is what `git revert` made of another. If both have been rebased, it names a commit that is gone, and quotes the other's subject.
@@ -162,7 +166,7 @@ func revertOf(ctx context.Context, repo *repos.Repo, tip, commit git.Hash) (git.
 		return "", err
 	}
 	later, laterErr := repo.Log(ctx, []git.Hash{tip}, []git.Hash{commit})
-	reverted, err := commitOf(ctx, repo, commit)
+	reverted, err := repo.ReadCommit(ctx, commit)
 	if err = cmp.Or(laterErr, err); err != nil {
 		return "", err
 	}

@@ -151,9 +151,12 @@ func (r *planReview) authorOf(ctx context.Context, commit git.Hash, path string,
 	if line < 1 || line > len(lines) {
 		return r.onlyTask()
 	}
-	landings, _ := repo.Log(ctx, []git.Hash{lines[line-1].Commit + "^!"}, nil)
-	for i := 0; i < r.board.Len() && len(landings) > 0; i++ {
-		if landings[0].Trailer(ledger.TaskTrailer) == ledger.TrailerValue(r.board.Key(i)) && r.canAmend(i) {
+	landing, err := repo.ReadCommit(ctx, lines[line-1].Commit)
+	if err != nil {
+		return r.onlyTask()
+	}
+	for i := range r.board.Len() {
+		if landing.Trailer(ledger.TaskTrailer) == ledger.TrailerValue(r.board.Key(i)) && r.canAmend(i) {
 			return i
 		}
 	}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -74,6 +75,17 @@ func (r *Repo) Log(ctx context.Context, tips, excluded []Hash) ([]Commit, error)
 		return r.log(ctx, revisions)
 	}
 	return r.logs.get(tips, withoutRepeats(excluded), func() ([]Commit, error) { return r.log(ctx, revisions) })
+}
+
+// ReadCommit returns one commit.
+func (r *Repo) ReadCommit(ctx context.Context, hash Hash) (Commit, error) {
+	found, err := r.Log(ctx, []Hash{hash + "^!"}, nil)
+	if err != nil {
+		return Commit{}, err
+	} else if len(found) == 0 {
+		return Commit{}, fmt.Errorf("%s is not a commit", hash)
+	}
+	return found[0], nil
 }
 
 func withoutRepeats(commits []Hash) []Hash {

@@ -174,12 +174,11 @@ func (t *tracer) commit(ctx context.Context, hash git.Hash) (git.Commit, error) 
 	if commit, known := t.commits[hash]; known {
 		return commit, nil
 	}
-	found, err := t.repo.Log(ctx, []git.Hash{hash + "^!"}, nil)
-	if err != nil {
-		return git.Commit{}, err
+	commit, err := t.repo.ReadCommit(ctx, hash)
+	if err == nil {
+		t.commits[hash] = commit
 	}
-	t.commits[hash] = found[0]
-	return found[0], nil
+	return commit, err
 }
 
 // taskOf returns the task that a commit's trailer names, or whose pull request it came with. An id can have been used in several
