@@ -102,7 +102,8 @@ func (r *rewrite) read(ctx context.Context, board *ledger.Board) (err error) {
 		if err != nil {
 			return err
 		}
-		if recorded = append(recorded, p.DefaultWas); board.Task(i).Merge == nil {
+		recorded = append(recorded, p.DefaultWas)
+		if board.Task(i).Merge == nil {
 			r.tasks = append(r.tasks, p)
 		}
 	}
@@ -168,10 +169,20 @@ func (r *rewrite) takesWorkOut(ctx context.Context, standIn git.Hash) (bool, err
 			changes = append(changes, p.StandingWork()...)
 		}
 	}
+	var ends []git.Hash
 	for _, change := range changes {
-		if present, err := r.repo.Present(ctx, []git.Hash{change.Base, change.Tip}); err != nil {
-			return false, err
-		} else if len(present) < 2 {
+		ends = append(ends, change.Base, change.Tip)
+	}
+	present, err := r.repo.Present(ctx, ends)
+	if err != nil {
+		return false, err
+	}
+	isHere := map[git.Hash]bool{}
+	for _, commit := range present {
+		isHere[commit] = true
+	}
+	for _, change := range changes {
+		if !isHere[change.Base] || !isHere[change.Tip] {
 			continue // It is another repository's, or its landing stands in for it.
 		}
 		after, err := r.missing(ctx, change, merged)

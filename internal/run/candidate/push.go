@@ -103,13 +103,17 @@ func pushLanded(ctx context.Context, task *work.Task, branch string, commit git.
 		return err
 	}
 	theirs, err := task.RemoteTip(branch)
-	if has, _ := repo.Contains(ctx, theirs, commit); !has && !whole && err == nil { // A task that landed later may just have been pushed.
-		theirs, err = task.FetchTip(ctx, branch)
-	}
 	if err != nil {
 		return err
 	}
-	if has, err := repo.Contains(ctx, theirs, commit); has && repo.Store.Shared() || err != nil {
+	has, err := repo.Contains(ctx, theirs, commit)
+	if !has && !whole { // A task that landed later may just have been pushed.
+		if theirs, err = task.FetchTip(ctx, branch); err != nil {
+			return err
+		}
+		has, err = repo.Contains(ctx, theirs, commit)
+	}
+	if has && repo.Store.Shared() || err != nil {
 		return err
 	}
 	u := &work.Upstream{Git: repo, Branch: branch, Onto: work.Piece{Work: work.Work{Tip: theirs}}}

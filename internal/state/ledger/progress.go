@@ -257,7 +257,10 @@ func (p *Progress) ChangedTarget() bool {
 func (p *Progress) finish(now time.Time, landed *Landed) {
 	p.release(now, Superseded, "")
 	p.forgetReports()
-	p.Conflicted, p.DefaultWas = nil, cmp.Or(p.DefaultWas, cmp.Or(landed, &Landed{}).DefaultWas)
+	p.Conflicted = nil
+	if landed != nil {
+		p.DefaultWas = cmp.Or(p.DefaultWas, landed.DefaultWas)
+	}
 	p.Status, p.CompletedAt, p.Landed, p.Reason, p.Feedback, p.NotBefore = plan.Done, now, landed, "", nil, time.Time{}
 }
 
